@@ -7,10 +7,11 @@ SELECT
         ORDER BY /*<tie_break>*/ slot /*</>*/
     ) = 1 AS earned_click
 FROM user_events AS shown
+LEFT JOIN item_keys ON shown.item_id = item_keys.item_id
 LEFT JOIN outcomes
     ON shown.participant = outcomes.participant
     AND since_entry = shown_at
-    AND shown.item_id IS NOT DISTINCT FROM outcomes.item_id
+    AND item_keys.item_key IS NOT DISTINCT FROM outcomes.item_key
     AND shown.position IS NOT DISTINCT FROM outcomes.position
     AND shown.impression_id IS NOT DISTINCT FROM outcomes.impression_id
 WHERE event = 'impression' AND since_entry >= 0

@@ -5,12 +5,12 @@ WITH dated AS (
         *,
         coalesce(shown_at, since_entry) AS dated_at,
         coalesce(shown_day, event_day) AS dated_day,
-        CASE WHEN shown_at IS NOT NULL OR item_id IS NULL THEN coalesce(shown_at, since_entry) END AS occasion
+        CASE WHEN shown_at IS NOT NULL OR item_key IS NULL THEN coalesce(shown_at, since_entry) END AS occasion
     FROM credits
 )
 SELECT
     participant,
-    item_id,
+    item_key,
     shown_at,
     position,
     impression_id,

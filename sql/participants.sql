@@ -1,4 +1,6 @@
 -- One row per user and experiment in the analysis. `participant` is a whole-number key for the pair.
-SELECT row_number() OVER () AS participant, experiment, user_id, variant, unit_id, entered_us, end_us
+SELECT
+    CAST(row_number() OVER (ORDER BY experiment, user_id) AS INTEGER) AS participant,
+    experiment, user_id, variant, unit_id, entered_us, end_us
 FROM entries
 WHERE excluded IS NULL

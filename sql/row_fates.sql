@@ -1,4 +1,4 @@
--- One row per row read: what became of it. A row that any experiment uses is used.
+-- One row per source and fate: how many of the rows read met it. A row that any experiment uses is used.
 WITH scoped AS (
     SELECT user_id, experiment AS scope, entered_us, end_us, excluded FROM entries
     UNION ALL
@@ -7,33 +7,48 @@ WITH scoped AS (
     UNION ALL
     SELECT user_id, '', 0, 0, min(excluded) FROM entries GROUP BY user_id HAVING count(excluded) = count(*)
 ),
--- Cut each user's time into stretches that do not overlap, one for each entry.
+-- Cut all of each user's time into stretches that do not overlap, one for each entry.
 stretches AS (
     SELECT
         user_id, scope, entered_us, excluded,
-        row_number() OVER by_entry = 1 AS is_first,
-        lead(entered_us) OVER by_entry AS next_us,
+        CASE WHEN row_number() OVER by_entry = 1 THEN -9223372036854775807 ELSE entered_us END AS from_us,
+        coalesce(lead(entered_us) OVER by_entry, 9223372036854775807) AS to_us,
         max(end_us) OVER by_entry AS end_us
     FROM scoped
+    WHERE scope <> '' OR EXISTS (SELECT 1 FROM numbered_rows WHERE experiment IS NULL)
     WINDOW by_entry AS (PARTITION BY user_id, scope ORDER BY entered_us, end_us)
+),
+counted AS (
+    SELECT
+        source,
+        problem,
+        excluded,
+        time_us >= /*<until>*/ 4611686018427387904 /*</>*/ AS is_later,
+        entered_us IS NULL AS is_stranger,
+        time_us < entered_us OR (time_us >= end_us AND to_us < 9223372036854775807) AS is_early,
+        time_us >= end_us AS is_late,
+        count(*) AS row_count
+    FROM numbered_rows
+    LEFT JOIN stretches
+        ON numbered_rows.user_id = stretches.user_id
+        AND coalesce(experiment, '') = scope
+        AND coalesce(time_us, -9223372036854775807) >= from_us
+        AND coalesce(time_us, -9223372036854775807) < to_us
+    WHERE slot = 1
+    GROUP BY 1, 2, 3, 4, 5, 6, 7
 )
 SELECT
     source,
     problem IS NOT NULL AS bad,
     CASE
-        WHEN time_us >= /*<until>*/ 4611686018427387904 /*</>*/ AND coalesce(problem, '') NOT LIKE 'timestamp%'
-            THEN 'at or after --until'
+        WHEN is_later AND coalesce(problem, '') NOT LIKE 'timestamp%' THEN 'at or after --until'
         WHEN problem IS NOT NULL THEN problem
-        WHEN stretches.user_id IS NULL THEN 'user in no analysed experiment'
+        WHEN is_stranger THEN 'user in no analysed experiment'
         WHEN excluded IS NOT NULL THEN excluded
-        WHEN time_us < entered_us OR (time_us >= end_us AND next_us IS NOT NULL) THEN 'pre_period'
-        WHEN time_us >= end_us THEN 'after the experiment ended'
+        WHEN is_early THEN 'pre_period'
+        WHEN is_late THEN 'after the experiment ended'
         ELSE 'used'
-    END AS fate
-FROM numbered_rows
-LEFT JOIN stretches
-    ON numbered_rows.user_id = stretches.user_id
-    AND coalesce(experiment, '') = scope
-    AND CASE WHEN time_us IS NULL THEN is_first
-        ELSE (is_first OR time_us >= entered_us) AND (next_us IS NULL OR time_us < next_us) END
-WHERE slot = 1
+    END AS fate,
+    CAST(sum(row_count) AS BIGINT) AS row_count
+FROM counted
+GROUP BY 1, 2, 3

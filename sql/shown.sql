@@ -1,4 +1,5 @@
--- One row per impression since entry.
-SELECT participant, since_entry, item_id, position, impression_id
+-- One row per impression of a participant. Most of a log is impressions, so this keeps little but whole numbers.
+SELECT participant, since_entry, event_day, event_age, item_key, position, impression_id
 FROM user_events
-WHERE event = 'impression' AND since_entry >= 0
+LEFT JOIN item_keys USING (item_id)
+WHERE event = 'impression'

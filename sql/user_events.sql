@@ -3,6 +3,7 @@
 WITH timed AS (
     SELECT
         participant,
+        entered_us,
         coalesce(time_us, entered_us) AS at_us,
         coalesce(time_us, entered_us) - entered_us AS since_entry,
         events.*

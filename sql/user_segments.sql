@@ -1,8 +1,13 @@
 -- One row per participant: each segment's value at entry, or on the nearest row that has one (an earlier row first).
-WITH at_entry AS (
+WITH entry_events AS (
+    -- Two plain conditions let the engine join on the time. `since_entry = 0` would say the same, more slowly.
+    SELECT * FROM user_events WHERE time_us = entered_us
+    UNION ALL
+    SELECT * FROM user_events WHERE time_us IS NULL
+),
+at_entry AS (
     SELECT participant, /*<at_entry>*/ count(*) AS entry_rows /*</>*/
-    FROM user_events
-    WHERE since_entry = 0
+    FROM entry_events
     GROUP BY participant
 ),
 lacking AS (

@@ -59,9 +59,7 @@ class OfflineSide:
     def catalogue_size(self) -> int:
         """The items in items.*, or those in the log if they are more."""
         seen = (
-            self.space.engine.rows("SELECT count(DISTINCT item_id) FROM events")
-            if "item_id" in self.space.log.stored
-            else [(0,)]
+            self.space.engine.rows("SELECT count(*) FROM item_keys") if "item_id" in self.space.log.stored else [(0,)]
         )
         return int(max(self.listed, seen[0][0]))
 

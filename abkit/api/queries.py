@@ -56,7 +56,7 @@ def _header(dialect: str) -> str:
 def _in(sql: str, dialect: str) -> str:
     from abkit.engine.dialects import translate
 
-    return sql.strip() if dialect == "duckdb" else translate(sql, dialect, pretty=True)
+    return sql.strip() if dialect == "duckdb" else translate(sql, dialect)
 
 
 def run_query(query: str, logs: list[Path], source: Path | None, db: Path | None, out: TextIO) -> None:

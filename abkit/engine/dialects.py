@@ -5,6 +5,7 @@ from collections.abc import Collection
 import sqlglot
 from sqlglot import exp
 
+from abkit.engine.asof import without_asof_joins
 from abkit.errors import InputError
 
 PREFIX = "abkit_"
@@ -12,22 +13,26 @@ PREFIX = "abkit_"
 SPARK_FUNCTIONS = {"epoch_us": "unix_micros", "fsum": "sum", "hash": "xxhash64"}
 
 
-def translate(sql: str, dialect: str, pretty: bool = False) -> str:
-    return sqlglot.transpile(sql, read="duckdb", write=dialect, pretty=pretty)[0]
+def _parse(sql: str) -> exp.Expr:
+    return without_asof_joins(sqlglot.parse_one(sql, read="duckdb"))
+
+
+def translate(sql: str, dialect: str) -> str:
+    return _parse(sql).sql(dialect, pretty=True)
 
 
 def for_spark(sql: str, own_tables: Collection[str]) -> str:
     """Spark SQL in which abkit's tables have a prefix, so that they hide none of the session's."""
-    tree = sqlglot.parse_one(sql, read="duckdb")
+    tree = _parse(sql)
     steps = {step.alias for step in tree.find_all(exp.CTE)}
     for table in list(tree.find_all(exp.Table)):
         if table.name in own_tables and table.name not in steps:
             table.set("alias", table.args.get("alias") or exp.TableAlias(this=exp.to_identifier(table.name)))
             table.set("this", exp.to_identifier(PREFIX + table.name))
-    for window in list(tree.find_all(exp.Window)):
-        # Numbering rows in no order would pull them all into one partition.
-        if isinstance(window.this, exp.RowNumber) and not window.args.get("order") and not window.alias:
-            window.replace(exp.Anonymous(this="monotonically_increasing_id"))
+    for column in list(tree.find_all(exp.Alias)):
+        # Numbering users in order would pull them all into one partition, and any distinct numbers will do.
+        if column.alias == "participant" and column.find(exp.RowNumber):
+            column.set("this", exp.Anonymous(this="monotonically_increasing_id"))
     for call in list(tree.find_all(exp.Anonymous)):
         call.set("this", SPARK_FUNCTIONS.get(call.name.lower(), call.name))
         if call.name == "unix_micros":

@@ -70,6 +70,8 @@ def open_duckdb(database: Path | None = None, memory_limit: str | None = None) -
         settings: dict[str, str | bool | int | float | list[str]] = {
             "temp_directory": str(Path(folder, "spill")),
             "preserve_insertion_order": False,
+            # Each file is read once, so a cache of its bytes would only take memory.
+            "enable_external_file_cache": False,
             "autoinstall_known_extensions": False,
         }
         try:

@@ -16,14 +16,13 @@ class Spread:
     without: list[Counter[int]]
 
 
-def query_spreads(engine: Engine, occurrences: str, groups: int = GROUPS, times: str = "1") -> dict[str, Spread]:
-    """`occurrences` has rows of variant, user_group and item_id, each of which counts `times`."""
+def query_spreads(engine: Engine, counts: str, item: str, groups: int = GROUPS) -> dict[str, Spread]:
+    """`counts` has one row per variant, user_group and `item`, with the times that it occurs as `n`."""
     found = engine.rows(f"""
-        WITH counts AS (SELECT variant, user_group, item_id, sum({times}) AS n FROM ({occurrences}) AS o
-        GROUP BY 1, 2, 3),
-        totals AS (SELECT variant, item_id, sum(n) AS total, min(user_group) AS first_group FROM counts GROUP BY 1, 2)
+        WITH counts AS ({counts}),
+        totals AS (SELECT variant, {item}, sum(n) AS total, min(user_group) AS first_group FROM counts GROUP BY 1, 2)
         SELECT variant, user_group, total, n, count(*), count(CASE WHEN user_group = first_group THEN 1 END)
-        FROM counts JOIN totals USING (variant, item_id) GROUP BY 1, 2, 3, 4
+        FROM counts JOIN totals USING (variant, {item}) GROUP BY 1, 2, 3, 4
     """)
     spreads: dict[str, Spread] = defaultdict(lambda: Spread(Counter(), [Counter() for _ in range(groups)]))
     for variant, group, total, in_group, items, first_seen in found:

@@ -5,15 +5,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from abkit.config import Config, names
-from abkit.engine.base import Engine
+from abkit.engine.base import Engine, Row
 from abkit.errors import InputError, listing
 from abkit.logs import presets, vocabulary
+from abkit.logs.projection import COUNTED_LABELS
 from abkit.quoting import case, literal
-from abkit.tables.table import key
+from abkit.tables import values
+from abkit.tables.table import Column, key
 
 MAX_VARIANTS = 100
 MAX_EXPERIMENTS = 500
 MAX_COMBINATIONS = 500_000
+MAX_LISTED_CHANGES = 10
 DEFAULT_EXPERIMENT = "experiment"
 COUNTED = ("user_id", "time_us", "time_text", "item_id", "impression_id", "position", "event_id", "order_id")
 
@@ -23,6 +26,7 @@ class Labels:
     """`filled[event][column]` counts the rows of an event with a value in the column; the column "rows" counts all."""
 
     event: str
+    event_name: str
     experiment: str
     variant: str
     experiments: list[str]
@@ -34,30 +38,45 @@ class Labels:
         return sum(counts[column] for counts in self.filled.values())
 
 
-def settle_labels(engine: Engine, column: Callable[[str], str], config: Config, where: str) -> Labels:
-    counts = ", ".join(f"count({column(name)})" for name in COUNTED)
+def _count_combinations(engine: Engine, column: Callable[[str], str]) -> tuple[list[Row], dict[str, str]]:
+    """Rows of cleaned event, experiment and variant with their counts, and SQL that cleans each of the three."""
+    labels = ", ".join(f"{column(name)} AS {name}" for name in COUNTED_LABELS)
+    counts = ", ".join(f"count({column(name)}) AS {name}" for name in COUNTED)
+    cleaned = ", ".join(values.label(Column(name), values.MISSING) for name in COUNTED_LABELS)
     found = engine.rows(f"""
-        SELECT source, event, {column("experiment")}, {column("variant")}, count(*), {counts}
-        FROM raw_events GROUP BY 1, 2, 3, 4 LIMIT {MAX_COMBINATIONS + 1}
+        SELECT {cleaned}, * FROM (
+            SELECT {labels}, count(*) AS n, {counts} FROM raw_events GROUP BY 1, 2, 3 LIMIT {MAX_COMBINATIONS + 1}
+        ) AS combinations
     """)
+    sql = {}
+    for place, name in enumerate(COUNTED_LABELS):
+        changes = {row[3 + place]: literal(row[place]) for row in found if row[3 + place] != row[place]}
+        sql[name] = case(column(name), dict(sorted(changes.items())), column(name))
+        if len(changes) > MAX_LISTED_CHANGES:
+            sql[name] = values.label(Column(column(name)), values.MISSING)
+    return [row[:3] + row[6:] for row in found], sql
+
+
+def settle_labels(engine: Engine, column: Callable[[str], str], config: Config, where: str) -> Labels:
+    found, clean = _count_combinations(engine, column)
     variants: dict[str | None, Counter[str]] = defaultdict(Counter)
-    for _, _, experiment, variant, rows, *_ in found:
+    for _, experiment, variant, rows, *_ in found:
         if variant is not None:
             variants[experiment][variant] += rows
     for seen in variants.values():
         if len(seen) > MAX_VARIANTS:
             raise InputError(f"{where}: over {MAX_VARIANTS} variants ({listing(seen, 4)}). Check columns.variant.")
-    named = sorted({row[2] for row in found} - {None})
+    named = sorted({row[1] for row in found} - {None})
     if len(named) > MAX_EXPERIMENTS or len(found) > MAX_COMBINATIONS:
         raise InputError(
-            f"{where}: over {MAX_EXPERIMENTS} experiments, or {MAX_COMBINATIONS:,} combinations of file, event and"
-            " variant. Check columns.experiment and columns.event."
+            f"{where}: over {MAX_EXPERIMENTS} experiments, or {MAX_COMBINATIONS:,} combinations of event, experiment"
+            " and variant. Check columns.experiment and columns.event."
         )
 
-    events = _events({row[1] for row in found} - {None}, config)
+    events = _events({row[0] for row in found} - {None}, config)
     spellings = _spellings(sum(variants.values(), Counter()), variants)
     filled: dict[str, Counter[str]] = defaultdict(Counter)
-    for _, event, _, _, rows, *present in found:
+    for event, _, _, rows, *present in found:
         filled[events.get(event, event or "")].update(dict(zip(("rows", *COUNTED), (rows, *present), strict=True)))
     given = {name for spelled in config.events.values() for name in names(spelled)}
     inferred = [f"The event '{name}' is read as {event}." for name, event in events.items() if name not in given]
@@ -65,17 +84,15 @@ def settle_labels(engine: Engine, column: Callable[[str], str], config: Config, 
     other = sorted(name for name in filled if name and name not in (*vocabulary.EVENTS, "profile"))
     inferred += [f"These events count only as activity: {listing(other, 30)}."] * bool(other)
 
-    experiment = column("experiment")
-    if not named:
-        named, experiment = [DEFAULT_EXPERIMENT], literal(DEFAULT_EXPERIMENT)
-    elif None in variants and len(named) == 1:
-        experiment = f"coalesce({experiment}, {literal(named[0])})"
-    elif None in variants:
+    named = named or [DEFAULT_EXPERIMENT]
+    experiment = clean["experiment"] if len(named) > 1 else literal(named[0])
+    if len(named) > 1 and None in variants:
         inferred.append("Rows with a variant but no experiment count as activity in each of the user's experiments.")
     return Labels(
-        case("event", {name: literal(event) for name, event in events.items()}, "event"),
+        case(clean["event"], {name: literal(event) for name, event in events.items()}, clean["event"]),
+        clean["event"],
         experiment,
-        case(column("variant"), {name: literal(usual) for name, usual in spellings.items()}, column("variant")),
+        case(clean["variant"], {name: literal(usual) for name, usual in spellings.items()}, clean["variant"]),
         named if variants else [],
         {name: set(seen) for name, seen in variants.items()},
         dict(filled),

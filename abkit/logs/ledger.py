@@ -29,7 +29,7 @@ def account(engine: Engine, log: Log, until: int | None, forget_later: bool) -> 
     """With `forget_later`, rows from `until` on are left out as if they had not arrived yet."""
     end = NEVER if until is None else until
     engine.view("row_fates", view_sql("row_fates", until=str(end)))
-    found = engine.rows("SELECT source, fate, bad, count(*) FROM row_fates GROUP BY 1, 2, 3")
+    found = engine.rows("SELECT source, fate, bad, row_count FROM row_fates")
     sources = {source.id: source for source in log.loaded.sources}
     if forget_later:
         found = [row for row in found if row[1] != LATER]

@@ -71,7 +71,7 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
         "time_us": column("time_us") if timed else "CAST(0 AS BIGINT)",
         "user_id": column("user_id"),
         "event": labels.event,
-        "event_name": "event",
+        "event_name": labels.event_name,
         "experiment": labels.experiment,
         "variant": labels.variant,
         **{name: column(name) for name in (*IDS, "position", "unit")},
@@ -130,7 +130,7 @@ def _problems(
         if labels.total("user_id") < labels.total("rows"):
             problems.append(("no user id", "typed_user_id IS NULL", "NULL"))
     if "" in labels.filled:
-        problems.append(("no event name", "event IS NULL", "NULL"))
+        problems.append(("no event name", "typed_event IS NULL", "NULL"))
     if labels.total("time_text"):
         problems.append(("unreadable timestamp", "typed_time_us IS NULL AND time_text IS NOT NULL", "time_text"))
     if timed and labels.total("time_us") < labels.total("rows"):

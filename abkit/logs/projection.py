@@ -7,7 +7,9 @@ from abkit.tables import times, values
 from abkit.tables.table import Column, key
 
 IDS = ("user_id", "device_id", "unit", "item_id", "impression_id", "event_id", "order_id")
-LABELS = ("event", "variant", "experiment", "currency")
+# These have few values, so `labels` cleans each once, which is cheaper than cleaning every row here.
+COUNTED_LABELS = ("event", "experiment", "variant")
+LABELS = (*COUNTED_LABELS, "currency")
 NUMBERS = ("watch_pct", "watch_time", "duration", "revenue", "click", "purchase")
 SLATE_NAMES = ("items", "itemids", "productids", "slate", "recommendations", "recommendeditems", "shownitems")
 
@@ -32,14 +34,17 @@ def stored_columns(mapping: Mapping, zone: str) -> dict[str, str]:
 
     stored: dict[str, str] = {}
     for role in mapping.roles:
-        if role in IDS + LABELS:
+        if role in COUNTED_LABELS and [cell.kind for cell in cells(role)] == ["text"]:
+            stored[role] = f"CAST({cells(role)[0].sql} AS VARCHAR)"
+        elif role in IDS + LABELS:
             missing = values.NO_ID if role in IDS else values.MISSING
             stored[role] = first([values.label(cell, missing) for cell in cells(role)])
         elif role in NUMBERS:
             stored[role] = first([values.number_text(cell) for cell in cells(role)])
     if "timestamp" in mapping.roles:
         stored["time_us"] = first([times.plain_time(cell, zone) for cell in cells("timestamp")])
-        stored["time_text"] = first([times.time_text(cell) for cell in cells("timestamp")])
+        if texts := [text for cell in cells("timestamp") if (text := times.time_text(cell))]:
+            stored["time_text"] = first(texts)
     if "position" in mapping.roles:
         stored["position"] = f"TRY_CAST(TRY_CAST({cells('position')[0].sql} AS DOUBLE) AS INTEGER)"
     if slate:

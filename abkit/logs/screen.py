@@ -79,12 +79,19 @@ def screen(engine: Engine, columns: Sequence[str], present: Collection[str]) -> 
 
 
 def count_identical(engine: Engine, columns: Sequence[str]) -> None:
-    """Make `identical_rows`: rows that repeat another in every column. Hashes find them, and the columns confirm."""
-    listed, usable = ", ".join(columns), "log_rows WHERE problem IS NULL AND slot = 1"
-    quick = "hash(time_us, user_id, event, item_id)"
-    engine.table("repeated_hashes", f"SELECT {quick} AS h FROM {usable} GROUP BY 1 HAVING count(*) > 1")
+    """Make `identical_rows`: rows that repeat another in every column.
+
+    Comparing whole rows is dear, so two sieves go first. The rows of one user and moment cannot be identical if each
+    has its own position, nor can rows whose hashes differ. Rows with an event_id are already distinct.
+    """
+    usable = "log_rows WHERE problem IS NULL AND slot = 1 AND event_id IS NULL"
+    moment, row = "hash(time_us, user_id)", "hash(time_us, user_id, event, item_id)"
+    positions = "bit_count(bit_or(CAST(1 AS BIGINT) << coalesce(position & 31, 32)))"
+    engine.table("crowded_moments", f"SELECT {moment} AS h FROM {usable} GROUP BY 1 HAVING count(*) > {positions}")
+    crowded = f"{usable} AND {moment} IN (SELECT h FROM crowded_moments)"
+    engine.table("repeated_hashes", f"SELECT {row} AS h FROM {crowded} GROUP BY 1 HAVING count(*) > 1")
     engine.table(
         "identical_rows",
-        f"""SELECT time_us, count(*) - 1 AS repeats FROM {usable} AND {quick} IN (SELECT h FROM repeated_hashes)
-        GROUP BY {listed} HAVING count(*) > 1""",
+        f"""SELECT time_us, count(*) - 1 AS repeats FROM {usable} AND {row} IN (SELECT h FROM repeated_hashes)
+        GROUP BY {", ".join(columns)} HAVING count(*) > 1""",
     )

@@ -34,7 +34,8 @@ def score_spread(board: Scoreboard, rules: Offline, catalogue: int) -> None:
             "gini": lambda counts, _: concentration.gini(counts, catalogue),
             "inter_list_diversity": lambda counts, users, k=k: concentration.inter_list_diversity(counts, users, k),  # type: ignore[misc]
         }
-        spreads = query_spreads(engine, f"FROM item_counts WHERE k <= {k}", times="times")
+        counts = f"SELECT variant, user_group, item_id, sum(times) AS n FROM item_counts WHERE k <= {k} GROUP BY ALL"
+        spreads = query_spreads(engine, counts, "item_id")
         for name, measure in measures.items():
             found: dict[str, tuple[Estimate, list[float]]] = {}
             for variant, spread in sorted(spreads.items()):

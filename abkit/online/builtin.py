@@ -8,11 +8,11 @@ from abkit.online.metric import Fact, Metric, Term
 from abkit.quoting import decimal, literal
 
 
-def _count(name: str, condition: str, source: str = "user_events") -> Fact:
+def _count(name: str, condition: str, source: str = "actions") -> Fact:
     return Fact(name, f"count(CASE WHEN {condition} THEN 1 END)", source)
 
 
-def _sum(name: str, condition: str, value: str, source: str = "user_events") -> Fact:
+def _sum(name: str, condition: str, value: str, source: str = "actions") -> Fact:
     return Fact(name, f"sum(CASE WHEN {condition} THEN {decimal(value)} END)", source, whole=False)
 
 
@@ -22,8 +22,8 @@ def _credited(name: str, condition: str) -> Fact:
 
 # Kept for every log: they tell which metrics it can give, and feed the health checks.
 COUNTS = {
-    "event": Fact("all_events", "count(*)"),
-    "impression": _count("impressions", "event = 'impression'"),
+    "event": Fact("all_events", "count(*)", "user_days"),
+    "impression": Fact("impressions", "count(*)", "shown"),
     "click": _count("clicks", "event = 'click'"),
     "watch": _count("watches", "event = 'watch'"),
     "purchase": _count("purchases", "event = 'purchase'"),
@@ -32,7 +32,7 @@ COUNTS = {
     "unpriced": _count("unpriced", "event IN ('purchase', 'refund') AND revenue IS NULL AND slot = 1"),
 }
 IMPRESSIONS = Term("impressions", COUNTS["impression"])
-ACTIVE_DAYS = Term("active days", Fact("active_days", total="count(DISTINCT CASE WHEN {when} THEN event_day END)"))
+ACTIVE_DAYS = Term("active days", Fact("active_days", total="count(DISTINCT event_day)"))
 
 
 def linked_events(filled: dict[str, Counter[str]]) -> set[str]:
@@ -163,7 +163,7 @@ def _sales() -> list[Metric]:
 
 
 def _retention(day: int) -> Metric:
-    came_back = Fact(f"returned_d{day}", total=f"count(CASE WHEN {{when}} AND event_age = {day} THEN 1 END)")
+    came_back = Fact(f"returned_d{day}", total=f"count(CASE WHEN event_age = {day} THEN 1 END)")
     return Metric(
         f"retention_d{day}",
         f"Day {day} retention",

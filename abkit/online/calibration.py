@@ -27,8 +27,9 @@ def false_positive_rates(trial: Trial, measured: Sequence[Measured], splits: int
         raise InputError(f"{trial.log.where}: the control has {users} users. Calibration needs {MIN_USERS} or more.")
     trial.engine.table(
         "dealt",
-        f"""SELECT *, dense_rank() OVER (ORDER BY md5(unit_id), unit_id) % {BUCKETS} AS bucket FROM user_facts
-        WHERE {trial.own} AND variant = {literal(trial.control)} ORDER BY user_id""",
+        f"""SELECT *, draw % {BUCKETS} AS bucket
+        FROM user_facts JOIN user_draws USING (participant, experiment, variant)
+        WHERE {trial.own} AND variant = {literal(trial.control)} ORDER BY participant""",
     )
     return Calibration(
         experiment=trial.name,

@@ -65,7 +65,7 @@ def _long_ctr(trial: Trial, counts: Counts) -> Curve:
 
 def _positions(trial: Trial) -> Curve:
     select, near = "SELECT arm, position, count(*) FROM", f"position BETWEEN 0 AND {MAX_POSITIONS}"
-    shown = _points(trial, f"{select} {trial.joined('shown')} WHERE {near}")
+    shown = _points(trial, f"{select} {trial.joined('shown')} WHERE since_entry >= 0 AND {near}")
     clicked = _points(trial, f"{select} {trial.joined('outcomes')} WHERE shown_at >= 0 AND clicked AND {near}")
     return _ratios(trial, "position", sorted({at for _, at in shown}), clicked, shown)
 

@@ -21,7 +21,7 @@ from abkit.online.trial import NotComparable, Trial
 from abkit.result import Check, Curve, Definition, Experiment, Role, Variant
 
 SOLD = (
-    "SELECT participant, item_id FROM responses WHERE event = 'purchase' AND since_entry >= 0 AND item_id IS NOT NULL"
+    "SELECT participant, item_key FROM actions WHERE event = 'purchase' AND since_entry >= 0 AND item_key IS NOT NULL"
 )
 
 

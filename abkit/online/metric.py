@@ -11,7 +11,7 @@ from abkit.result import Good, Unit
 class Fact:
     """A column of `user_facts`. `daily` aggregates a user's rows of `source` for one day, and the days are summed.
 
-    A fact with a `total` is instead that aggregate of `user_days`, where {when} picks the period.
+    A fact with a `total` is instead that aggregate of `user_days`. One with neither is written out in `user_totals`.
     """
 
     name: str

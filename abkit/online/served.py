@@ -29,7 +29,9 @@ def served_metrics(trial: Trial, catalogue: int, first_position: int) -> list[Of
     if "click" in linked_events(trial.log.filled):
         found |= {name: ("up", arms) for name, arms in _ranking(trial, first_position).items()}
     if filled["item_id"]:
-        sample = sample_items(trial, "SELECT participant, item_id FROM shown WHERE item_id IS NOT NULL", catalogue)
+        sample = sample_items(
+            trial, "SELECT participant, item_key FROM shown WHERE since_entry >= 0 AND item_key IS NOT NULL", catalogue
+        )
         found |= {m.name: (m.good, measure_spread(trial, m, sample).arms) for m in DIVERSITY}
     return [
         OfflineRow(
@@ -44,7 +46,7 @@ def _ranking(trial: Trial, first_position: int) -> dict[str, dict[str, Arm]]:
     """A list is the impressions that share an impression_id or, where each has its own, a timestamp."""
     engine = trial.engine
     shared_ids = trial.log.filled["impression"]["impression_id"] and engine.rows(
-        "SELECT 1 FROM shown WHERE impression_id IS NOT NULL"
+        "SELECT 1 FROM shown WHERE since_entry >= 0 AND impression_id IS NOT NULL"
         " GROUP BY participant, impression_id HAVING min(position) < max(position) LIMIT 1"
     )
     rank = f"(position + {1 - first_position})"
@@ -65,18 +67,18 @@ def _ranking(trial: Trial, first_position: int) -> dict[str, dict[str, Arm]]:
     engine.table(
         "served_lists",
         f"""WITH lists AS (
-            SELECT participant, count(*) AS items FROM shown WHERE position >= 0
+            SELECT participant, count(*) AS items FROM shown WHERE since_entry >= 0 AND position >= 0
             GROUP BY participant, {"impression_id" if shared_ids else "since_entry"}
         ),
         clicked AS (
             SELECT participant, {", ".join(per_list)} FROM outcomes WHERE shown_at >= 0 AND clicked AND position >= 0
             GROUP BY participant, {"impression_id" if shared_ids else "shown_at"}
         )
-        SELECT * FROM (SELECT participant, variant, user_id, unit_id FROM participants WHERE {trial.own}) AS own
+        SELECT * FROM (SELECT participant, variant, unit_id FROM participants WHERE {trial.own}) AS own
         LEFT JOIN (SELECT participant, count(*) AS lists, sum(items) AS items FROM lists
         GROUP BY 1) AS a USING (participant)
         LEFT JOIN (SELECT participant, {sums} FROM clicked GROUP BY 1) AS b USING (participant)
-        ORDER BY user_id""",
+        ORDER BY participant""",
     )
     if not engine.rows("SELECT sum(items) >= 1.5 * sum(lists) FROM served_lists")[0][0]:
         return {}

@@ -63,19 +63,15 @@ class Sample:
 
 
 def sample_items(trial: Trial, occurrences: str, catalogue: int) -> Sample:
-    """`occurrences` has a row, with participant and item_id, for each time that an item counts."""
+    """`occurrences` has a row, with participant and item_key, for each time that an item counts."""
     units = min(trial.units.values())
     groups = min(GROUPS, units)
-    sql = f"""WITH units AS (SELECT DISTINCT variant, unit_id FROM participants WHERE {trial.own}),
-drawn AS (
-    SELECT *, row_number() OVER (PARTITION BY variant ORDER BY md5(unit_id), unit_id) AS draw FROM units
-)
-SELECT variant, CAST(draw % {groups} AS INTEGER) AS user_group, item_id
+    sql = f"""SELECT variant, CAST(draw % {groups} AS INTEGER) AS user_group, item_key, count(*) AS n
 FROM ({occurrences}) AS occurrences
-JOIN participants USING (participant)
-JOIN drawn USING (variant, unit_id)
-WHERE draw <= {units} AND {trial.own}"""
-    return Sample(units, catalogue, query_spreads(trial.engine, sql, groups), sql)
+JOIN user_draws USING (participant)
+WHERE draw <= {units} AND {trial.own}
+GROUP BY 1, 2, 3"""
+    return Sample(units, catalogue, query_spreads(trial.engine, sql, "item_key", groups), sql)
 
 
 def measure_spread(trial: Trial, measure: Measure, sample: Sample) -> Measured:
@@ -90,8 +86,9 @@ def measure_spread(trial: Trial, measure: Measure, sample: Sample) -> Measured:
         f" of {sample.catalogue:,} items."
     )
     sql = (
-        f"-- The counts that the measure is computed from.\nSELECT variant, item_id, count(*) AS n"
-        f" FROM (\n{sample.sql}\n) AS drawn GROUP BY 1, 2"
+        "-- The counts that the measure is computed from.\n"
+        f"SELECT variant, item_id, sum(n) AS n FROM (\n{sample.sql}\n) AS drawn\n"
+        "JOIN item_keys USING (item_key) GROUP BY 1, 2"
     )
     return Measured(measure.name, measure.label, text, measure.unit, measure.good, sql, arms, method=METHOD)
 

@@ -6,18 +6,19 @@ from dataclasses import dataclass
 from abkit.clock import DAY, HOUR, NEVER, day_sql, parse_time
 from abkit.config import Config, check_keys
 from abkit.engine.base import Engine
-from abkit.engine.views import view_sql
+from abkit.engine.views import listed, view_sql
 from abkit.errors import InputError
 from abkit.logs.prepare import Log
-from abkit.online.builtin import COUNTS, builtin_metrics, everything_logged
+from abkit.online import facts
+from abkit.online.builtin import builtin_metrics, everything_logged
 from abkit.online.catalogue import row_expression
-from abkit.online.metric import Fact, Metric
+from abkit.online.metric import Metric
 from abkit.quoting import identifier, literal, literals
 from abkit.tables.table import plain_name
 
 MAX_SEGMENTS = 20
-# The views that many queries read are computed once.
-STORED = ("entries", "participants", "shown", "responses", "outcomes", "user_days", "user_segments", "user_facts")
+# The other views are read many times, so their rows are computed once.
+NOT_STORED = ("settings", "definitions", "user_events", "credits", "variant_metrics")
 
 _NO_SEGMENT = r"(.*_)?(id|uuid|time|timestamp|tstamp|at|date|url|ip|email|name|phone|team)|(item|product|video)_.*"
 
@@ -77,48 +78,30 @@ def default_queries() -> dict[str, str]:
 def _queries(
     config: Config, timeline: Timeline, metrics: list[Metric], settings: str, exclude: str, segments: list[str]
 ) -> dict[str, str]:
-    terms = [term for metric in metrics for term in (*metric.terms, metric.history) if term]
-    facts = list(dict.fromkeys([*COUNTS.values(), *(term.fact for term in terms)]))
-    rules = config.definitions
-
-    def daily(source: str) -> dict[str, str]:
-        listed = _listed([f"{f.daily} AS {identifier(f.name)}" for f in facts if f.daily and f.source == source])
-        return {"event_facts" if source == "user_events" else "outcome_facts": listed} if listed else {}
+    needed, rules = facts.facts_of(metrics), config.definitions
 
     def day(time_us: str) -> str:
         return day_sql(time_us, config.time_zone, timeline.first, timeline.last)
 
-    ratios = [
-        "CAST(sum({}) AS DOUBLE) / nullif(CAST(sum({}) AS DOUBLE), 0) AS ".format(*metric.variables())
-        + identifier(metric.name + "_metric" * (metric.name in ("users", "variant", "experiment")))
-        for metric in metrics
-        if not metric.quantile
-    ]
     return {
         "settings": settings,
         "definitions": f"SELECT {round(rules.click_window_hours * HOUR)} AS click_window_us,"
         f" {round(rules.purchase_window_days * DAY)} AS purchase_window_us",
         "entries": view_sql("entries", exclude=exclude),
-        "participants": view_sql("participants"),
+        **{name: view_sql(name) for name in ("participants", "user_draws", "item_keys")},
         "user_events": view_sql("user_events", day=day("at_us")),
-        "shown": view_sql("shown"),
-        "responses": view_sql("responses"),
-        "credits": view_sql("credits"),
-        "outcomes": view_sql("outcomes"),
-        "user_days": view_sql("user_days", **daily("user_events"), **daily("outcomes")),
+        **{name: view_sql(name) for name in ("shown", "actions", "named_credits", "credits", "outcomes")},
+        "user_days": facts.user_days(needed),
+        "user_totals": facts.user_totals(needed),
         "user_segments": _user_segments(segments),
-        "user_facts": view_sql("user_facts", totals=_listed(_totals(facts)), entry_day=day("entered_us")),
-        "variant_metrics": view_sql("variant_metrics", **({"metrics": _listed(ratios, "    ")} if ratios else {})),
+        "user_facts": facts.user_facts(needed, day("entered_us")),
+        "variant_metrics": facts.variant_metrics(metrics),
     }
 
 
 def create_views(engine: Engine, queries: dict[str, str]) -> None:
     for name, sql in queries.items():
-        (engine.table if name in STORED else engine.view)(name, sql)
-
-
-def _listed(columns: list[str], indent: str = " " * 8) -> str:
-    return f",\n{indent}".join(columns)
+        (engine.view if name in NOT_STORED else engine.table)(name, sql)
 
 
 def _settings(config: Config, timeline: Timeline, timed: bool, per_user: bool) -> str:
@@ -141,31 +124,21 @@ def _exclusion(engine: Engine, config: Config) -> str:
     return " OR ".join(conditions) or "false"
 
 
-def _totals(facts: list[Fact]) -> list[str]:
-    totals = []
-    for fact in facts:
-        if template := fact.total or (fact.daily and f"sum(CASE WHEN {{when}} THEN {identifier(fact.name)} END)"):
-            for prefix, when in (("", "event_age >= 0"), ("pre_", "event_age < 0")):
-                total = f"CAST({template.replace('{when}', when)} AS {'BIGINT' if fact.whole else 'DOUBLE'})"
-                totals.append(f"{total} AS {identifier(prefix + fact.name)}")
-    return totals
-
-
 def _user_segments(names: list[str]) -> str:
     if not names:
         return "SELECT participant FROM participants"
     texts = [f"CAST({identifier(name)} AS VARCHAR)" for name in names]
     return view_sql(
         "user_segments",
-        at_entry=_listed([f"min({text}) AS least_{n}, max({text}) AS most_{n}" for n, text in enumerate(texts)]),
+        at_entry=listed([f"min({text}) AS least_{n}, max({text}) AS most_{n}" for n, text in enumerate(texts)]),
         lacking=" OR ".join(f"least_{n} IS NULL" for n in range(len(names))),
-        nearest=_listed([f"substr(min(entry_distance || {text}), 21) AS nearest_{n}" for n, text in enumerate(texts)]),
-        segments=_listed(
+        nearest=listed([f"substr(min(entry_distance || {text}), 21) AS nearest_{n}" for n, text in enumerate(texts)]),
+        segments=listed(
             [
                 f"coalesce(least_{n}, nearest_{n}) AS {segment_column(name)},"
                 f" least_{n} <> most_{n} AS {identifier(f'varies_{name}')}"
                 for n, name in enumerate(names)
             ],
-            "    ",
+            indent=4,
         ),
     )

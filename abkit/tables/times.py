@@ -47,11 +47,17 @@ def plain_time(column: Column, zone: str) -> str:
     if column.kind != "text":
         return _from_number(column.sql)
     value = f"CAST({column.sql} AS VARCHAR)"
-    return f"CASE WHEN {value} LIKE '____-__-__%' THEN {_instant(value)} ELSE {_from_number(value)} END"
+    readings = f"WHEN {value} LIKE '____-__-__%' THEN {_instant(value)} ELSE {_from_number(value)}"
+    if zone == "UTC":
+        # A cast that knows no zones is four times as fast, but drops an offset. These two spellings have none.
+        in_utc = f"{value} LIKE '____-__-_____:__:__' OR ({value} LIKE '____-__-__T%Z' AND NOT contains({value}, ' '))"
+        readings = f"WHEN {in_utc} THEN epoch_us(TRY_CAST({value} AS TIMESTAMP)) {readings}"
+    return f"CASE {readings} END"
 
 
-def time_text(column: Column) -> str:
-    return "CAST(NULL AS VARCHAR)" if column.kind in ("time", "instant") else text(column, NO_ID)
+def time_text(column: Column) -> str | None:
+    """SQL for the text that `odd_time` may have to read. A typed time has none."""
+    return None if column.kind in ("time", "instant") else text(column, NO_ID)
 
 
 def odd_time(rows: Rows, relation: str, column: str, order: str | None, where: str) -> str:

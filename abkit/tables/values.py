@@ -14,6 +14,8 @@ def _cleaned(column: Column, missing: tuple[str, ...], whole: bool) -> str:
     value = f"CAST({column.sql} AS VARCHAR)"
     if column.kind in ("integer", "boolean"):
         return value
+    if column.kind == "number" and not whole:
+        return f"nullif({value}, 'nan')"
     trimmed = f"trim({value}, {literal(SPACE)})"
     cleaned = trimmed
     if whole:

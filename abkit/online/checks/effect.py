@@ -34,11 +34,11 @@ def novelty(trial: Trial, metric: Metric, days: int) -> Check | None:
     trial.engine.table(
         "user_periods",
         f"""SELECT * FROM (
-            SELECT participant, variant, user_id, unit_id FROM user_facts
+            SELECT participant, variant, unit_id FROM user_facts
             WHERE {trial.own} AND followed_us >= {(early + 1) * DAY}
         ) AS followed
         LEFT JOIN (SELECT participant, {", ".join(sums)} FROM user_days GROUP BY 1) AS periods USING (participant)
-        ORDER BY user_id""",
+        ORDER BY participant""",
     )
     cells = query_moments(trial.engine, Population("user_periods", trial.population.clustered), {"": variables})[""]
     changes = [
