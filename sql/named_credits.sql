@@ -10,7 +10,7 @@ asked AS (
     SELECT *, coalesce(item_key, -2) AS link FROM naming
     UNION ALL
     SELECT *, -1 FROM naming
-    WHERE item_key IS NOT NULL AND participant IN (SELECT participant FROM shown WHERE item_key IS NULL)
+    WHERE item_key IS NOT NULL AND participant IN (SELECT DISTINCT participant FROM shown WHERE item_key IS NULL)
 ),
 links AS (
     SELECT *, coalesce(item_key, -1) AS link FROM shown

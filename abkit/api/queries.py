@@ -76,6 +76,7 @@ def _write_rows(connection: duckdb.DuckDBPyConnection, query: str, out: TextIO) 
     from abkit.report.tidy import as_text_cell
 
     try:
+        connection.execute("RESET disabled_optimizers")
         connection.begin()
         cursor = connection.execute(query)
         writer = csv.writer(out, lineterminator="\n")

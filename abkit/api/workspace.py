@@ -10,7 +10,7 @@ from typing import Any
 from abkit import config as settings
 from abkit.config import Config, check_keys
 from abkit.engine.base import Engine
-from abkit.engine.duck import DuckEngine, open_duckdb
+from abkit.engine.duck import DuckEngine, open_for_logs
 from abkit.errors import InputError, listing
 from abkit.logs import events, sources
 from abkit.logs.find import Found, find_logs, is_catalogue
@@ -20,7 +20,7 @@ from abkit.online import views
 from abkit.online.catalogue import SPREAD_METRICS, catalogue
 from abkit.online.metric import Metric
 from abkit.progress import Step
-from abkit.tables.formats import is_spark_frame
+from abkit.tables.formats import expected_bytes, is_spark_frame
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | None
 
@@ -107,12 +107,13 @@ def find_config(source: ConfigSource, paths: Sequence[Path]) -> Config:
     return settings.read_config(found[0]) if found else Config()
 
 
-def _open_engine(inputs: Inputs, runtime: Runtime) -> AbstractContextManager[Engine]:
-    sessions = [found.frame.sparkSession for found in inputs.frames if is_spark_frame(found.frame)]
+def _open_engine(files: list[Found], runtime: Runtime) -> AbstractContextManager[Engine]:
+    sessions = [found.frame.sparkSession for found in files if is_spark_frame(found.frame)]
     if runtime.engine not in ("duckdb", "spark"):
         raise InputError(f"engine '{runtime.engine}' is unknown. Use duckdb or spark.")
     if runtime.engine == "duckdb" and not sessions and not runtime.master:
-        return open_duckdb(runtime.db, runtime.memory_limit)
+        size = sum(expected_bytes(found.path) for found in files if found.path)
+        return open_for_logs(runtime.db, runtime.memory_limit, size)
     if runtime.db:
         raise InputError("--db keeps a DuckDB database, so it does not go with Spark. Leave one of them out.")
     from abkit.engine.spark import open_spark
@@ -139,7 +140,7 @@ def open_logs(
         if not any(found.path and path.is_file() and found.path.samefile(path) for path in skip)
     ]
     notices = [f"Files of an unknown type are not read: {listing(unknown, 5)}."] * bool(unknown)
-    with _open_engine(inputs, runtime) as engine:
+    with _open_engine(files + inputs.frames, runtime) as engine:
         step("Reading the logs")
         engine.set_zone(config.stamp_zone)
         loaded = _load(engine, files + inputs.frames, config, runtime.db, variants == "ignored")

@@ -33,6 +33,10 @@ class Engine(ABC):
     def table(self, name: str, sql: str) -> None:
         """Compute a query once and keep its rows."""
 
+    def cache(self, name: str, sql: str) -> None:
+        """As `table`, but the rows are needed only in this run. A --db file may keep just the query."""
+        self.table(name, sql)
+
     @abstractmethod
     def append(self, name: str, tables: Sequence[Table], select: str) -> None:
         """Add the rows of `select` to a table, and any new columns. It reads `tables` as `scanned`."""

@@ -19,8 +19,10 @@ def scanned(tables: Sequence[Table], select: str) -> str:
 
 
 class DuckEngine(Engine):
+    """With `caches_in_memory`, cached rows stay out of the database file, which saves compressing them."""
+
     def __init__(self, connection: duckdb.DuckDBPyConnection, scratch: Path) -> None:
-        self.connection, self.scratch = connection, scratch
+        self.connection, self.scratch, self.caches_in_memory = connection, scratch, False
 
     def rows(self, sql: str) -> list[Row]:
         return self.connection.execute(sql).fetchall()
@@ -37,6 +39,14 @@ class DuckEngine(Engine):
 
     def table(self, name: str, sql: str) -> None:
         self._replace("TABLE", name, sql)
+
+    def cache(self, name: str, sql: str) -> None:
+        if not self.caches_in_memory:
+            return self.table(name, sql)
+        # A temporary table hides the view of the same name until the connection closes.
+        self.connection.execute(f"DROP TABLE IF EXISTS temp.{name}")
+        self.view(name, sql)
+        self.connection.execute(f"CREATE TEMPORARY TABLE {name} AS {sql}")
 
     def _replace(self, kind: str, name: str, sql: str) -> None:
         other = "duckdb_views() WHERE view_name" if kind == "TABLE" else "duckdb_tables() WHERE table_name"
@@ -81,11 +91,10 @@ def open_duckdb(database: Path | None = None, memory_limit: str | None = None) -
             raise InputError(f"{database}: cannot open ({cause}). Close what uses it, or name another --db.") from None
         with connection:
             connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-            engine = DuckEngine(connection, Path(folder))
             if memory_limit:
-                _limit_memory(engine, memory_limit)
+                _limit_memory(connection, memory_limit)
             try:
-                yield engine
+                yield DuckEngine(connection, Path(folder))
             except duckdb.OutOfMemoryException:
                 raise InputError(
                     "Ran out of memory or of temporary disk space. Raise --memory-limit,"
@@ -96,10 +105,25 @@ def open_duckdb(database: Path | None = None, memory_limit: str | None = None) -
                 raise InputError(f"A value does not fit ({cause}). Check the SQL in abkit.toml.") from None
 
 
-def _limit_memory(engine: DuckEngine, limit: str) -> None:
+@contextmanager
+def open_for_logs(database: Path | None, memory_limit: str | None, expected_bytes: int) -> Iterator[DuckEngine]:
+    """If `expected_bytes` of tables would not fit in memory, they go to a file: compressing beats spilling."""
+    with open_duckdb(database, memory_limit) as engine:
+        # Filters on `events` mislead the optimiser into holding the log's rows as the small side of a join.
+        # With these two rules off, the side to hold is the one written on the right.
+        engine.connection.execute("SET disabled_optimizers = 'build_side_probe_side, common_subplan'")
+        [(fits,)] = engine.rows(f"SELECT {expected_bytes} < parse_formatted_bytes(current_setting('memory_limit'))")
+        if database:
+            engine.caches_in_memory = fits
+        elif not fits:
+            engine.connection.execute(f"ATTACH {literal(str(engine.scratch / 'scratch.duckdb'))}; USE scratch")
+        yield engine
+
+
+def _limit_memory(connection: duckdb.DuckDBPyConnection, limit: str) -> None:
     """Give the engine's buffers 70% of the limit. Python and the engine's other allocations need the rest."""
-    if engine.fault(f"SET memory_limit = {literal(limit)}"):
-        raise InputError(f"--memory-limit: '{limit}' is not a size. Write it like 2GB or 500MB.")
-    [(size,)] = engine.rows("SELECT current_setting('memory_limit')")
-    amount, unit = size.split()
-    engine.connection.execute(f"SET memory_limit = '{float(amount) * 0.7}{unit}'")
+    try:
+        [(size,)] = connection.execute(f"SELECT parse_formatted_bytes({literal(limit)})").fetchall()
+    except duckdb.Error:
+        raise InputError(f"--memory-limit: '{limit}' is not a size. Write it like 2GB or 500MB.") from None
+    connection.execute(f"SET memory_limit = '{int(size * 0.7)} bytes'")

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 from abkit.clock import DAY
 from abkit.engine.base import Engine
@@ -16,11 +17,21 @@ LATE_STRAYS = ((7, 0.005), *STRAYS)
 # Times before 1970 or after 2200 are placeholders.
 PLAUSIBLE_DAYS = (0, 84_000)
 
-# By the column that they need: the rows that can repeat, and what makes them the same. The earliest one counts.
+
+@dataclass(frozen=True)
+class Repeat:
+    """Of the rows that meet `condition`, those with the same `column` and `others` count once: the earliest."""
+
+    condition: str
+    column: str
+    others: str
+
+
+# By the stored column that each needs.
 REPEATS = {
-    "event_id": ("event_id IS NOT NULL", "event_id, event, slot"),
-    "order_id": ("event = 'purchase' AND order_id IS NOT NULL", "order_id, item_id, slot"),
-    "layout": ("layout IS NOT NULL", "user_id, experiment, variant, layout"),
+    "event_id": Repeat("event_id IS NOT NULL", "event_id", "event, slot"),
+    "order_id": Repeat("order_id IS NOT NULL AND event = 'purchase'", "order_id", "item_id, slot"),
+    "layout": Repeat("layout IS NOT NULL", "user_id", "experiment, variant, layout"),
 }
 
 
@@ -62,20 +73,38 @@ def screen(engine: Engine, columns: Sequence[str], present: Collection[str]) -> 
     engine.view("valid_rows", f"SELECT source, {listed}, {problem} AS problem, {example} AS example FROM parsed_rows")
     relation = "valid_rows"
 
-    for name, (condition, key) in REPEATS.items():
-        keyed = f"coalesce(problem IS NULL AND {condition}, false)"
-        repeats = f"SELECT 1 FROM {relation} WHERE {keyed} GROUP BY hash({key}) HAVING count(*) > 1 LIMIT 1"
-        if name in present and engine.rows(repeats):
-            later = f"row_number() OVER (PARTITION BY {key} ORDER BY {listed}, source) > 1"
-            engine.table(
-                f"distinct_{name}_rows",
-                f"""SELECT source, {listed}, problem, example FROM {relation} WHERE NOT {keyed} UNION ALL
-                SELECT source, {listed}, CASE WHEN {later} THEN '{DUPLICATE}' END, example
-                FROM {relation} WHERE {keyed}""",
-            )
-            relation = f"distinct_{name}_rows"
+    for name in (name for name in REPEATS if name in present):
+        relation = _mark_repeats(engine, relation, listed, name)
     engine.view("log_rows", f"SELECT * FROM {relation}")
     return first_us, last_us
+
+
+def _mark_repeats(engine: Engine, relation: str, columns: str, name: str) -> str:
+    """The relation with its duplicates marked. Only rows whose key's hash repeats are sorted."""
+    repeat = REPEATS[name]
+    keyed, key = f"problem IS NULL AND {repeat.condition}", f"{repeat.column}, {repeat.others}"
+    engine.table(
+        f"repeated_{name}_hashes",
+        f"SELECT hash({key}) AS h FROM {relation} WHERE {keyed} GROUP BY 1 HAVING count(*) > 1",
+    )
+    if not engine.rows(f"SELECT 1 FROM repeated_{name}_hashes LIMIT 1"):
+        return relation
+    suspects = f"SELECT DISTINCT {repeat.column} AS suspect FROM {relation} WHERE {keyed}"
+    engine.table(f"suspect_{name}s", f"{suspects} AND hash({key}) IN (SELECT h FROM repeated_{name}_hashes)")
+    joined = f"{relation} LEFT JOIN suspect_{name}s ON {repeat.column} = suspect"
+    doubtful = f"coalesce(suspect IS NOT NULL AND {keyed}, false)"
+    later = f"row_number() OVER (PARTITION BY {key} ORDER BY {columns}, source) > 1"
+    engine.table(
+        f"judged_{name}_rows",
+        f"""SELECT source, {columns}, CASE WHEN {later} THEN '{DUPLICATE}' END AS problem, example
+        FROM {joined} WHERE {doubtful}""",
+    )
+    engine.view(
+        f"distinct_{name}_rows",
+        f"""SELECT source, {columns}, problem, example FROM {joined} WHERE NOT {doubtful}
+        UNION ALL SELECT * FROM judged_{name}_rows""",
+    )
+    return f"distinct_{name}_rows"
 
 
 def count_identical(engine: Engine, columns: Sequence[str]) -> None:

@@ -19,11 +19,11 @@ def measure_quantile(trial: Trial, metric: Metric, quantile: Quantile) -> Measur
         f"FROM {trial.joined('user_events', 'unit_id AS own_unit', 'followed_us')}\n"
         f"WHERE since_entry >= 0 AND {quantile.where} AND {metric.eligible or 'true'} AND abs({quantile.value}) < 1e19"
     )
-    engine.table("quantile_values", values)
+    engine.cache("quantile_values", values)
     middle = f"SELECT variant, quantile_cont(value, {quantile.share}) AS value FROM {{}} GROUP BY variant"
     centres: dict[str, float] = dict(engine.rows(middle.format("quantile_values")))
     centre = case("variant", {variant: literal(value) for variant, value in centres.items()}, "NULL")
-    engine.table(
+    engine.cache(
         "quantile_units",
         f"""SELECT variant, count(CASE WHEN value <= {centre} THEN 1 END) AS below, count(*) AS events
         FROM quantile_values GROUP BY variant, own_unit ORDER BY variant, own_unit""",

@@ -64,7 +64,7 @@ def _ranking(trial: Trial, first_position: int) -> dict[str, dict[str, Arm]]:
         per_list += [f"{sql} AS {name}_{k}" for name, sql in values.items()]
         per_user |= {f"served_{name}@{k}": f"{name}_{k}" for name in values}
     sums = ", ".join(f"CAST(sum({decimal(column)}) AS DOUBLE) AS {column}" for column in per_user.values())
-    engine.table(
+    engine.cache(
         "served_lists",
         f"""WITH lists AS (
             SELECT participant, count(*) AS items FROM shown WHERE since_entry >= 0 AND position >= 0

@@ -17,8 +17,9 @@ from abkit.quoting import identifier, literal, literals
 from abkit.tables.table import plain_name
 
 MAX_SEGMENTS = 20
-# The other views are read many times, so their rows are computed once.
-NOT_STORED = ("settings", "definitions", "user_events", "credits", "variant_metrics")
+# Views that many queries read are computed once. A --db file also keeps the rows of the small ones.
+KEPT = ("entries", "participants", "user_facts")
+NOT_CACHED = ("settings", "definitions", "user_events", "credits", "variant_metrics")
 
 _NO_SEGMENT = r"(.*_)?(id|uuid|time|timestamp|tstamp|at|date|url|ip|email|name|phone|team)|(item|product|video)_.*"
 
@@ -101,7 +102,8 @@ def _queries(
 
 def create_views(engine: Engine, queries: dict[str, str]) -> None:
     for name, sql in queries.items():
-        (engine.view if name in NOT_STORED else engine.table)(name, sql)
+        create = engine.table if name in KEPT else engine.view if name in NOT_CACHED else engine.cache
+        create(name, sql)
 
 
 def _settings(config: Config, timeline: Timeline, timed: bool, per_user: bool) -> str:

@@ -34,6 +34,13 @@ def is_readable(path: Path) -> bool:
     return extension(path) in KNOWN or (not extension(path) and path.suffix.lower() in text.COMPRESSION)
 
 
+def expected_bytes(path: Path) -> int:
+    """Roughly the memory that an analysis of a file takes, as measured on simulated logs."""
+    packed = path.suffix.lower() in {*text.COMPRESSION, *PARQUET, *WORKBOOK, *DATABASE}
+    with reading([str(path)]):
+        return path.stat().st_size * (25 if packed else 4)
+
+
 @contextmanager
 def reading(labels: Sequence[str]) -> Iterator[None]:
     """Name the file and the cause when opening or scanning it fails."""

@@ -31,7 +31,7 @@ def novelty(trial: Trial, metric: Metric, days: int) -> Check | None:
             sums.append(f"sum(CASE WHEN {when} THEN {identifier(term.fact.name)} END) AS {period}_{side}")
             variables.append(term.of(f"{period}_{side}"))
         variables += ["1"] * (not metric.denominator)
-    trial.engine.table(
+    trial.engine.cache(
         "user_periods",
         f"""SELECT * FROM (
             SELECT participant, variant, unit_id FROM user_facts
