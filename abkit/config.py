@@ -1,13 +1,7 @@
 """abkit.toml as typed objects. docs/configuration.md describes each key."""
 
-import codecs
-import re
-import tomllib
-from collections.abc import Iterable, Mapping
-from datetime import date, datetime
-from pathlib import Path
-from typing import Annotated, Any, Literal
-from zoneinfo import ZoneInfo
+from collections.abc import Iterable
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -154,68 +148,3 @@ def check_keys(section: str, keys: Iterable[str], known: Iterable[str]) -> None:
     for key in keys:
         if key not in choices:
             raise InputError(f"{FILE_NAME}: {section} names '{key}', which is unknown. {suggestion(key, choices)}")
-
-
-def read_config(path: Path) -> Config:
-    try:
-        return parse_config(tomllib.loads(path.read_text("utf-8-sig")), str(path))
-    except OSError as error:
-        raise InputError(f"{path}: cannot read ({error.strerror}). Check the path given to --config.") from None
-    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML ({error}). Correct it, and save it as UTF-8.") from None
-
-
-def parse_config(data: Mapping[str, Any], source: str = "config") -> Config:
-    if data.get("format", FORMAT) != FORMAT:
-        raise InputError(f"{source}: format {data['format']} is unknown; this abkit reads {FORMAT}. Upgrade abkit.")
-    try:
-        config = msgspec.convert(_plain(data, msgspec.inspect.type_info(Config), source, ""), Config)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{source}: {str(error).replace('$.', '')}. See docs/configuration.md.") from None
-    for zone in (config.time_zone, config.stamp_zone):
-        try:
-            ZoneInfo(zone)
-        except (KeyError, ValueError, OSError):
-            raise InputError(f"{source}: unknown time_zone '{zone}'. Use a name such as Europe/Berlin.") from None
-    try:
-        codecs.lookup(config.input.encoding)
-    except LookupError:
-        raise InputError(f"{source}: unknown input.encoding. Use a name such as cp1252 or shift_jis.") from None
-    for name, metric in config.metrics.items():
-        _check_metric(f"{source}: metrics.{name}", name, metric)
-    return config
-
-
-def _plain(value: Any, kind: msgspec.inspect.Type, source: str, key: str) -> Any:
-    """Refuse unknown keys with a suggestion, and let TOML dates and bare numbers stand where text is expected."""
-    info = msgspec.inspect
-    for option in kind.types if isinstance(kind, info.UnionType) else (kind,):
-        if isinstance(option, info.StructType) and isinstance(value, Mapping):
-            fields = {entry.name: entry.type for entry in option.fields}
-            for name in value.keys() - fields.keys():
-                raise InputError(f"{source}: unknown key {key}{name}. {suggestion(str(name), fields)}")
-            return {name: _plain(item, fields[name], source, f"{key}{name}.") for name, item in value.items()}
-        if isinstance(option, info.DictType) and isinstance(value, Mapping):
-            return {name: _plain(item, option.value_type, source, f"{key}{name}.") for name, item in value.items()}
-        if isinstance(option, info.VarTupleType) and isinstance(value, list):
-            return [_plain(item, option.item_type, source, key) for item in value]
-        if isinstance(option, info.LiteralType) and isinstance(value, str) and value not in option.values:
-            raise InputError(f"{source}: {key[:-1]} cannot be '{value}'. {suggestion(value, map(str, option.values))}")
-        if isinstance(option, info.StrType) and type(value) in (int, date, datetime):
-            return str(value)
-    return value
-
-
-def _check_metric(place: str, name: str, metric: CustomMetric) -> None:
-    if not re.fullmatch(r"\w+", name):
-        raise InputError(f"{place}: use only letters, digits and _ in the name, and put the rest in its label.")
-    needs = {"sum": {"value"}, "ratio": {"numerator", "denominator"}, "quantile": {"value", "quantile"}}
-    takes = {"any": {"where"}, "ratio": set[str](), "quantile": {"where"}}
-    parts: list[CustomMetric | Aggregate | None] = [metric, metric.numerator, metric.denominator]
-    for part in filter(None, parts):
-        given = set(msgspec.to_builtins(part)) - {"type", "window_days", "good", "label"}
-        required = needs.get(part.type, set())
-        for key in sorted(required - given):
-            raise InputError(f"{place}: a {part.type} needs `{key}`. Add it.")
-        for key in sorted(given - required - takes.get(part.type, {"where", "cap"})):
-            raise InputError(f"{place}: `{key}` has no meaning in a {part.type}. Remove it.")

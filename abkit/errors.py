@@ -20,3 +20,9 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     names = list(known)
     close = difflib.get_close_matches(name, names, n=1)
     return f"Did you mean {close[0]}?" if close else f"Choose from: {listing(names, 30)}."
+
+
+def check_format(source: object, found: object, known: int) -> None:
+    """Refuse a stored file that a later abkit wrote."""
+    if found != known:
+        raise InputError(f"{source}: format {found} is unknown; this abkit reads {known}. Upgrade abkit.")

@@ -7,8 +7,8 @@ from pathlib import Path
 from abkit.errors import InputError
 
 
-def write_files(contents: Mapping[Path, str | bytes]) -> list[Path]:
-    """Write each file whose content differs, and return those. None is replaced until all are safely on disk."""
+def write_files(contents: Mapping[Path, str | bytes]) -> None:
+    """Write each file whose content differs. None is replaced until all are safely on disk."""
     drafts: dict[Path, Path] = {}
     try:
         for path, content in contents.items():
@@ -31,4 +31,12 @@ def write_files(contents: Mapping[Path, str | bytes]) -> list[Path]:
         for leftover in drafts.values():
             if leftover.exists():
                 leftover.unlink()
-    return list(drafts)
+
+
+def refuse_overwriting(source: Path, *outputs: Path | None) -> None:
+    """Refuse to write over an input, or over a table in a folder of inputs."""
+    for path in (path.resolve() for path in outputs if path and path.is_file()):
+        with path.open("rb") as file:
+            ours = file.read(16).startswith((b'{\n "format": ', b"<!doctype html>"))
+        if path == source.resolve() or (source.resolve() in path.parents and not ours):
+            raise InputError(f"{path}: is an input, and would be overwritten. Choose another output name.")

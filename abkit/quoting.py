@@ -24,8 +24,3 @@ def case(subject: str, branches: dict[str, str] | dict[int, str], otherwise: str
     """A CASE from values of `subject` to SQL expressions."""
     whens = " ".join(f"WHEN {literal(value)} THEN {result}" for value, result in branches.items())
     return f"CASE {subject} {whens} ELSE {otherwise} END" if whens else otherwise
-
-
-def decimal(value: str) -> str:
-    """A fraction in a type whose sums come out the same in any row order."""
-    return f"CAST({value} AS DECIMAL(38, 12))"

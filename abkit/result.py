@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from abkit.errors import InputError
+from abkit.errors import InputError, check_format
 
 FORMAT = 1
 
@@ -16,6 +16,7 @@ Verdict = Literal["ship", "do_not_ship", "keep_running", "no_difference", "inval
 Unit = Literal["rate", "money", "number", "percent"]
 Good = Literal["up", "down", "neither"]
 Role = Literal["primary", "guardrail", "secondary"]
+ROLES: tuple[Role, ...] = ("primary", "guardrail", "secondary")
 
 
 class Data(Struct, frozen=True, kw_only=True):
@@ -279,8 +280,7 @@ def to_json(data: Data) -> str:
 def read_analysis(path: Path) -> Analysis:
     try:
         plain = msgspec.json.decode(path.read_text("utf-8-sig"))
-        if plain["format"] != FORMAT:
-            raise InputError(f"{path}: format {plain['format']} is unknown; this abkit reads {FORMAT}. Upgrade abkit.")
+        check_format(path, plain["format"], FORMAT)
         for row in (row for experiment in plain["experiments"] for row in experiment["metrics"]):
             row.update({part: row.get(part) or None for part in OPTIONAL_PARTS})
         return msgspec.convert(plain, Analysis)

@@ -10,7 +10,7 @@ WITH exposures AS (
     JOIN settings ON events.experiment = settings.experiment
     WHERE (variant IS NOT NULL OR event = 'assignment')
         AND (time_us IS NULL OR time_us < end_us)
-        AND (time_us IS NULL OR time_us >= start_us OR (event = 'assignment' AND keep_early_assignments))
+        AND (time_us IS NULL OR time_us >= start_us OR (event = 'assignment' AND settings.keep_early_assignments))
     GROUP BY events.experiment, user_id, variant
 ),
 exposed AS (

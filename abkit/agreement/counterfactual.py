@@ -9,15 +9,15 @@ from pathlib import Path
 from abkit.engine.duck import DuckEngine
 from abkit.engine.moments import Population, query_moments
 from abkit.engine.strict import Options, Schema, load_strict
+from abkit.engine.sums import steady_sum
 from abkit.errors import InputError, listing
 from abkit.findings import Counterfactual, PolicyValue
 from abkit.logs.prepare import Log
 from abkit.offline.inputs import ITEM
-from abkit.offline.scores import steady_sum
 from abkit.quoting import identifier, literal
 from abkit.result import Ledger
 from abkit.stats.compare import interval
-from abkit.stats.moments import ratio_estimate
+from abkit.stats.moments import Moments, ratio_estimate
 from abkit.tables.table import plain_name
 
 PROPENSITY = ("propensity", "propensity_score", "pscore", "logging_probability", "action_prob")
@@ -30,7 +30,7 @@ POLICY_FILE = Schema(
 LOW_EFFECTIVE_SHARE = 0.1
 
 
-def numeric_column(log: Log, names: tuple[str, ...]) -> str | None:
+def _numeric_column(log: Log, names: tuple[str, ...]) -> str | None:
     name = next((name for name in names if name in log.extras), None)
     if name and log.extras[name] == "text":
         raise InputError(f"{log.where}: {name} holds text that is not a number. Correct those rows.")
@@ -40,7 +40,7 @@ def numeric_column(log: Log, names: tuple[str, ...]) -> str | None:
 def estimate_policy(
     engine: DuckEngine, log: Log, rows: Ledger, policy: str | None, clip: float, alpha: float
 ) -> Counterfactual:
-    propensity = numeric_column(log, PROPENSITY)
+    propensity = _numeric_column(log, PROPENSITY)
     if not propensity:
         raise InputError(f"{log.where}: no propensity column (found: {listing(log.extras)}). Name it propensity.")
     warnings: list[str] = []
@@ -49,8 +49,8 @@ def estimate_policy(
         "weighted",
         f"""SELECT unit_id, {propensity} AS p, {target} AS q, q / p AS w, CAST(earned_click AS INTEGER) AS r,
             {expected or "NULL"} + w * (r - {predicted or "NULL"}) AS robust
-        FROM (SELECT * EXCLUDE (unit_id) FROM {relation}) JOIN (SELECT participant, unit_id
-        FROM participants) USING (participant)""",
+        FROM (SELECT * EXCLUDE (unit_id) FROM {relation})
+        JOIN (SELECT participant, unit_id FROM participants) USING (participant)""",
     )
     [(n, bad_p, bad_q, unpredicted)] = engine.rows("""
         SELECT count(*), count(*) - count_if(p > 0 AND p <= 1), count(*) - count_if(q BETWEEN 0 AND 1),
@@ -83,16 +83,7 @@ def estimate_policy(
     moments = {
         name: cells["", ""] for name, cells in query_moments(engine, Population("weighted_users"), requests).items()
     }
-    values = {
-        name: PolicyValue(
-            name,
-            found.ratio,
-            estimate.variance**0.5 if estimate else None,
-            interval(estimate, alpha) if estimate else None,
-        )
-        for name, found in moments.items()
-        for estimate in [ratio_estimate(found)]
-    }
+    values = {name: _value(name, found, alpha) for name, found in moments.items()}
     [(total, squares, top)] = engine.ordered_rows("SELECT fsum(weights), fsum(squares), max(top) FROM weighted_users")
     effective, weight = total**2 / squares if squares else 0.0, values.pop("weights")
     if abs(total / n - 1) > max(3 * (weight.standard_error or 0), 0.01):
@@ -103,7 +94,7 @@ def estimate_policy(
     if effective < LOW_EFFECTIVE_SHARE * n:
         warnings.append(
             f"The policy is far from the log: {n:,} impressions are worth {effective:,.0f},"
-            f" so intervals may be too narrow."
+            " so intervals may be too narrow."
         )
     return Counterfactual(
         rows=rows,
@@ -117,14 +108,20 @@ def estimate_policy(
     )
 
 
+def _value(name: str, moments: Moments, alpha: float) -> PolicyValue:
+    if estimate := ratio_estimate(moments):
+        return PolicyValue(name, estimate.value, estimate.variance**0.5, interval(estimate, alpha))
+    return PolicyValue(name, moments.ratio, None, None)
+
+
 def _candidate(
     engine: DuckEngine, log: Log, policy: str | None, warnings: list[str]
 ) -> tuple[str, str, str | None, str | None]:
     """The impressions, and SQL for: the policy's chance of the logged item, the predicted reward of that item, and
     the predicted reward of the policy's own choice."""
     relation = "impression_outcomes"
-    predictions = numeric_column(log, ("reward_prediction",)), numeric_column(log, ("policy_prediction",))
-    if target := numeric_column(log, (plain_name(policy),) if policy else TARGET):
+    predictions = _numeric_column(log, ("reward_prediction",)), _numeric_column(log, ("policy_prediction",))
+    if target := _numeric_column(log, (plain_name(policy),) if policy else TARGET):
         return relation, target, *predictions
     if policy == "uniform":
         [(items,)] = engine.rows(f"SELECT count(DISTINCT item_id) FROM {relation}")
@@ -146,9 +143,11 @@ def _candidate(
         warnings.append(
             f"The log does not support the policy: it never shows items that get {unseen:.1%} of the policy's choices."
         )
-    joined = f"""(SELECT shown.*, coalesce(policy.probability, 0) AS policy_chance,
-    policy.prediction AS item_prediction, own_prediction
-        FROM {relation} AS shown LEFT JOIN policy ON shown.item_id = policy.item_id {place}
+    joined = f"""(
+        SELECT shown.*, coalesce(policy.probability, 0) AS policy_chance,
+            policy.prediction AS item_prediction, own_prediction
+        FROM {relation} AS shown
+        LEFT JOIN policy ON shown.item_id = policy.item_id {place}
         LEFT JOIN (SELECT position, {steady_sum("probability * prediction")} AS own_prediction FROM policy GROUP BY 1)
             AS means ON {"shown.position = means.position" if place else "true"})"""
     if "prediction" in has:

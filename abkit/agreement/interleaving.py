@@ -48,5 +48,5 @@ def compare_teams(engine: Engine, log: Log, rows: Ledger, control: str | None, a
         preference=wins / votes if votes else None,
         interval=wilson(wins, votes, alpha) if votes else None,
         p_value=sign_test(wins, losses),
-        warnings=[warning] * uneven,
+        warnings=[warning] if uneven else [],
     )

@@ -25,8 +25,8 @@ def judge_history(
     history: History, proxies: Sequence[tuple[str, str]], error_correlation: float | None, lifts: Sequence[float]
 ) -> Agreement:
     offline, online = history.lifts["offline"], history.lifts["online"]
-    for name in (name for pair in proxies for name in pair if name not in online):
-        raise InputError(f"--proxy: the history has no online metric {name}. {suggestion(name, online)}")
+    if unknown := [name for pair in proxies for name in pair if name not in online]:
+        raise InputError(f"--proxy: the history has no online metric {unknown[0]}. {suggestion(unknown[0], online)}")
     usual = [
         (a, b)
         for a in sorted(online)
@@ -36,7 +36,7 @@ def judge_history(
     pairs = [_pair(history, "offline", a, b, 0.0, lifts) for b in sorted(online) for a in sorted(offline)]
     stand_ins = [_pair(history, "online", a, b, error_correlation, lifts) for a, b in proxies or usual]
     found = _ranked(history, pairs), _ranked(history, stand_ins)
-    notes = ["No experiment has both an offline and an online result. Add offline/ to the logs."] * (not found[0])
+    notes = [] if found[0] else ["No experiment has both an offline and an online result. Add offline/ to the logs."]
     return Agreement(pairs=found[0], proxies=found[1], notes=history.notes + notes)
 
 
@@ -84,7 +84,7 @@ def _pair(
     if not y_error.all():
         notes.append(
             f"{second} lacks a standard error in some experiments: those count as conclusive,"
-            f" and nothing is corrected for noise."
+            " and nothing is corrected for noise."
         )
     if None in links:
         notes.append(

@@ -10,9 +10,10 @@ from typing import Any
 
 import msgspec
 
-from abkit.api.offline import OfflineSide
+from abkit.api.inputs import ConfigSource, find_config, gather
+from abkit.api.offline_side import OfflineSide
 from abkit.api.results import Result
-from abkit.api.workspace import ConfigSource, Runtime, Workspace, find_config, gather, open_logs
+from abkit.api.workspace import Runtime, Workspace, open_logs
 from abkit.clock import local, parse_time
 from abkit.config import Config
 from abkit.errors import InputError, listing, suggestion
@@ -95,7 +96,7 @@ def analyse(
             skipped.append(str(reason))
     if not experiments:
         lost = [f"{problem.reason} ({problem.rows:,})" for problem in books.problems]
-        raise NotComparable(skipped[0] + f" Rows set aside: {listing(lost, 4)}." * bool(lost))
+        raise NotComparable(f"{skipped[0]} Rows set aside: {listing(lost, 4)}." if lost else skipped[0])
     step("Computing offline metrics")
     experiments, conventions, warnings = offline.attach(experiments)
     return Analysis(

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from abkit.api.analysis import Question
-from abkit.api.workspace import Runtime, find_config, gather, open_logs
+from abkit.api.inputs import find_config, gather
+from abkit.api.workspace import Runtime, open_logs
 from abkit.errors import InputError, suggestion
 from abkit.findings import Calibration, Plan
 from abkit.online.calibration import false_positive_rates

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from abkit.agreement.counterfactual import estimate_policy
 from abkit.agreement.interleaving import compare_teams
-from abkit.api.workspace import Runtime, Workspace, find_config, gather, open_logs
+from abkit.api.inputs import find_config, gather
+from abkit.api.workspace import Runtime, Workspace, open_logs
 from abkit.engine.duck import DuckEngine
 from abkit.engine.views import view_sql
 from abkit.errors import InputError
@@ -26,7 +27,7 @@ def _impressions(logs: list[Path], source: Path | None, skip: list[Path]) -> Ite
         if "click" not in linked_events(space.log.filled):
             raise InputError(
                 f"{space.log.where}: needs impressions and clicks that share an item or impression id,"
-                f" or a 0/1 click column."
+                " or a 0/1 click column."
             )
         step("Building the views")
         space.build()
@@ -36,7 +37,7 @@ def _impressions(logs: list[Path], source: Path | None, skip: list[Path]) -> Ite
 
 
 def _warnings(space: Workspace, books: Account) -> list[str]:
-    alone = ["Each row is treated as its own user."] * space.log.row_units
+    alone = ["Each row is treated as its own user."] if space.log.row_units else []
     return alone + [check.message for check in books.checks if check.status != "pass"]
 
 

@@ -1,4 +1,4 @@
-"""`abkit sql` and `abkit init`: look into how logs are read."""
+"""`abkit sql`: print the views, or query them."""
 
 import csv
 from pathlib import Path
@@ -7,18 +7,15 @@ from typing import TextIO
 import duckdb
 
 from abkit.api.analysis import Question, run
-from abkit.api.workspace import Runtime, find_config, gather, open_logs
-from abkit.config import FILE_NAME, Config, Definitions
+from abkit.api.inputs import find_config, gather
+from abkit.api.workspace import Runtime, open_logs
+from abkit.config import Definitions
 from abkit.engine.duck import open_duckdb
 from abkit.errors import InputError, suggestion
-from abkit.logs.starter import starter_config
 from abkit.online.builtin import builtin_metrics, everything_logged
 from abkit.online.measure import ratio_sql
 from abkit.online.views import default_queries
-from abkit.output import write_files
 from abkit.progress import progress
-
-SPARK = "spark"
 
 
 def views_sql(logs: list[Path], source: Path | None, dialect: str) -> str:
@@ -36,8 +33,9 @@ def metric_sql(name: str, logs: list[Path], source: Path | None, dialect: str) -
     if logs:
         analysis = run(logs, source, Question(), Runtime())
         known = [(entry.name, entry.sql) for found in analysis.experiments for entry in found.definitions]
-        for found in (found for found in analysis.experiments if name in found.left_out and name not in dict(known)):
-            raise InputError(f"{name} is left out of {found.name}. {found.left_out[name]}")
+        for found in analysis.experiments:
+            if name in found.left_out and name not in dict(known):
+                raise InputError(f"{name} is left out of {found.name}. {found.left_out[name]}")
     else:
         known = [(m.name, ratio_sql(m, "true")) for m in builtin_metrics(Definitions(), everything_logged())]
     if name not in dict(known):
@@ -48,9 +46,9 @@ def metric_sql(name: str, logs: list[Path], source: Path | None, dialect: str) -
 
 
 def _header(dialect: str) -> str:
-    return (
-        "" if dialect in ("duckdb", SPARK) else f"-- Translated for {dialect} by SQLGlot. It has not been run there.\n"
-    )
+    if dialect in ("duckdb", "spark"):
+        return ""
+    return f"-- Translated for {dialect} by SQLGlot. It has not been run there.\n"
 
 
 def _in(sql: str, dialect: str) -> str:
@@ -85,18 +83,3 @@ def _write_rows(connection: duckdb.DuckDBPyConnection, query: str, out: TextIO) 
             writer.writerows(map(as_text_cell, row) for row in rows)
     except duckdb.Error as error:
         raise InputError(f"--query: {error}\nabkit sql prints the views and their columns.") from None
-
-
-def init(folder: Path) -> Path:
-    path = (folder if folder.is_dir() else folder.parent) / FILE_NAME
-    if path.exists():
-        raise InputError(f"{path}: already exists. Edit it, or remove it to start again.")
-    try:
-        with progress(2) as step, open_logs(gather([folder]), Config(), Runtime(), step) as space:
-            text = starter_config(space.log, None)
-    except InputError as error:
-        if not folder.exists():
-            raise
-        text = starter_config(None, str(error))
-    write_files({path: text})
-    return path

@@ -10,8 +10,9 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from abkit.api.analysis import Question, analyse, command_line
-from abkit.api.offline import OfflineSide
-from abkit.api.workspace import Runtime, Workspace, find_config, gather, open_logs
+from abkit.api.inputs import find_config, gather
+from abkit.api.offline_side import OfflineSide
+from abkit.api.workspace import Runtime, Workspace, open_logs
 from abkit.clock import local, micros, parse_time
 from abkit.errors import InputError
 from abkit.online.trial import NotComparable
@@ -47,7 +48,8 @@ def weekly(logs: list[Path], source: Path | None, question: Question, runtime: R
                     continue
                 command = command_line(space, source, replace(question, until=analysis.until))
                 weeks[week], change = _merge(weeks.get(week), msgspec.structs.replace(analysis, command=command))
-                news += [f"{week}: {change}"] * bool(change)
+                if change:
+                    news.append(f"{week}: {change}")
         if not weeks:
             if failure:
                 raise failure

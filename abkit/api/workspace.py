@@ -1,43 +1,28 @@
 """Logs loaded into an engine, ready for the views to be built as of any time."""
 
-import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from abkit import config as settings
+from abkit.api.inputs import Inputs
 from abkit.config import Config, check_keys
 from abkit.engine.base import Engine
 from abkit.engine.duck import DuckEngine, open_for_logs
 from abkit.errors import InputError, listing
-from abkit.logs import events, sources
-from abkit.logs.find import Found, find_logs, is_catalogue
+from abkit.logs import sources
+from abkit.logs.events import define_events
+from abkit.logs.find import Found, find_logs
 from abkit.logs.load import Loaded, load
+from abkit.logs.money import Money, settle_money
 from abkit.logs.prepare import Log, Variants, prepare
+from abkit.logs.wide import unfold
 from abkit.online import views
 from abkit.online.catalogue import SPREAD_METRICS, catalogue
 from abkit.online.metric import Metric
+from abkit.online.timeline import Timeline, read_timeline
 from abkit.progress import Step
 from abkit.tables.formats import expected_bytes, is_spark_frame
-
-ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | None
-
-
-@dataclass(frozen=True)
-class Inputs:
-    paths: list[Path]
-    frames: list[Found]
-
-    @property
-    def folders(self) -> list[Path]:
-        return [path for path in self.paths if path.is_dir()]
-
-    @property
-    def catalogue(self) -> Path | None:
-        folders = [place for folder in self.folders for place in (folder, folder / "offline") if place.is_dir()]
-        return next((path for folder in folders for path in sorted(folder.iterdir()) if is_catalogue(path)), None)
 
 
 @dataclass(frozen=True)
@@ -50,7 +35,7 @@ class Runtime:
 
 @dataclass(frozen=True)
 class Built:
-    timeline: views.Timeline
+    timeline: Timeline
     metrics: list[Metric]
     queries: dict[str, str]
 
@@ -62,49 +47,22 @@ class Workspace:
     config: Config
     log: Log
     carried: dict[str, str]
-    money: events.Money
+    money: Money
     notices: list[str]
 
     def build(self, until: int | None = None, create: bool = True) -> Built:
         """Define `events` up to a time, and every view on top of it."""
-        events.define_events(self.engine, self.log, self.carried, self.money, until)
+        define_events(self.engine, self.log, self.carried, self.money, until)
         metrics = catalogue(self.engine, self.log, self.config)
         known = [*(metric.name for metric in metrics), *SPREAD_METRICS]
         for plan in (self.config.experiment, *self.config.experiments.values()):
             check_keys("primary or guardrails", [*filter(None, [plan.primary]), *(plan.guardrails or ())], known)
         check_keys("statistics.winsorize", self.config.statistics.winsorize, known)
-        timeline = views.read_timeline(self.engine, self.log, self.config, self.log.experiments)
+        timeline = read_timeline(self.engine, self.log, self.config)
         queries = views.view_queries(self.engine, self.log, self.config, timeline, metrics)
         if create:
             views.create_views(self.engine, queries)
         return Built(timeline, metrics, queries)
-
-
-def gather(logs: Any) -> Inputs:
-    """Sort what the user passed into paths and frames. A dictionary names each frame, as a file's name would."""
-    if isinstance(logs, Mapping):
-        named = [(str(name), item) for name, item in logs.items()]
-    else:
-        items: Sequence[Any] = logs if isinstance(logs, list | tuple) else [logs]
-        named = [(f"frame {number}", item) for number, item in enumerate(items, 1)]
-    paths = [Path(item) for _, item in named if isinstance(item, str | os.PathLike)]
-    frames = [Found(name, (name,), frame=item) for name, item in named if not isinstance(item, str | os.PathLike)]
-    if not named:
-        raise InputError("No logs were given. Pass a folder, files or frames.")
-    return Inputs(paths, frames)
-
-
-def find_config(source: ConfigSource, paths: Sequence[Path]) -> Config:
-    """The given config, or else the abkit.toml in a folder of logs or beside a log file."""
-    if isinstance(source, Mapping):
-        return settings.parse_config(source)
-    if source is not None:
-        return settings.read_config(Path(source))
-    places = [(path if path.is_dir() else path.parent) / settings.FILE_NAME for path in paths]
-    found = list({place.resolve(): place for place in places if place.is_file()}.values())
-    if len(found) > 1:
-        raise InputError(f"{listing(found)}: more than one config applies. Choose one with --config.")
-    return settings.read_config(found[0]) if found else Config()
 
 
 def _open_engine(files: list[Found], runtime: Runtime) -> AbstractContextManager[Engine]:
@@ -139,18 +97,18 @@ def open_logs(
         for found in files
         if not any(found.path and path.is_file() and found.path.samefile(path) for path in skip)
     ]
-    notices = [f"Files of an unknown type are not read: {listing(unknown, 5)}."] * bool(unknown)
+    notices = [f"Files of an unknown type are not read: {listing(unknown, 5)}."] if unknown else []
     with _open_engine(files + inputs.frames, runtime) as engine:
         step("Reading the logs")
         engine.set_zone(config.stamp_zone)
         loaded = _load(engine, files + inputs.frames, config, runtime.db, variants == "ignored")
         step("Checking the rows")
-        log, carried = events.unfold(engine, prepare(engine, loaded, config, variants))
+        log, carried = unfold(engine, prepare(engine, loaded, config, variants))
         engine.set_zone("UTC")
         if variants != "ignored":
             check_keys("[experiments]", config.experiments, log.experiments)
         notices += [f"{copy} is a copy of {original}, and counts once." for copy, original in loaded.copies.items()]
-        yield Workspace(engine, inputs, config, log, carried, events.settle_money(engine, log, config), notices)
+        yield Workspace(engine, inputs, config, log, carried, settle_money(engine, log, config), notices)
 
 
 def _load(engine: Engine, files: list[Found], config: Config, db: Path | None, users_optional: bool) -> Loaded:

@@ -22,7 +22,8 @@ SETTINGS = {ZONE: "UTC", "spark.sql.ansi.enabled": "false"}
 
 class SparkEngine(Engine):
     def __init__(self, session: Any, reader: DuckEngine) -> None:
-        self.session, self.connection, self.scratch = session, reader.connection, reader.scratch
+        self.session, self.reader = session, reader
+        self.connection, self.scratch = reader.connection, reader.scratch
         self.frames: dict[str, Any] = {}
 
     def _frame(self, sql: str) -> Any:
@@ -70,7 +71,7 @@ class SparkEngine(Engine):
 
     def set_zone(self, zone: str) -> None:
         self.session.conf.set(ZONE, zone)
-        self.connection.execute(f"SET TimeZone = {literal(zone)}")
+        self.reader.set_zone(zone)
 
     def fault(self, sql: str) -> str | None:
         from pyspark.errors import PySparkException

@@ -104,7 +104,7 @@ def _numbers(
     decimal = numbers.decimal_mark(spellings, options.decimal, where)
     sql = {}
     for role in roles:
-        forms = [role] * ("typed" in kinds[role])
+        forms = [role] if "typed" in kinds[role] else []
         if spelling := spellings.get(role):
             forms.append(numbers.number(f"{role}_text", decimal if spelling.unusual else None))
             if spelling.bad:

@@ -46,7 +46,8 @@ def find_logs(paths: Sequence[Path], ignore: Sequence[str], outputs: Collection[
                 if any(fnmatch(inside.as_posix(), pattern) for pattern in ignore):
                     continue
                 if not is_readable(path):
-                    unknown += [str(path)] * (path.suffix.lower() not in UNREMARKABLE)
+                    if path.suffix.lower() not in UNREMARKABLE:
+                        unknown.append(str(path))
                     continue
                 if _is_own_output(path, path.resolve() in written):
                     continue

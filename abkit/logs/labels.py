@@ -34,6 +34,10 @@ class Labels:
     filled: dict[str, Counter[str]]
     inferred: list[str]
 
+    @property
+    def timed(self) -> bool:
+        return bool(self.total("time_us") or self.total("time_text"))
+
     def total(self, column: str) -> int:
         return sum(counts[column] for counts in self.filled.values())
 
@@ -82,7 +86,8 @@ def settle_labels(engine: Engine, column: Callable[[str], str], config: Config, 
     inferred = [f"The event '{name}' is read as {event}." for name, event in events.items() if name not in given]
     inferred += [f"The variant '{name}' is read as '{usual}'." for name, usual in spellings.items()]
     other = sorted(name for name in filled if name and name not in (*vocabulary.EVENTS, "profile"))
-    inferred += [f"These events count only as activity: {listing(other, 30)}."] * bool(other)
+    if other:
+        inferred.append(f"These events count only as activity: {listing(other, 30)}.")
 
     named = named or [DEFAULT_EXPERIMENT]
     experiment = clean["experiment"] if len(named) > 1 else literal(named[0])

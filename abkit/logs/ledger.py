@@ -7,8 +7,9 @@ from abkit.clock import NEVER, local
 from abkit.engine.base import Engine
 from abkit.engine.views import view_sql
 from abkit.errors import listing
+from abkit.logs.duplicates import DUPLICATE
 from abkit.logs.prepare import Log
-from abkit.logs.screen import DUPLICATE, PLAUSIBLE_DAYS, STRAY
+from abkit.logs.screen import PLAUSIBLE_DAYS, STRAY
 from abkit.result import Check, InputFile, Ledger, Problem
 
 MAX_BAD_SHARE = 0.01
@@ -81,7 +82,8 @@ def _moment(time_us: int) -> str:
 def _bad_rows(problems: list[Problem], file_rows: Counter[str]) -> Check:
     lost: Counter[str] = Counter()
     for problem in problems:
-        lost[problem.file] += problem.rows * (problem.reason not in HARMLESS)
+        if problem.reason not in HARMLESS:
+            lost[problem.file] += problem.rows
     if not lost.total():
         return Check("bad_rows", "pass", "Every row could be read.")
     worst = max(sorted(lost), key=lambda file: lost[file] / file_rows[file])
@@ -102,8 +104,5 @@ def _identical_rows(engine: Engine, end: int) -> Check:
     [(repeats,)] = engine.rows(f"SELECT sum(repeats) FROM identical_rows WHERE time_us IS NULL OR time_us < {end}")
     if not repeats:
         return Check("identical_rows", "pass", "No row repeats another.")
-    message = (
-        f"Rows that repeat another in every column: {repeats:,}."
-        f" They are kept; an event_id would tell if they should be."
-    )
-    return Check("identical_rows", "warn", message)
+    advice = "They are kept; an event_id would tell if they should be."
+    return Check("identical_rows", "warn", f"Rows that repeat another in every column: {repeats:,}. {advice}")

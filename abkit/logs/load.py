@@ -83,7 +83,8 @@ def load(
             sources += _append(engine, batch)
             drop_staged(engine.connection)
             batch = []
-    sources += _append(engine, batch) if batch else []
+    if batch:
+        sources += _append(engine, batch)
     _check_columns(sources, config)
     return Loaded(sorted(sources, key=lambda source: source.label), copies)
 

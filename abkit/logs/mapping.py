@@ -17,22 +17,12 @@ Shape = Literal["events", "users", "profiles"]
 
 USER_ROLES = ("user_id", "variant", "experiment", "timestamp", "unit", "currency")
 CALENDAR = {"date", "dt", "ds", "day", "month", "year", "hour", "week", "eventdate"}
-# The names that the views use. An extra column with one of them gets the suffix _column.
-RESERVED = {
-    *("timestamp", "user_id", "event", "event_name", "experiment", "variant", "item_id", "position", "impression_id"),
-    *("watch_pct", "revenue", "order_id", "slot", "unit_id", "time_us", "at_us", "end_us", "start_us", "entered_us"),
-    *(
-        "participant",
-        "since_entry",
-        "event_day",
-        "event_age",
-        "entry_distance",
-        "response_key",
-        "arm",
-        "own_unit",
-        "followed_us",
-    ),
-}
+# An extra column with a name that the views use beside it gets the suffix _column. A test tries every word in sql/.
+RESERVED = (
+    "timestamp user_id event event_name experiment variant item_id position impression_id watch_pct revenue order_id"
+    " slot unit_id time_us at_us start_us end_us entered_us participant since_entry event_day event_age item_key"
+    " entry_distance arm own_unit followed_us"
+)
 
 
 @dataclass(frozen=True)
@@ -154,7 +144,7 @@ def _extras(table: Table, roles: dict[str, list[str]]) -> dict[str, str]:
             continue
         short, full = plain_name(column.rpartition(".")[2]), plain_name(column)
         short = short if short[:1].isalpha() else full
-        choices = [name for name in (short, full) if name not in RESERVED] + [f"{full}_column"]
+        choices = [name for name in (short, full) if name not in RESERVED.split()] + [f"{full}_column"]
         name = next((name for name in choices if name not in extras), None)
         if full and name is None:
             raise InputError(f"{table.label}: several columns have names like {column}. Rename or remove one.")

@@ -72,7 +72,7 @@ def settle_quantities(
         else:
             extras[name[2:]] = "number"
 
-    inferred = ["Numbers are read with a decimal comma."] * (decimal == "," and not config.input.decimal)
+    inferred = ["Numbers are read with a decimal comma."] if decimal == "," and not config.input.decimal else []
     if "revenue" in spellings and spellings["revenue"].unusual:
         sql["currency"] = numbers.currency("revenue")
     priced = [s.id for s in sources if plain_name(s.roles.get("revenue", [""])[0]).endswith("price")]

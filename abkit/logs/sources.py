@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from abkit.engine.duck import DuckEngine
-from abkit.errors import InputError
+from abkit.errors import InputError, check_format
 from abkit.logs.mapping import Shape
 
 FORMAT = 1
@@ -39,8 +39,8 @@ def open_store(engine: DuckEngine, path: Path) -> list[Source]:
             engine.connection.execute("CREATE TABLE abkit_sources (id INTEGER, description VARCHAR)")
     elif "abkit_format" not in tables:
         raise InputError(f"{path}: holds tables that abkit did not write. Name a new file for --db.")
-    elif (found := engine.rows("SELECT format FROM abkit_format")[0][0]) != FORMAT:
-        raise InputError(f"{path}: format {found} is unknown; this abkit reads {FORMAT}. Upgrade abkit.")
+    else:
+        check_format(path, engine.rows("SELECT format FROM abkit_format")[0][0], FORMAT)
     stored = engine.rows("SELECT description FROM abkit_sources ORDER BY id")
     return [msgspec.json.decode(description, type=Source) for (description,) in stored]
 

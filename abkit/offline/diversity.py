@@ -2,8 +2,9 @@
 
 from abkit.config import Offline
 from abkit.engine.duck import DuckEngine
+from abkit.engine.sums import steady_sum
 from abkit.offline.inputs import Inputs
-from abkit.offline.scores import Score, Scoreboard, steady_sum
+from abkit.offline.scores import Score, Scoreboard
 from abkit.quoting import identifier, literal
 from abkit.tables import numbers
 
@@ -26,21 +27,16 @@ def _features(engine: DuckEngine, columns: list[str], decimal: str | None, where
     spellings = {name: numbers.survey(engine.rows, "offline_items", identifier(name)) for name in columns}
     numeric = {name: s for name, s in spellings.items() if not s.bad and not name.endswith(("id", "category"))}
     mark = numbers.decimal_mark(numeric, decimal, where)
-    parts = [
-        (
-            f"SELECT item_id, {literal(name)} AS feature, {numbers.number(identifier(name), mark)} AS value"
-            f" FROM offline_items"
-        )
-        if name in numeric
-        else f"""SELECT item_id, {literal(name + "=")} || trim(unnest(string_split({identifier(name)},
-        '|'))) AS feature,
-            1.0::DOUBLE AS value FROM offline_items"""
-        for name in columns
-    ]
-    return (
-        f"SELECT item_id, feature, max(value) AS value FROM ({' UNION ALL '.join(parts)})"
-        f" WHERE value IS NOT NULL GROUP BY 1, 2"
-    )
+    parts = []
+    for name in columns:
+        if name in numeric:
+            feature, value = literal(name), numbers.number(identifier(name), mark)
+        else:
+            category = f"trim(unnest(string_split({identifier(name)}, '|')))"
+            feature, value = f"{literal(name + '=')} || {category}", "1::DOUBLE"
+        parts.append(f"SELECT item_id, {feature} AS feature, {value} AS value FROM offline_items")
+    cells = " UNION ALL ".join(parts)
+    return f"SELECT item_id, feature, max(value) AS value FROM ({cells}) WHERE value IS NOT NULL GROUP BY 1, 2"
 
 
 def score_diversity(board: Scoreboard, inputs: Inputs, rules: Offline, decimal: str | None) -> None:
@@ -83,11 +79,8 @@ def score_diversity(board: Scoreboard, inputs: Inputs, rules: Offline, decimal: 
         )
         JOIN sizes AS a ON one = a.item_id JOIN sizes AS b ON other = b.item_id""",
     )
-    means = [
-        f"{steady_sum(within)} / count({within}) AS diversity_{k}"
-        for k in ks
-        for within in [f"CASE WHEN position <= {k} THEN distance END"]
-    ]
+    within = {k: f"CASE WHEN position <= {k} THEN distance END" for k in ks}
+    means = [f"{steady_sum(distance)} / count({distance}) AS diversity_{k}" for k, distance in within.items()]
     board.add_scores(
         f"SELECT variant, user_id, {', '.join(means)} FROM list_pairs JOIN distances USING (one, other) GROUP BY 1, 2",
         {f"{NAME}@{k}": Score(f"{{t}}diversity_{k}", nullable=True) for k in ks},

@@ -35,10 +35,8 @@ def evaluate(
         if t in has
     ]
     if "preferences" in has:
-        named.append(
-            f"SELECT DISTINCT preferred FROM offline_preferences"
-            f" WHERE lower(preferred) NOT IN ({literals(reported.TIES)})"
-        )
+        ties = literals(reported.TIES)
+        named.append(f"SELECT DISTINCT preferred FROM offline_preferences WHERE lower(preferred) NOT IN ({ties})")
     variants = [name for (name,) in engine.rows(f"FROM ({' UNION '.join(named)}) LIMIT {MAX_MODELS + 1}")]
     if None in variants or not 0 < len(variants) <= MAX_MODELS:
         raise InputError(f"{folder}: each row must name one of at most {MAX_MODELS} models. Check the variant column.")
@@ -87,7 +85,7 @@ def _score_lists(board: Scoreboard, inputs: Inputs, config: Config) -> None:
         fate = "dropped" if rules.repeats == "drop" else "counted as misses"
         board.warnings.append(f"Items that repeat within a list: {repeats:,}. Later places are {fate}.")
     engine.table("models", "SELECT DISTINCT variant FROM recommendations_shapes")
-    truth_users = " UNION SELECT user_id FROM judged" * ("truth" in has)
+    truth_users = " UNION SELECT user_id FROM judged" if "truth" in has else ""
     engine.table("offline_users", f"SELECT DISTINCT user_id FROM recommendations_shapes{truth_users}")
     known = [
         f"SELECT DISTINCT item_id FROM offline_{t}" for t in ("items", "recommendations", "truth", "train") if t in has

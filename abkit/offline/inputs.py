@@ -134,3 +134,7 @@ def _trec(path: Path, reader: Reader) -> list[Table]:
     }
     options = ", auto_detect = false, header = false, delim = e'\\x01', quote = '', columns = {'line': 'VARCHAR'}"
     return [Table(str(path), cells, "read_csv", ready, f"{options}, compression = '{text.compression(ready)}'")]
+
+
+def offline_folder(folder: Path) -> Path | None:
+    return next((path for path in sorted(folder.iterdir()) if path.name.lower() == "offline" and path.is_dir()), None)

@@ -23,8 +23,7 @@ def rank_lists(engine: DuckEngine, table: str, rules: Offline) -> int:
     engine.table(
         f"{table}_sorted",
         f"""WITH placed AS (
-            SELECT variant, user_id, item_id, row_number() OVER (PARTITION BY variant, user_id
-            ORDER BY {order}) AS place
+            SELECT *, row_number() OVER (PARTITION BY variant, user_id ORDER BY {order}) AS place
             FROM {source} SEMI JOIN (FROM {table}_shapes WHERE NOT regular) AS odd USING (variant, user_id)
         )
         SELECT variant, user_id, item_id, min(place) AS place, count(*) - 1 AS repeats FROM placed GROUP BY 1, 2, 3""",
@@ -41,14 +40,12 @@ def rank_lists(engine: DuckEngine, table: str, rules: Offline) -> int:
             FROM {source} JOIN {table}_shapes USING (variant, user_id) WHERE regular
             UNION ALL SELECT variant, user_id, item_id, {position} FROM {table}_sorted"""
     engine.view(f"{table}_ranked", f"SELECT * FROM ({lists}) WHERE position <= {deepest}")
-    dropped = (
-        f"(SELECT variant, user_id, sum(repeats) AS gone FROM {table}_sorted WHERE {bool(closed_up)} GROUP BY 1, 2)"
-    )
     engine.view(
         f"{table}_lengths",
-        (
-            f"SELECT variant, user_id, n - coalesce(gone, 0) AS length FROM {table}_shapes LEFT"
-            f" JOIN {dropped} USING (variant, user_id)"
-        ),
+        f"""SELECT variant, user_id, n - coalesce(gone, 0) AS length
+        FROM {table}_shapes
+        LEFT JOIN (
+            SELECT variant, user_id, sum(repeats) AS gone FROM {table}_sorted WHERE {bool(closed_up)} GROUP BY 1, 2
+        ) USING (variant, user_id)""",
     )
     return int(repeats)

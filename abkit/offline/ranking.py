@@ -4,10 +4,11 @@ import itertools
 import math
 
 from abkit.config import Offline
+from abkit.engine.sums import steady_sum
 from abkit.engine.views import view_sql
 from abkit.errors import InputError
 from abkit.offline.inputs import Inputs
-from abkit.offline.scores import Score, Scoreboard, steady_sum
+from abkit.offline.scores import Score, Scoreboard
 from abkit.quoting import literal, literals
 
 GAINS = {"linear": "relevance", "exponential": "pow(2, relevance) - 1", "binary": "1.0::DOUBLE"}
@@ -82,7 +83,7 @@ def score_ranking(board: Scoreboard, inputs: Inputs, rules: Offline, catalogue: 
         if trained:
             unexpected = f"coalesce(popularity_rank > {rules.popular_items or k}, true)"
             columns[f"surprises_{k}"] = f"count(CASE WHEN position <= {k} AND {unexpected} THEN 1 END)"
-    hits = f"({view_sql('offline/hits')}) AS hits" + " LEFT JOIN popularity USING (item_id)" * trained
+    hits = f"({view_sql('offline/hits')}) AS hits" + (" LEFT JOIN popularity USING (item_id)" if trained else "")
     users = "SELECT user_id FROM " + ("ideal" if rules.no_truth == "skip" else "offline_users")
     listed = "LEFT JOIN" if rules.no_list == "zero" else "JOIN"
     filled = [*columns, "length", "relevant", *(f"ideal_{k}" for k in ks)]

@@ -1,6 +1,7 @@
 """Predicted against true ratings: errors over all pairs, and correlations within each user."""
 
-from abkit.offline.scores import Score, Scoreboard, steady_sum
+from abkit.engine.sums import steady_sum
+from abkit.offline.scores import Score, Scoreboard
 
 # Kendall's tau compares all of a user's pairs.
 MAX_PAIRS = 2_000_000_000

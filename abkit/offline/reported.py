@@ -3,9 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
+from abkit.engine.sums import steady_sum
 from abkit.errors import InputError, listing
 from abkit.offline.inputs import Inputs
-from abkit.offline.scores import Score, Scoreboard, steady_sum
+from abkit.offline.scores import Score, Scoreboard
 from abkit.quoting import literal, literals
 from abkit.result import OfflineRow, OfflineValue
 from abkit.stats.binary import sign_test, wilson
@@ -69,7 +70,7 @@ def add_ready_made(board: Scoreboard, inputs: Inputs, experiment: str | None) ->
     own = f"coalesce(experiment = {literal(experiment)}, true)"
     found = board.engine.rows(
         f"SELECT lower(metric), variant, min(value), max(value) FROM offline_metrics WHERE {own}"
-        f" GROUP BY ALL ORDER BY ALL"
+        " GROUP BY ALL ORDER BY ALL"
     )
     if clashes := [f"{name} of {variant}" for name, variant, low, high in found if low != high]:
         raise InputError(f"{inputs.label('metrics')}: {listing(clashes, 3)} has two values. Keep one row for each.")

@@ -92,8 +92,3 @@ def _estimate(moments: Moments, side: int, score: Score) -> Estimate:
     finish: Callable[[float], float] = math.sqrt if score.root else float
     variance = moments.variance_of(moments.gradient(side) * _slope(moments, side, score))
     return Estimate(finish(moments.sums[side] / moments.sums[side + 1]), variance, moments.n - 1)
-
-
-def steady_sum(value: str) -> str:
-    """A sum of fractions to 13 decimals, which comes out the same in any row order."""
-    return f"(CAST(sum(CAST(({value}) * 1e13 AS HUGEINT)) AS DOUBLE) / 1e13)"

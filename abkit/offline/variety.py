@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from abkit.config import Offline
 from abkit.engine.histograms import GROUPS, query_spreads
+from abkit.engine.sums import steady_sum
 from abkit.offline.inputs import Inputs
-from abkit.offline.scores import Score, Scoreboard, steady_sum
+from abkit.offline.scores import Score, Scoreboard
 from abkit.stats import concentration
 from abkit.stats.concentration import Histogram
 from abkit.stats.moments import Estimate
@@ -84,13 +85,8 @@ def score_change(board: Scoreboard, inputs: Inputs, rules: Offline) -> None:
     """Churn is the share of a list that was not in its previous snapshot. Responsiveness is the churn of those users
     who interacted between the snapshots."""
     ks, has_recent = sorted(set(rules.k)), "recent" in inputs.columns
-    columns = [
-        (
-            f"count_if(now.position <= {k} AND coalesce(earlier.position > {k},"
-            f" true)) / count_if(now.position <= {k}) AS churn_{k}"
-        )
-        for k in ks
-    ]
+    new = {k: f"now.position <= {k} AND coalesce(earlier.position > {k}, true)" for k in ks}
+    columns = [f"count_if({new[k]}) / count_if(now.position <= {k}) AS churn_{k}" for k in ks]
     active = "user_id IN (SELECT user_id FROM offline_recent)" if has_recent else "false"
     scores = {f"churn@{k}": Score(f"{{t}}churn_{k}") for k in ks}
     if has_recent:

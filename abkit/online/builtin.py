@@ -4,8 +4,12 @@ from collections import Counter
 
 from abkit.clock import DAY
 from abkit.config import Definitions
+from abkit.engine.sums import decimal
 from abkit.online.metric import Fact, Metric, Term
-from abkit.quoting import decimal, literal
+from abkit.quoting import literal
+
+RESPONSES = ("click", "watch", "purchase")
+FUNNEL = ("impression", *RESPONSES)
 
 
 def _count(name: str, condition: str, source: str = "actions") -> Fact:
@@ -40,14 +44,14 @@ def linked_events(filled: dict[str, Counter[str]]) -> set[str]:
     shown = filled.get("impression", Counter())
     return {
         event
-        for event in ("click", "watch", "purchase")
+        for event in RESPONSES
         if any(shown[name] and filled.get(event, Counter())[name] for name in ("item_id", "impression_id"))
     }
 
 
 def everything_logged() -> dict[str, Counter[str]]:
     """A log in which every event names its item, for showing the metrics without one."""
-    return {event: Counter(item_id=1) for event in ("impression", "click", "watch", "purchase")}
+    return {event: Counter(item_id=1) for event in FUNNEL}
 
 
 def builtin_metrics(rules: Definitions, filled: dict[str, Counter[str]]) -> list[Metric]:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 
 from abkit.clock import DAY, day_name
-from abkit.online.builtin import linked_events
+from abkit.online.builtin import FUNNEL, linked_events
 from abkit.online.measure import Counts, total
 from abkit.online.trial import Trial
 from abkit.result import Curve
@@ -39,7 +39,7 @@ def describe(trial: Trial, counts: Counts) -> list[Curve]:
         curves.append(Curve("enrolment", [day_name(day) for day in days], {v: [*n] for v, n in entered.items()}))
     if trial.log.per_user:
         return curves
-    steps = [step for step in ("impression", "click", "watch", "purchase") if total(counts, step)]
+    steps = [step for step in FUNNEL if total(counts, step)]
     if len(steps) > 1:
         reached = {v: [counts[step][v][1] / users for step in steps] for v, users in trial.users.items()}
         curves.append(Curve("funnel", [*steps], {v: [*shares] for v, shares in reached.items()}))

@@ -73,7 +73,7 @@ def decide(
         return say("keep_running" if running else "do_not_ship", doubt)
     if moved:
         guarded = any(name in rows for name in guardrail_margins(plan, primary))
-        return say("ship", f"{label} {_change(row)}{', and no guardrail shows harm' * guarded}.")
+        return say("ship", f"{label} {_change(row)}{', and no guardrail shows harm' if guarded else ''}.")
 
     bounds = row.reading.lift_interval
     ruled_out = f"a difference outside {_span(row.reading.difference_interval, '+.3g')}"

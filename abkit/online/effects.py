@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from abkit.online.measure import Arm, Measured
-from abkit.result import Bayes, Cuped, MetricRow, Reading, Role, Sequential
+from abkit.result import ROLES, Bayes, Cuped, MetricRow, Reading, Role, Sequential
 from abkit.stats import bayes, binary, sequential
 from abkit.stats.compare import Comparison, compare, lift_variance
 from abkit.stats.multiple import benjamini_hochberg, holm
@@ -76,7 +76,7 @@ def metric_rows(measured: list[Measured], roles: dict[str, Role], looks: Looks) 
     rows = [
         _row(metric, variant, roles[metric.name], looks) for metric in measured for variant in list(metric.arms)[1:]
     ]
-    for role in ("primary", "guardrail", "secondary"):
+    for role in ROLES:
         family = [place for place, row in enumerate(rows) if roles[row.name] == role]
         for place, row in zip(family, _corrected([rows[place] for place in family], role, looks.alpha), strict=True):
             rows[place] = row
@@ -120,7 +120,8 @@ def _row(metric: Measured, variant: str, role: Role, looks: Looks) -> MetricRow:
     significant = _tested(*best, looks.alpha).p_value or 0
     if looks.running or planned:
         nominal, found = _sequential(*best, pair, looks.alpha / shares, planned, looks)
-    found["method"] += " with CUPED" * bool(row.cuped)
+    if row.cuped:
+        found["method"] += " with CUPED"
     found["adjusted_p_value"] = None if found["p_value"] is None else min(1.0, found["p_value"] * shares)
     reading = Reading(significant=significant <= nominal, **found)
     return replace(row, reading=reading, bayes=None if is_rare(control, arm) else _bayes(*best, metric, looks.prior_sd))
@@ -161,7 +162,8 @@ def _bayes(control: Arm, arm: Arm, metric: Measured, prior_sd: float) -> Bayes |
 def _corrected(rows: list[MetricRow], role: str, alpha: float) -> list[MetricRow]:
     correct = benjamini_hochberg if role == "secondary" else holm
     rows = [replace(row, adjusted_p_value=p) for row, p in zip(rows, correct([r.p_value for r in rows]), strict=True)]
-    for name in ("cuped", "sequential", *["reading"] * (role == "secondary")):
+    # The reading of a deciding metric already has its share of alpha.
+    for name in ("cuped", "sequential", "reading") if role == "secondary" else ("cuped", "sequential"):
         parts = [getattr(row, name) for row in rows]
         adjusted = correct([(part or row).p_value for row, part in zip(rows, parts, strict=True)])
         for place, (part, p) in enumerate(zip(parts, adjusted, strict=True)):

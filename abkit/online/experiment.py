@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from abkit.clock import day_name
 from abkit.errors import InputError, listing
-from abkit.logs.events import Money
+from abkit.logs.money import Money
 from abkit.online import curves, decision, spread
 from abkit.online.checks import effect, logging, split, users
 from abkit.online.effects import Looks, metric_rows
@@ -18,7 +18,7 @@ from abkit.online.segments import find_segments, segment_effects
 from abkit.online.series import effects_over_time
 from abkit.online.served import served_metrics
 from abkit.online.trial import NotComparable, Trial
-from abkit.result import Check, Curve, Definition, Experiment, Role, Variant
+from abkit.result import ROLES, Check, Curve, Definition, Experiment, Role, Variant
 
 SOLD = (
     "SELECT participant, item_key FROM actions WHERE event = 'purchase' AND since_entry >= 0 AND item_key IS NOT NULL"
@@ -72,7 +72,7 @@ def analyse_experiment(
     by_name = {m.name: m for m in measured}
     looks = _looks(trial)
     rows = metric_rows(measured, roles, looks)
-    ranked = sorted(measured, key=lambda m: ("primary", "guardrail", "secondary").index(roles[m.name]))
+    ranked = sorted(measured, key=lambda m: ROLES.index(roles[m.name]))
     watched = [m.metric for m in ranked if m.metric and (m.name == primary or m.name in (trial.plan.guardrails or {}))]
     segmentation = find_segments(trial)
     tails, correlations = influence(trial, ranked)

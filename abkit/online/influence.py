@@ -41,13 +41,12 @@ def influence(trial: Trial, measured: Sequence[Measured]) -> tuple[list[Tail], l
     sql = f"SELECT variant, {', '.join(columns)} FROM ({trial.population.values(pulls)}) AS pulls GROUP BY variant"
     sums = {row[0]: row[1:] for row in trial.engine.ordered_rows(sql)}
 
-    tails = [
-        Tail(m.label, variant, top / square, cube / square**1.5)
-        for n, m in enumerate(usable)
-        for variant, arm in m.arms.items()
-        for square, cube, top in [sums[variant][3 * n : 3 * n + 3]]
-        if m.metric and not m.metric.binary and arm.estimate and arm.estimate.variance
-    ]
+    tails = []
+    for n, m in enumerate(usable):
+        for variant, arm in m.arms.items():
+            square, cube, top = sums[variant][3 * n : 3 * n + 3]
+            if m.metric and not m.metric.binary and arm.estimate and arm.estimate.variance:
+                tails.append(Tail(m.label, variant, top / square, cube / square**1.5))
     correlations = []
     for variant in trial.treatments:
         both = [a + b for a, b in zip(sums[trial.control], sums[variant], strict=True)]

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from abkit.engine.moments import query_moments
-from abkit.logs.events import Money
-from abkit.online.builtin import COUNTS, linked_events
+from abkit.logs.money import Money
+from abkit.online.builtin import COUNTS, FUNNEL, linked_events
 from abkit.online.metric import Metric
 from abkit.online.trial import Trial
 from abkit.quoting import literal
@@ -55,9 +55,7 @@ def total(counts: Counts, kind: str) -> int:
 
 def missing_needs(trial: Trial, counts: Counts, money: Money) -> dict[str, str]:
     """Why the log cannot meet a metric's need, for each need that it cannot."""
-    reasons = {
-        event: f"The log has no {event} events after entry." for event in ("impression", "click", "watch", "purchase")
-    }
+    reasons = {event: f"The log has no {event} events after entry." for event in FUNNEL}
     reasons |= {"watch_pct": "Watch events give no share watched.", "revenue": "Purchases have no revenue."}
     missing = {need: reason for need, reason in reasons.items() if not total(counts, need)}
     if money.problem:
@@ -72,8 +70,7 @@ def missing_needs(trial: Trial, counts: Counts, money: Money) -> dict[str, str]:
 
 
 def winsorised(trial: Trial, metric: Metric) -> Metric:
-    """Cap at a quantile of all variants' non-zero users. A capped user's two sides shrink alike,
-    keeping their ratio."""
+    """Cap at a quantile of all variants' non-zero users. A capped user's two sides shrink alike."""
     share = trial.config.statistics.winsorize.get(metric.name)
     if not share or metric.quantile or metric.binary:
         return metric

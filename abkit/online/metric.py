@@ -87,5 +87,5 @@ class Metric:
     def variables(self, covariates: Sequence[str] = ()) -> list[str]:
         """SQL over `user_facts` for the numerator, the denominator and the covariates."""
         found = [f"{term.sql()} * {self.scale}" if self.scale else term.sql() for term in self.terms]
-        found += [*["1"] * (not self.denominator), *covariates]
+        found += covariates if self.denominator else ["1", *covariates]
         return [f"CASE WHEN {self.eligible} THEN {sql} END" if self.eligible else sql for sql in found]

@@ -12,8 +12,8 @@ from abkit.errors import InputError
 from abkit.online.effects import plain_fields, why_undefined
 from abkit.online.measure import arm_of
 from abkit.online.metric import Metric
+from abkit.online.segment_columns import candidate_segments, segment_column
 from abkit.online.trial import Trial
-from abkit.online.views import candidate_segments, segment_column
 from abkit.quoting import identifier
 from abkit.result import Segment, SegmentEffect
 from abkit.stats.heterogeneity import heterogeneity

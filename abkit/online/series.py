@@ -9,11 +9,12 @@ import numpy as np
 
 from abkit.clock import day_name
 from abkit.engine.moments import query_moments
+from abkit.engine.sums import decimal
 from abkit.online.effects import plain_fields
 from abkit.online.measure import Arm, arm_of
 from abkit.online.metric import Metric
 from abkit.online.trial import Trial
-from abkit.quoting import decimal, identifier
+from abkit.quoting import identifier
 from abkit.result import Day, Series
 from abkit.stats.moments import Vector, from_products
 from abkit.stats.sequential import always_valid_alpha

@@ -3,12 +3,13 @@
 import math
 
 from abkit.engine.moments import Population, query_moments
+from abkit.engine.sums import decimal
 from abkit.online.builtin import linked_events
 from abkit.online.effects import plain_fields
 from abkit.online.measure import Arm, arm_of
 from abkit.online.spread import Measure, measure_spread, sample_items
 from abkit.online.trial import Trial
-from abkit.quoting import case, decimal, literal
+from abkit.quoting import case, literal
 from abkit.result import Good, OfflineRow
 from abkit.stats import concentration
 
@@ -75,8 +76,8 @@ def _ranking(trial: Trial, first_position: int) -> dict[str, dict[str, Arm]]:
             GROUP BY participant, {"impression_id" if shared_ids else "shown_at"}
         )
         SELECT * FROM (SELECT participant, variant, unit_id FROM participants WHERE {trial.own}) AS own
-        LEFT JOIN (SELECT participant, count(*) AS lists, sum(items) AS items FROM lists
-        GROUP BY 1) AS a USING (participant)
+        LEFT JOIN (SELECT participant, count(*) AS lists, sum(items) AS items FROM lists GROUP BY 1) AS a
+            USING (participant)
         LEFT JOIN (SELECT participant, {sums} FROM clicked GROUP BY 1) AS b USING (participant)
         ORDER BY participant""",
     )

@@ -10,7 +10,7 @@ from abkit.engine.moments import Population
 from abkit.errors import InputError, listing
 from abkit.logs.prepare import Log
 from abkit.logs.vocabulary import usual_control
-from abkit.online.views import Timeline
+from abkit.online.timeline import Timeline
 from abkit.quoting import literal
 
 
@@ -81,7 +81,7 @@ def open_trial(
     units = "SELECT variant, entry_day, 1 AS users FROM user_facts WHERE " + own
     if "unit" in log.stored:
         units = (
-            f"SELECT variant, min(entry_day) AS entry_day, count(*) AS users FROM user_facts"
+            "SELECT variant, min(entry_day) AS entry_day, count(*) AS users FROM user_facts"
             f" WHERE {own} GROUP BY variant, unit_id"
         )
     users: Counter[str] = Counter()
@@ -113,7 +113,7 @@ def open_trial(
         chosen = variants[0]
         notices.append(
             f"No variant of {name} has a control's usual name, so the first, '{chosen}', is the control."
-            f" Set --control to change it."
+            " Set --control to change it."
         )
     ordered = {variant: users[variant] for variant in (chosen, *variants)}
     enrolled = sum(sum(counts.values()) for counts in entered.values())

@@ -18,9 +18,9 @@ def changes(experiment: Experiment, week_before: Analysis | None) -> list[str]:
     for row in (row for row in experiment.metrics if row.name == experiment.primary):
         if (was := earlier.get((row.name, row.variant))) not in (None, say.lift(row.reading.lift)):
             found.append(f"The lift of {row.variant} in {row.name} moved from {was} to {say.lift(row.reading.lift)}.")
-    passed = {check.name for check in before.checks if check.status == "fail"}
+    failed = {check.name for check in before.checks if check.status == "fail"}
     found += [
-        f"The check {c.name} now fails." for c in experiment.checks if c.status == "fail" and c.name not in passed
+        f"The check {c.name} now fails." for c in experiment.checks if c.status == "fail" and c.name not in failed
     ]
     if added := sum(v.users for v in experiment.variants) - sum(v.users for v in before.variants):
         found.append(f"{added:+,} users.")

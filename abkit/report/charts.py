@@ -76,7 +76,7 @@ def draw(title: str, groups: Sequence[Sequence[Mark]], x: Axis, y: Axis, joined:
     marks = [mark for group in groups for mark in group]
     xs = [end for mark in marks for end in mark.x_range or (mark.x,)]
     ys = [0.0, *(mark.y for mark in marks)]
-    ys += [end for group in groups for mark in group[len(group) // 2 * joined :] for end in mark.y_range or ()]
+    ys += [end for group in groups for mark in group[len(group) // 2 if joined else 0 :] for end in mark.y_range or ()]
     x_ticks, y_ticks = ticks(min(xs), max(xs), x.whole), ticks(min(ys), max(ys))
     if joined and min(xs) < max(xs):
         x_ticks = [tick for tick in x_ticks if min(xs) <= tick <= max(xs) + 1e-9]

@@ -25,8 +25,8 @@ def check_outputs(reports: Sequence[Path], *others: Path | None) -> None:
         if path.suffix.lower() not in FORMATS:
             raise InputError(f"{path}: cannot write this format. End the name in .html, .md, .csv or .xlsx.")
     paths = [path.resolve() for path in (*reports, *others) if path]
-    for path in (path for path in paths if paths.count(path) > 1):
-        raise InputError(f"{path}: is named for two purposes, so one would overwrite the other. Choose another name.")
+    if twice := next((path for path in paths if paths.count(path) > 1), None):
+        raise InputError(f"{twice}: is named for two purposes, so one would overwrite the other. Choose another name.")
 
 
 def render(analysis: Analysis, path: Path) -> str | bytes:

@@ -1,9 +1,7 @@
 """A variant's metrics in the order and the words that every format shares."""
 
 from abkit.report import wording as say
-from abkit.result import Analysis, Definition, Experiment, MetricRow
-
-ROLES = ("primary", "guardrail", "secondary")
+from abkit.result import ROLES, Analysis, Definition, Experiment, MetricRow
 
 
 def ordered(experiment: Experiment, variant: str) -> list[tuple[Definition, MetricRow]]:
@@ -13,12 +11,13 @@ def ordered(experiment: Experiment, variant: str) -> list[tuple[Definition, Metr
 
 
 def scorecard(analysis: Analysis, experiment: Experiment, variant: str) -> list[list[str]]:
-    return [["metric", experiment.control, variant, "lift", f"{1 - analysis.alpha:.0%} interval", "reading"]] + [
+    header = ["metric", experiment.control, variant, "lift", f"{say.level(1 - analysis.alpha)} interval", "reading"]
+    return [header] + [
         [
             entry.label,
             say.value(row.control_value, entry.unit, analysis.currency),
             say.value(row.value, entry.unit, analysis.currency),
-            say.lift(row.reading.lift) + "*" * bool(row.cuped),
+            say.lift(row.reading.lift) + ("*" if row.cuped else ""),
             say.lifts(row.reading.lift_interval),
             say.tone(row.reading, entry.good, analysis.alpha),
         ]

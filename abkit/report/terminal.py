@@ -22,15 +22,11 @@ def analysis_text(analysis: Analysis) -> str:
         for decision in experiment.decisions:
             lines.append(f"{decision.variant}: {say.VERDICTS[decision.verdict].upper()}. {decision.reason}")
             lines += table(scorecard(analysis, experiment, decision.variant))
-        lines += [
-            f"Decided by the {experiment.method}." + " * adjusted by CUPED." * any(m.cuped for m in experiment.metrics)
-        ]
-        lines += [
-            f"{entry.variant}: offline and online: {entry.verdict}. {entry.reason}" for entry in experiment.alignment
-        ]
-        lines += [f"Left out, with reasons in the report: {', '.join(experiment.left_out)}."] * bool(
-            experiment.left_out
-        )
+        note = " * adjusted by CUPED." if any(row.cuped for row in experiment.metrics) else ""
+        lines.append(f"Decided by the {experiment.method}.{note}")
+        lines += [f"{a.variant}: offline and online: {a.verdict}. {a.reason}" for a in experiment.alignment]
+        if experiment.left_out:
+            lines.append(f"Left out, with reasons in the report: {', '.join(experiment.left_out)}.")
         lines += [f"{c.status.upper()} {c.name}: {c.message}" for c in experiment.checks if c.status != "pass"]
     rows = analysis.rows
     aside = sum(rows.set_aside.values())
@@ -45,24 +41,19 @@ def offline_text(result: OfflineResult) -> str:
         test = tests.get((found.name, found.variant))
         compared = [say.lift(test.lift), say.p_value(test.p_value)] if test else ["", ""]
         rows.append([found.name, found.variant, say.number(found.value, 4), say.numbers(found.interval), *compared])
-    conventions = ", ".join(f"{name} = {value}" for name, value in result.conventions.items())
-    left_out = [f"Left out: {name}. {reason}" for name, reason in result.left_out.items()]
-    return "\n".join(table(rows) + left_out + [f"Conventions: {conventions}"] * bool(conventions))
+    lines = table(rows) + [f"Left out: {name}. {reason}" for name, reason in result.left_out.items()]
+    if result.conventions:
+        lines.append("Conventions: " + ", ".join(f"{name} = {value}" for name, value in result.conventions.items()))
+    return "\n".join(lines)
 
 
 def _pairs(pairs: Sequence[Pair], first: str) -> list[str]:
     rows = [[first, "online", "experiments", "same sign", "Pearson", "corrected", "interval"]]
-    rows += [
-        [
-            *(pair.offline, pair.online, str(pair.experiments), f"{pair.agree} of {pair.agree + pair.disagree}"),
-            *(
-                say.number(pair.pearson, 2),
-                say.number(pair.corrected_correlation, 2),
-                say.numbers(pair.corrected_interval),
-            ),
-        ]
-        for pair in pairs
-    ]
+    for pair in pairs:
+        signs = f"{pair.agree} of {pair.agree + pair.disagree}"
+        correlations = say.number(pair.pearson, 2), say.number(pair.corrected_correlation, 2)
+        interval = say.numbers(pair.corrected_interval)
+        rows.append([pair.offline, pair.online, str(pair.experiments), signs, *correlations, interval])
     return table(rows) if pairs else []
 
 
@@ -75,12 +66,11 @@ def plan_text(plan: Plan) -> str:
     def answer(lift: float, users: int, days: int | None) -> str:
         return f"{users:,} users{f' ({days:,} days)' if days else ''} detect a lift of {say.lift(lift)}"
 
+    baseline, spread = say.number(plan.baseline, 4), say.number(plan.standard_deviation)
+    test = f"with {say.level(plan.power)} power at alpha {plan.alpha:g}, in one look"
     lines = [
-        (
-            f"{plan.metric or 'Baseline'}: {say.number(plan.baseline, 4)},"
-            f" standard deviation {say.number(plan.standard_deviation)}."
-        ),
-        f"{answer(plan.lift, plan.users, plan.days)} with {plan.power:.0%} power at alpha {plan.alpha:g}, in one look.",
+        f"{plan.metric or 'Baseline'}: {baseline}, standard deviation {spread}.",
+        f"{answer(plan.lift, plan.users, plan.days)} {test}.",
     ]
     if plan.cuped_lift and plan.cuped_users:
         adjusted = answer(plan.cuped_lift, plan.cuped_users, plan.cuped_days)
@@ -93,10 +83,9 @@ def calibration_text(found: Calibration) -> str:
     for rate in found.metrics:
         bounds = " to ".join(say.value(end, "rate") for end in rate.interval or ()) or say.NONE
         rates = say.value(rate.false_positive_rate, "rate"), say.value(rate.cuped_false_positive_rate, "rate")
-        rows.append([rate.name, rates[0], bounds, rates[1], "TOO HIGH" * rate.too_high])
-    title = (
-        f"{found.splits:,} random splits of the {found.users:,} users of {found.control}; the aim is {found.alpha:.1%}."
-    )
+        rows.append([rate.name, rates[0], bounds, rates[1], "TOO HIGH" if rate.too_high else ""])
+    aim = say.level(found.alpha)
+    title = f"{found.splits:,} random splits of the {found.users:,} users of {found.control}; the aim is {aim}."
     return "\n".join([title, *table(rows), *(f"Left out: {name}. {why}" for name, why in found.left_out.items())])
 
 

@@ -37,7 +37,7 @@ def value(amount: float | None, unit: str, currency: str | None = None) -> str:
     if unit == "money":
         text = number(abs(amount), 3, 2)
         named = SYMBOLS[currency] + text if currency in SYMBOLS else f"{text} {currency or ''}".strip()
-        return "−" * (amount < 0) + named
+        return f"−{named}" if amount < 0 else named
     return number(amount, 4)
 
 
@@ -64,6 +64,11 @@ def numbers(interval: Interval | None) -> str:
 
 def share(part: float | None) -> str:
     return NONE if part is None else f"{part:.0%}"
+
+
+def level(part: float) -> str:
+    """A chosen level, such as a confidence, which rounding would misstate."""
+    return f"{part * 100:g}%"
 
 
 def shares(interval: Interval | None) -> str:

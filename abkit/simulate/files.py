@@ -42,7 +42,7 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     path.parent.mkdir(exist_ok=True)
     with duckdb.connect() as connection:
         connection.register("simulated", frame)
-        retyped = " REPLACE (CAST(timestamp AS TIMESTAMP) AS timestamp)" * ("timestamp" in frame)
+        retyped = " REPLACE (CAST(timestamp AS TIMESTAMP) AS timestamp)" if "timestamp" in frame else ""
         connection.execute(
             f"SET enable_progress_bar = false; COPY (SELECT *{retyped} FROM simulated) TO {literal(str(path))}"
         )
@@ -54,11 +54,13 @@ def write_logs(folder: Path, scenario: Scenario, extension: str, offline: bool =
         for number, first in enumerate(starts):
             step("Simulating")
             events = simulate_events(scenario, first, min(USERS_PER_FILE, scenario.users - first))
-            write_table(events, draft / f"events{f'_{number:03}' * (len(starts) > 1)}.{extension}")
-        for name, frame in simulate_offline(scenario, min(scenario.users, OFFLINE_USERS)).items() if offline else ():
-            write_table(frame, draft / f"{name}.csv")
+            name = f"events_{number:03}" if len(starts) > 1 else "events"
+            write_table(events, draft / f"{name}.{extension}")
+        if offline:
+            for name, frame in simulate_offline(scenario, min(scenario.users, OFFLINE_USERS)).items():
+                write_table(frame, draft / f"{name}.csv")
         (draft / "README.md").write_text(
-            f"# Simulated logs\n\n`abkit simulate` made these files,"
+            "# Simulated logs\n\n`abkit simulate` made these files,"
             f" with the settings {json.dumps(vars(scenario))}.\n\n"
             f"The true lift of CTR, Long CTR, take rate and attributed revenue is {scenario.lift:+.1%}."
             " The true lift of retention is zero.\n"

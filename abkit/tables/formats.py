@@ -132,7 +132,9 @@ def _cell(value: object) -> object:
     """A number's text. Three decimals get a fourth, so that no later step takes the point for a thousands mark."""
     if not isinstance(value, float):
         return value
-    return int(value) if value.is_integer() else repr(value) + "0" * (len(repr(value).partition(".")[2]) == 3)
+    if value.is_integer():
+        return int(value)
+    return f"{value!r}0" if len(repr(value).partition(".")[2]) == 3 else repr(value)
 
 
 def _database(path: Path, label: str, reader: Reader, wanted: Sequence[str]) -> list[Table]:
@@ -142,11 +144,11 @@ def _database(path: Path, label: str, reader: Reader, wanted: Sequence[str]) -> 
     found = sorted(reader.connection.execute(listed, [alias]).fetchall())
     if any(name == "abkit_format" for _, name, _ in found):
         raise InputError(f"{label}: is a database that abkit wrote. Pass it as --db, or move it away from the logs.")
-    for name in set(wanted) - {name for _, name, _ in found}:
-        raise InputError(f"{label}: has no table {name}. Correct input.tables in abkit.toml.")
+    if missing := set(wanted) - {name for _, name, _ in found}:
+        raise InputError(f"{label}: has no table {min(missing)}. Correct input.tables in abkit.toml.")
     chosen = [(schema, name) for schema, name, kind in found if (name in wanted if wanted else kind != "VIEW")]
-    return [
-        _typed(Table(f"{label} [{name}]", {}, source, part=name, optional=len(chosen) > 1 and not wanted), reader)
-        for schema, name in chosen
-        for source in [f"{alias}.{identifier(schema)}.{identifier(name)}"]
-    ]
+    tables, optional = [], len(chosen) > 1 and not wanted
+    for schema, name in chosen:
+        source = f"{alias}.{identifier(schema)}.{identifier(name)}"
+        tables.append(_typed(Table(f"{label} [{name}]", {}, source, part=name, optional=optional), reader))
+    return tables

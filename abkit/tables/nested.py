@@ -17,6 +17,8 @@ from abkit.tables.table import MAX_COLUMNS, MAX_LINE_BYTES, Column, Reader, Tabl
 
 MAX_DEPTH = 20
 WHOLE_ROW = ""
+# Brackets that open far more often than the limit allows, with none closing: refused before a parser recurses on them.
+_TOO_DEEP = r"(?:[\[{][^\[\]{}]*){100}"
 
 
 def open_json(path: Path, label: str, reader: Reader) -> Table:
@@ -52,8 +54,8 @@ def flatten(table: Table, connection: DuckDBPyConnection) -> tuple[Table, int]:
         [(broken,)] = connection.execute(f"DELETE FROM {staged} WHERE c0 IS NULL OR c0 NOT LIKE '{{%'").fetchall()
     columns = {name: Column(f"c{place}", column.kind) for place, (name, column) in enumerate(table.columns.items())}
     flat = replace(table, columns=columns, source=staged, path=None, options="", frame=None)
-    while name := next(([name] for name, column in flat.columns.items() if column.kind == "nested"), None):
-        flat = _expand(flat, name[0], connection)
+    while nested := [name for name, column in flat.columns.items() if column.kind == "nested"]:
+        flat = _expand(flat, nested[0], connection)
     return flat, broken
 
 
@@ -93,10 +95,6 @@ def _expand(table: Table, name: str, connection: DuckDBPyConnection) -> Table:
         else:
             columns[full] = replace(found, kind="number") if leaf == "DOUBLE" else found
     return replace(table, columns=columns, source=source)
-
-
-# Brackets that open far more often than the limit allows, with none closing: refused before a parser recurses on them.
-_TOO_DEEP = r"(?:[\[{][^\[\]{}]*){100}"
 
 
 def _too_deep(table: Table) -> InputError:

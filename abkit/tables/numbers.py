@@ -88,8 +88,9 @@ def survey(rows: Rows, relation: str, column: str) -> Spelling:
         return f"coalesce(sum(CASE WHEN {condition} THEN n END), 0)"
 
     [found] = rows(f"""
-        WITH spellings AS (SELECT {column} AS spelled, count(*) AS n FROM {relation}
-        WHERE {column} IS NOT NULL GROUP BY 1),
+        WITH spellings AS (
+            SELECT {column} AS spelled, count(*) AS n FROM {relation} WHERE {column} IS NOT NULL GROUP BY 1
+        ),
         parsed AS (SELECT *, {value} AS amount, {is_empty("spelled")} AS blank FROM spellings)
         SELECT {count("NOT blank")}, {count(f"{_plain('spelled')} IS NULL OR {either}")},
             {count("amount IS NULL AND NOT blank")},

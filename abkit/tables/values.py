@@ -23,7 +23,8 @@ def _cleaned(column: Column, missing: tuple[str, ...], whole: bool) -> str:
         cleaned = f"CASE WHEN regexp_matches({trimmed}, '^[0-9]+[.]0$') THEN {digits} ELSE {trimmed} END"
     absent = literal("^(" + "|".join(map(re.escape, ("nan", "NaN") if column.kind == "number" else missing)) + ")$")
     # Cleaning is slow, and these quick tests let most values skip it.
-    odd = [f"{value} < '0'", f"{value} >= '{{'", *(f"{value} LIKE '%{end}'" for end in (*SPACE, *[".0"] * whole))]
+    ends = [*SPACE, ".0"] if whole else SPACE
+    odd = [f"{value} < '0'", f"{value} >= '{{'", *(f"{value} LIKE '%{end}'" for end in ends)]
     odd += [f"{value} LIKE '{start}%'" for start in "Nn"]
     odd += [f"{value} = {literal(word)}" for word in missing if word >= "0" and word[0] not in "Nn"]
     slow = f"CASE WHEN NOT regexp_matches({trimmed}, {absent}) THEN {cleaned} END"

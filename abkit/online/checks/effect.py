@@ -30,7 +30,8 @@ def novelty(trial: Trial, metric: Metric, days: int) -> Check | None:
         for side, term in enumerate(metric.terms):
             sums.append(f"sum(CASE WHEN {when} THEN {identifier(term.fact.name)} END) AS {period}_{side}")
             variables.append(term.of(f"{period}_{side}"))
-        variables += ["1"] * (not metric.denominator)
+        if not metric.denominator:
+            variables.append("1")
     trial.engine.cache(
         "user_periods",
         f"""SELECT * FROM (

@@ -5,13 +5,12 @@ from statistics import median
 
 from abkit.clock import day_name
 from abkit.errors import listing
-from abkit.logs.events import Money
-from abkit.online.builtin import COUNTS
+from abkit.logs.money import Money
+from abkit.online.builtin import COUNTS, FUNNEL
 from abkit.online.measure import Counts, total
 from abkit.online.trial import Trial
 from abkit.result import Check
 
-EVENTS = ("impression", "click", "watch", "purchase")
 # Zero is suspicious only where this many users were expected; by chance it has a probability of about e^-expected.
 EXPECTED_OVERALL = 12
 EXPECTED_DAILY = 30
@@ -19,12 +18,12 @@ THIN_DAY = 0.1
 
 
 def event_logging(trial: Trial, counts: Counts) -> Check:
-    for event in (*EVENTS, "watch_pct", "revenue"):
+    for event in (*FUNNEL, "watch_pct", "revenue"):
         reached = sum(users for _, users in counts[event].values())
         for variant, users in trial.users.items():
             others = sum(trial.users.values()) - users
             if not counts[event][variant][0] and min(reached * users / others, reached) >= EXPECTED_OVERALL:
-                what = f"{event} events" if event in EVENTS else f"{event} values"
+                what = f"{event} events" if event in FUNNEL else f"{event} values"
                 message = f"{variant} logs no {what}, though {reached:,} users of other variants have them."
                 return Check("event_logging", "fail", message)
     return Check("event_logging", "pass", "Every variant logs the same events.")
@@ -32,7 +31,7 @@ def event_logging(trial: Trial, counts: Counts) -> Check:
 
 def missing_days(trial: Trial) -> tuple[Check, int | None]:
     """The check, and the last day with an event."""
-    kinds = ("event", *EVENTS)
+    kinds = ("event", *FUNNEL)
     listed = ", ".join(f"count(nullif({COUNTS[kind].name}, 0))" for kind in kinds)
     found = trial.engine.rows(
         f"SELECT arm, event_day, {listed} FROM {trial.joined('user_days')} WHERE event_age >= 0 GROUP BY 1, 2"

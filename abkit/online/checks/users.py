@@ -79,7 +79,8 @@ def heavy_tails(tails: Sequence[Tail]) -> Check:
     findings = [
         f"One user gives {t.top_share:.0%} of the variance of {t.label} in {t.variant}." for t in carried.values()
     ][-3:]
-    findings += [f"{listing(skewed, 5)}: too skewed for this many users."] * bool(skewed)
+    if skewed:
+        findings.append(f"{listing(skewed, 5)}: too skewed for this many users.")
     found: Status = "warn" if findings else "pass"
     advice = " Such intervals may mislead; statistics.winsorize caps outliers."
     return Check("heavy_tails", found, " ".join(findings) + advice if findings else "No result rests on a few users.")

@@ -1,0 +1,56 @@
+"""What the user passed: paths, frames and a config."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from abkit.config import FILE_NAME, Config
+from abkit.config_file import parse_config, read_config
+from abkit.errors import InputError, listing
+from abkit.logs.find import Found, is_catalogue
+
+ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Inputs:
+    paths: list[Path]
+    frames: list[Found]
+
+    @property
+    def folders(self) -> list[Path]:
+        return [path for path in self.paths if path.is_dir()]
+
+    @property
+    def catalogue(self) -> Path | None:
+        folders = [place for folder in self.folders for place in (folder, folder / "offline") if place.is_dir()]
+        return next((path for folder in folders for path in sorted(folder.iterdir()) if is_catalogue(path)), None)
+
+
+def gather(logs: Any) -> Inputs:
+    """Sort what the user passed into paths and frames. A dictionary names each frame, as a file's name would."""
+    if isinstance(logs, Mapping):
+        named = [(str(name), item) for name, item in logs.items()]
+    else:
+        items: Sequence[Any] = logs if isinstance(logs, list | tuple) else [logs]
+        named = [(f"frame {number}", item) for number, item in enumerate(items, 1)]
+    paths = [Path(item) for _, item in named if isinstance(item, str | os.PathLike)]
+    frames = [Found(name, (name,), frame=item) for name, item in named if not isinstance(item, str | os.PathLike)]
+    if not named:
+        raise InputError("No logs were given. Pass a folder, files or frames.")
+    return Inputs(paths, frames)
+
+
+def find_config(source: ConfigSource, paths: Sequence[Path]) -> Config:
+    """The given config, or else the abkit.toml in a folder of logs or beside a log file."""
+    if isinstance(source, Mapping):
+        return parse_config(source)
+    if source is not None:
+        return read_config(Path(source))
+    places = [(path if path.is_dir() else path.parent) / FILE_NAME for path in paths]
+    found = list({place.resolve(): place for place in places if place.is_file()}.values())
+    if len(found) > 1:
+        raise InputError(f"{listing(found)}: more than one config applies. Choose one with --config.")
+    return read_config(found[0]) if found else Config()

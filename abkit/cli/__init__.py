@@ -1,0 +1,40 @@
+"""The command line: arguments in, one call, exit code out. Each command imports what it needs when it runs."""
+
+from typing import Any
+
+import click
+
+from abkit.cli import analysis, offline, planning, tools
+from abkit.cli.console import say
+from abkit.errors import InputError
+from abkit.version import VERSION
+
+COMMANDS = [
+    analysis.analyze,
+    analysis.report,
+    analysis.weekly,
+    offline.offline,
+    offline.agreement,
+    offline.counterfactual,
+    offline.interleaving,
+    planning.plan,
+    planning.calibrate,
+    tools.init,
+    tools.sql,
+    tools.simulate,
+]
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            say(f"Error: {error}", to_stderr=True)
+            ctx.exit(2)
+
+
+@click.group(cls=Commands, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, prog_name="abkit")
+def main() -> None:
+    """From the raw event logs of a recommender experiment to a report that an analyst can defend."""

@@ -1,0 +1,49 @@
+"""Hand a result to the user: its files, its summary, and a browser."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from abkit.result import Analysis, Data
+
+
+def say(text: str, to_stderr: bool = False) -> None:
+    """Print text whose control characters, which came from the input, cannot steer the terminal."""
+    encoding = (sys.stderr if to_stderr else sys.stdout).encoding or "utf-8"
+    shown = "".join(c if c in "\n\t" or c.isprintable() else " " for c in text)
+    click.echo(shown.encode(encoding, "replace").decode(encoding), err=to_stderr)
+
+
+def deliver(data: "Data", text: str, json_path: Path | None, files: dict[Path, str | bytes] | None = None) -> None:
+    """Write the files, then print the summary, or with `--json -` the JSON."""
+    from abkit.output import write_files
+    from abkit.result import to_json
+
+    piped = str(json_path) == "-"
+    files = (files or {}) | ({json_path: to_json(data)} if json_path and not piped else {})
+    write_files(files)
+    say(text, to_stderr=piped)
+    if piped:
+        click.echo(to_json(data).encode(), nl=False)
+    for path in files:
+        say(f"Wrote {path}", to_stderr=True)
+
+
+def deliver_report(analysis: "Analysis", outs: tuple[Path, ...], json_path: Path | None, show: bool) -> None:
+    from abkit.report.exports import render
+    from abkit.report.terminal import analysis_text
+
+    for notice in (*analysis.notices, *(notice for found in analysis.experiments for notice in found.notices)):
+        say(f"Note: {notice}", to_stderr=True)
+    deliver(analysis, analysis_text(analysis), json_path, {path: render(analysis, path) for path in outs})
+    open_in_browser(outs[0], show)
+
+
+def open_in_browser(path: Path, show: bool) -> None:
+    import webbrowser
+
+    if show and not webbrowser.open(path.resolve().as_uri()):
+        say(f"No browser was found. Open {path} yourself.", to_stderr=True)

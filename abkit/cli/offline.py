@@ -1,0 +1,120 @@
+"""Commands that judge models without a live experiment, or beside one."""
+
+from pathlib import Path
+
+import click
+
+from abkit.cli.console import deliver, open_in_browser, say
+from abkit.cli.options import (
+    PATH,
+    POSITIVE,
+    Between,
+    config_option,
+    control_option,
+    json_option,
+    logs_argument,
+    memory_option,
+    open_option,
+)
+from abkit.output import refuse_overwriting
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=PATH)
+@click.option(
+    "--k", "ks", type=click.IntRange(1, 100_000), multiple=True, help="A list depth. Default: 10. May be repeated."
+)
+@json_option
+@config_option
+@control_option
+@memory_option
+def offline(
+    folder: Path,
+    ks: tuple[int, ...],
+    json_path: Path | None,
+    config: Path | None,
+    control: str | None,
+    memory_limit: str | None,
+) -> None:
+    """Compute offline metrics from the lists and truth in DIR."""
+    from abkit.api.offline import offline as evaluate
+    from abkit.report.terminal import offline_text
+
+    refuse_overwriting(folder, json_path)
+    result = evaluate(folder, ks, config, control, memory_limit)
+    for warning in result.warnings:
+        say(f"Warning: {warning}", to_stderr=True)
+    deliver(result, offline_text(result), json_path)
+
+
+@click.command()
+@click.argument("history", type=PATH)
+@click.option("--out", type=PATH, default=Path("reports/agreement.html"), show_default=True, help="The HTML report.")
+@json_option
+@click.option(
+    "--proxy",
+    "proxies",
+    nargs=2,
+    multiple=True,
+    metavar="SHORT LONG",
+    help="Judge one online metric as a proxy for another.",
+)
+@click.option(
+    "--error-correlation", type=Between(-1, 1), help="Of a proxy's errors, where the history does not give it."
+)
+@click.option(
+    "--predict", "lifts", type=Between(-1, 100), multiple=True, help="An offline lift to predict from, such as 0.05."
+)
+@open_option
+def agreement(
+    history: Path,
+    out: Path,
+    json_path: Path | None,
+    proxies: tuple[tuple[str, str], ...],
+    error_correlation: float | None,
+    lifts: tuple[float, ...],
+    show: bool,
+) -> None:
+    """Find out whether offline metrics predicted the online results in HISTORY."""
+    from abkit.agreement.history import read_history
+    from abkit.agreement.pairs import judge_history
+    from abkit.report.pages import agreement_page
+    from abkit.report.terminal import agreement_text
+
+    refuse_overwriting(history, out, json_path)
+    found = judge_history(read_history(history), proxies, error_correlation, lifts)
+    deliver(found, agreement_text(found), json_path, {out: agreement_page(found)})
+    open_in_browser(out, show)
+
+
+@click.command()
+@logs_argument
+@click.option("--policy", help="uniform, a column of the log, or a file with item_id and probability.")
+@click.option(
+    "--clip", type=POSITIVE, default=10.0, show_default=True, help="The largest weight of the clipped estimate."
+)
+@config_option
+@json_option
+def counterfactual(
+    logs: tuple[Path, ...], policy: str | None, clip: float, config: Path | None, json_path: Path | None
+) -> None:
+    """Estimate another policy's CTR from LOGS with propensities."""
+    from abkit.api import policies
+    from abkit.report.terminal import counterfactual_text
+
+    found = policies.counterfactual(list(logs), config, policy, clip)
+    deliver(found, counterfactual_text(found), json_path)
+
+
+@click.command()
+@logs_argument
+@click.option("--control", help="The team to compare with.")
+@config_option
+@json_option
+def interleaving(logs: tuple[Path, ...], control: str | None, config: Path | None, json_path: Path | None) -> None:
+    """Test which of two interleaved rankers users prefer."""
+    from abkit.api import policies
+    from abkit.report.terminal import interleaving_text
+
+    found = policies.interleaving(list(logs), config, control)
+    deliver(found, interleaving_text(found), json_path)

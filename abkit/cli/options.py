@@ -1,0 +1,45 @@
+"""The options that several commands share."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+PATH = click.Path(path_type=Path, readable=False)
+
+
+class Between(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        return number if math.isfinite(number) else self.fail(f"{value} is not a finite number.", param, ctx)
+
+
+SHARE = Between(0, 1, min_open=True, max_open=True)
+POSITIVE = Between(1e-9, 1e15)
+COUNT = click.IntRange(1, 10**12)
+
+logs_argument = click.argument("logs", nargs=-1, required=True, type=PATH)
+config_option = click.option("--config", type=PATH, help="An abkit.toml. Default: the one in the folder of logs.")
+json_option = click.option("--json", "json_path", type=PATH, help="Write the result as JSON; - for standard output.")
+experiment_option = click.option("--experiment", help="Only this experiment.")
+control_option = click.option("--control", help="The control variant.")
+memory_option = click.option("--memory-limit", help="Spill to disk beyond this, such as 2GB.")
+db_option = click.option("--db", type=PATH, help="Keep the rows and views in this DuckDB file, and reuse it.")
+open_option = click.option("--open", "show", is_flag=True, help="Open the report in a browser.")
+out_option = click.option(
+    "--out",
+    "outs",
+    type=PATH,
+    multiple=True,
+    default=[Path("reports/report.html")],
+    show_default=True,
+    help="The report: .html, .md, .csv or .xlsx. May be repeated.",
+)
+
+
+def engine_options(command: Callable[..., None]) -> Callable[..., None]:
+    engine = click.option("--engine", type=click.Choice(["duckdb", "spark"]), default="duckdb", show_default=True)
+    master = click.option("--master", help="A Spark master or sc:// URL. Default: local mode.")
+    return engine(db_option(memory_option(master(command))))

@@ -1,0 +1,92 @@
+"""Commands that prepare an experiment."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from abkit.cli.console import deliver
+from abkit.cli.options import (
+    COUNT,
+    PATH,
+    POSITIVE,
+    SHARE,
+    config_option,
+    control_option,
+    experiment_option,
+    json_option,
+    logs_argument,
+)
+from abkit.errors import InputError
+
+
+@click.command()
+@click.argument("logs", nargs=-1, type=PATH)
+@click.option("--lift", type=POSITIVE, help="The relative lift to detect, such as 0.05.")
+@click.option("--users", type=COUNT, help="The users available, in both variants together.")
+@click.option("--days", type=COUNT, help="The days available.")
+@click.option("--baseline", type=POSITIVE, help="The control's value. Without --sd, a share of users.")
+@click.option("--sd", type=POSITIVE, help="The standard deviation of one user's value.")
+@click.option("--users-per-day", type=POSITIVE, help="New users a day.")
+@click.option("--variance-removed", type=SHARE, help="The share of variance that CUPED removes.")
+@click.option("--metric", help="With LOGS: the metric. Default: the primary one.")
+@click.option("--alpha", type=SHARE, default=0.05, show_default=True)
+@click.option("--power", type=SHARE, default=0.8, show_default=True)
+@click.option("--share", type=SHARE, default=0.5, show_default=True, help="The treatment's share of users.")
+@config_option
+@experiment_option
+@control_option
+@json_option
+def plan(
+    logs: tuple[Path, ...],
+    json_path: Path | None,
+    config: Path | None,
+    experiment: str | None,
+    control: str | None,
+    metric: str | None,
+    baseline: float | None,
+    sd: float | None,
+    users_per_day: float | None,
+    variance_removed: float | None,
+    **goal: Any,
+) -> None:
+    """Find the users, days or detectable lift of an experiment, from LOGS or from --baseline."""
+    from abkit.api import planning
+    from abkit.api.analysis import Question
+    from abkit.report.terminal import plan_text
+
+    wanted = planning.Goal(**goal)
+    if logs and (baseline or sd or variance_removed):
+        raise InputError("Give LOGS, or --baseline with --sd and --variance-removed, but not both.")
+    if logs:
+        known = planning.baseline_from_logs(list(logs), config, Question(experiment, control), metric, users_per_day)
+    else:
+        known = planning.baseline_from_numbers(baseline, sd, users_per_day, variance_removed)
+    found = planning.plan(known, wanted)
+    deliver(found, plan_text(found), json_path)
+
+
+@click.command()
+@logs_argument
+@click.option("--splits", type=click.IntRange(10, 100_000), default=1000, show_default=True)
+@click.option("--seed", type=click.IntRange(0), default=1, show_default=True)
+@config_option
+@experiment_option
+@control_option
+@json_option
+def calibrate(
+    logs: tuple[Path, ...],
+    splits: int,
+    seed: int,
+    config: Path | None,
+    experiment: str | None,
+    control: str | None,
+    json_path: Path | None,
+) -> None:
+    """Measure each metric's false-positive rate by splitting the control's users at random."""
+    from abkit.api import planning
+    from abkit.api.analysis import Question
+    from abkit.report.terminal import calibration_text
+
+    found = planning.calibrate(list(logs), config, Question(experiment, control), splits, seed)
+    deliver(found, calibration_text(found), json_path)

@@ -1,0 +1,70 @@
+"""Commands that make and inspect input."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from abkit.cli.console import say
+from abkit.cli.options import PATH, Between, config_option, db_option
+
+
+@click.command()
+@click.argument("logs", type=PATH)
+def init(logs: Path) -> None:
+    """Write a commented abkit.toml from what LOGS hold."""
+    from abkit.api.init import init as write_config
+
+    say(f"Wrote {write_config(logs)}")
+
+
+@click.command()
+@click.argument("words", metavar="[METRIC] [LOGS]...", nargs=-1)
+@click.option("--query", help="Run this SQL against the views, and print CSV.")
+@click.option(
+    "--dialect",
+    type=click.Choice(["duckdb", "spark", "bigquery", "snowflake", "postgres"]),
+    default="duckdb",
+    show_default=True,
+)
+@config_option
+@db_option
+def sql(words: tuple[str, ...], query: str | None, dialect: str, config: Path | None, db: Path | None) -> None:
+    """Print the views or the query behind METRIC, or run your own query."""
+    from abkit.api import queries
+
+    metric = next((word for word in words if not query and not Path(word).exists()), None)
+    logs = [Path(word) for word in words if word != metric]
+    if query:
+        queries.run_query(query, logs, config, db, sys.stdout)
+    else:
+        say(queries.metric_sql(metric, logs, config, dialect) if metric else queries.views_sql(logs, config, dialect))
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=PATH)
+@click.option("--users", type=click.IntRange(2, 10**8), default=4000, show_default=True)
+@click.option("--days", type=click.IntRange(1, 365), default=21, show_default=True)
+@click.option("--lift", type=Between(-1, 1), default=0.12, show_default=True, help="The true lift of CTR.")
+@click.option("--variants", type=click.IntRange(2, 100), default=2, show_default=True)
+@click.option("--seed", type=click.IntRange(0), default=1, show_default=True)
+@click.option(
+    "--format", "extension", type=click.Choice(["csv.gz", "csv", "parquet"]), default="csv.gz", show_default=True
+)
+@click.option(
+    "--history", type=click.IntRange(1, 10_000), help="Write a history of this many experiments instead of logs."
+)
+@click.option(
+    "--correlation", type=Between(-1, 1), default=0.8, show_default=True, help="The history's true correlation."
+)
+def simulate(folder: Path, extension: str, history: int | None, correlation: float, **scenario: Any) -> None:
+    """Write simulated logs, or a simulated history, with a known truth."""
+    from abkit.simulate import files
+    from abkit.simulate.events import Scenario
+
+    if history:
+        files.write_history(folder, history, correlation, scenario["seed"])
+    else:
+        files.write_logs(folder, Scenario(**scenario), extension)
+    say(f"Wrote simulated data to {folder}")

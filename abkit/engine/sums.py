@@ -1,0 +1,11 @@
+"""SQL for sums of fractions that come out the same in any row order."""
+
+
+def decimal(value: str) -> str:
+    """A value in a type whose sums are exact. It runs on every engine."""
+    return f"CAST({value} AS DECIMAL(38, 12))"
+
+
+def steady_sum(value: str) -> str:
+    """A sum to 13 decimals, as a float. It runs on DuckDB only."""
+    return f"(CAST(sum(CAST(({value}) * 1e13 AS HUGEINT)) AS DOUBLE) / 1e13)"
