@@ -5,16 +5,13 @@ import io
 import math
 import subprocess
 import sys
-import time
 
-import duckdb
 import pandas as pd
 import pyarrow as pa
 import pytest
 import sqlglot
 from statsmodels.stats.power import NormalIndPower
 
-import abkit
 from tests.support import analyze, cli, cli_json, metrics, refusal, write
 
 HEAD = "timestamp,user_id,event,variant\n"
@@ -96,40 +93,6 @@ def test_init_writes_a_config_that_changes_nothing(tmp_path):
     assert cli("init", logs).exit_code == 0 and analyze(logs) == before
     assert '# user_id = "visitor"' in (logs / "abkit.toml").read_text()
     assert "already exists" in refusal("init", logs)
-
-
-def test_database_follows_new_changed_and_removed_files(simulated, tmp_path, monkeypatch):
-    logs = write(tmp_path / "logs")
-    for number in range(3):
-        simulated.iloc[number::4].to_csv(logs / f"day{number}.csv", index=False)
-    analyze(logs, db="kept.duckdb")
-    simulated.iloc[3::4].to_csv(logs / "day3.csv", index=False)
-    simulated.iloc[1::8].to_csv(logs / "day1.csv", index=False)
-    (logs / "day2.csv").unlink()
-    fresh, opened, real = analyze(logs), [], abkit.logs.load.open_file
-    monkeypatch.setattr(abkit.logs.load, "open_file", lambda path, *rest: opened.append(path.name) or real(path, *rest))
-    assert analyze(logs, db="kept.duckdb") == fresh and opened == ["day1.csv", "day3.csv"]
-    with duckdb.connect("kept.duckdb") as connection:
-        [(ctr,)] = connection.execute("SELECT ctr FROM variant_metrics WHERE variant = 'control'").fetchall()
-    assert ctr == metrics(fresh)["ctr"]["control_value"]
-
-
-@pytest.mark.parametrize("delay", [0, 0.15, 0.5])
-def test_killed_run_leaves_the_database_usable(delay, simulated, expected, tmp_path):
-    simulated.to_csv("log.csv", index=False)
-    run = subprocess.Popen([sys.executable, "-m", "abkit", "analyze", "log.csv", "--db", "kept.duckdb"])
-    while run.poll() is None and not (tmp_path / "kept.duckdb.wal").exists():
-        time.sleep(0.005)
-    time.sleep(delay)
-    run.kill()
-    run.wait()
-    assert analyze("log.csv", db="kept.duckdb")["experiments"] == expected["experiments"]
-
-
-def test_someone_elses_database_is_left_alone(tmp_path):
-    with duckdb.connect("mine.duckdb") as connection:
-        connection.execute("CREATE TABLE events AS SELECT 1")
-    assert "did not write" in refusal("analyze", write(tmp_path / "logs", log_csv=GOOD), "--db", "mine.duckdb")
 
 
 def test_printed_sql_gives_the_reported_number(simulated, expected):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 
 import duckdb
 import numpy as np
@@ -12,8 +13,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from abkit.logs.vocabulary import knows_column
 from abkit.simulate.events import Scenario, simulate_events
-from tests.support import analyze, checks, log, metrics, write
+from abkit.tables.table import key
+from tests.support import ROOT, analyze, checks, cli, log, metrics, write
 
 SMALL = simulate_events(Scenario(users=30, days=12, seed=2)).astype({"timestamp": "datetime64[us]"})
 
@@ -58,6 +61,7 @@ SPELLINGS = {
                 form: stamped(form)
                 for form in ("%Y%m%d%H%M%S", "%d.%m.%Y %H:%M:%S", "%m/%d/%Y %I:%M:%S %p", "%b %d, %Y %H:%M:%S")
             },
+            "ISO with Z": stamped("%Y-%m-%dT%H:%M:%S.000Z"),
             "offset": SMALL.assign(
                 timestamp=(SMALL.timestamp + pd.Timedelta(hours=2)).dt.strftime("%Y-%m-%d %H:%M:%S +0200")
             ),
@@ -174,6 +178,20 @@ def test_bad_rows_are_counted_by_reason_and_a_stray_date_closes_no_window(clean,
     assert checks(analyze(tmp_path))["bad_rows"]["status"] == "fail"
 
 
+@pytest.mark.parametrize("noon", ["2026-01-05 14:00+02", "2026-01-05T07:00:00-05:00", "2026-01-06T01:00:00 NZ"])
+def test_offset_is_kept_however_short_the_timestamp(noon, tmp_path):
+    rows = f"ts,user,arm,event\n2026-01-05T12:00:00Z,a,a,impression\n{noon},b,b,impression\n"
+    query = "SELECT count(DISTINCT time_us), count(*) FROM events"
+    assert cli("sql", write(tmp_path, log_csv=rows), "--query", query).stdout.endswith("\n1,2\n")
+
+
+def test_identical_rows_are_found_among_slates_that_share_a_moment():
+    rows = """0 b control impression z 1\n0 a t impression x 1\n0 a t impression y 33\n0 a t impression w 1
+        1 a t impression x 2\n1 a t impression x 2\n1 a t impression x 2\n1 a t click x 2"""
+    result = analyze(log(rows, "hour user_id variant event item_id position"))
+    assert ": 2." in checks(result)["identical_rows"]["message"]
+
+
 def test_price_is_multiplied_by_quantity():
     frame = log("0 b control purchase 10 1\n0 a t purchase 10 3", "hour user_id variant event price quantity")
     assert metrics(analyze(frame))["revenue_per_user"]["value"] == 30
@@ -196,10 +214,17 @@ def test_per_user_table_never_sums_mixed_currencies():
     )
 
 
-def test_extra_columns_may_have_any_name(clean):
-    odd = SMALL.assign(**dict.fromkeys(['a"b; --', "select", "国", "problem", "day", "own_unit", "participant"], "x"))
-    median = {"metrics": {"median": {"type": "quantile", "quantile": 0.5, "value": "watch_pct"}}}
-    assert metrics(analyze(odd, config=median))["ctr"]["value"] == clean[1][0]["metrics"][0]["value"]
+def test_extra_columns_may_have_any_name():
+    """Awkward names, and every word of the views and of the queries over them."""
+    files = [*(ROOT / "sql").glob("*.sql"), ROOT / "abkit/online/quantiles.py", ROOT / "abkit/online/trial.py"]
+    words = {word for file in files for word in re.findall(r"[a-z_]{3,}", re.sub(r"--.*", "", file.read_text()))}
+    names = {key(word): word for word in sorted(words) if not knows_column(word)}.values()
+    odd = SMALL.join(pd.DataFrame("x", SMALL.index, ['a"b; --', "国", "select", *names]))
+    config = {
+        "metrics": {"median": {"type": "quantile", "quantile": 0.5, "value": "watch_pct", "window_days": 2}},
+        "users": {"segments": ["platform"], "exclude": ["u1"]},
+    }
+    assert essence(analyze(odd, config=config)) == essence(analyze(SMALL, config=config))
 
 
 def ga4(user, event, item, revenue, variant, n):

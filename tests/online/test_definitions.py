@@ -115,6 +115,11 @@ def test_experiments_share_untagged_rows_and_keep_their_own():
     assert result["rows"]["used"] == result["rows"]["read"] == 9
 
 
+def test_assignment_that_names_no_experiment_is_the_entry_to_the_only_one():
+    rows = "0 b control impression z e\n0 a - assignment\n1 a - impression x\n2 a t click x e"
+    assert metrics(analyze(log(rows, "hour user_id variant event item_id experiment")))["ctr"]["value"] == 1
+
+
 def test_dates_filters_and_time_zone():
     rows = "0 a t impression x\n22 a t impression y\n23.5 a t impression y\n49 a t impression y\n0 staff t impression x"
     frame = log(CONTROL + rows).assign(timestamp=lambda f: f.timestamp.dt.tz_localize("UTC"))

@@ -94,3 +94,8 @@ def test_exports_keep_text_as_text_and_their_sums_divide(site):
 def test_notebook_display_and_frame(simulated):
     result = abkit.analyze(simulated)
     assert result._repr_html_().startswith("<iframe") and result.to_frame().name[0] == "ctr"
+
+
+def test_confidence_level_is_not_rounded(simulated):
+    result = abkit.analyze(simulated, config={"statistics": {"alpha": 0.001}})
+    assert all("99.9% interval" in text for text in (repr(result), result.to_markdown(), result.to_html()))

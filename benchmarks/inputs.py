@@ -1,0 +1,70 @@
+"""The simulated inputs of the benchmarks. Each is made once, under benchmarks/data."""
+
+import multiprocessing
+import shutil
+from pathlib import Path
+
+DATA = Path(__file__).parent / "data"
+USERS_PER_MILLION = 17_500
+
+
+def _made(name, write, *arguments):
+    """Write in another process, since a child's peak memory starts from its parent's."""
+    folder, draft = DATA / name, DATA / f"{name}.draft"
+    if not folder.exists():
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(parents=True)
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            pool.apply(write, (draft, *arguments))
+        draft.rename(folder)
+    return folder
+
+
+def _simulate(folder, users, days, extension):
+    from abkit.simulate.events import Scenario
+    from abkit.simulate.files import write_logs
+
+    write_logs(folder, Scenario(users=users, days=days, items=20_000), extension, offline=False)
+
+
+def _copy(folder, queries):
+    import duckdb
+
+    for name, query in queries.items():
+        duckdb.sql(query).to_parquet(str(folder / f"{name}.parquet"))
+
+
+def _split_by_day(folder, source):
+    import duckdb
+
+    rows = f"SELECT *, timestamp::DATE AS date FROM '{source}/events.parquet'"
+    duckdb.execute(f"COPY ({rows}) TO '{folder}' (FORMAT csv, PARTITION_BY date)")
+
+
+def events(millions, extension):
+    return _made(f"{millions}m_{extension}", _simulate, millions * USERS_PER_MILLION, 21, extension)
+
+
+def thirty_days():
+    """About 10 million events, with a CSV file for each day."""
+    return _made("daily_csv", _split_by_day, _made("30_days", _simulate, 165_000, 23, "parquet"))
+
+
+def one_heavy_user(count, one_id):
+    """User 0 sees and clicks one item again and again. With `one_id`, all those rows share an impression_id."""
+    query = f"""SELECT 1767600000 + n AS timestamp, CASE WHEN n < 4 THEN n ELSE 0 END AS user_id, 'x' AS item_id,
+        user_id % 2 AS variant, CASE WHEN n < 4 OR n % 2 = 0 THEN 'impression' ELSE 'click' END AS event,
+        CASE WHEN {one_id} THEN 'r' END AS impression_id
+        FROM range({count}) AS r(n)"""
+    return _made(f"heavy_{count}_{'named' if one_id else 'unnamed'}", _copy, {"events": query})
+
+
+def offline_lists():
+    """A million users with 20 recommendations each."""
+    pair = "u AS user_id, ((u * 7 + r * 131 + hash(u) % 500) % 50021)::BIGINT AS item_id"
+    queries = {
+        "recommendations": f"SELECT {pair}, r AS rank FROM range(1000000) AS a(u), range(1, 21) AS b(r) ORDER BY u",
+        "truth": f"""SELECT {pair} FROM range(1000000) AS a(u), range(1, 101) AS b(r)
+            WHERE r = 100 OR hash(u, r) % 25 = 0 ORDER BY u""",
+    }
+    return _made("offline", _copy, queries)

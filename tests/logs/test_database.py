@@ -1,0 +1,78 @@
+"""Where the rows are kept: a --db file, or scratch space under a memory limit. Neither changes the result."""
+
+import subprocess
+import sys
+import tempfile
+import time
+
+import duckdb
+import pytest
+
+import abkit.api.workspace
+import abkit.logs.load
+from tests.support import analyze, cli, metrics, refusal, write
+
+
+def test_database_follows_new_changed_and_removed_files(simulated, tmp_path, monkeypatch):
+    logs = write(tmp_path / "logs")
+    for number in range(3):
+        simulated.iloc[number::4].to_csv(logs / f"day{number}.csv", index=False)
+    analyze(logs, db="kept.duckdb")
+    simulated.iloc[3::4].to_csv(logs / "day3.csv", index=False)
+    simulated.iloc[1::8].to_csv(logs / "day1.csv", index=False)
+    (logs / "day2.csv").unlink()
+    fresh, opened, real = analyze(logs), [], abkit.logs.load.open_file
+    monkeypatch.setattr(abkit.logs.load, "open_file", lambda path, *rest: opened.append(path.name) or real(path, *rest))
+    assert analyze(logs, db="kept.duckdb") == fresh and opened == ["day1.csv", "day3.csv"]
+    with duckdb.connect("kept.duckdb") as connection:
+        [(ctr,)] = connection.execute("SELECT ctr FROM variant_metrics WHERE variant = 'control'").fetchall()
+    assert ctr == metrics(fresh)["ctr"]["control_value"]
+
+
+@pytest.mark.parametrize("delay", [0, 0.15, 0.5])
+def test_killed_run_leaves_the_database_usable(delay, simulated, expected, tmp_path):
+    simulated.to_csv("log.csv", index=False)
+    run = subprocess.Popen([sys.executable, "-m", "abkit", "analyze", "log.csv", "--db", "kept.duckdb"])
+    while run.poll() is None and not (tmp_path / "kept.duckdb.wal").exists():
+        time.sleep(0.005)
+    time.sleep(delay)
+    run.kill()
+    run.wait()
+    assert analyze("log.csv", db="kept.duckdb")["experiments"] == expected["experiments"]
+
+
+def test_someone_elses_database_is_left_alone(tmp_path):
+    with duckdb.connect("mine.duckdb") as connection:
+        connection.execute("CREATE TABLE events AS SELECT 1")
+    assert "did not write" in refusal("analyze", write(tmp_path / "logs", log_csv="user_id\n"), "--db", "mine.duckdb")
+
+
+def test_every_view_in_the_database_has_the_rows_that_the_run_had(simulated):
+    simulated.to_parquet("log.parquet")
+    for view in ("shown", "outcomes", "user_days"):
+        query = f"FROM {view} ORDER BY ALL"
+        live = cli("sql", "log.parquet", "--db", "kept.duckdb", "--query", query)
+        assert live.stdout.count("\n") > 100
+        assert cli("sql", "--db", "kept.duckdb", "--query", query).stdout == live.stdout
+
+
+@pytest.mark.parametrize("db", [None, "kept.duckdb"])
+def test_tables_too_large_for_memory_go_to_disk_and_leave_nothing(db, simulated, expected, tmp_path, monkeypatch):
+    simulated.to_parquet("log.parquet")
+    scratch, on_disk, prepare = write(tmp_path / "scratch"), [], abkit.api.workspace.prepare
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    monkeypatch.setattr(abkit.api.workspace, "expected_bytes", lambda path: 10**12)
+    monkeypatch.setattr(
+        abkit.api.workspace, "prepare", lambda *given: on_disk.extend(scratch.rglob("*.duckdb")) or prepare(*given)
+    )
+    assert analyze("log.parquet", memory_limit="500MB", db=db)["experiments"] == expected["experiments"]
+    assert len(on_disk) == (0 if db else 1) and not any(scratch.iterdir())
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.parquet"])
+def test_metrics_segments_and_weeks_never_go_back_to_the_files(name, simulated, tmp_path, monkeypatch):
+    logs = write(tmp_path / "logs", abkit_toml="[metrics.top]\ntype = 'count'\nwhere = 'position = 1'")
+    (simulated.to_csv if name.endswith("csv") else simulated.to_parquet)(logs / name, index=False)
+    prepare = abkit.api.workspace.prepare
+    monkeypatch.setattr(abkit.api.workspace, "prepare", lambda *given: (logs / name).unlink() or prepare(*given))
+    assert cli("weekly", logs).stdout.count("written") == 2

@@ -1,0 +1,47 @@
+"""Credit on crowded random logs, against the definition applied row by row."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support import START, cli
+
+
+def crowded_log(seed, n=500):
+    """Few users, items, ids and hours, so that ties, repeats and empty cells abound. Everyone enters at hour 20."""
+    rng = np.random.default_rng(seed)
+    rows = pd.DataFrame(
+        {
+            "hour": rng.integers(90, size=n),
+            "user_id": rng.choice(list("abcdef"), n),
+            "event": rng.choice(["impression", "click"], n),
+            "item_id": rng.choice([*"xyz", ""], n),
+            "impression_id": rng.choice([*"pqrstu", "", ""], n),
+            "position": rng.permutation(n),
+        }
+    )
+    entries = pd.DataFrame({"hour": 20, "user_id": list("abcdef"), "event": "assignment", "variant": list("ababab")})
+    return pd.concat([rows, entries], ignore_index=True)
+
+
+def credited_position(click, shown):
+    own = [s for s in shown if s.user_id == click.user_id and (s.hour < 20) == (click.hour < 20)]
+    same_id = [s for s in own if s.impression_id == click.impression_id != ""]
+    named = [s for s in same_id if not click.item_id or s.item_id in ("", click.item_id)]
+    recent = [s for s in own if s.item_id == click.item_id != "" and 0 <= click.hour - s.hour <= 24]
+    ranked = sorted(named or recent, key=lambda s: (s.hour > click.hour, abs(s.hour - click.hour), s.position))
+    return ranked[0].position if ranked else -1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_click_goes_to_the_impression_that_the_definition_names(seed):
+    rows = crowded_log(seed)
+    rows.assign(timestamp=START + pd.to_timedelta(rows.hour, unit="h")).to_csv("log.csv", index=False)
+    query = """SELECT user_id, since_entry // 3600000000 + 20 AS hour, coalesce(position, -1) AS position
+        FROM credits JOIN participants USING (participant)"""
+    found = pd.read_csv(io.StringIO(cli("sql", "log.csv", "--query", query).stdout))
+    shown, clicks = (list(rows[rows.event == event].itertuples()) for event in ("impression", "click"))
+    expected = [(click.user_id, click.hour, credited_position(click, shown)) for click in clicks]
+    assert sorted(found.itertuples(index=False, name=None)) == sorted(expected)
