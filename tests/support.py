@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -58,6 +59,23 @@ def log(rows, columns="hour user_id variant event item_id watch_pct revenue"):
         [[None if c == "-" else c for c in row] + [None] * (len(names) - len(row)) for row in cells], columns=names
     )
     return frame.assign(timestamp=START + pd.to_timedelta(frame.pop("hour").astype(float), unit="h").dt.round("s"))
+
+
+def crowded_log(seed, n=500):
+    """Few users, items, ids and hours, so that ties, repeats and empty cells abound. Everyone enters at hour 20."""
+    rng = np.random.default_rng(seed)
+    rows = pd.DataFrame(
+        {
+            "hour": rng.integers(90, size=n),
+            "user_id": rng.choice(list("abcdef"), n),
+            "event": rng.choice(["impression", "click"], n),
+            "item_id": rng.choice([*"xyz", ""], n),
+            "impression_id": rng.choice([*"pqrstu", "", ""], n),
+            "position": rng.permutation(n),
+        }
+    )
+    entries = pd.DataFrame({"hour": 20, "user_id": list("abcdef"), "event": "assignment", "variant": list("ababab")})
+    return pd.concat([rows, entries], ignore_index=True)
 
 
 def write(folder, **files):

@@ -23,6 +23,8 @@ class DuckEngine(Engine):
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, scratch: Path) -> None:
         self.connection, self.scratch, self.caches_in_memory = connection, scratch, False
+        held = "SELECT table_name, replace(table_type, 'BASE ', '') FROM information_schema.tables"
+        self.earlier: dict[str, str] = dict(self.rows(held))
 
     def rows(self, sql: str) -> list[Row]:
         return self.connection.execute(sql).fetchall()
@@ -49,9 +51,9 @@ class DuckEngine(Engine):
         self.connection.execute(f"CREATE TEMPORARY TABLE {name} AS {sql}")
 
     def _replace(self, kind: str, name: str, sql: str) -> None:
-        other = "duckdb_views() WHERE view_name" if kind == "TABLE" else "duckdb_tables() WHERE table_name"
-        if self.rows(f"SELECT 1 FROM {other} = '{name}' AND database_name = current_database()"):
-            self.connection.execute(f"DROP {'VIEW' if kind == 'TABLE' else 'TABLE'} {name}")
+        # Only a --db file from an earlier run can hold the name as the other kind of thing.
+        if (before := self.earlier.pop(name, kind)) != kind:
+            self.connection.execute(f"DROP {before} {name}")
         self.connection.execute(f"CREATE OR REPLACE {kind} {name} AS {sql}")
 
     def append(self, name: str, tables: Sequence[Table], select: str) -> None:

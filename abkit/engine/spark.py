@@ -16,8 +16,13 @@ from abkit.quoting import literal
 from abkit.tables.table import Table, scan
 
 ZONE = "spark.sql.session.timeZone"
-# ANSI mode would raise on x / 0 where DuckDB gives a value that abkit discards.
-SETTINGS = {ZONE: "UTC", "spark.sql.ansi.enabled": "false"}
+SETTINGS = {
+    ZONE: "UTC",
+    # ANSI mode would raise on x / 0 where DuckDB gives a value that abkit discards.
+    "spark.sql.ansi.enabled": "false",
+    # Inferring filters is slow over views this deep, and Spark's optimiser fails at it over some unions.
+    "spark.sql.constraintPropagation.enabled": "false",
+}
 
 
 class SparkEngine(Engine):

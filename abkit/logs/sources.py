@@ -32,12 +32,11 @@ class Source(msgspec.Struct, frozen=True):
 
 def open_store(engine: DuckEngine, path: Path) -> list[Source]:
     """The sources that an earlier run left in this database."""
-    tables = {name for (name,) in engine.rows("SELECT table_name FROM information_schema.tables")}
-    if not tables:
+    if not engine.earlier:
         with transaction(engine):
             engine.table("abkit_format", f"SELECT {FORMAT} AS format")
             engine.connection.execute("CREATE TABLE abkit_sources (id INTEGER, description VARCHAR)")
-    elif "abkit_format" not in tables:
+    elif "abkit_format" not in engine.earlier:
         raise InputError(f"{path}: holds tables that abkit did not write. Name a new file for --db.")
     else:
         check_format(path, engine.rows("SELECT format FROM abkit_format")[0][0], FORMAT)

@@ -7,7 +7,7 @@ import sys
 import pandas as pd
 import pytest
 
-from tests.support import analyze, refusal, write
+from tests.support import START, analyze, crowded_log, refusal, write
 
 needs_spark = pytest.mark.skipif(
     not (importlib.util.find_spec("pyspark") and shutil.which("java")), reason="needs the spark extra and Java 17"
@@ -34,7 +34,7 @@ def assert_same(found, expected):
 def test_parquet_and_csv_under_another_time_zone(simulated, tmp_path, monkeypatch):
     monkeypatch.setenv("TZ", "America/Los_Angeles")
     simulated.iloc[::2].astype({"timestamp": "datetime64[us]"}).to_parquet(tmp_path / "a.parquet", index=False)
-    repeated = simulated[simulated.event == "purchase"].head(3)
+    repeated = simulated[simulated.event.isin(["purchase", "watch"])].groupby("event", observed=True).head(3)
     pd.concat([simulated.iloc[1::2], repeated]).to_csv(
         tmp_path / "b.csv", index=False, sep=";", decimal=",", date_format="%d.%m.%Y %H:%M:%S"
     )
@@ -52,6 +52,16 @@ def test_spark_dataframe_with_wide_rows():
     session = SparkSession.builder.config("spark.sql.shuffle.partitions", 2).getOrCreate()
     assert_same(analyze(session.createDataFrame(rows, columns)), analyze(pd.DataFrame(rows, columns=columns)))
     assert session.catalog.listTables() == []
+
+
+@needs_spark
+def test_credit_on_a_crowded_log_with_two_experiments():
+    rows = crowded_log(1)
+    second = rows[rows.event == "assignment"].assign(hour=30, experiment="second")
+    rows = pd.concat([rows.assign(experiment=rows.variant.where(rows.variant.isna(), "first")), second])
+    rows["timestamp"] = (START + pd.to_timedelta(rows.pop("hour"), unit="h")).dt.strftime("%Y-%m-%dT%H:%M:%SZ")
+    rows.to_parquet("log.parquet", index=False)
+    assert_same(analyze("log.parquet", engine="spark"), analyze("log.parquet"))
 
 
 def test_missing_spark_says_what_to_install(tmp_path, monkeypatch):

@@ -2,28 +2,10 @@
 
 import io
 
-import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support import START, cli
-
-
-def crowded_log(seed, n=500):
-    """Few users, items, ids and hours, so that ties, repeats and empty cells abound. Everyone enters at hour 20."""
-    rng = np.random.default_rng(seed)
-    rows = pd.DataFrame(
-        {
-            "hour": rng.integers(90, size=n),
-            "user_id": rng.choice(list("abcdef"), n),
-            "event": rng.choice(["impression", "click"], n),
-            "item_id": rng.choice([*"xyz", ""], n),
-            "impression_id": rng.choice([*"pqrstu", "", ""], n),
-            "position": rng.permutation(n),
-        }
-    )
-    entries = pd.DataFrame({"hour": 20, "user_id": list("abcdef"), "event": "assignment", "variant": list("ababab")})
-    return pd.concat([rows, entries], ignore_index=True)
+from tests.support import START, cli, crowded_log
 
 
 def credited_position(click, shown):
