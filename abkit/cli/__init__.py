@@ -1,5 +1,6 @@
 """The command line: arguments in, one call, exit code out. Each command imports what it needs when it runs."""
 
+import signal
 from typing import Any
 
 import click
@@ -27,11 +28,15 @@ COMMANDS = [
 
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        # A job that its scheduler stops unwinds as on Ctrl-C, which removes the scratch files.
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return super().invoke(ctx)
         except InputError as error:
             say(f"Error: {error}", to_stderr=True)
             ctx.exit(2)
+        finally:
+            signal.signal(signal.SIGTERM, before)
 
 
 @click.group(cls=Commands, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})

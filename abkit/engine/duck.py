@@ -105,6 +105,12 @@ def open_duckdb(database: Path | None = None, memory_limit: str | None = None) -
             except duckdb.ConversionException as error:
                 cause = str(error).splitlines()[0]
                 raise InputError(f"A value does not fit ({cause}). Check the SQL in abkit.toml.") from None
+            except RuntimeError as error:
+                if str(error) != "Query interrupted":
+                    raise
+                # This is how DuckDB reports Ctrl-C. Its workers go on until told to stop, and closing waits for them.
+                connection.interrupt()
+                raise KeyboardInterrupt from None
 
 
 @contextmanager

@@ -1,8 +1,11 @@
 """Where the rows are kept: a --db file, or scratch space under a memory limit. Neither changes the result."""
 
+import os
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 
 import duckdb
@@ -78,3 +81,16 @@ def test_metrics_segments_and_weeks_never_go_back_to_the_files(name, simulated, 
     prepare = abkit.api.workspace.prepare
     monkeypatch.setattr(abkit.api.workspace, "prepare", lambda *given: (logs / name).unlink() or prepare(*given))
     assert cli("weekly", logs).stdout.count("written") == 2
+
+
+def test_run_stopped_during_a_query_leaves_no_scratch_files(tmp_path, monkeypatch):
+    def stopped_while_busy(engine, *_):
+        threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGTERM)).start()
+        for _ in range(1000):
+            engine.rows("SELECT sum(hash(range)) FROM range(50000000)")
+
+    scratch = write(tmp_path / "scratch")
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    monkeypatch.setattr(abkit.api.workspace, "prepare", stopped_while_busy)
+    result = cli("analyze", write(tmp_path / "logs", log_csv="user_id,variant\na,a\n"))
+    assert result.stderr.strip() == "Aborted!" and not any(scratch.iterdir())
