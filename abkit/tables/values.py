@@ -2,11 +2,13 @@
 
 import re
 
-from abkit.quoting import literal
+from abkit.quoting import literal, literals
 from abkit.tables.table import Column, Table
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "\\N", "<NA>")
 NO_ID = (*MISSING, "None", "undefined", "(not set)")
+# As DuckDB and as Spark write it.
+NAN = ("nan", "NaN")
 SPACE = " \t\u00a0"
 
 
@@ -15,13 +17,13 @@ def _cleaned(column: Column, missing: tuple[str, ...], whole: bool) -> str:
     if column.kind in ("integer", "boolean"):
         return value
     if column.kind == "number" and not whole:
-        return f"nullif({value}, 'nan')"
+        return f"CASE WHEN {value} NOT IN ({literals(NAN)}) THEN {value} END"
     trimmed = f"trim({value}, {literal(SPACE)})"
     cleaned = trimmed
     if whole:
         digits = f"regexp_replace({trimmed}, '[.]0$', '')"
         cleaned = f"CASE WHEN regexp_matches({trimmed}, '^[0-9]+[.]0$') THEN {digits} ELSE {trimmed} END"
-    absent = literal("^(" + "|".join(map(re.escape, ("nan", "NaN") if column.kind == "number" else missing)) + ")$")
+    absent = literal("^(" + "|".join(map(re.escape, NAN if column.kind == "number" else missing)) + ")$")
     # Cleaning is slow, and these quick tests let most values skip it.
     ends = [*SPACE, ".0"] if whole else SPACE
     odd = [f"{value} < '0'", f"{value} >= '{{'", *(f"{value} LIKE '%{end}'" for end in ends)]

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 
 from abkit.logs.vocabulary import knows_column
 from abkit.simulate.events import Scenario, simulate_events
-from abkit.tables.table import key
+from abkit.tables.table import Column, key
+from abkit.tables.values import number_text
 from tests.support import ROOT, analyze, checks, cli, log, metrics, write
 
 SMALL = simulate_events(Scenario(users=30, days=12, seed=2)).astype({"timestamp": "datetime64[us]"})
@@ -190,6 +191,11 @@ def test_identical_rows_are_found_among_slates_that_share_a_moment():
         1 a t impression x 2\n1 a t impression x 2\n1 a t impression x 2\n1 a t click x 2"""
     result = analyze(log(rows, "hour user_id variant event item_id position"))
     assert ": 2." in checks(result)["identical_rows"]["message"]
+
+
+@pytest.mark.parametrize(("written", "read"), [("nan", None), ("NaN", None), ("1.5", "1.5")])
+def test_typed_nan_is_empty_as_either_engine_writes_it(written, read):
+    assert duckdb.sql(f"SELECT {number_text(Column(repr(written), 'number'))}").fetchall() == [(read,)]
 
 
 def test_price_is_multiplied_by_quantity():
