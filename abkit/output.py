@@ -6,6 +6,9 @@ from pathlib import Path
 
 from abkit.errors import InputError
 
+# How every JSON file that abkit writes begins.
+JSON_START = b'{\n "format": '
+
 
 def write_files(contents: Mapping[Path, str | bytes]) -> None:
     """Write each file whose content differs. None is replaced until all are safely on disk."""
@@ -37,6 +40,6 @@ def refuse_overwriting(source: Path, *outputs: Path | None) -> None:
     """Refuse to write over an input, or over a table in a folder of inputs."""
     for path in (path.resolve() for path in outputs if path and path.is_file()):
         with path.open("rb") as file:
-            ours = file.read(16).startswith((b'{\n "format": ', b"<!doctype html>"))
+            ours = file.read(16).startswith((JSON_START, b"<!doctype html>"))
         if path == source.resolve() or (source.resolve() in path.parents and not ours):
             raise InputError(f"{path}: is an input, and would be overwritten. Choose another output name.")

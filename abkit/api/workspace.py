@@ -97,11 +97,12 @@ def open_logs(
         for found in files
         if not any(found.path and path.is_file() and found.path.samefile(path) for path in skip)
     ]
+    files += inputs.frames
     notices = [f"Files of an unknown type are not read: {listing(unknown, 5)}."] if unknown else []
-    with _open_engine(files + inputs.frames, runtime) as engine:
+    with _open_engine(files, runtime) as engine:
         step("Reading the logs")
         engine.set_zone(config.stamp_zone)
-        loaded = _load(engine, files + inputs.frames, config, runtime.db, variants == "ignored")
+        loaded = _load(engine, files, config, runtime.db, variants == "ignored")
         step("Checking the rows")
         log, carried = unfold(engine, prepare(engine, loaded, config, variants))
         engine.set_zone("UTC")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from abkit.errors import InputError, listing
+from abkit.output import JSON_START
 from abkit.tables.formats import is_readable, reading
 
 NOT_LOGS = {"offline", "reports", "__pycache__", "__macosx"}
@@ -84,7 +85,7 @@ def _is_own_output(path: Path, is_output: bool) -> bool:
         return False
     with reading([str(path)]), path.open("rb") as file:
         start = file.read(32)
-    return start.startswith(b'{\n "format": ') or (is_output and start[8:12] == b"DUCK")
+    return start.startswith(JSON_START) or (is_output and start[8:12] == b"DUCK")
 
 
 def find_copies(files: Sequence[tuple[Found, object]]) -> dict[str, str]:

@@ -55,9 +55,10 @@ def _count_combinations(engine: Engine, column: Callable[[str], str]) -> tuple[l
     sql = {}
     for place, name in enumerate(COUNTED_LABELS):
         changes = {row[3 + place]: literal(row[place]) for row in found if row[3 + place] != row[place]}
-        sql[name] = case(column(name), dict(sorted(changes.items())), column(name))
         if len(changes) > MAX_LISTED_CHANGES:
             sql[name] = values.label(Column(column(name)), values.MISSING)
+        else:
+            sql[name] = case(column(name), dict(sorted(changes.items())), column(name))
     return [row[:3] + row[6:] for row in found], sql
 
 

@@ -54,7 +54,5 @@ def screen(engine: Engine, relation: str, typed: dict[str, str], faults: Sequenc
         stray = f"problem IS NULL AND time_us NOT BETWEEN {first * DAY} AND {(last + 1) * DAY - 1}"
         problem = f"CASE WHEN {stray} THEN '{STRAY}' ELSE problem END"
         example = f"CASE WHEN {stray} THEN CAST(time_us AS VARCHAR) ELSE example END"
-    elif not any(problem for _, problem, _ in found):
-        problem = example = "CAST(NULL AS VARCHAR)"
     columns = ", ".join(map(identifier, typed))
     engine.view("valid_rows", f"SELECT source, {columns}, {problem} AS problem, {example} AS example FROM parsed_rows")
