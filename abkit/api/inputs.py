@@ -10,6 +10,7 @@ from abkit.config import FILE_NAME, Config
 from abkit.config_file import parse_config, read_config
 from abkit.errors import InputError, listing
 from abkit.logs.find import Found, is_catalogue
+from abkit.offline.inputs import offline_folder
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | None
 
@@ -25,7 +26,7 @@ class Inputs:
 
     @property
     def catalogue(self) -> Path | None:
-        folders = [place for folder in self.folders for place in (folder, folder / "offline") if place.is_dir()]
+        folders = [place for folder in self.folders for place in (folder, offline_folder(folder)) if place]
         return next((path for folder in folders for path in sorted(folder.iterdir()) if is_catalogue(path)), None)
 
 

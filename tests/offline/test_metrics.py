@@ -10,7 +10,7 @@ import pytrec_eval
 from scipy import stats
 from scipy.spatial import distance
 
-from tests.support import cli_json, refusal, shared, write
+from tests.support import analyze, cli_json, metrics, refusal, shared, write
 
 
 def values(folder, *ks, variant=None):
@@ -190,3 +190,18 @@ def test_warnings_and_refusals(tmp_path):
         ("user_id,item_id\nu,a\n", "no rank or score"),
     ):
         assert words in refusal("offline", write(tmp_path, recommendations_csv=lists))
+
+
+@pytest.mark.parametrize("name", ["offline", "Offline", "OFFLINE"])
+def test_catalogue_in_the_offline_folder_counts_in_any_letter_case(name, tmp_path):
+    write(
+        tmp_path,
+        events_csv="timestamp,user_id,variant,event,item_id\n2026-01-05,a,control,purchase,x\n2026-01-05,b,t,purchase,y",
+    )
+    write(
+        tmp_path / name,
+        items_csv="item_id\nv\nw\nx\ny\nz",
+        recommendations_csv="variant,user_id,item_id,rank\ncontrol,a,x,1\nt,a,y,1",
+        truth_csv="user_id,item_id\na,x",
+    )
+    assert metrics(analyze(tmp_path))["catalogue_coverage"]["value"] == 1 / 5
