@@ -15,7 +15,7 @@ from abkit.quoting import literals
 
 # Views that many queries read are computed once. A --db file also keeps the rows of the small ones.
 KEPT = ("entries", "participants", "user_facts")
-NOT_CACHED = ("settings", "definitions", "user_events", "credits", "variant_metrics")
+NOT_CACHED = ("settings", "definitions", "user_events", "user_draws", "credits", "variant_metrics")
 
 
 def view_queries(engine: Engine, log: Log, config: Config, timeline: Timeline, metrics: list[Metric]) -> dict[str, str]:
