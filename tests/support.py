@@ -42,6 +42,13 @@ def analyze(logs, **options):
     return json.loads(abkit.analyze(logs, **options).to_json())
 
 
+def leaves(value, path=""):
+    if not isinstance(value, dict | list):
+        return {path: value}
+    pairs = value.items() if isinstance(value, dict) else enumerate(value)
+    return {name: leaf for key, item in pairs for name, leaf in leaves(item, f"{path}/{key}").items()}
+
+
 def metrics(result, variant=None):
     rows = result["experiments"][0]["metrics"]
     return {row["name"]: row for row in rows if variant in (None, row["variant"])}

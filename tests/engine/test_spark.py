@@ -7,19 +7,12 @@ import sys
 import pandas as pd
 import pytest
 
-from tests.support import START, analyze, crowded_log, refusal, write
+from tests.support import START, analyze, crowded_log, leaves, refusal, write
 
 needs_spark = pytest.mark.skipif(
     not (importlib.util.find_spec("pyspark") and shutil.which("java")), reason="needs the spark extra and Java 17"
 )
 CONFIG = {"time_zone": "Asia/Kolkata", "metrics": {"p50": {"type": "quantile", "quantile": 0.5, "value": "watch_pct"}}}
-
-
-def leaves(value, path=""):
-    if not isinstance(value, dict | list):
-        return {path: value}
-    pairs = value.items() if isinstance(value, dict) else enumerate(value)
-    return {name: leaf for key, item in pairs for name, leaf in leaves(item, f"{path}/{key}").items()}
 
 
 def assert_same(found, expected):

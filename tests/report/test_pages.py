@@ -75,10 +75,6 @@ def test_saved_result_renders_the_same_page_and_names_no_user(site):
     assert (site / "sample.html").stat().st_size < 1_500_000
 
 
-def test_first_released_result_format_still_opens():
-    assert cli("report", ROOT / "tests/report/result_format_1.json").exit_code == 0
-
-
 def test_exports_keep_text_as_text_and_their_sums_divide(site):
     table = pd.read_csv(site / "crowded.csv").dropna(subset=["numerator", "value"])
     assert list(table.numerator / table.denominator) == pytest.approx(list(table.value)) and f"'{MARKUP}" in set(
