@@ -20,6 +20,14 @@ def local(time_us: int, zone: str) -> datetime:
     return (EPOCH + timedelta(microseconds=time_us)).astimezone(ZoneInfo(zone))
 
 
+def day_of(time_us: int, zone: str) -> int:
+    return (local(time_us, zone).date() - EPOCH.date()).days
+
+
+def day_start(day: int, zone: str) -> int:
+    return micros((EPOCH + timedelta(days=day)).replace(tzinfo=ZoneInfo(zone)))
+
+
 def day_name(day: int) -> str:
     return (date(1970, 1, 1) + timedelta(days=day)).isoformat()
 

@@ -39,7 +39,8 @@ class Experiment(Section, frozen=True):
     control: str | None = None
     start: str | None = None
     end: str | None = None
-    split: dict[str, Positive] = {}
+    variants: Names = ()
+    split: dict[str, Annotated[float, Meta(ge=0, lt=1e15)]] = {}
     planned_users: Count | None = None
     primary: str | None = None
     guardrails: dict[str, Annotated[float, Meta(ge=0, lt=1)]] | None = None
@@ -90,7 +91,7 @@ class CustomMetric(Section, frozen=True):
     denominator: Aggregate | None = None
     quantile: Share | None = None
     window_days: Days | None = None
-    good: Literal["up", "down"] = "up"
+    good: Literal["up", "down"] | None = None
     label: str | None = None
 
 
@@ -125,6 +126,7 @@ class Config(Section, frozen=True):
     users: Users = field(default_factory=Users)
     currency: Currency = field(default_factory=Currency)
     metrics: dict[str, CustomMetric] = {}
+    good: dict[str, Literal["up", "down", "neither"]] = {}
     offline: Offline = field(default_factory=Offline)
 
     def plan(self, experiment: str) -> Experiment:

@@ -1,9 +1,10 @@
 """Read abkit.toml, or a dictionary like it, and refuse what makes no sense."""
 
 import codecs
+import csv
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -15,17 +16,58 @@ from abkit.config import FORMAT, Aggregate, Config, CustomMetric
 from abkit.errors import InputError, check_format, suggestion
 
 
-def read_config(path: Path) -> Config:
+class _Typed(str):
+    """A value from the command line, which is text until its setting's type says how to read it."""
+
+
+def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return parse_config(tomllib.loads(path.read_text("utf-8-sig")), str(path))
+        return tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path}: cannot read ({error.strerror}). Check the path given to --config.") from None
     except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML ({error}). Correct it, and save it as UTF-8.") from None
 
 
+def apply_overrides(data: dict[str, Any], overrides: Sequence[str]) -> None:
+    """Write each KEY=VALUE of --set into the settings."""
+    for override in overrides:
+        key, equals, value = (part.strip() for part in override.partition("="))
+        if not key or not equals or "\n" in key:
+            raise InputError(f"--set {override}: write KEY=VALUE, such as experiment.end=2026-01-31.")
+        *sections, name = next(csv.reader([key], delimiter="."))
+        table = data
+        for section in sections:
+            if isinstance(table.get(section), _Typed):
+                table[section] = _toml_value(table[section])
+            if not isinstance(table := table.setdefault(section, {}), dict):
+                raise InputError(f"--set {key}: {section} is a value, and holds no settings. Check the key.")
+        before, given = table.get(name), _toml_value(value)
+        is_section = not sections and isinstance(before, dict) and isinstance(given, dict)
+        table[name] = before | given if is_section else _Typed(value)
+
+
+def _toml_value(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return str(text)
+
+
+def _read_typed(text: str, options: Sequence[msgspec.inspect.Type]) -> Any:
+    """TOML, except that text needs no quotes, and a list no brackets."""
+    info, value = msgspec.inspect, _toml_value(text)
+    if isinstance(value, list | dict):
+        return value
+    if any(isinstance(option, info.StrType) for option in options):
+        return value if isinstance(value, str) else str(text)
+    if any(isinstance(option, info.VarTupleType) for option in options):
+        return [_Typed(item.strip()) for item in text.split(",") if item.strip()]
+    return value
+
+
 def parse_config(data: Mapping[str, Any], source: str = "config") -> Config:
-    check_format(source, data.get("format", FORMAT), FORMAT)
+    check_format(source, _toml_value(str(data.get("format", FORMAT))), FORMAT)
     try:
         config = msgspec.convert(_plain(data, msgspec.inspect.type_info(Config), source, ""), Config)
     except msgspec.ValidationError as error:
@@ -47,7 +89,10 @@ def parse_config(data: Mapping[str, Any], source: str = "config") -> Config:
 def _plain(value: Any, kind: msgspec.inspect.Type, source: str, key: str) -> Any:
     """Refuse unknown keys with a suggestion, and let TOML dates and bare numbers stand where text is expected."""
     info = msgspec.inspect
-    for option in kind.types if isinstance(kind, info.UnionType) else (kind,):
+    options = kind.types if isinstance(kind, info.UnionType) else (kind,)
+    if isinstance(value, _Typed):
+        value = _read_typed(value, options)
+    for option in options:
         if isinstance(option, info.StructType) and isinstance(value, Mapping):
             fields = {entry.name: entry.type for entry in option.fields}
             if unknown := [str(name) for name in value if name not in fields]:

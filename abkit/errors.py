@@ -1,6 +1,7 @@
 """The one exception for a user's mistakes, and the wording that its messages share."""
 
 import difflib
+import shlex
 from collections.abc import Iterable
 
 
@@ -20,6 +21,11 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     names = list(known)
     close = difflib.get_close_matches(name, names, n=1)
     return f"Did you mean {close[0]}?" if close else f"Choose from: {listing(names, 30)}."
+
+
+def setting(key: str, value: object) -> str:
+    """The flag that gives a setting, ready to paste into a shell."""
+    return f"--set {shlex.quote(f'{key}={value}')}"
 
 
 def check_format(source: object, found: object, known: int) -> None:

@@ -10,6 +10,7 @@ class Point(Data, frozen=True):
     offline_error: float | None
     online_lift: float
     online_error: float | None
+    conclusive: bool = False
 
 
 class Prediction(Data, frozen=True):
@@ -19,7 +20,10 @@ class Prediction(Data, frozen=True):
 
 
 class Pair(Data, frozen=True, kw_only=True):
-    """For a proxy, `offline` names the short-term online metric."""
+    """For a proxy, `offline` names the short-term online metric.
+
+    `expected_sign` is that of the correlation if the two improve together, and 0 if a good direction is unknown.
+    """
 
     offline: str
     online: str
@@ -48,6 +52,7 @@ class Pair(Data, frozen=True, kw_only=True):
     notes: list[str] = []
     points: list[Point] = []
     disagreements: list[Point] = []
+    expected_sign: int = 1
 
 
 class Agreement(Data, frozen=True, kw_only=True):

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from abkit.errors import InputError, check_format
 
@@ -78,7 +79,11 @@ class Sequential(Effect, frozen=True, kw_only=True):
 
 
 class Reading(Effect, frozen=True, kw_only=True):
+    """The estimate that the verdict rests on. Its two values are adjusted as its lift is."""
+
     significant: bool = False
+    control_value: float | None = None
+    value: float | None = None
 
 
 class Bayes(Data, frozen=True):
@@ -108,6 +113,12 @@ class MetricRow(Effect, frozen=True, kw_only=True):
     bayes: Bayes | None = None
     reading: Reading = Reading()
 
+    @property
+    def values(self) -> tuple[float | None, float | None]:
+        """The control's and the variant's value that give the reading's lift, also in a result that predates them."""
+        shown = self.cuped or self
+        return shown.control_value, shown.value
+
 
 class Definition(Data, frozen=True):
     name: str
@@ -121,10 +132,31 @@ class Definition(Data, frozen=True):
     sql: str
 
 
+class Risk(Data, frozen=True):
+    """`worst_lift` is the harmful end of a guardrail's interval. `reason` says why there is none, if there is none."""
+
+    metric: str
+    worst_lift: float | None
+    margin: float
+    reason: str | None
+
+
 class Decision(Data, frozen=True):
     variant: str
     verdict: Verdict
     reason: str
+    label: str = ""
+    next_step: str = ""
+    risks: list[Risk] = []
+
+    def __post_init__(self) -> None:
+        if not self.label:
+            force_setattr(self, "label", self.verdict.replace("_", " ").capitalize())
+
+    @property
+    def further_step(self) -> str:
+        """The next step, unless the reason already ends with it."""
+        return "" if self.reason.endswith(self.next_step) else self.next_step
 
 
 class SegmentEffect(Effect, frozen=True, kw_only=True):
@@ -143,9 +175,12 @@ class Segment(Data, frozen=True):
     levels: list[SegmentEffect]
     heterogeneity_p_value: float | None
     adjusted_p_value: float | None = None
+    at_entry: bool = False
 
 
 class Day(Data, frozen=True):
+    """The cumulative keys are plain; the reading keys are the verdict's estimate from the days so far."""
+
     day: str
     control_value: float | None
     value: float | None
@@ -153,6 +188,8 @@ class Day(Data, frozen=True):
     lift_interval: Interval | None
     cumulative_lift: float | None
     cumulative_interval: Interval | None
+    reading_lift: float | None = None
+    reading_interval: Interval | None = None
 
 
 class Series(Data, frozen=True):
@@ -195,7 +232,7 @@ class Alignment(Data, frozen=True):
 
 
 class ErrorCorrelation(Data, frozen=True):
-    """How the sampling errors of two metrics' lifts move together, since the same users give both."""
+    """How the sampling errors of two metrics' readings move together, since the same users give both."""
 
     variant: str
     metrics: tuple[str, str]
@@ -225,6 +262,19 @@ class Experiment(Data, frozen=True, kw_only=True):
     alignment: list[Alignment] = []
     error_correlations: list[ErrorCorrelation] = []
     notices: list[str] = []
+    rows_by_day: dict[str, int] = {}
+
+    @property
+    def invalid(self) -> bool:
+        return any(decision.verdict == "invalid" for decision in self.decisions)
+
+
+class NotAnalysed(Data, frozen=True):
+    """An experiment that has users, but nothing to compare."""
+
+    name: str
+    reason: str
+    last_day: str | None
 
 
 class Revision(Data, frozen=True):
@@ -251,6 +301,7 @@ class Analysis(Data, frozen=True, kw_only=True):
     revisions: list[Revision] = []
     version: str = ""
     command: str = ""
+    not_analysed: list[NotAnalysed] = []
 
 
 class OfflineResult(Data, frozen=True, kw_only=True):

@@ -5,13 +5,14 @@ import sys
 import numpy as np
 
 import abkit
-from abkit.online.decision import direction
-from abkit.online.effects import Looks, metric_rows
-from abkit.online.measure import Arm, Measured, arm_of
+from abkit.analysis.guardrails import direction
+from abkit.analysis.stopping import Stopping
+from abkit.config import Statistics
+from abkit.online.effects import metric_rows
+from abkit.online.measure import Measured, adjusted_arms, arm_of
 from abkit.simulate.events import Scenario, simulate_events
 from abkit.simulate.history import simulate_history
 from abkit.stats.agreement import Effects, MetaRegression, corrected_correlation
-from abkit.stats.cuped import cuped
 from abkit.stats.moments import Moments
 
 DAYS = 20
@@ -33,12 +34,8 @@ def users(kind, n, lift, rng):
 
 def row(samples, looks, binary=False):
     moments = [Moments(len(s), len(s), s.sum(axis=0), np.cov(s.T)) for s in samples]
-    adjusted = cuped(moments) or [None, None]
-    arms = {
-        name: Arm(**vars(arm_of(m, binary)) | {"adjusted": a})
-        for name, m, a in zip("ct", moments, adjusted, strict=True)
-    }
-    return metric_rows([Measured("m", "m", "", "number", "up", "", arms)], {"m": "primary"}, looks)[0]
+    arms, _ = adjusted_arms({name: arm_of(m, binary) for name, m in zip("ct", moments, strict=True)})
+    return metric_rows([Measured("m", "m", "", "number", "up", "", arms)], {"m": "primary"}, looks, Statistics())[0]
 
 
 SCENARIOS = {
@@ -54,7 +51,7 @@ SCENARIOS = {
 def single_look(name, runs):
     """For the plain and the CUPED test: false-positive rate, coverage of the true lift, and power."""
     kind, n_control, n_treated, lift = SCENARIOS[name]
-    rng, looks = np.random.default_rng(1), Looks(0.05, [], False, None, 20_000, 0.3)
+    rng, looks = np.random.default_rng(1), Stopping([{"c": n_control, "t": n_treated}])
     null, real = (
         [
             row([users(kind, n_control, 0, rng), users(kind, n_treated, true, rng)], looks, kind == "rare")
@@ -81,7 +78,8 @@ def peeking(method, lift, runs):
         for day in range(1, DAYS + 1):
             enrolled = [{"c": 150 * d, "t": 150 * d} for d in range(1, day + 1)]
             running = method != "fixed-horizon" and (day < DAYS or method == "always-valid")
-            looks = Looks(0.05, enrolled, running, 300 * DAYS if method == "group-sequential" else None, 20_000, 0.3)
+            planned = 300 * DAYS if method == "group-sequential" else None
+            looks = Stopping(enrolled[-1:] if method == "fixed-horizon" else enrolled, running, planned)
             rows.append(row([sample[: 150 * day] for sample in data], looks))
         shipped += any(direction(r, "up") > 0 for r in rows)
         covered += all(not (span := r.reading.lift_interval) or span[0] <= lift <= span[1] for r in rows)

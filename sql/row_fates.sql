@@ -1,16 +1,16 @@
 -- One row per source and fate: how many of the rows read met it. A row that any experiment uses is used.
 WITH scoped AS (
-    SELECT user_id, experiment AS scope, entered_us, end_us, excluded FROM entries
+    SELECT user_id, experiment AS scope, assigned_us, entered_us, end_us, excluded FROM entries
     UNION ALL
     -- The empty scope is for rows that name no experiment.
-    SELECT user_id, '', entered_us, end_us, NULL FROM entries WHERE excluded IS NULL
+    SELECT user_id, '', assigned_us, entered_us, end_us, NULL FROM entries WHERE excluded IS NULL
     UNION ALL
-    SELECT user_id, '', 0, 0, min(excluded) FROM entries GROUP BY user_id HAVING count(excluded) = count(*)
+    SELECT user_id, '', 0, 0, 0, min(excluded) FROM entries GROUP BY user_id HAVING count(excluded) = count(*)
 ),
 -- Cut all of each user's time into stretches that do not overlap, one for each entry.
 stretches AS (
     SELECT
-        user_id, scope, entered_us, excluded,
+        user_id, scope, assigned_us, entered_us, excluded,
         CASE WHEN row_number() OVER by_entry = 1 THEN -9223372036854775807 ELSE entered_us END AS from_us,
         coalesce(lead(entered_us) OVER by_entry, 9223372036854775807) AS to_us,
         max(end_us) OVER by_entry AS end_us
@@ -18,24 +18,30 @@ stretches AS (
     WHERE scope <> '' OR EXISTS (SELECT 1 FROM numbered_rows WHERE experiment IS NULL)
     WINDOW by_entry AS (PARTITION BY user_id, scope ORDER BY entered_us, end_us)
 ),
+dated AS (
+    SELECT source, problem, user_id, event, experiment, time_us AS logged_us, coalesce(ordered_us, time_us) AS time_us
+    FROM numbered_rows
+    LEFT JOIN refunded_orders ON CASE WHEN event = 'refund' THEN order_id END = refunded_order AND user_id = buyer
+    WHERE slot = 1
+),
 counted AS (
     SELECT
         source,
         problem,
         excluded,
-        time_us >= /*<until>*/ 4611686018427387904 /*</>*/ AS is_later,
+        logged_us >= /*<until>*/ 4611686018427387904 /*</>*/ AS is_later,
         entered_us IS NULL AS is_stranger,
+        time_us < entered_us AND time_us >= assigned_us + CASE WHEN event = 'assignment' THEN 1 ELSE 0 END AS is_exposed,
         time_us < entered_us OR (time_us >= end_us AND to_us < 9223372036854775807) AS is_early,
         time_us >= end_us AS is_late,
         count(*) AS row_count
-    FROM numbered_rows
+    FROM dated
     LEFT JOIN stretches
-        ON numbered_rows.user_id = stretches.user_id
+        ON dated.user_id = stretches.user_id
         AND coalesce(experiment, '') = scope
         AND coalesce(time_us, -9223372036854775807) >= from_us
         AND coalesce(time_us, -9223372036854775807) < to_us
-    WHERE slot = 1
-    GROUP BY 1, 2, 3, 4, 5, 6, 7
+    GROUP BY 1, 2, 3, 4, 5, 6, 7, 8
 )
 SELECT
     source,
@@ -45,6 +51,7 @@ SELECT
         WHEN problem IS NOT NULL THEN problem
         WHEN is_stranger THEN 'user in no analysed experiment'
         WHEN excluded IS NOT NULL THEN excluded
+        WHEN is_exposed THEN 'before start, once assigned'
         WHEN is_early THEN 'pre_period'
         WHEN is_late THEN 'after the experiment ended'
         ELSE 'used'

@@ -1,17 +1,13 @@
--- One row per participant: each segment's value at entry, or on the nearest row that has one (an earlier row first).
-WITH entry_events AS (
-    -- Two plain conditions let the engine join on the time. `since_entry = 0` would say the same, more slowly.
-    SELECT * FROM user_events WHERE time_us = entered_us
-    UNION ALL
-    SELECT * FROM user_events WHERE time_us IS NULL
-),
-at_entry AS (
-    SELECT participant, /*<at_entry>*/ count(*) AS entry_rows /*</>*/
-    FROM entry_events
+-- One row per participant: each column's value at entry, or on the nearest row that has one (an earlier row first),
+-- and whether it has had another since.
+WITH own_rows AS (
+    SELECT participant, /*<own_rows>*/ count(*) AS entry_rows /*</>*/
+    FROM user_events
+    WHERE since_entry >= 0
     GROUP BY participant
 ),
 lacking AS (
-    SELECT participant FROM participants LEFT JOIN at_entry USING (participant) WHERE /*<lacking>*/ false /*</>*/
+    SELECT participant FROM participants LEFT JOIN own_rows USING (participant) WHERE /*<lacking>*/ false /*</>*/
 ),
 nearest AS (
     SELECT participant, /*<nearest>*/ min(entry_distance) AS entry_distance /*</>*/
@@ -24,5 +20,5 @@ nearest AS (
 )
 SELECT participant, /*<segments>*/ entry_rows /*</>*/
 FROM participants
-LEFT JOIN at_entry USING (participant)
+LEFT JOIN own_rows USING (participant)
 LEFT JOIN nearest USING (participant)

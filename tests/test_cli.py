@@ -106,7 +106,7 @@ def test_printed_sql_gives_the_reported_number(simulated, expected):
 @pytest.mark.parametrize("dialect", ["bigquery", "snowflake", "postgres"])
 def test_other_dialects_parse_and_are_marked_as_not_run(dialect):
     text = cli("sql", "--dialect", dialect).stdout
-    assert "has not been run" in text and len(sqlglot.parse(text, read=dialect)) == 17
+    assert "has not been run" in text and len(sqlglot.parse(text, read=dialect)) == text.count("CREATE ") > 12
 
 
 def test_plan_agrees_with_statsmodels():

@@ -13,12 +13,12 @@ from abkit.engine.sums import steady_sum
 from abkit.errors import InputError, listing
 from abkit.findings import Counterfactual, PolicyValue
 from abkit.logs.prepare import Log
+from abkit.names import plain_name
 from abkit.offline.inputs import ITEM
 from abkit.quoting import identifier, literal
 from abkit.result import Ledger
 from abkit.stats.compare import interval
 from abkit.stats.moments import Moments, ratio_estimate
-from abkit.tables.table import plain_name
 
 PROPENSITY = ("propensity", "propensity_score", "pscore", "logging_probability", "action_prob")
 TARGET = ("target_probability", "policy_probability", "candidate_probability", "target_propensity")

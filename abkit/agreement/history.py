@@ -1,14 +1,15 @@
 """Read past experiments from result JSON files and from tables. Nothing here writes."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from abkit.directions import offline_direction, online_direction, stated_direction
 from abkit.engine.duck import open_duckdb
 from abkit.engine.strict import Options, Schema, load_strict
 from abkit.errors import InputError, listing
-from abkit.offline.scores import good_direction
-from abkit.result import Experiment, MetricRow, OfflineRow, read_analysis
+from abkit.result import Experiment, Good, read_analysis
 from abkit.tables.formats import extension, is_readable
 
 MAX_ROWS = 200_000
@@ -31,31 +32,54 @@ Arm = tuple[str, str]
 
 @dataclass(frozen=True)
 class Lift:
+    """`significant` is the experiment's own finding, where it has one. That allows for reruns and for its variants."""
+
     value: float
     error: float | None
+    significant: bool | None = None
 
 
 @dataclass
 class History:
-    """Lifts by kind ("offline" or "online"), metric, and (experiment, variant)."""
+    """Lifts by kind ("offline" or "online"), metric, and (experiment, variant). Names of metrics are in lower case."""
 
+    stated: Mapping[str, Good]
     lifts: dict[str, dict[str, dict[Arm, Lift]]] = field(default_factory=lambda: defaultdict(lambda: defaultdict(dict)))
     error_correlations: dict[tuple[Arm, frozenset[str]], float] = field(default_factory=dict)
-    lower_is_better: set[str] = field(default_factory=set)
+    stored: dict[tuple[str, str], Good] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def add(self, kind: str, metric: str, arm: Arm, control: float, value: float, error: float | None) -> bool:
+    def add(
+        self,
+        kind: str,
+        metric: str,
+        arm: Arm,
+        values: tuple[float, float],
+        error: float | None,
+        significant: bool | None = None,
+    ) -> bool:
+        control, value = values
         if control > 0:
-            self.lifts[kind][metric][arm] = Lift(value / control - 1, error / control if error else None)
+            self.lifts[kind][metric.lower()][arm] = Lift(
+                value / control - 1, error / control if error else None, significant
+            )
         return control > 0
 
+    def sign(self, kind: str, metric: str) -> int:
+        """1 if more is better, -1 if less is, and else 0."""
+        usual = offline_direction(metric) if kind == "offline" else online_direction(metric)
+        stored = self.stored.get((kind, metric))
+        # Results of the first release call every unknown offline metric "up", log loss too.
+        known = usual if not stored or (kind == "offline" and stored == "up" and usual == "down") else stored
+        return {"up": 1, "down": -1, "neither": 0}[stated_direction(metric, self.stated) or known]
 
-def read_history(root: Path) -> History:
+
+def read_history(root: Path, good: Mapping[str, Good]) -> History:
     if not root.exists():
         raise InputError(f"{root}: no such file or folder. Give a folder of results, or a CSV of past experiments.")
     inside = (p for p in root.rglob("*") if not any(part.startswith(".") for part in p.relative_to(root).parts))
     files = sorted(path for path in inside if path.is_file() and is_readable(path)) if root.is_dir() else [root]
-    history = History()
+    history = History(good)
     if tables := [path for path in files if extension(path) != ".json"]:
         _add_table(history, tables)
     _add_results(history, [path for path in files if extension(path) == ".json" and not _is_agreement(path)])
@@ -74,13 +98,15 @@ def _add_table(history: History, paths: list[Path]) -> None:
     with open_duckdb() as engine:
         load_strict(engine, "history", paths, TABLE, Options())
         rows = engine.rows(f"""
-            SELECT lower(kind), metric, experiment, variant, control_value, value, standard_error, count(*)
+            SELECT lower(kind), lower(metric), experiment, variant, control_value, value, standard_error, count(*)
             FROM history GROUP BY ALL ORDER BY ALL LIMIT {MAX_ROWS + 1}
         """)
     if len(rows) > MAX_ROWS:
         raise InputError(f"{where}: has over {MAX_ROWS:,} rows. Keep one for each experiment, variant and metric.")
     seen, baseless = set(), 0
+    spellings: dict[str, str] = {}
     for kind, metric, experiment, variant, control, value, error, _ in rows:
+        experiment, variant = (spellings.setdefault(name.casefold(), name) for name in (experiment, variant))
         row = f"{metric} of {variant} in {experiment}"
         if kind not in ("offline", "online"):
             raise InputError(f"{where}: the kind of {row} is '{kind}'. Write offline or online.")
@@ -89,9 +115,7 @@ def _add_table(history: History, paths: list[Path]) -> None:
         if error is not None and error < 0:
             raise InputError(f"{where}: the standard_error of {row} is negative. Correct it, or leave it empty.")
         seen.add((kind, metric, experiment, variant))
-        baseless += not history.add(kind, metric, (experiment, variant), control, value, error)
-        if good_direction(metric) == "down":
-            history.lower_is_better.add(metric)
+        baseless += not history.add(kind, metric, (experiment, variant), (control, value), error)
     if repeats := sum(row[-1] - 1 for row in rows):
         history.notes.append(f"Duplicate rows with the same numbers count once: {repeats:,}.")
     if baseless:
@@ -107,22 +131,36 @@ def _add_results(history: History, paths: list[Path]) -> None:
             known = latest.setdefault(name, found)
             if _progress(found) >= _progress(known):
                 latest[name] = found
-    invalid = sorted(name for name, found in latest.items() if any(c.status == "fail" for c in found.checks))
-    if invalid:
-        history.notes.append(f"Left out because a health check failed: {listing(invalid)}.")
+    failed = {name for name, found in latest.items() if any(check.status == "fail" for check in found.checks)}
+    undecided = {name for name, found in latest.items() if found.invalid} - failed
+    for names, cause in ((failed, "a health check failed"), (undecided, "they have no verdict")):
+        if names:
+            history.notes.append(f"Left out because {cause}: {listing(sorted(names))}.")
     for name, found in latest.items():
-        if name in invalid:
-            continue
-        rows: list[MetricRow | OfflineRow] = [*found.metrics, *found.offline]
-        for row in rows:
-            if row.control_value is not None and row.value is not None:
-                kind = "online" if isinstance(row, MetricRow) else "offline"
-                if kind == "offline" or row.standard_error:
-                    history.add(kind, row.name, (name, row.variant), row.control_value, row.value, row.standard_error)
-        history.lower_is_better |= {entry.name for entry in found.definitions if entry.good == "down"}
-        history.lower_is_better |= {row.name for row in found.offline if row.good == "down"}
-        for entry in found.error_correlations:
-            history.error_correlations[(name, entry.variant), frozenset(entry.metrics)] = entry.correlation
+        _add_experiment(history, name, found)
+
+
+def _add_experiment(history: History, name: str, found: Experiment) -> None:
+    valid = {decision.variant for decision in found.decisions if decision.verdict != "invalid"}
+    for row in (row for row in found.metrics if row.variant in valid):
+        # A result of the first release has error correlations of its plain estimates, so those are the ones to use.
+        estimate = row if row.reading.value is None else row.reading
+        if estimate.control_value is not None and estimate.value is not None and estimate.standard_error:
+            values = estimate.control_value, estimate.value
+            history.add(
+                "online", row.name, (name, row.variant), values, estimate.standard_error, row.reading.significant
+            )
+    for other in (other for other in found.offline if other.variant in valid):
+        if other.control_value is not None and other.value is not None:
+            history.add(
+                "offline", other.name, (name, other.variant), (other.control_value, other.value), other.standard_error
+            )
+    history.stored |= {
+        ("online", entry.name.lower()): entry.good for entry in found.definitions if entry.good != "neither"
+    }
+    history.stored |= {("offline", row.name.lower()): row.good for row in found.offline if row.good != "neither"}
+    for entry in found.error_correlations:
+        history.error_correlations[(name, entry.variant), frozenset(map(str.lower, entry.metrics))] = entry.correlation
 
 
 def _progress(experiment: Experiment) -> tuple[str, int]:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from abkit.agreement.history import History
-from abkit.errors import InputError, suggestion
+from abkit.agreement.history import History, Lift
+from abkit.errors import InputError, setting, suggestion
 from abkit.findings import Agreement, Pair, Point, Prediction
 from abkit.stats.agreement import Effects, MetaRegression, corrected_correlation, experiments_needed
 from abkit.stats.binary import wilson
@@ -25,6 +25,7 @@ def judge_history(
     history: History, proxies: Sequence[tuple[str, str]], error_correlation: float | None, lifts: Sequence[float]
 ) -> Agreement:
     offline, online = history.lifts["offline"], history.lifts["online"]
+    proxies = [(short.lower(), long.lower()) for short, long in proxies]
     if unknown := [name for pair in proxies for name in pair if name not in online]:
         raise InputError(f"--proxy: the history has no online metric {unknown[0]}. {suggestion(unknown[0], online)}")
     usual = [
@@ -35,20 +36,16 @@ def judge_history(
     ]
     pairs = [_pair(history, "offline", a, b, 0.0, lifts) for b in sorted(online) for a in sorted(offline)]
     stand_ins = [_pair(history, "online", a, b, error_correlation, lifts) for a, b in proxies or usual]
-    found = _ranked(history, pairs), _ranked(history, stand_ins)
+    found = _ranked(pairs), _ranked(stand_ins)
     notes = [] if found[0] else ["No experiment has both an offline and an online result. Add offline/ to the logs."]
     return Agreement(pairs=found[0], proxies=found[1], notes=history.notes + notes)
 
 
-def _sign(history: History, *metrics: str) -> int:
-    return -1 if sum(metric in history.lower_is_better for metric in metrics) % 2 else 1
-
-
-def _ranked(history: History, pairs: list[Pair | None]) -> list[Pair]:
+def _ranked(pairs: list[Pair | None]) -> list[Pair]:
     """Within each online metric, best first. The interval's weak end ranks, so that a lucky few do not come top."""
 
     def merit(pair: Pair) -> tuple[str, float, float]:
-        sign = _sign(history, pair.offline, pair.online)
+        sign = pair.expected_sign or (-1 if (pair.pearson or 0) < 0 else 1)
         weak_end = min(sign * end for end in pair.corrected_interval) if pair.corrected_interval else -2
         return pair.online, -weak_end, -sign * pair.pearson if pair.pearson is not None else 2
 
@@ -68,7 +65,12 @@ def _pair(
     arms = sorted(xs.keys() & ys.keys())
     if not arms:
         return None
-    points = [Point(*arm, xs[arm].value, xs[arm].error, ys[arm].value, ys[arm].error) for arm in arms]
+    # Where no result has an error, the table is taken to list findings. Where most have, one without is untested.
+    exact = all(ys[arm].error is None for arm in arms)
+    points = [
+        Point(*arm, xs[arm].value, xs[arm].error, ys[arm].value, ys[arm].error, _is_conclusive(ys[arm], exact))
+        for arm in arms
+    ]
     stored = history.error_correlations if kind == "online" else {}
     links = [stored.get((arm, frozenset((first, second))), assumed) for arm in arms]
     x, y = np.array([[p.offline_lift, p.online_lift] for p in points]).T
@@ -81,17 +83,32 @@ def _pair(
     notes = []
     if not x_error.all():
         notes.append(f"{first} lacks a standard error in some experiments, where it is taken as exact.")
-    if not y_error.all():
+    if exact:
         notes.append(
-            f"{second} lacks a standard error in some experiments: those count as conclusive,"
-            " and nothing is corrected for noise."
+            f"{second} has no standard errors: every result counts as conclusive, and nothing is corrected for noise."
         )
+    elif not y_error.all():
+        notes.append(
+            f"{second} lacks a standard error in {int((y_error == 0).sum())} of {len(arms)} results. Those count as"
+            " inconclusive, and are left out of the corrected correlation and the predictions."
+        )
+    x_sign, y_sign = history.sign(kind, first), history.sign("online", second)
+    notes += [
+        f"It is not known which way is good for {name}, so signs are not compared."
+        f" Add {setting(f'good.{name}', 'up')}, or =down."
+        for name, sign in ((first, x_sign), (second, y_sign))
+        if not sign
+    ]
     if None in links:
         notes.append(
             "Both metrics come from the same users, and the history does not say how their errors"
             " correlate, so nothing is corrected. Give --error-correlation."
         )
-    found = _correlations(effects, bool(y_error.all()) and None not in links, lifts, notes)
+    found = _correlations(effects)
+    if found and not exact and None not in links:
+        found |= _corrected(effects.only(y_error > 0), lifts, notes)
+    if (bounds := found.get("corrected_interval")) and max(x_sign * y_sign * end for end in bounds) < 0:
+        notes.append(f"{first} points the wrong way: where it improves, {second} tends to get worse.")
     needed = experiments_needed(USEFUL_CORRELATION * (found.get("ceiling") or 1), ALPHA)
     if effects.experiments < needed:
         verdict = "too few to judge" if effects.experiments < MIN_EXPERIMENTS else "too few to be sure"
@@ -99,14 +116,29 @@ def _pair(
             f"{effects.experiments} experiments are {verdict}: about {needed} are needed to tell a true"
             f" correlation of {USEFUL_CORRELATION} from none."
         )
-    signs = _signs(points, effects, _sign(history, first), _sign(history, second))
+    signs = _signs(points, effects, x_sign, y_sign)
     counts: dict[str, Any] = {"experiments": effects.experiments, "variants": len(points), "experiments_needed": needed}
-    return Pair(offline=first, online=second, notes=notes, points=points, **counts, **signs, **found)
+    return Pair(
+        offline=first,
+        online=second,
+        notes=notes,
+        points=points,
+        expected_sign=x_sign * y_sign,
+        **counts,
+        **signs,
+        **found,
+    )
+
+
+def _is_conclusive(lift: Lift, exact: bool) -> bool:
+    if lift.significant is not None:
+        return lift.significant
+    return bool(lift.value) if exact else abs(lift.value) > critical_value(ALPHA, np.inf) * (lift.error or np.inf)
 
 
 def _signs(points: list[Point], effects: Effects, x_sign: int, y_sign: int) -> dict[str, Any]:
     better, gain = x_sign * effects.x > 0, y_sign * effects.y
-    conclusive = abs(gain) > critical_value(ALPHA, np.inf) * np.sqrt(effects.y_error)
+    conclusive = np.array([point.conclusive and bool(x_sign * y_sign) for point in points])
     agree = conclusive & (x_sign * effects.x * gain > 0)
     share = float(agree.sum() / conclusive.sum()) if conclusive.any() else None
     # Variants of one experiment are not independent, so the interval counts experiments.
@@ -120,23 +152,27 @@ def _signs(points: list[Point], effects: Effects, x_sign: int, y_sign: int) -> d
         "sign_agreement_interval": None if share is None else wilson(share * independent, independent, ALPHA),
         "launched": int(better.sum()),
         "launched_losers": int((better & conclusive & (gain < 0)).sum()),
-        "blocked": int((~better).sum()),
+        "blocked": int((~better).sum()) if x_sign else 0,
         "blocked_winners": int((~better & conclusive & (gain > 0)).sum()),
         "disagreements": sorted(wrong, key=lambda point: -abs(point.offline_lift * point.online_lift))[:5],
     }
 
 
-def _correlations(effects: Effects, correctable: bool, lifts: Sequence[float], notes: list[str]) -> dict[str, Any]:
+def _correlations(effects: Effects) -> dict[str, Any]:
     from scipy import stats
 
     if effects.experiments < 3 or min(np.ptp(effects.x), np.ptp(effects.y)) < 1e-12:
         return {}
-    found: dict[str, Any] = {
+    return {
         "pearson": float(np.corrcoef(effects.x, effects.y)[0, 1]),
         "spearman": float(stats.spearmanr(effects.x, effects.y).statistic),
         "kendall": float(stats.kendalltau(effects.x, effects.y).statistic),
     }
-    if effects.experiments < MIN_EXPERIMENTS or not correctable:
+
+
+def _corrected(effects: Effects, lifts: Sequence[float], notes: list[str]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    if effects.experiments < MIN_EXPERIMENTS or min(np.ptp(effects.x), np.ptp(effects.y)) < 1e-12:
         return found
     if corrected := corrected_correlation(effects, ALPHA):
         found |= dict(zip(("corrected_correlation", "ceiling", "corrected_interval"), corrected, strict=True))

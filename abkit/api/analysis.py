@@ -1,6 +1,7 @@
 """`abkit analyze` and `abkit.analyze`."""
 
 import os
+import re
 import shlex
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -9,19 +10,24 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from abkit.api.inputs import ConfigSource, find_config, gather
+from abkit.api.inputs import ConfigSource, as_flags, find_config, gather
 from abkit.api.offline_side import OfflineSide
 from abkit.api.results import Result
 from abkit.api.workspace import Runtime, Workspace, open_logs
-from abkit.clock import local, parse_time
+from abkit.clock import NEVER, day_name, local, parse_time
 from abkit.config import Config
+from abkit.directions import stated_direction
 from abkit.errors import InputError, listing, suggestion
 from abkit.logs.ledger import account
+from abkit.logs.quality import Scope, bad_rows, count_rows, identical_rows, rows_by_day
+from abkit.online.catalogue import SPREAD_METRICS
 from abkit.online.experiment import analyse_experiment
+from abkit.online.metric import Metric
 from abkit.online.trial import NotComparable, open_trial
 from abkit.progress import Step, progress
-from abkit.result import Analysis
+from abkit.result import Analysis, Experiment, NotAnalysed
 from abkit.version import VERSION
 
 
@@ -65,7 +71,7 @@ def run(
     until = parse_time(question.until, config.time_zone, "--until") if question.until else None
     with progress(5) as step, open_logs(inputs, config, runtime, step, outputs) as space:
         analysis = analyse(space, OfflineSide(space, runtime.memory_limit), question, until, step)
-    return msgspec.structs.replace(analysis, command=command_line(space, source, question))
+    return replace(analysis, command=command_line(space, source, question))
 
 
 def analyse(
@@ -82,21 +88,31 @@ def analyse(
             f"{log.where}: has no timestamps, so it cannot be cut at a time. Use abkit analyze without --until."
         )
     step("Building the views")
-    built = space.build(until)
+    built = space.build(until, control=question.control)
     books = account(space.engine, log, until, as_of)
     items = offline.catalogue_size()
 
-    experiments, skipped = [], []
+    horizon, windows = NEVER if until is None else until, built.timeline.windows
+    counts = count_rows(space.engine, log, [horizon, *(window.end_us for window in windows.values())])
+    experiments, skipped, not_analysed = [], [], []
     for name in [question.experiment] if question.experiment else log.experiments:
         step("Testing the differences")
+        scope = Scope(name, windows[name].first_us, min(windows[name].end_us, horizon))
+        checks = [bad_rows(counts, scope, books.problems), identical_rows(space.engine, scope.end_us)]
         try:
             trial = open_trial(space.engine, log, config, built.timeline, name, question.control)
-            experiments.append(analyse_experiment(trial, built.metrics, space.money, items, books.checks))
+            found = analyse_experiment(trial, built.metrics, space.money, items, checks)
+            experiments.append(replace(found, rows_by_day=rows_by_day(counts, scope, horizon) if log.timed else {}))
         except NotComparable as reason:
             skipped.append(str(reason))
-    if not experiments:
+            if reason.last_day is not None:
+                not_analysed.append(NotAnalysed(name, str(reason), day_name(reason.last_day) if log.timed else None))
+    if not experiments and not (as_of and not_analysed):
         lost = [f"{problem.reason} ({problem.rows:,})" for problem in books.problems]
         raise NotComparable(f"{skipped[0]} Rows set aside: {listing(lost, 4)}." if lost else skipped[0])
+    overall = bad_rows(counts, Scope(end_us=horizon), books.problems)
+    if overall.status == "fail" and not as_of and not any(overall in found.checks for found in experiments):
+        skipped.append(f"In the log as a whole, {overall.message}")
     step("Computing offline metrics")
     experiments, conventions, warnings = offline.attach(experiments)
     return Analysis(
@@ -107,12 +123,19 @@ def analyse(
         until=None if until is None else local(until, config.time_zone).isoformat(),
         problems=books.problems,
         mappings=log.mappings,
-        notices=space.notices + skipped + warnings,
+        notices=space.notices + skipped + warnings + _unused_directions(config, built.metrics, experiments),
         offline_conventions=conventions,
         files=books.files,
         settings=_shown_settings(config),
         version=VERSION,
+        not_analysed=not_analysed,
     )
+
+
+def _unused_directions(config: Config, metrics: list[Metric], experiments: list[Experiment]) -> list[str]:
+    names = [*(m.name for m in metrics), *SPREAD_METRICS, *(row.name for e in experiments for row in e.offline)]
+    unused = [given for given in config.good if not any(stated_direction(name, {given: "up"}) for name in names)]
+    return [f"[good] names {given}, which is no metric here. {suggestion(given, names)}" for given in unused]
 
 
 def _shown_settings(config: Config) -> dict[str, Any]:
@@ -120,6 +143,14 @@ def _shown_settings(config: Config) -> dict[str, Any]:
     shown: dict[str, Any] = {key: value for key, value in msgspec.to_builtins(config).items() if value}
     if config.users.exclude:
         shown["users"]["exclude"] = f"{len(config.users.exclude)} user ids"
+    if config.users.exclude_where or config.metrics:
+        from abkit.engine.expressions import without_ids
+
+        if config.users.exclude_where:
+            shown["users"]["exclude_where"] = without_ids(config.users.exclude_where, everywhere=True)
+        for metric in shown.get("metrics", {}).values():
+            for part in (metric, metric.get("numerator", {}), metric.get("denominator", {})):
+                part |= {name: without_ids(part[name]) for name in ("where", "value") if name in part}
     plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(shown))
     return plain
 
@@ -127,6 +158,13 @@ def _shown_settings(config: Config) -> dict[str, Any]:
 def command_line(space: Workspace, source: ConfigSource, question: Question) -> str:
     if space.inputs.frames:
         return "abkit.analyze(...) in Python, with frames"
-    flags = {"config": source if isinstance(source, str | os.PathLike) else None} | vars(question)
+    given = as_flags(source)
+    flags = {"config": given.path, "primary": given.primary} | vars(question)
     words = [word for flag, value in flags.items() if value for word in (f"--{flag}", str(value))]
+    for override in given.overrides:
+        name = override.partition("=")[0].strip()
+        private = re.match(r"users(\.exclude|$)", name) or (
+            name.startswith("metrics") and "user_id" in override.lower()
+        )
+        words += ["--set", f"{name}=..." if private else override]
     return shlex.join(["abkit", "analyze", *map(str, space.inputs.paths), *words])

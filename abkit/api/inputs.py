@@ -6,13 +6,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from abkit.config import FILE_NAME, Config
-from abkit.config_file import parse_config, read_config
+from abkit.config_file import apply_overrides, parse_config, read_toml
 from abkit.errors import InputError, listing
 from abkit.logs.find import Found, is_catalogue
 from abkit.offline.inputs import offline_folder
 
-ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | None
+
+@dataclass(frozen=True)
+class ConfigFlags:
+    """--config, --set and --primary."""
+
+    path: Path | None = None
+    overrides: tuple[str, ...] = ()
+    primary: str | None = None
+
+
+ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | ConfigFlags | None
 
 
 @dataclass(frozen=True)
@@ -48,10 +60,21 @@ def find_config(source: ConfigSource, paths: Sequence[Path]) -> Config:
     """The given config, or else the abkit.toml in a folder of logs or beside a log file."""
     if isinstance(source, Mapping):
         return parse_config(source)
-    if source is not None:
-        return read_config(Path(source))
+    flags = as_flags(source)
     places = [(path if path.is_dir() else path.parent) / FILE_NAME for path in paths]
-    found = list({place.resolve(): place for place in places if place.is_file()}.values())
+    found = [flags.path] if flags.path else list({p.resolve(): p for p in places if p.is_file()}.values())
     if len(found) > 1:
         raise InputError(f"{listing(found)}: more than one config applies. Choose one with --config.")
-    return read_config(found[0]) if found else Config()
+    data = read_toml(found[0]) if found else {}
+    apply_overrides(data, flags.overrides)
+    config = parse_config(data, " or ".join([*map(str, found), *(["--set"] if flags.overrides else [])]))
+    if not flags.primary:
+        return config
+    plans = {name: replace(plan, primary=flags.primary) for name, plan in config.experiments.items()}
+    return replace(config, experiment=replace(config.experiment, primary=flags.primary), experiments=plans)
+
+
+def as_flags(source: ConfigSource) -> ConfigFlags:
+    if isinstance(source, ConfigFlags):
+        return source
+    return ConfigFlags(Path(source) if isinstance(source, str | os.PathLike) else None)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from abkit.api.inputs import Inputs, find_config
+from abkit.api.inputs import ConfigSource, Inputs, find_config
 from abkit.engine.duck import open_duckdb
 from abkit.errors import InputError, listing
 from abkit.logs.vocabulary import usual_control
@@ -16,7 +16,7 @@ from abkit.result import OfflineResult
 
 
 def offline(
-    folder: Path, ks: Sequence[int], source: Path | None, control: str | None, memory_limit: str | None
+    folder: Path, ks: Sequence[int], source: ConfigSource, control: str | None, memory_limit: str | None
 ) -> OfflineResult:
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder. Give the folder that holds recommendations.* and truth.*.")

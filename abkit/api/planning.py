@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from abkit.api.analysis import Question
-from abkit.api.inputs import find_config, gather
+from abkit.api.inputs import ConfigSource, find_config, gather
 from abkit.api.workspace import Runtime, open_logs
-from abkit.errors import InputError, suggestion
+from abkit.errors import InputError, listing, suggestion
 from abkit.findings import Calibration, Plan
 from abkit.online.calibration import false_positive_rates
-from abkit.online.decision import default_primary
-from abkit.online.experiment import measure_metrics
+from abkit.online.experiment import measure_metrics, roles_of
 from abkit.online.measure import Measured, count_events
 from abkit.online.trial import Trial, open_trial
 from abkit.progress import progress
@@ -48,7 +47,9 @@ class Baseline:
 
 
 @contextmanager
-def _control_group(logs: list[Path], source: Path | None, question: Question) -> Iterator[tuple[Trial, list[Measured]]]:
+def _control_group(
+    logs: list[Path], source: ConfigSource, question: Question
+) -> Iterator[tuple[Trial, list[Measured], str | None]]:
     inputs = gather(logs)
     config = find_config(source, inputs.paths)
     with progress(4) as step, open_logs(inputs, config, Runtime(), step, variants="optional") as space:
@@ -57,21 +58,24 @@ def _control_group(logs: list[Path], source: Path | None, question: Question) ->
         if name not in names:
             raise InputError(f"{space.log.where}: choose an experiment with --experiment. {suggestion(name, names)}")
         step("Building the views")
-        built = space.build()
+        built = space.build(control=question.control)
         trial = open_trial(space.engine, space.log, config, built.timeline, name, question.control, alone=True)
         measured, _ = measure_metrics(trial, built.metrics, count_events(trial), space.money)
         if not measured:
             raise InputError(f"{space.log.where}: gives no metric. Set columns.event or [events] in abkit.toml.")
         step("Measuring the control")
-        yield trial, measured
+        yield trial, measured, roles_of(trial, built.metrics, measured).primary
 
 
 def baseline_from_logs(
-    logs: list[Path], source: Path | None, question: Question, metric: str | None, users_per_day: float | None
+    logs: list[Path], source: ConfigSource, question: Question, metric: str | None, users_per_day: float | None
 ) -> Baseline:
-    with _control_group(logs, source, question) as (trial, measured):
+    with _control_group(logs, source, question) as (trial, measured, primary):
         by_name = {entry.name: entry for entry in measured}
-        name = metric or trial.plan.primary or default_primary(measured)
+        if not (name := metric or primary):
+            raise InputError(
+                f"{trial.log.where}: has no usual primary metric. Set --metric to one of: {listing(by_name)}."
+            )
         if name not in by_name:
             raise InputError(f"--metric: these logs give no {name}. {suggestion(name, by_name)}")
         arm = by_name[name].arms[trial.control]
@@ -127,6 +131,6 @@ def plan(baseline: Baseline, goal: Goal) -> Plan:
     )
 
 
-def calibrate(logs: list[Path], source: Path | None, question: Question, splits: int, seed: int) -> Calibration:
-    with _control_group(logs, source, question) as (trial, measured):
+def calibrate(logs: list[Path], source: ConfigSource, question: Question, splits: int, seed: int) -> Calibration:
+    with _control_group(logs, source, question) as (trial, measured, _):
         return false_positive_rates(trial, measured, splits, seed)

@@ -6,20 +6,22 @@ from pathlib import Path
 
 from abkit.agreement.counterfactual import estimate_policy
 from abkit.agreement.interleaving import compare_teams
-from abkit.api.inputs import find_config, gather
+from abkit.api.inputs import ConfigSource, find_config, gather
 from abkit.api.workspace import Runtime, Workspace, open_logs
+from abkit.clock import NEVER
 from abkit.engine.duck import DuckEngine
 from abkit.engine.views import view_sql
 from abkit.errors import InputError
 from abkit.findings import Counterfactual, Interleaving
 from abkit.logs.ledger import Account, account
+from abkit.logs.quality import Scope, bad_rows, count_rows, identical_rows
 from abkit.online.builtin import linked_events
 from abkit.progress import progress
 from abkit.quoting import identifier
 
 
 @contextmanager
-def _impressions(logs: list[Path], source: Path | None, skip: list[Path]) -> Iterator[tuple[Workspace, Account]]:
+def _impressions(logs: list[Path], source: ConfigSource, skip: list[Path]) -> Iterator[tuple[Workspace, Account]]:
     with (
         progress(3) as step,
         open_logs(gather(logs), find_config(source, logs), Runtime(), step, skip=skip, variants="ignored") as space,
@@ -38,10 +40,11 @@ def _impressions(logs: list[Path], source: Path | None, skip: list[Path]) -> Ite
 
 def _warnings(space: Workspace, books: Account) -> list[str]:
     alone = ["Each row is treated as its own user."] if space.log.row_units else []
-    return alone + [check.message for check in books.checks if check.status != "pass"]
+    checks = bad_rows(count_rows(space.engine, space.log), Scope(), books.problems), identical_rows(space.engine, NEVER)
+    return alone + [check.message for check in checks if check.status != "pass"]
 
 
-def counterfactual(logs: list[Path], source: Path | None, policy: str | None, clip: float) -> Counterfactual:
+def counterfactual(logs: list[Path], source: ConfigSource, policy: str | None, clip: float) -> Counterfactual:
     with _impressions(logs, source, [Path(policy)] if policy else []) as (space, books):
         assert isinstance(space.engine, DuckEngine)
         found = estimate_policy(space.engine, space.log, books.ledger, policy, clip, space.config.statistics.alpha)
@@ -49,7 +52,7 @@ def counterfactual(logs: list[Path], source: Path | None, policy: str | None, cl
         return found
 
 
-def interleaving(logs: list[Path], source: Path | None, control: str | None) -> Interleaving:
+def interleaving(logs: list[Path], source: ConfigSource, control: str | None) -> Interleaving:
     with _impressions(logs, source, []) as (space, books):
         found = compare_teams(space.engine, space.log, books.ledger, control, space.config.statistics.alpha)
         found.warnings.extend(_warnings(space, books))

@@ -7,7 +7,7 @@ from typing import TextIO
 import duckdb
 
 from abkit.api.analysis import Question, run
-from abkit.api.inputs import find_config, gather
+from abkit.api.inputs import ConfigSource, find_config, gather
 from abkit.api.workspace import Runtime, open_logs
 from abkit.config import Definitions
 from abkit.engine.duck import open_duckdb
@@ -18,7 +18,7 @@ from abkit.online.views import default_queries
 from abkit.progress import progress
 
 
-def views_sql(logs: list[Path], source: Path | None, dialect: str) -> str:
+def views_sql(logs: list[Path], source: ConfigSource, dialect: str) -> str:
     """Statements that create every view over a table named `events`."""
     queries = default_queries()
     if logs:
@@ -29,7 +29,7 @@ def views_sql(logs: list[Path], source: Path | None, dialect: str) -> str:
     )
 
 
-def metric_sql(name: str, logs: list[Path], source: Path | None, dialect: str) -> str:
+def metric_sql(name: str, logs: list[Path], source: ConfigSource, dialect: str) -> str:
     if logs:
         analysis = run(logs, source, Question(), Runtime())
         known = [(entry.name, entry.sql) for found in analysis.experiments for entry in found.definitions]
@@ -37,7 +37,7 @@ def metric_sql(name: str, logs: list[Path], source: Path | None, dialect: str) -
             if name in found.left_out and name not in dict(known):
                 raise InputError(f"{name} is left out of {found.name}. {found.left_out[name]}")
     else:
-        known = [(m.name, ratio_sql(m, "true")) for m in builtin_metrics(Definitions(), everything_logged())]
+        known = [(m.name, ratio_sql(m, None)) for m in builtin_metrics(Definitions(), everything_logged())]
     if name not in dict(known):
         raise InputError(
             f"{name}: no such metric, file or folder. {suggestion(name, dict(known))} Add LOGS for your own metrics."
@@ -57,7 +57,7 @@ def _in(sql: str, dialect: str) -> str:
     return sql.strip() if dialect == "duckdb" else translate(sql, dialect)
 
 
-def run_query(query: str, logs: list[Path], source: Path | None, db: Path | None, out: TextIO) -> None:
+def run_query(query: str, logs: list[Path], source: ConfigSource, db: Path | None, out: TextIO) -> None:
     """Write the query's rows as CSV."""
     if not logs:
         if not db or not db.is_file():

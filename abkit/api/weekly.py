@@ -4,29 +4,34 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
+from functools import cache
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import msgspec
 
 from abkit.api.analysis import Question, analyse, command_line
-from abkit.api.inputs import find_config, gather
+from abkit.api.inputs import ConfigSource, find_config, gather
 from abkit.api.offline_side import OfflineSide
 from abkit.api.workspace import Runtime, Workspace, open_logs
 from abkit.clock import local, micros, parse_time
 from abkit.errors import InputError
+from abkit.logs.quality import Scope, count_rows, rows_by_day
 from abkit.online.trial import NotComparable
 from abkit.output import write_files
 from abkit.progress import progress
 from abkit.report.markdown import digest
 from abkit.report.pages import analysis_page, index_page
-from abkit.result import Analysis, Revision, read_analysis, to_json
+from abkit.result import read_analysis, to_json
+from abkit.results.weeks import carry_forward, merge, troubles
 
 RESULT = "result.json"
 
 
-def weekly(logs: list[Path], source: Path | None, question: Question, runtime: Runtime, out: Path) -> list[str]:
-    """Bring the history in `out` up to date, and say what changed."""
+def weekly(
+    logs: list[Path], source: ConfigSource, question: Question, runtime: Runtime, out: Path
+) -> tuple[list[str], list[str]]:
+    """Bring the history in `out` up to date. Return what changed, and what is wrong in the latest week."""
     inputs = gather(logs)
     config = find_config(source, inputs.paths)
     now = (
@@ -37,9 +42,11 @@ def weekly(logs: list[Path], source: Path | None, question: Question, runtime: R
     news = []
     with _locked(out), progress(8) as step:
         weeks = {path.parent.name: read_analysis(path) for path in sorted(out.glob(f"????-W??/{RESULT}"))}
-        stored = dict(weeks)
-        with open_logs(inputs, config, runtime, step, [out]) as space:
+        stored, past = dict(weeks), {found.name for week in weeks.values() for found in week.experiments}
+        with open_logs(inputs, config, runtime, step, [out], past=past) as space:
             offline, failure = OfflineSide(space, runtime.memory_limit), None
+            counts = count_rows(space.engine, space.log)
+            rows_now = cache(lambda name: rows_by_day(counts, Scope(name)))
             for week, end in _weeks(space, now):
                 try:
                     analysis = analyse(space, offline, question, end, step, as_of=True)
@@ -47,13 +54,20 @@ def weekly(logs: list[Path], source: Path | None, question: Question, runtime: R
                     failure = reason
                     continue
                 command = command_line(space, source, replace(question, until=analysis.until))
-                weeks[week], change = _merge(weeks.get(week), msgspec.structs.replace(analysis, command=command))
+                earlier = {
+                    found.name: found for name in sorted(weeks) if name < week for found in weeks[name].experiments
+                }
+                earlier |= {e.name: e for e in (stored[week].experiments if week in stored else ()) if not e.running}
+                fresh = carry_forward(msgspec.structs.replace(analysis, command=command), earlier, rows_now)
+                weeks[week], change = merge(weeks.get(week), fresh, rows_now)
                 if change:
                     news.append(f"{week}: {change}")
+        if weeks and not any(found.experiments for found in weeks.values()):
+            raise NotComparable(weeks[max(weeks)].not_analysed[0].reason)
         if not weeks:
             if failure:
                 raise failure
-            return ["No week has ended yet. Run abkit analyze for the days so far."]
+            return ["No week has ended yet. Run abkit analyze for the days so far."], []
         weeks = dict(sorted(weeks.items()))
         # Results go first: after a kill, the next run makes everything else again from them.
         files: dict[Path, str | bytes] = {
@@ -63,7 +77,7 @@ def weekly(logs: list[Path], source: Path | None, question: Question, runtime: R
             files[out / week / "report.html"] = analysis_page(analysis)
             files[out / week / "digest.md"] = files[out / "digest.md"] = digest(week, analysis, before)
         write_files(files | {out / "index.html": index_page(weeks)})
-    return news or ["Nothing has changed."]
+    return news or ["Nothing has changed."], troubles(weeks)
 
 
 @contextmanager
@@ -97,18 +111,3 @@ def _weeks(space: Workspace, now: int) -> Iterator[tuple[str, int]]:
         monday += timedelta(days=7)
         if (end := micros(datetime.combine(monday, time(), ZoneInfo(zone)))) <= now:
             yield f"{year}-W{number:02}", end
-
-
-def _merge(stored: Analysis | None, fresh: Analysis) -> tuple[Analysis, str | None]:
-    """The result to keep for a week, and what happened to it."""
-    if stored is None:
-        return fresh, "written."
-    lost = {found.name for found in stored.experiments} - {found.name for found in fresh.experiments}
-    if fresh.rows.read - fresh.rows.duplicate < stored.rows.read - stored.rows.duplicate or lost:
-        return stored, "kept, because the logs no longer hold all that it was made from. Delete its folder to redo it."
-    late = fresh.rows.read - stored.rows.read
-    if not late and fresh.experiments == stored.experiments:
-        return stored, None
-    note = f"updated with {late:,} late rows." if late > 0 else "updated, because the input, settings or abkit changed."
-    revisions = [*stored.revisions, Revision(stored.rows.read, fresh.rows.read, note.capitalize())]
-    return msgspec.structs.replace(fresh, revisions=revisions), note

@@ -19,8 +19,9 @@ from abkit.logs.prepare import Log, Variants, prepare
 from abkit.logs.wide import unfold
 from abkit.online import views
 from abkit.online.catalogue import SPREAD_METRICS, catalogue
+from abkit.online.measure import unmet_needs
 from abkit.online.metric import Metric
-from abkit.online.timeline import Timeline, read_timeline
+from abkit.online.timeline import Timeline, enrol
 from abkit.progress import Step
 from abkit.tables.formats import expected_bytes, is_spark_frame
 
@@ -50,7 +51,7 @@ class Workspace:
     money: Money
     notices: list[str]
 
-    def build(self, until: int | None = None, create: bool = True) -> Built:
+    def build(self, until: int | None = None, create: bool = True, control: str | None = None) -> Built:
         """Define `events` up to a time, and every view on top of it."""
         define_events(self.engine, self.log, self.carried, self.money, until)
         metrics = catalogue(self.engine, self.log, self.config)
@@ -58,8 +59,10 @@ class Workspace:
         for plan in (self.config.experiment, *self.config.experiments.values()):
             check_keys("primary or guardrails", [*filter(None, [plan.primary]), *(plan.guardrails or ())], known)
         check_keys("statistics.winsorize", self.config.statistics.winsorize, known)
-        timeline = read_timeline(self.engine, self.log, self.config)
-        queries = views.view_queries(self.engine, self.log, self.config, timeline, metrics)
+        entries = views.entries_sql(self.engine, self.config)
+        timeline = enrol(self.engine, self.log, self.config, entries, control)
+        unmet = {name: unmet_needs(self.log, window, self.money) for name, window in timeline.windows.items()}
+        queries = views.view_queries(self.log, self.config, timeline, entries, metrics, unmet)
         if create:
             views.create_views(self.engine, queries)
         return Built(timeline, metrics, queries)
@@ -88,8 +91,10 @@ def open_logs(
     outputs: Collection[Path] = (),
     skip: Collection[Path] = (),
     variants: Variants = "required",
+    past: Collection[str] = (),
 ) -> Iterator[Workspace]:
-    """`outputs` are about to be written, and `skip` are inputs of another kind."""
+    """`outputs` are about to be written, and `skip` are inputs of another kind. The settings may still
+    name `past` experiments, whose rows are gone."""
     written = [*outputs, *filter(None, [runtime.db])]
     files, unknown = find_logs(inputs.paths, config.input.ignore, written)
     files = [
@@ -107,7 +112,7 @@ def open_logs(
         log, carried = unfold(engine, prepare(engine, loaded, config, variants))
         engine.set_zone("UTC")
         if variants != "ignored":
-            check_keys("[experiments]", config.experiments, log.experiments)
+            check_keys("[experiments]", config.experiments, [*log.experiments, *past])
         notices += [f"{copy} is a copy of {original}, and counts once." for copy, original in loaded.copies.items()]
         yield Workspace(engine, inputs, config, log, carried, settle_money(engine, log, config), notices)
 

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,7 +17,11 @@ from abkit.cli.options import (
     logs_argument,
     open_option,
     out_option,
+    primary_option,
 )
+
+if TYPE_CHECKING:
+    from abkit.api.inputs import ConfigFlags
 
 
 @click.command()
@@ -25,17 +29,18 @@ from abkit.cli.options import (
 @out_option
 @json_option
 @config_option
+@primary_option
 @experiment_option
 @control_option
 @click.option("--until", help="Use only rows before this time, such as 2026-01-31 (its midnight).")
-@click.option("--strict", is_flag=True, help="Exit with 1 if a health check fails.")
+@click.option("--strict", is_flag=True, help="Exit with 1 if a result is invalid or has no verdict.")
 @open_option
 @engine_options
 def analyze(
     logs: tuple[Path, ...],
     outs: tuple[Path, ...],
     json_path: Path | None,
-    config: Path | None,
+    config: "ConfigFlags",
     experiment: str | None,
     control: str | None,
     until: str | None,
@@ -48,11 +53,11 @@ def analyze(
     from abkit.api.workspace import Runtime
     from abkit.report.exports import check_outputs
 
-    check_outputs(outs, json_path, runtime["db"], config)
+    check_outputs(outs, json_path, runtime["db"], config.path)
     outputs = [*outs, *filter(None, [json_path])]
     analysis = run(list(logs), config, Question(experiment, control, until), Runtime(**runtime), outputs)
     deliver_report(analysis, outs, json_path, show)
-    if strict and any(check.status == "fail" for found in analysis.experiments for check in found.checks):
+    if strict and (analysis.not_analysed or any(found.invalid for found in analysis.experiments)):
         sys.exit(1)
 
 
@@ -73,15 +78,28 @@ def report(result: Path, outs: tuple[Path, ...], show: bool) -> None:
 @logs_argument
 @click.option("--out", type=PATH, default=Path("reports"), show_default=True, help="The folder of the history.")
 @config_option
+@primary_option
 @control_option
 @click.option("--until", help="Report the weeks that had ended by this time. Default: now.")
+@click.option("--strict", is_flag=True, help="Exit with 1 if the latest week has an invalid result or no verdict.")
 @engine_options
 def weekly(
-    logs: tuple[Path, ...], out: Path, config: Path | None, control: str | None, until: str | None, **runtime: Any
+    logs: tuple[Path, ...],
+    out: Path,
+    config: "ConfigFlags",
+    control: str | None,
+    until: str | None,
+    strict: bool,
+    **runtime: Any,
 ) -> None:
     """Write a report for each finished week, with an index and a digest."""
     from abkit.api.analysis import Question
     from abkit.api.weekly import weekly as update
     from abkit.api.workspace import Runtime
 
-    say("\n".join(update(list(logs), config, Question(None, control, until), Runtime(**runtime), out)))
+    news, troubles = update(list(logs), config, Question(None, control, until), Runtime(**runtime), out)
+    say("\n".join(news))
+    for trouble in troubles:
+        say(f"Warning: {trouble}", to_stderr=True)
+    if strict and troubles:
+        sys.exit(1)

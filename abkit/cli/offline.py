@@ -1,6 +1,7 @@
 """Commands that judge models without a live experiment, or beside one."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -18,6 +19,9 @@ from abkit.cli.options import (
 )
 from abkit.output import refuse_overwriting
 
+if TYPE_CHECKING:
+    from abkit.api.inputs import ConfigFlags
+
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=PATH)
@@ -32,7 +36,7 @@ def offline(
     folder: Path,
     ks: tuple[int, ...],
     json_path: Path | None,
-    config: Path | None,
+    config: "ConfigFlags",
     control: str | None,
     memory_limit: str | None,
 ) -> None:
@@ -65,9 +69,11 @@ def offline(
 @click.option(
     "--predict", "lifts", type=Between(-1, 100), multiple=True, help="An offline lift to predict from, such as 0.05."
 )
+@config_option
 @open_option
 def agreement(
     history: Path,
+    config: "ConfigFlags",
     out: Path,
     json_path: Path | None,
     proxies: tuple[tuple[str, str], ...],
@@ -78,11 +84,12 @@ def agreement(
     """Find out whether offline metrics predicted the online results in HISTORY."""
     from abkit.agreement.history import read_history
     from abkit.agreement.pairs import judge_history
+    from abkit.api.inputs import find_config
     from abkit.report.pages import agreement_page
     from abkit.report.terminal import agreement_text
 
     refuse_overwriting(history, out, json_path)
-    found = judge_history(read_history(history), proxies, error_correlation, lifts)
+    found = judge_history(read_history(history, find_config(config, [history]).good), proxies, error_correlation, lifts)
     deliver(found, agreement_text(found), json_path, {out: agreement_page(found)})
     open_in_browser(out, show)
 
@@ -96,7 +103,7 @@ def agreement(
 @config_option
 @json_option
 def counterfactual(
-    logs: tuple[Path, ...], policy: str | None, clip: float, config: Path | None, json_path: Path | None
+    logs: tuple[Path, ...], policy: str | None, clip: float, config: "ConfigFlags", json_path: Path | None
 ) -> None:
     """Estimate another policy's CTR from LOGS with propensities."""
     from abkit.api import policies
@@ -111,7 +118,7 @@ def counterfactual(
 @click.option("--control", help="The team to compare with.")
 @config_option
 @json_option
-def interleaving(logs: tuple[Path, ...], control: str | None, config: Path | None, json_path: Path | None) -> None:
+def interleaving(logs: tuple[Path, ...], control: str | None, config: "ConfigFlags", json_path: Path | None) -> None:
     """Test which of two interleaved rankers users prefer."""
     from abkit.api import policies
     from abkit.report.terminal import interleaving_text

@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import functools
 import math
 from collections.abc import Callable
 from pathlib import Path
@@ -21,10 +22,10 @@ POSITIVE = Between(1e-9, 1e15)
 COUNT = click.IntRange(1, 10**12)
 
 logs_argument = click.argument("logs", nargs=-1, required=True, type=PATH)
-config_option = click.option("--config", type=PATH, help="An abkit.toml. Default: the one in the folder of logs.")
 json_option = click.option("--json", "json_path", type=PATH, help="Write the result as JSON; - for standard output.")
 experiment_option = click.option("--experiment", help="Only this experiment.")
 control_option = click.option("--control", help="The control variant.")
+primary_option = click.option("--primary", metavar="METRIC", help="The metric that decides.")
 memory_option = click.option("--memory-limit", help="Spill to disk beyond this, such as 2GB.")
 db_option = click.option("--db", type=PATH, help="Keep the rows and views in this DuckDB file, and reuse it.")
 open_option = click.option("--open", "show", is_flag=True, help="Open the report in a browser.")
@@ -37,6 +38,20 @@ out_option = click.option(
     show_default=True,
     help="The report: .html, .md, .csv or .xlsx. May be repeated.",
 )
+
+
+def config_option(command: Callable[..., None]) -> Callable[..., None]:
+    """--config and --set, which the command gets as one `config`, together with any --primary."""
+
+    @click.option("--config", type=PATH, help="An abkit.toml. Default: the one in the folder of the input.")
+    @click.option("--set", "overrides", metavar="KEY=VALUE", multiple=True, help="Any setting. May be repeated.")
+    @functools.wraps(command)
+    def merged(config: Path | None, overrides: tuple[str, ...], primary: str | None = None, **others: Any) -> None:
+        from abkit.api.inputs import ConfigFlags
+
+        command(config=ConfigFlags(config, overrides, primary), **others)
+
+    return merged
 
 
 def engine_options(command: Callable[..., None]) -> Callable[..., None]:

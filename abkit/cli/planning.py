@@ -1,7 +1,7 @@
 """Commands that prepare an experiment."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,6 +18,9 @@ from abkit.cli.options import (
     logs_argument,
 )
 from abkit.errors import InputError
+
+if TYPE_CHECKING:
+    from abkit.api.inputs import ConfigFlags
 
 
 @click.command()
@@ -40,7 +43,7 @@ from abkit.errors import InputError
 def plan(
     logs: tuple[Path, ...],
     json_path: Path | None,
-    config: Path | None,
+    config: "ConfigFlags",
     experiment: str | None,
     control: str | None,
     metric: str | None,
@@ -78,7 +81,7 @@ def calibrate(
     logs: tuple[Path, ...],
     splits: int,
     seed: int,
-    config: Path | None,
+    config: "ConfigFlags",
     experiment: str | None,
     control: str | None,
     json_path: Path | None,

@@ -2,12 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from abkit.cli.console import say
 from abkit.cli.options import PATH, Between, config_option, db_option
+
+if TYPE_CHECKING:
+    from abkit.api.inputs import ConfigFlags
 
 
 @click.command()
@@ -30,7 +33,7 @@ def init(logs: Path) -> None:
 )
 @config_option
 @db_option
-def sql(words: tuple[str, ...], query: str | None, dialect: str, config: Path | None, db: Path | None) -> None:
+def sql(words: tuple[str, ...], query: str | None, dialect: str, config: "ConfigFlags", db: Path | None) -> None:
     """Print the views or the query behind METRIC, or run your own query."""
     from abkit.api import queries
 

@@ -6,7 +6,6 @@ import sqlglot
 from sqlglot import exp
 
 from abkit.engine.asof import without_asof_joins
-from abkit.errors import InputError
 
 PREFIX = "abkit_"
 # Functions that SQLGlot passes through unchanged.
@@ -44,19 +43,3 @@ def for_spark(sql: str, own_tables: Collection[str]) -> str:
         if not number.is_string and "." in number.name and "e" not in number.name.lower():
             number.set("this", number.name + "e0")
     return tree.sql("spark")
-
-
-def check_expression(sql: str, setting: str) -> str:
-    """Return a user's SQL in brackets, if it is one expression over a single row."""
-    try:
-        parsed = sqlglot.parse(sql, read="duckdb")
-    except sqlglot.errors.SqlglotError as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(f"abkit.toml: {setting} is not valid SQL ({cause}). Correct it.") from None
-    if (
-        len(parsed) != 1
-        or not isinstance(parsed[0], exp.Condition | exp.Paren)
-        or parsed[0].find(exp.Query, exp.AggFunc)
-    ):
-        raise InputError(f"abkit.toml: {setting} must be one expression over a row, such as event = 'click'.")
-    return f"({parsed[0].sql('duckdb', comments=False)})"

@@ -9,9 +9,10 @@ from abkit.engine.base import Engine, Row
 from abkit.errors import InputError, listing
 from abkit.logs import presets, vocabulary
 from abkit.logs.projection import COUNTED_LABELS
+from abkit.names import key
 from abkit.quoting import case, literal
 from abkit.tables import values
-from abkit.tables.table import Column, key
+from abkit.tables.table import Column
 
 MAX_VARIANTS = 100
 MAX_EXPERIMENTS = 500

@@ -6,16 +6,13 @@ from dataclasses import dataclass
 from abkit.clock import NEVER, local
 from abkit.engine.base import Engine
 from abkit.engine.views import view_sql
-from abkit.errors import listing
 from abkit.logs.duplicates import DUPLICATE
 from abkit.logs.prepare import Log
 from abkit.logs.screen import PLAUSIBLE_DAYS, STRAY
-from abkit.result import Check, InputFile, Ledger, Problem
+from abkit.result import InputFile, Ledger, Problem
 
-MAX_BAD_SHARE = 0.01
 UNPARSED = "row does not parse"
 LATER = "at or after --until"
-HARMLESS = ("repeated header",)
 
 
 @dataclass(frozen=True)
@@ -23,7 +20,6 @@ class Account:
     ledger: Ledger
     files: list[InputFile]
     problems: list[Problem]
-    checks: list[Check]
 
 
 def account(engine: Engine, log: Log, until: int | None, forget_later: bool) -> Account:
@@ -61,7 +57,6 @@ def account(engine: Engine, log: Log, until: int | None, forget_later: bool) -> 
         Ledger(read, used, pre_period, duplicate, dict(sorted(fates.items()))),
         [InputFile(name, sizes[name], rows) for name, rows in sorted(file_rows.items())],
         problems,
-        [_bad_rows(problems, file_rows), _identical_rows(engine, end)],
     )
 
 
@@ -77,32 +72,3 @@ def _examples(engine: Engine) -> dict[tuple[int, str], list[str]]:
 
 def _moment(time_us: int) -> str:
     return local(time_us, "UTC").isoformat() if abs(time_us) < PLAUSIBLE_DAYS[1] * 86_400e6 else "outside 1740 to 2200"
-
-
-def _bad_rows(problems: list[Problem], file_rows: Counter[str]) -> Check:
-    lost: Counter[str] = Counter()
-    for problem in problems:
-        if problem.reason not in HARMLESS:
-            lost[problem.file] += problem.rows
-    if not lost.total():
-        return Check("bad_rows", "pass", "Every row could be read.")
-    worst = max(sorted(lost), key=lambda file: lost[file] / file_rows[file])
-    share = lost[worst] / file_rows[worst]
-    reasons = listing(
-        f"{problem.reason}: {problem.rows:,}" + (f", such as {problem.examples[0]}" if problem.examples else "")
-        for problem in problems
-        if problem.file == worst
-    )
-    return Check(
-        "bad_rows",
-        "fail" if share > MAX_BAD_SHARE else "warn",
-        f"{lost[worst]:,} of the {file_rows[worst]:,} rows of {worst} ({share:.2%}) are set aside ({reasons}).",
-    )
-
-
-def _identical_rows(engine: Engine, end: int) -> Check:
-    [(repeats,)] = engine.rows(f"SELECT sum(repeats) FROM identical_rows WHERE time_us IS NULL OR time_us < {end}")
-    if not repeats:
-        return Check("identical_rows", "pass", "No row repeats another.")
-    advice = "They are kept; an event_id would tell if they should be."
-    return Check("identical_rows", "warn", f"Rows that repeat another in every column: {repeats:,}. {advice}")

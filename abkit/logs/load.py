@@ -14,10 +14,11 @@ from abkit.logs import projection, vocabulary
 from abkit.logs.find import Found, find_copies
 from abkit.logs.mapping import Mapping, map_table, meaning
 from abkit.logs.sources import Source
+from abkit.names import key
 from abkit.tables.delimited import take_rejects
 from abkit.tables.formats import open_file, open_frame, reading
 from abkit.tables.nested import drop_staged, flatten
-from abkit.tables.table import Reader, Table, key
+from abkit.tables.table import Reader, Table
 from abkit.version import VERSION
 
 

@@ -9,9 +9,10 @@ from abkit.config import Config, names
 from abkit.errors import InputError
 from abkit.logs import presets, vocabulary
 from abkit.logs.find import Found
+from abkit.names import key, plain_name
 from abkit.quoting import literal
 from abkit.tables.roles import find, match_roles, missing_column
-from abkit.tables.table import Column, Table, key, plain_name
+from abkit.tables.table import Column, Table
 
 Shape = Literal["events", "users", "profiles"]
 
@@ -21,7 +22,8 @@ CALENDAR = {"date", "dt", "ds", "day", "month", "year", "hour", "week", "eventda
 RESERVED = (
     "timestamp user_id event event_name experiment variant item_id position impression_id watch_pct revenue order_id"
     " slot unit_id time_us at_us start_us end_us entered_us participant since_entry event_day event_age item_key"
-    " entry_distance arm own_unit followed_us"
+    " entry_distance arm own_unit followed_us assigned_us keep_early_assignments buyer refunded_order ordered_us"
+    " ordered_in"
 )
 
 
@@ -76,6 +78,9 @@ def map_table(table: Table, found: Found, config: Config, users_optional: bool) 
             " file is one variant, also set input.variant_from_file_name = true. To skip the file, set input.ignore.",
         )
     shape, event = _shape(table, found, roles, config)
+    if shape == "users" and "timestamp" not in roles and "timestamp" not in config.columns:
+        entry_times = [name for name in table.columns if re.fullmatch(vocabulary.ENTRY_TIME, plain_name(name))]
+        roles |= {"timestamp": entry_times} if len(entry_times) == 1 else {}
     if shape != "events":
         roles = {
             role: roles[role] for role in (USER_ROLES if shape == "users" else ("user_id", "unit")) if role in roles

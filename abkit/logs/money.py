@@ -3,28 +3,49 @@
 import re
 from dataclasses import dataclass
 
+from abkit.clock import DAY, NEVER
 from abkit.config import Config
 from abkit.engine.base import Engine
-from abkit.errors import listing
+from abkit.errors import listing, setting
 from abkit.logs.prepare import Log
 from abkit.logs.vocabulary import MONEY
 from abkit.quoting import case, literal
 
-MAX_CURRENCIES = 500
+MAX_CURRENCY_DAYS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """When, on one day, the log has amounts in one currency. None stands for amounts that name no currency."""
+
+    currency: str | None
+    first_us: int
+    last_us: int
 
 
 @dataclass(frozen=True)
 class Money:
-    """`rate` is SQL for a row's exchange rate, and `problem` says why amounts cannot be added up, if they cannot."""
+    """`rate` is SQL for a row's exchange rate, which is null for a currency that is not among `rated`."""
 
     currency: str | None
     rate: str | None = None
-    problem: str | None = None
+    rated: frozenset[str] = frozenset()
+    amounts: tuple[Amounts, ...] = ()
 
     def converted(self, amount: str) -> str:
-        if self.problem:
-            return "CAST(NULL AS DOUBLE)"
         return f"{amount} * {self.rate}" if self.rate else amount
+
+    def problem(self, first_us: int, end_us: int) -> str | None:
+        """Why the amounts of a stretch of time cannot be added up, if they cannot."""
+        found = {part.currency for part in self.amounts if part.last_us >= first_us and part.first_us < end_us}
+        named = sorted(code for code in found if code)
+        if unknown := [code for code in named if code not in self.rated]:
+            flags = [setting("currency.report", self.currency or "CODE")]
+            flags += [setting(f"currency.rates.{code}", "RATE") for code in unknown[:5]]
+            return f"Revenue is in {listing(named)}, with no rate for {listing(unknown)}. Add {' '.join(flags)}."
+        if None in found and named and len({part.currency for part in self.amounts}) > 2:
+            return "Some amounts name no currency, in a log with several. Fill in their currency."
+        return None
 
 
 def amount_columns(log: Log) -> list[str]:
@@ -34,30 +55,31 @@ def amount_columns(log: Log) -> list[str]:
 
 
 def settle_money(engine: Engine, log: Log, config: Config) -> Money:
-    found = _currencies(engine, log)
-    named = sorted(code for code in found if code)
+    amounts = _amounts(engine, log)
+    named = list(dict.fromkeys(part.currency for part in amounts if part.currency))
     target = config.currency.report.upper() if config.currency.report else None
     rates = {code.upper(): rate for code, rate in config.currency.rates.items()}
     target = target or next((code for code, rate in rates.items() if rate == 1), None)
     if len(named) <= 1 and not rates and (not target or set(named) <= {target}):
         return Money(target or next(iter(named), None))
+    # With no settings the earliest currency is the report's, so that a later one leaves earlier results alone.
+    target = target or (None if rates else named[0])
     rates = ({target: 1.0} if target else {}) | rates
-    if unknown := [code for code in named if code not in rates]:
-        problem = f"Revenue is in {listing(named)}, with no rate for {listing(unknown)}. Set [currency] in abkit.toml."
-        return Money(None, problem=problem)
-    if None in found and len(named) > 1:
-        return Money(None, problem="Some amounts name no currency, in a log with several.")
-    unnamed = literal(rates[named[0]]) if named else "1"
-    return Money(target, case("currency", {code: literal(rate) for code, rate in rates.items()}, unnamed))
+    unnamed = literal(rates.get(named[0])) if len(named) == 1 else "1"
+    known = case("currency", {code: literal(rate) for code, rate in rates.items()}, "NULL")
+    return Money(target, f"CASE WHEN currency IS NULL THEN {unnamed} ELSE {known} END", frozenset(rates), amounts)
 
 
-def _currencies(engine: Engine, log: Log) -> set[str | None]:
-    """None stands for amounts that name no currency."""
+def _amounts(engine: Engine, log: Log) -> tuple[Amounts, ...]:
+    """Earliest first; of those that begin together, the commonest."""
     if log.per_user and "currency" in log.stored:
         rows = "currency IS NOT NULL"
     elif "revenue" in log.stored:
         rows = "problem IS NULL AND revenue <> 0"
     else:
-        return set()
-    found = engine.rows(f"SELECT DISTINCT currency FROM log_rows WHERE {rows} LIMIT {MAX_CURRENCIES}")
-    return {code for (code,) in found}
+        return ()
+    found = engine.rows(f"""
+        SELECT currency, coalesce(min(time_us), 0), coalesce(max(time_us), {NEVER}), count(*) FROM log_rows WHERE {rows}
+        GROUP BY currency, time_us // {DAY} ORDER BY 2, 4 DESC, 1 LIMIT {MAX_CURRENCY_DAYS}
+    """)
+    return tuple(Amounts(*row[:3]) for row in found)

@@ -76,10 +76,15 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
     if "device_id" in stored:
         relation = _stitch_devices(engine, column("user_id"))
         typed["user_id"] = f"coalesce({column('user_id')}, known_user, device_id)"
+    refunds = labels.filled.get("refund", Counter())
+    if refunds["order_id"] and refunds["user_id"] < refunds["rows"] and "user_id" in stored:
+        relation += _join_buyers(engine, labels.event)
+        typed["user_id"] = f"coalesce({typed['user_id']}, order_buyer)"
     inferred = labels.inferred + quantities.inferred + [line for source in loaded.sources for line in source.inferred]
 
     costly = quantities.costly or bool(labels.total("time_text")) or "device_id" in stored
-    screen(engine, relation, typed, possible_faults(sources, labels, quantities, row_units), costly)
+    faults = possible_faults(sources, labels, quantities, row_units)
+    inferred += screen(engine, relation, typed, faults, costly, config)
     columns = [identifier(name) for name in typed]
     keys = {name for name in ("event_id", "order_id") if labels.total(name)}
     duplicates.mark_duplicates(engine, columns, keys | {"layout"} if per_user and not row_units else keys)
@@ -134,6 +139,16 @@ def _stitch_devices(engine: Engine, user: str) -> str:
         GROUP BY device_id HAVING min({user}) = max({user})""",
     )
     return "raw_events LEFT JOIN device_users ON device_id = device"
+
+
+def _join_buyers(engine: Engine, event: str) -> str:
+    """A refund that names its order and no user belongs to the order's buyer."""
+    engine.table(
+        "order_buyers",
+        f"""SELECT order_id AS bought_order, min(user_id) AS order_buyer FROM raw_events
+        WHERE {event} = 'purchase' GROUP BY order_id HAVING min(user_id) = max(user_id)""",
+    )
+    return f" LEFT JOIN order_buyers ON CASE WHEN {event} = 'refund' THEN order_id END = bought_order"
 
 
 def _refuse_repeated_users(engine: Engine, sources: list[Source]) -> None:

@@ -12,9 +12,9 @@ from abkit.config import Config
 from abkit.engine.base import Engine
 from abkit.logs.projection import NUMBERS, extra_column
 from abkit.logs.sources import Source
+from abkit.names import plain_name
 from abkit.quoting import case, identifier, literal
 from abkit.tables import numbers
-from abkit.tables.table import plain_name
 
 ExtraKind = Literal["text", "boolean", "integer", "number"]
 

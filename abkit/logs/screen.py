@@ -1,10 +1,13 @@
 """Set aside the rows with a fault or a stray time."""
 
 import itertools
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from abkit.clock import DAY
+from abkit.clock import DAY, parse_time
+from abkit.config import Config
 from abkit.engine.base import Engine
+from abkit.logs.dates import RowDay, place_in_day
 from abkit.logs.faults import Fault, parsed_rows
 from abkit.quoting import identifier
 
@@ -14,6 +17,8 @@ STRAY = "timestamp far outside the rest"
 STRAYS = ((365, 0.5), (60, 0.1))
 # A late stray would close every retention window, so less is needed to doubt it.
 LATE_STRAYS = ((7, 0.005), *STRAYS)
+# An experiment with this many rows has a body of its own.
+BODY_ROWS = 100
 # Times before 1970 or after 2200 are placeholders.
 PLAUSIBLE_DAYS = (0, 84_000)
 
@@ -37,22 +42,47 @@ def believable_days(rows_by_day: dict[int, int]) -> tuple[int, int]:
     return edge(days[middle::-1], STRAYS), edge(days[middle:], LATE_STRAYS)
 
 
-def screen(engine: Engine, relation: str, typed: dict[str, str], faults: Sequence[Fault], costly: bool) -> None:
-    """Make `valid_rows`: the typed columns, `problem` and `example`. Rows that are `costly` to read are read once."""
+def _body(days: Sequence[tuple[int, str | None, RowDay]], config: Config) -> tuple[int, int]:
+    """The believable days of the log, and of each experiment by itself, which a later and larger one must not oust."""
+    plans = (config.experiment, *config.experiments.values())
+    ends = {parse_time(plan.end, config.time_zone, "abkit.toml: end") // DAY for plan in plans if plan.end}
+    groups: dict[object, Counter[int]] = defaultdict(Counter)
+    for day, experiment, part in days:
+        for group in {None, experiment, *(end for end in ends if end - STRAYS[0][0] < day <= end)}:
+            groups[group][day] += part.rows
+    bodies = [believable_days(rows) for group, rows in groups.items() if group is None or rows.total() >= BODY_ROWS]
+    return min((first for first, _ in bodies), default=0), max((last for _, last in bodies), default=0)
+
+
+def screen(
+    engine: Engine, relation: str, typed: dict[str, str], faults: Sequence[Fault], costly: bool, config: Config
+) -> list[str]:
+    """Make `valid_rows`: the typed columns, `problem` and `example`. Return what was inferred.
+
+    Rows that are `costly` to read are read once.
+    """
     (engine.table if costly else engine.view)("parsed_rows", parsed_rows(relation, typed, faults))
     day = f"CASE WHEN time_us < 0 THEN -1 ELSE time_us // {DAY} END"
-    found = engine.rows(f"SELECT {day}, problem, count(*) FROM parsed_rows GROUP BY 1, 2")
+    found = engine.rows(f"""
+        SELECT {day}, problem, experiment, source, event, count(*), min(time_us), max(time_us)
+        FROM parsed_rows GROUP BY 1, 2, 3, 4, 5
+    """)
     if not costly:
         # Each later pass runs the view's tests again, so those that found nothing are dropped.
-        reasons = {problem for _, problem, _ in found}
+        reasons = {row[1] for row in found}
         engine.view("parsed_rows", parsed_rows(relation, typed, [f for f in faults if f.reason in reasons]))
 
-    rows_by_day = {day: rows for day, problem, rows in found if day is not None and problem is None}
-    first, last = believable_days(rows_by_day)
+    days = [(day, name, RowDay(*rest)) for day, problem, name, *rest in found if day is not None and problem is None]
+    first, last = _body(days, config)
+    dating = place_in_day(engine, [part for day, _, part in days if first <= day <= last], config.stamp_zone)
     problem, example = "problem", "example"
-    if any(not first <= day <= last for day in rows_by_day):
+    if any(not first <= day <= last for day, _, _ in days):
         stray = f"problem IS NULL AND time_us NOT BETWEEN {first * DAY} AND {(last + 1) * DAY - 1}"
         problem = f"CASE WHEN {stray} THEN '{STRAY}' ELSE problem END"
         example = f"CASE WHEN {stray} THEN CAST(time_us AS VARCHAR) ELSE example END"
-    columns = ", ".join(map(identifier, typed))
-    engine.view("valid_rows", f"SELECT source, {columns}, {problem} AS problem, {example} AS example FROM parsed_rows")
+    columns = ", ".join(f"{dating.time} AS time_us" if name == "time_us" else identifier(name) for name in typed)
+    engine.view(
+        "valid_rows",
+        f"SELECT source, {columns}, {problem} AS problem, {example} AS example FROM parsed_rows {dating.join}",
+    )
+    return [dating.note] if dating.note else []

@@ -2,8 +2,8 @@
 
 import re
 
+from abkit.names import key, plain_name
 from abkit.tables.roles import Vocabulary, known_keys
-from abkit.tables.table import key, plain_name
 
 COLUMNS: Vocabulary = {
     "timestamp": (
@@ -89,6 +89,13 @@ EVENTS = {
 }
 # These mean an impression only in a log that has no surer name for one.
 VIEWS = "view viewed item_view item_viewed"
+# The column of a table of users that says when they entered.
+ENTRY_TIME = (
+    r"((first|experiment|test|date|time)_)?(assign|expos|enrol|entr|enter|join|bucket|alloc|randomi)[a-z]*"
+    r"_(dt|date|day|time|datetime|timestamp|ts|at|on)|(date|time)_(assigned|exposed|enrolled|entered|joined)"
+)
+# Labels that a broken client writes where the variant should be.
+JUNK_VARIANTS = "undefined unknown unassigned not_assigned not_set nil error invalid object_object"
 # The columns of a per-user table that hold amounts.
 MONEY = "revenue|gmv|spend|spent|sales|amount"
 PROFILES = "user profile customer member visitor player attribute"

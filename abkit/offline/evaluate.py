@@ -41,7 +41,7 @@ def evaluate(
     if None in variants or not 0 < len(variants) <= MAX_MODELS:
         raise InputError(f"{folder}: each row must name one of at most {MAX_MODELS} models. Check the variant column.")
     variants.sort()
-    board = Scoreboard(engine, choose_control(variants), config.statistics.alpha)
+    board = Scoreboard(engine, choose_control(variants), config.statistics.alpha, config.good)
 
     if "truth" in has:
         _judge(board, inputs)

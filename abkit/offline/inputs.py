@@ -8,11 +8,12 @@ from abkit.config import Config
 from abkit.engine.duck import DuckEngine
 from abkit.engine.strict import Options, Schema, load_strict
 from abkit.errors import InputError, listing
+from abkit.names import plain_name
 from abkit.quoting import literal
 from abkit.tables import text
 from abkit.tables.formats import LOOSE_TEXT, extension, is_readable, open_file, reading
 from abkit.tables.roles import find
-from abkit.tables.table import Column, Reader, Table, plain_name
+from abkit.tables.table import Column, Reader, Table
 
 USER = {"user_id": ("user_id", "user uid visitor_id customer_id query query_id qid q_id respondent respondent_id")}
 ITEM = {"item_id": ("item_id", "item product_id sku movie_id video_id content_id doc_id document docno", "id")}

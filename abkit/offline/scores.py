@@ -5,20 +5,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from abkit.directions import offline_direction, stated_direction
 from abkit.engine.duck import DuckEngine
 from abkit.engine.moments import Population, query_moments
 from abkit.quoting import literal
 from abkit.result import Good, OfflineRow, OfflineValue
-from abkit.stats.compare import interval, paired
+from abkit.stats.compare import floored, interval, paired
 from abkit.stats.moments import Estimate, Moments
 
-LOWER_IS_BETTER = ("mae", "rmse", "gini", "average_popularity")
-NO_DIRECTION = ("churn", "user_coverage")
-
-
-def good_direction(name: str) -> Good:
-    base = name.lower().partition("@")[0]
-    return "down" if base in LOWER_IS_BETTER else "neither" if base in NO_DIRECTION else "up"
+# The metrics that can be negative.
+SIGNED = ("mcc", "pearson", "spearman", "kendall", "trust_score")
 
 
 @dataclass(frozen=True)
@@ -41,6 +37,7 @@ class Scoreboard:
     engine: DuckEngine
     control: str
     alpha: float
+    good: Mapping[str, Good]
     values: list[OfflineValue] = field(default_factory=list)
     comparisons: list[OfflineRow] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
@@ -52,8 +49,10 @@ class Scoreboard:
 
     def add_comparison(self, name: str, variant: str, control: Estimate, other: Estimate, variance: float) -> None:
         """`variance` is that of the difference."""
-        found = asdict(paired(control, other, variance, self.alpha))
-        row: dict[str, Any] = {"control_value": control.value, "value": other.value, "good": good_direction(name)}
+        tested = paired(control, other, variance, self.alpha)
+        found = asdict(tested if name.startswith(SIGNED) else floored(tested))
+        good = stated_direction(name, self.good) or offline_direction(name)
+        row: dict[str, Any] = {"control_value": control.value, "value": other.value, "good": good}
         self.comparisons.append(OfflineRow(name=name, variant=variant, **row, **found))
 
     def add_scores(self, query: str, scores: Mapping[str, Score]) -> None:

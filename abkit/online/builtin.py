@@ -174,7 +174,7 @@ def _retention(day: int) -> Metric:
         f"Users with any event from {day} to {day + 1} days after entry, divided by the users for whom that window"
         " had closed by the log's last timestamp.",
         Term("users who returned", came_back, any=True),
-        needs=("time",),
+        needs=("time", "entry"),
         eligible=f"followed_us >= {(day + 1) * DAY}",
         history=ACTIVE_DAYS,
     )

@@ -67,8 +67,8 @@ def _rate(trial: Trial, entry: Measured, splits: int, seed: int) -> Rate:
         first, second = (arm_of(part, entry.metric.binary and not trial.population.clustered) for part in halves)
         found = plain_comparison(first, second, trial.alpha)
         plain.append(found.p_value if found else None)
-        if adjusts and (estimates := cuped(halves)):
-            adjusted.append(compare(estimates[0], estimates[1], trial.alpha).p_value)
+        if adjusts and (fit := cuped(halves)):
+            adjusted.append(compare(fit[0][0], fit[0][1], trial.alpha).p_value)
     hits, cuped_hits = ([p <= trial.alpha for p in tests if p is not None] for tests in (plain, adjusted))
     if not hits:
         return Rate(entry.name, 0, None, None, None, False)

@@ -1,8 +1,12 @@
 """All the metrics of a log: built in, from abkit.toml, and from the columns of a per-user table."""
 
+from dataclasses import replace
+
 from abkit.config import Config
+from abkit.directions import stated_direction
 from abkit.engine.base import Engine
 from abkit.errors import InputError
+from abkit.logs.money import amount_columns
 from abkit.logs.prepare import Log
 from abkit.online.builtin import builtin_metrics
 from abkit.online.columns import column_metrics
@@ -19,7 +23,7 @@ def catalogue(engine: Engine, log: Log, config: Config) -> list[Metric]:
     for number, (name, custom) in enumerate(config.metrics.items()):
         if name in SPREAD_METRICS or (name in metrics and not log.per_user):
             raise InputError(f"abkit.toml: metrics.{name} has the name of a built-in metric. Choose another.")
-        metrics[name] = custom_metric(engine, name, f"custom_{number}", custom)
+        metrics[name] = custom_metric(engine, name, f"custom_{number}", custom, ["revenue", *amount_columns(log)])
     if len(metrics) > MAX_METRICS:
         raise InputError(f"{log.where}: gives over {MAX_METRICS} metrics. Keep the columns and metrics that you need.")
-    return list(metrics.values())
+    return [replace(m, good=stated_direction(m.name, config.good) or m.good) for m in metrics.values()]

@@ -2,15 +2,14 @@
 
 import re
 
+from abkit.directions import online_direction
 from abkit.engine.base import Engine
 from abkit.engine.sums import decimal
 from abkit.logs.money import amount_columns
 from abkit.logs.prepare import Log
 from abkit.online.metric import Fact, Metric, Term
 from abkit.quoting import identifier
-from abkit.result import Good
 
-_BAD_NEWS = "churn|error|latenc|bounce|crash|refund|cancel|unsub|complain|fail|cost|load_time"
 # Columns that describe the user, or the time before the test, and so are no outcome.
 _DESCRIPTIVE = r"(.*_)?(id|index|zip|postcode|year|age)|pre_.*|.*_(pre|before)"
 
@@ -21,14 +20,15 @@ def column_metrics(engine: Engine, log: Log) -> list[Metric]:
     if not outcomes:
         return []
     column = {name: f"CAST({identifier(name)} AS DOUBLE)" for name in numeric}
-    counts = ", ".join(f"count(CASE WHEN {column[name]} NOT IN (0, 1) THEN 1 END)" for name in outcomes)
-    [others] = engine.rows(f"SELECT {counts} FROM events")
+    counts = ", ".join(
+        f"count(CASE WHEN {column[name]} NOT IN (0, 1) THEN 1 END), min({column[name]})" for name in outcomes
+    )
+    [found] = engine.rows(f"SELECT {counts} FROM events")
     facts = {name: Fact(f"sum_{name}", f"sum({decimal(column[name])})", whole=False) for name in numeric}
     metrics, amounts = [], amount_columns(log)
-    for name, other_values in zip(outcomes, others, strict=True):
+    for name, other_values, least in zip(outcomes, found[::2], found[1::2], strict=True):
         title = name.removesuffix("_column")
         money = name in amounts and bool(other_values)
-        good: Good = "down" if re.search(_BAD_NEWS, name) else "up"
         text = f"The {'mean' if other_values else 'share of users with a true value'} of the column {title}."
         text += " An empty cell counts as zero." if money else " Users with an empty cell are left out."
         past = next((facts[n] for n in (f"pre_{title}", f"{title}_pre", f"{title}_before") if n in facts), None)
@@ -39,7 +39,8 @@ def column_metrics(engine: Engine, log: Log) -> list[Metric]:
                 text,
                 Term(f"sum of {title}", facts[name], any=not other_values),
                 unit="money" if money else "number" if other_values else "rate",
-                good=good,
+                good=online_direction(title),
+                signed=(least or 0) < 0,
                 needs=("currency",) if name in amounts else (),
                 eligible=None if money else f"{identifier(facts[name].name)} IS NOT NULL",
                 history=Term(f"{title} before the test", past) if past else None,

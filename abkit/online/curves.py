@@ -33,7 +33,7 @@ def _at_least(points: Points, variants: Sequence[str], x: Sequence[int]) -> Poin
 def describe(trial: Trial, counts: Counts) -> list[Curve]:
     curves = []
     linked = linked_events(trial.log.filled)
-    if trial.log.timed and len(trial.entered) > 1:
+    if trial.log.timed and trial.window.entries_known and len(trial.entered) > 1:
         days = range(min(trial.entered), max(trial.entered) + 1)
         entered = {v: [trial.entered[day][v] if day in trial.entered else 0 for day in days] for v in trial.users}
         curves.append(Curve("enrolment", [day_name(day) for day in days], {v: [*n] for v, n in entered.items()}))
@@ -47,7 +47,7 @@ def describe(trial: Trial, counts: Counts) -> list[Curve]:
         curves.append(_long_ctr(trial, counts))
     if "click" in linked and trial.log.filled["impression"]["position"]:
         curves.append(_positions(trial))
-    if trial.log.timed and not trial.log.row_units:
+    if trial.log.timed and trial.window.entries_known and not trial.log.row_units:
         curves.append(_retention(trial))
     return [curve for curve in curves if len(curve.x) > 1]
 

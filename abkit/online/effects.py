@@ -1,36 +1,17 @@
 """From measurements to tested effects: plain, CUPED, sequential and Bayesian, corrected for many comparisons."""
 
-import itertools
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 from msgspec.structs import replace
 
+from abkit.analysis.stopping import ALWAYS_VALID, FIXED, GROUP_SEQUENTIAL, Stopping
+from abkit.config import Statistics
 from abkit.online.measure import Arm, Measured
 from abkit.result import ROLES, Bayes, Cuped, MetricRow, Reading, Role, Sequential
 from abkit.stats import bayes, binary, sequential
-from abkit.stats.compare import Comparison, compare, lift_variance
+from abkit.stats.compare import Comparison, compare, floored, lift_variance
 from abkit.stats.multiple import benjamini_hochberg, holm
-
-ALWAYS_VALID = "always-valid sequential test"
-GROUP_SEQUENTIAL = "group-sequential test"
-FIXED = "fixed-horizon test"
-
-
-@dataclass(frozen=True)
-class Looks:
-    """How an experiment has been watched. `enrolled` gives, for each day, the units of each variant so far."""
-
-    alpha: float
-    enrolled: list[dict[str, int]]
-    running: bool
-    planned: int | None
-    tuned_for: int
-    prior_sd: float
-
-    @property
-    def method(self) -> str:
-        return GROUP_SEQUENTIAL if self.planned else ALWAYS_VALID if self.running else FIXED
 
 
 def is_rare(control: Arm, arm: Arm) -> bool:
@@ -42,7 +23,8 @@ def plain_comparison(control: Arm, arm: Arm, alpha: float) -> Comparison | None:
         return None
     if control.successes and arm.successes and is_rare(control, arm):
         return binary.compare_rare(control.successes, arm.successes, alpha)
-    return compare(control.estimate, arm.estimate, alpha)
+    found = compare(control.estimate, arm.estimate, alpha)
+    return found if arm.signed else floored(found)
 
 
 def plain_fields(control: Arm, arm: Arm, alpha: float) -> dict[str, Any]:
@@ -72,21 +54,34 @@ def why_undefined(control: Arm, arm: Arm, fields: dict[str, Any]) -> str | None:
     return None
 
 
-def metric_rows(measured: list[Measured], roles: dict[str, Role], looks: Looks) -> list[MetricRow]:
-    rows = [
-        _row(metric, variant, roles[metric.name], looks) for metric in measured for variant in list(metric.arms)[1:]
-    ]
+def metric_rows(
+    measured: list[Measured], roles: dict[str, Role], stopping: Stopping, statistics: Statistics
+) -> list[MetricRow]:
+    rows = [_row(m, variant, roles[m.name], stopping, statistics) for m in measured for variant in list(m.arms)[1:]]
     for role in ROLES:
         family = [place for place, row in enumerate(rows) if roles[row.name] == role]
-        for place, row in zip(family, _corrected([rows[place] for place in family], role, looks.alpha), strict=True):
+        corrected = _corrected([rows[place] for place in family], role, statistics.alpha)
+        for place, row in zip(family, corrected, strict=True):
             rows[place] = row
     return rows
 
 
-def _row(metric: Measured, variant: str, role: Role, looks: Looks) -> MetricRow:
-    control_name = next(iter(metric.arms))
+def best_arms(control: Arm, arm: Arm) -> tuple[Arm, Arm]:
+    """CUPED's estimates where they can be used, and else the plain ones."""
+    if not control.adjusted or not arm.adjusted or is_rare(control, arm):
+        return control, arm
+    if not control.adjusted.variance + arm.adjusted.variance:
+        return control, arm
+    return (
+        Arm(control.adjusted.value, control.totals, control.adjusted, signed=control.signed),
+        Arm(arm.adjusted.value, arm.totals, arm.adjusted, signed=arm.signed),
+    )
+
+
+def _row(metric: Measured, variant: str, role: Role, stopping: Stopping, statistics: Statistics) -> MetricRow:
+    control_name, alpha = next(iter(metric.arms)), statistics.alpha
     control, arm = metric.arms[control_name], metric.arms[variant]
-    fields = plain_fields(control, arm, looks.alpha)
+    fields = plain_fields(control, arm, alpha)
     if fields["method"] and metric.method:
         fields["method"] = metric.method
     reason = why_undefined(control, arm, fields)
@@ -94,37 +89,33 @@ def _row(metric: Measured, variant: str, role: Role, looks: Looks) -> MetricRow:
         name=metric.name, variant=variant, control_totals=control.totals, totals=arm.totals, reason=reason, **fields
     )
     if row.p_value is None or not control.estimate or not arm.estimate:
-        return replace(row, reading=Reading(difference=row.difference, lift=row.lift))
+        plain = Reading(difference=row.difference, lift=row.lift, control_value=control.value, value=arm.value)
+        return replace(row, reading=plain)
 
-    best = control, arm
-    if (
-        control.adjusted
-        and arm.adjusted
-        and not is_rare(control, arm)
-        and control.adjusted.variance + arm.adjusted.variance
-    ):
-        best = Arm(None, control.totals, control.adjusted), Arm(None, arm.totals, arm.adjusted)
+    best = best_arms(control, arm)
+    values: dict[str, Any] = {"control_value": best[0].value, "value": best[1].value}
+    if best[0] is not control and control.adjusted and arm.adjusted:
         left = (control.adjusted.variance + arm.adjusted.variance) / (control.estimate.variance + arm.estimate.variance)
-        adjusted = asdict(compare(control.adjusted, arm.adjusted, looks.alpha))
-        values: dict[str, Any] = {"control_value": control.adjusted.value, "value": arm.adjusted.value}
-        row = replace(row, cuped=Cuped(variance_removed=1 - left, **values, **adjusted))
+        row = replace(row, cuped=Cuped(variance_removed=1 - left, **values, **asdict(_tested(*best, alpha))))
 
-    pair, planned = (control_name, variant), role != "secondary" and bool(looks.planned)
-    if looks.running or looks.planned:
-        nominal, found = _sequential(control, arm, pair, looks.alpha, planned, looks)
+    pair, decides = (control_name, variant), role != "secondary"
+    if stopping.running or stopping.planned_users:
+        method = stopping.method if decides else ALWAYS_VALID
+        nominal, found = _at_todays_level(control, arm, pair, alpha, method, stopping)
         row = replace(row, sequential=Sequential(nominal_alpha=nominal, **found))
 
     # A deciding metric gets its share of alpha for each variant, so that its interval and its verdict agree.
-    shares = len(metric.arms) - 1 if role != "secondary" else 1
-    nominal, found = looks.alpha / shares, asdict(_tested(*best, looks.alpha / shares)) | {"method": FIXED}
-    significant = _tested(*best, looks.alpha).p_value or 0
-    if looks.running or planned:
-        nominal, found = _sequential(*best, pair, looks.alpha / shares, planned, looks)
+    share = alpha / (len(metric.arms) - 1) if decides else alpha
+    nominal, found = share, asdict(_tested(*best, share)) | {"method": FIXED}
+    if decides or stopping.running:
+        nominal, found = _at_todays_level(*best, pair, share, stopping.method if decides else ALWAYS_VALID, stopping)
+    factor = alpha / (nominal if found["method"] == FIXED else share)
+    found["adjusted_p_value"] = None if found["p_value"] is None else min(1.0, found["p_value"] * factor)
     if row.cuped:
         found["method"] += " with CUPED"
-    found["adjusted_p_value"] = None if found["p_value"] is None else min(1.0, found["p_value"] * shares)
-    reading = Reading(significant=significant <= nominal, **found)
-    return replace(row, reading=reading, bayes=None if is_rare(control, arm) else _bayes(*best, metric, looks.prior_sd))
+    reading = Reading(significant=(_tested(*best, alpha).p_value or 0) <= nominal, **values, **found)
+    posterior = None if is_rare(control, arm) else _bayes(*best, metric, statistics.prior_sd)
+    return replace(row, reading=reading, bayes=posterior)
 
 
 def _tested(control: Arm, arm: Arm, alpha: float) -> Comparison:
@@ -133,20 +124,15 @@ def _tested(control: Arm, arm: Arm, alpha: float) -> Comparison:
     return found
 
 
-def _sequential(
-    control: Arm, arm: Arm, pair: tuple[str, str], alpha: float, planned: bool, looks: Looks
+def _at_todays_level(
+    control: Arm, arm: Arm, pair: tuple[str, str], alpha: float, method: str, stopping: Stopping
 ) -> tuple[float, dict[str, Any]]:
-    if planned and looks.planned:
-        totals = list(dict.fromkeys(sum(day.values()) for day in looks.enrolled))
-        before_plan = list(itertools.takewhile(lambda units: units < (looks.planned or 0), totals[:-1]))
-        last = totals[-1] if looks.running else looks.planned
-        nominal = sequential.group_sequential_alpha([*before_plan, last], looks.planned, alpha)
-        return nominal, asdict(_tested(control, arm, nominal)) | {"p_value": None, "method": GROUP_SEQUENTIAL}
-    units, tuned_for = sum(looks.enrolled[-1][variant] for variant in pair), looks.planned or looks.tuned_for
-    nominal = sequential.always_valid_alpha(units, tuned_for, alpha)
+    nominal = stopping.always_valid(pair, alpha) if method == ALWAYS_VALID else stopping.alphas(pair, alpha)[-1]
     found = _tested(control, arm, nominal)
-    p_value = sequential.always_valid_p(found.p_value or 0, units, tuned_for, alpha)
-    return nominal, asdict(found) | {"p_value": p_value, "method": ALWAYS_VALID}
+    p_value = None if method == GROUP_SEQUENTIAL else found.p_value
+    if method == ALWAYS_VALID:
+        p_value = sequential.always_valid_p(found.p_value or 0, stopping.users(pair), stopping.tuned_for, alpha)
+    return nominal, asdict(found) | {"p_value": p_value, "method": method}
 
 
 def _bayes(control: Arm, arm: Arm, metric: Measured, prior_sd: float) -> Bayes | None:

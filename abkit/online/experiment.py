@@ -1,19 +1,24 @@
 """Analyse one experiment, from the views to the verdict."""
 
-import itertools
-from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
+import msgspec
+
+from abkit.analysis.roles import Roles, assign_roles
+from abkit.analysis.verdict import Evidence, decide
 from abkit.clock import day_name
+from abkit.directions import stated_direction
 from abkit.errors import InputError, listing
 from abkit.logs.money import Money
-from abkit.online import curves, decision, spread
+from abkit.online import curves, spread
 from abkit.online.checks import effect, logging, split, users
-from abkit.online.effects import Looks, metric_rows
+from abkit.online.effects import metric_rows
 from abkit.online.influence import influence
 from abkit.online.measure import Counts, Measured, count_events, measure_ratios, missing_needs, total, winsorised
 from abkit.online.metric import Metric
 from abkit.online.quantiles import measure_quantile
+from abkit.online.questions import open_questions, waiting_metrics
 from abkit.online.segments import find_segments, segment_effects
 from abkit.online.series import effects_over_time
 from abkit.online.served import served_metrics
@@ -38,7 +43,7 @@ def measure_metrics(
         if not any(arm.totals.users for arm in m.arms.values()):
             followed = m.metric and "followed_us" in (m.metric.eligible or "")
             left_out[m.name] = "No user has been followed for long enough yet." if followed else "No user has a value."
-        elif m.metric and m.name in trial.config.metrics and not _matches_any(trial, m.metric):
+        elif m.metric and m.metric.custom and not _matches_any(trial, m.metric):
             left_out[m.name] = "No event after entry matches its filter."
     return [m for m in measured if m.name not in left_out], left_out
 
@@ -48,38 +53,47 @@ def _matches_any(trial: Trial, metric: Metric) -> bool:
     return bool(trial.engine.rows(counts)[0][0])
 
 
+def roles_of(trial: Trial, metrics: Sequence[Metric], measured: Sequence[Measured]) -> Roles:
+    """Your own metrics decide only where the settings say so."""
+    offered = {m.name: m.good for m in metrics if not m.custom}
+    return assign_roles(
+        trial.plan, {m.name: m.good for m in measured if m.name in offered}, offered, trial.log.per_user
+    )
+
+
 def analyse_experiment(
     trial: Trial, metrics: Sequence[Metric], money: Money, catalogue: int, log_checks: Sequence[Check]
 ) -> Experiment:
     counts = count_events(trial)
     measured, left_out = measure_metrics(trial, metrics, counts, money)
     if not measured:
-        kind = InputError if trial.log.per_user else NotComparable
-        raise kind(
+        message = (
             f"{trial.log.where}: {trial.name} has no metric: no known events, and no numeric or true-or-false column."
             " Set columns.event or [events] in abkit.toml."
         )
-    primary = trial.plan.primary or decision.default_primary(measured)
+        if trial.log.per_user and left_out:
+            message = f"{trial.log.where}: {trial.name} has no metric. {next(iter(left_out.values()))}"
+        raise InputError(message) if trial.log.per_user else NotComparable(message, max(trial.entered))
+    deciding = roles_of(trial, metrics, measured)
+    primary, missing = deciding.primary, missing_needs(trial, counts, money)
     pictures = curves.describe(trial, counts)
     if not trial.log.per_user:
         sales, lorenz = _sales(trial, counts, money, catalogue, left_out)
         measured, pictures = measured + sales, pictures + lorenz
 
-    margins = decision.guardrail_margins(trial.plan, primary)
-    roles: dict[str, Role] = {
-        m.name: "primary" if m.name == primary else "guardrail" if m.name in margins else "secondary" for m in measured
-    }
+    roles: dict[str, Role] = {m.name: deciding.of(m.name) for m in measured}
     by_name = {m.name: m for m in measured}
-    looks = _looks(trial)
-    rows = metric_rows(measured, roles, looks)
+    rows = metric_rows(measured, roles, trial.stopping, trial.config.statistics)
     ranked = sorted(measured, key=lambda m: ROLES.index(roles[m.name]))
-    watched = [m.metric for m in ranked if m.metric and (m.name == primary or m.name in (trial.plan.guardrails or {}))]
+    watched = [m for m in ranked if m.metric and (m.name == primary or m.name in (trial.plan.guardrails or {}))]
+    watched = watched if primary else watched or [m for m in ranked if m.metric][:1]
     segmentation = find_segments(trial)
     tails, correlations = influence(trial, ranked)
 
     found = [
         *split.split_checks(trial, segmentation),
         users.crossover(trial),
+        users.other_variants(trial),
         users.pre_period(trial, ranked[:5]),
         users.heavy_tails(tails),
         effect.clicks_without_value(rows, by_name),
@@ -87,13 +101,37 @@ def analyse_experiment(
     ]
     first, last = min(trial.entered), max(trial.entered)
     if not trial.log.per_user:
-        found += [logging.event_logging(trial, counts), users.bots(trial), logging.amounts(counts, money)]
+        found += [
+            logging.event_logging(trial, counts),
+            users.bots(trial),
+            logging.amounts(counts, missing.get("currency")),
+        ]
         if trial.log.timed:
             days_check, last_active = logging.missing_days(trial)
             found, last = [*found, days_check], max(last, last_active or last)
-    if lead := by_name[primary].metric if primary in by_name else None:
+    if lead := by_name[primary].metric if primary and primary in by_name else None:
         found += [effect.novelty(trial, lead, last - first + 1), effect.interaction(trial, lead)]
     checks = [check for check in found if check]
+    questions = open_questions(trial)
+    if questions:
+        # Tests that take the unit and the entry times as given cannot condemn an experiment while those are in doubt.
+        checks = [
+            msgspec.structs.replace(c, status="warn") if c.status == "fail" and c.p_value is not None else c
+            for c in checks
+        ]
+    definitions = {m.name: _definition(m, roles[m.name]) for m in measured}
+    unknown = [m.name for m in metrics if m.good == "neither" and not stated_direction(m.name, trial.config.good)]
+    evidence = Evidence(
+        deciding,
+        definitions,
+        trial.running,
+        checks,
+        left_out,
+        trial.plan.minimum_effect,
+        questions,
+        waiting_metrics(metrics, left_out, missing),
+        unknown if trial.log.per_user and not deciding.named else [],
+    )
 
     positions = next((curve.x for curve in pictures if curve.name == "position"), [1])
     return Experiment(
@@ -102,21 +140,16 @@ def analyse_experiment(
         variants=[Variant(name, count) for name, count in trial.users.items()],
         metrics=rows,
         checks=checks,
-        decisions=[
-            decision.decide(
-                v, {r.name: r for r in rows if r.variant == v}, by_name, primary, trial.plan, checks, trial.running
-            )
-            for v in trial.treatments
-        ],
+        decisions=[decide(v, {r.name: r for r in rows if r.variant == v}, evidence) for v in trial.treatments],
         primary=primary,
-        method=looks.method,
+        method=trial.stopping.method,
         running=trial.running,
         first_day=day_name(first) if trial.log.timed else None,
         last_day=day_name(last) if trial.log.timed else None,
         excluded_users=trial.excluded,
-        definitions=[_definition(m, roles[m.name]) for m in measured],
+        definitions=list(definitions.values()),
         left_out=left_out,
-        segments=segment_effects(trial, watched, segmentation),
+        segments=segment_effects(trial, [m.metric for m in watched if m.metric], segmentation),
         series=effects_over_time(trial, watched),
         curves=pictures,
         served=served_metrics(trial, catalogue, 0 if positions[0] == 0 else 1),
@@ -134,15 +167,8 @@ def _sales(
         return [], []
     sample = spread.sample_items(trial, SOLD, catalogue)
     lorenz = [spread.lorenz_curve(trial, sample)] if sample.spreads else []
-    return [spread.measure_spread(trial, measure, sample) for measure in spread.SALES], lorenz
-
-
-def _looks(trial: Trial) -> Looks:
-    so_far = itertools.accumulate(trial.entered.values(), initial=Counter[str]())
-    enrolled = [{variant: counts[variant] for variant in trial.users} for counts in so_far][1:]
-    planned = trial.plan.planned_users if trial.log.timed else None
-    statistics = trial.config.statistics
-    return Looks(trial.alpha, enrolled, trial.running, planned, statistics.sequential_users, statistics.prior_sd)
+    measures = [replace(m, good=stated_direction(m.name, trial.config.good) or m.good) for m in spread.SALES]
+    return [spread.measure_spread(trial, measure, sample) for measure in measures], lorenz
 
 
 def _definition(measured: Measured, role: Role) -> Definition:
@@ -155,12 +181,17 @@ def _definition(measured: Measured, role: Role) -> Definition:
     return Definition(m.name, m.label, m.text, m.unit, m.good, role, sides[0], sides[1], m.sql)
 
 
-def _notices(trial: Trial, primary: str, passed_over: dict[str, str]) -> list[str]:
+def _notices(trial: Trial, primary: str | None, passed_over: dict[str, str]) -> list[str]:
     notices = list(trial.notices)
-    if not trial.plan.primary:
-        notices.append(f"{primary} is taken as the primary metric. Set experiment.primary in abkit.toml to change it.")
+    if primary and not trial.plan.primary:
+        notices.append(f"{primary} is taken as the primary metric. --primary changes it.")
     if trial.running and not trial.plan.end and not trial.plan.planned_users:
         notices.append("No end is set, so the experiment counts as running. Set experiment.end when it is over.")
+    if not trial.window.entries_known:
+        notices.append(
+            "Assignments have no times, so every row counts as after entry. If the log begins before the experiment,"
+            " set experiment.start."
+        )
     if trial.population.clustered:
         notices.append("Units, not users, were randomised, so intervals count units. Effects over time are not drawn.")
     if passed_over:

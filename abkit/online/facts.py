@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from abkit.engine.views import listed, view_sql
 from abkit.online.builtin import COUNTS
 from abkit.online.metric import Fact, Metric
-from abkit.quoting import identifier
+from abkit.quoting import identifier, literals
 
 
 def facts_of(metrics: Sequence[Metric]) -> list[Fact]:
@@ -46,11 +46,23 @@ def user_facts(facts: Sequence[Fact], entry_day: str) -> str:
     )
 
 
-def variant_metrics(metrics: Sequence[Metric]) -> str:
-    ratios = []
-    for metric in metrics:
-        if not metric.quantile:
-            x, y = metric.variables()
-            name = f"{metric.name}_metric" if metric.name in ("users", "variant", "experiment") else metric.name
-            ratios.append(f"CAST(sum({x}) AS DOUBLE) / nullif(CAST(sum({y}) AS DOUBLE), 0) AS {identifier(name)}")
-    return view_sql("variant_metrics", metrics=listed(ratios, indent=4)) if ratios else view_sql("variant_metrics")
+def variant_metrics(metrics: Sequence[Metric], unmet: dict[str, dict[str, str]], winsorize: dict[str, float]) -> str:
+    """`unmet` has, for each experiment, the needs that it cannot meet whatever its counts."""
+    ratios, caps = [], [""]
+    for number, metric in enumerate(metric for metric in metrics if not metric.quantile):
+        if quantiles := metric.cap_queries(winsorize.get(metric.name)):
+            names = [f"cap_{number}_{side}" for side in range(len(quantiles))]
+            caps += [f"{sql} AS {name}" for sql, name in zip(quantiles, names, strict=True)]
+            metric = metric.capped(names)
+        x, y = metric.variables()
+        counts = [f"sum({COUNTS[need].name})" for need in metric.needs if need in COUNTS]
+        counts += [f"count({identifier(metric.numerator.fact.name)})"] if metric.custom else []
+        conditions = [f"sum({count}) OVER (PARTITION BY experiment) > 0" for count in counts]
+        if lacking := [name for name, needs in unmet.items() if not needs.keys().isdisjoint(metric.needs)]:
+            conditions.append(f"experiment NOT IN ({literals(lacking)})")
+        ratio = f"CAST(sum({x}) AS DOUBLE) / nullif(CAST(sum({y}) AS DOUBLE), 0)"
+        ratio = f"CASE WHEN {' AND '.join(conditions)}\n        THEN {ratio} END" if conditions else ratio
+        name = f"{metric.name}_metric" if metric.name in ("users", "variant", "experiment") else metric.name
+        ratios.append(f"{ratio} AS {identifier(name)}")
+    spans = {"metrics": listed(ratios, indent=4), "caps": listed(caps)} if ratios else {}
+    return view_sql("variant_metrics", **spans)

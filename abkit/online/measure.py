@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 
 from abkit.engine.moments import query_moments
 from abkit.logs.money import Money
+from abkit.logs.prepare import Log
 from abkit.online.builtin import COUNTS, FUNNEL, linked_events
 from abkit.online.metric import Metric
+from abkit.online.timeline import Window
 from abkit.online.trial import Trial
 from abkit.quoting import literal
 from abkit.result import Good, Totals, Unit
 from abkit.stats.cuped import cuped
-from abkit.stats.moments import Estimate, Moments, ratio_estimate
+from abkit.stats.moments import Estimate, Moments, Vector, ratio_estimate
 
 Counts = dict[str, dict[str, tuple[int, int]]]
 
@@ -26,6 +28,7 @@ class Arm:
     adjusted: Estimate | None = None
     successes: tuple[int, int] | None = None
     moments: Moments | None = None
+    signed: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Measured:
     arms: dict[str, Arm]
     metric: Metric | None = None
     method: str | None = None
+    slopes: Vector | None = None
 
 
 def count_events(trial: Trial) -> Counts:
@@ -53,46 +57,57 @@ def total(counts: Counts, kind: str) -> int:
     return sum(events for events, _ in counts[kind].values())
 
 
-def missing_needs(trial: Trial, counts: Counts, money: Money) -> dict[str, str]:
-    """Why the log cannot meet a metric's need, for each need that it cannot."""
-    reasons = {event: f"The log has no {event} events after entry." for event in FUNNEL}
-    reasons |= {"watch_pct": "Watch events give no share watched.", "revenue": "Purchases have no revenue."}
-    missing = {need: reason for need, reason in reasons.items() if not total(counts, need)}
-    if money.problem:
-        missing["currency"] = money.problem
-    if "purchase" not in linked_events(trial.log.filled):
+def unmet_needs(log: Log, window: Window, money: Money) -> dict[str, str]:
+    """Why an experiment cannot meet a metric's need, for those needs that do not depend on its counts."""
+    missing = {}
+    if problem := money.problem(window.first_us, window.end_us):
+        missing["currency"] = problem
+    if "purchase" not in linked_events(log.filled):
         missing["purchase_link"] = "No item or impression id links purchases to impressions."
-    if "purchase" not in trial.log.filled or not trial.log.filled["purchase"]["item_id"]:
+    if "purchase" not in log.filled or not log.filled["purchase"]["item_id"]:
         missing["purchase_item"] = "Purchases name no item."
-    if not trial.log.timed or trial.log.row_units or trial.log.filled.keys() <= {"assignment", "profile"}:
+    if not log.timed or log.row_units or log.filled.keys() <= {"assignment", "profile"}:
         missing["time"] = "The log does not follow users over time."
+    if not window.entries_known:
+        missing["entry"] = "Assignments have no times. Name their column in columns.timestamp, or set experiment.start."
     return missing
 
 
+def missing_needs(trial: Trial, counts: Counts, money: Money) -> dict[str, str]:
+    reasons = {event: f"The log has no {event} events after entry." for event in FUNNEL}
+    reasons |= {"watch_pct": "Watch events give no share watched.", "revenue": "Purchases have no revenue."}
+    missing = {need: reason for need, reason in reasons.items() if not total(counts, need)}
+    return missing | unmet_needs(trial.log, trial.window, money)
+
+
 def winsorised(trial: Trial, metric: Metric) -> Metric:
-    """Cap at a quantile of all variants' non-zero users. A capped user's two sides shrink alike."""
     share = trial.config.statistics.winsorize.get(metric.name)
-    if not share or metric.quantile or metric.binary:
+    if not (queries := metric.cap_queries(share)):
         return metric
-    sides = [f"abs(CAST({sql} AS DOUBLE))" for sql in metric.variables()[: len(metric.terms)]]
-    caps = ", ".join(f"quantile_cont(nullif({side}, 0), {share})" for side in sides)
-    [found] = trial.engine.rows(f"SELECT {caps} FROM {trial.population.relation}")
+    [found] = trial.engine.rows(f"SELECT {', '.join(queries)} FROM {trial.population.relation}")
     if None in found:
         return metric
-    factors = ", ".join(
-        f"{literal(cap)} / greatest({side}, {literal(cap)})" for side, cap in zip(sides, found, strict=True)
-    )
     limits = " and ".join(f"{cap:,.6g} {term.label}" for cap, term in zip(found, metric.terms, strict=True))
     text = f"{metric.text} Winsorised at the {share:g} quantile: a user counts for at most {limits}."
-    return replace(metric, scale=f"least({factors}, 1)", text=text)
+    return replace(metric.capped([literal(cap) for cap in found]), text=text)
 
 
-def arm_of(moments: Moments | None, binary: bool) -> Arm:
+def arm_of(moments: Moments | None, binary: bool, signed: bool = False) -> Arm:
     if moments is None:
         return Arm(None, Totals(0, 0, 0))
     x, y = map(float, moments.sums[:2])
-    successes = (int(x), int(y)) if binary and x <= y else None
-    return Arm(moments.ratio, Totals(moments.n, x, y), ratio_estimate(moments), None, successes, moments)
+    # Successes are out of trials only if every user who counts in the numerator counts in the denominator.
+    both = moments.covariance[0, 1] * (moments.n - 1) + x * y / moments.n
+    successes = (round(x), round(y)) if binary and round(both) == round(x) else None
+    return Arm(moments.ratio, Totals(moments.n, x, y), ratio_estimate(moments), None, successes, moments, signed)
+
+
+def adjusted_arms(arms: dict[str, Arm]) -> tuple[dict[str, Arm], Vector | None]:
+    """The arms with CUPED's estimates, and its slopes."""
+    enough = {variant: arm.moments for variant, arm in arms.items() if arm.moments and arm.estimate}
+    if not enough or len(next(iter(enough.values())).sums) < 3 or not (fit := cuped(list(enough.values()))):
+        return arms, None
+    return arms | {v: replace(arms[v], adjusted=estimate) for v, estimate in zip(enough, fit[0], strict=True)}, fit[1]
 
 
 def measure_ratios(trial: Trial, metrics: Sequence[Metric], has_history: bool) -> list[Measured]:
@@ -101,27 +116,30 @@ def measure_ratios(trial: Trial, metrics: Sequence[Metric], has_history: bool) -
     found = query_moments(trial.engine, trial.population, requests)
     measured = []
     for metric in metrics:
-        binary = metric.binary and not trial.population.clustered
-        arms = {variant: arm_of(found[metric.name].get((variant, "")), binary) for variant in trial.users}
-        enough = {variant: arm.moments for variant, arm in arms.items() if arm.moments and arm.estimate}
-        if trial.config.statistics.cuped and len(requests[metric.name]) > 2 and enough:
-            adjusted = cuped(list(enough.values())) or []
-            arms |= {v: replace(arms[v], adjusted=estimate) for v, estimate in zip(enough, adjusted, strict=False)}
+        binary, slopes = metric.binary and not trial.population.clustered, None
+        arms = {v: arm_of(found[metric.name].get((v, "")), binary, metric.signed) for v in trial.users}
+        if trial.config.statistics.cuped:
+            arms, slopes = adjusted_arms(arms)
         described = metric.name, metric.label, metric.text, metric.unit, metric.good
-        measured.append(Measured(*described, ratio_sql(metric, trial.own), arms, metric))
+        measured.append(Measured(*described, ratio_sql(metric, trial.own), arms, metric, slopes=slopes))
     return measured
 
 
-def ratio_sql(metric: Metric, users: str) -> str:
-    """A query over the views that gives the metric, with a note of where its facts come from."""
+def ratio_sql(metric: Metric, users: str | None) -> str:
+    """A query over the views that gives the metric, with a note of where its facts come from.
+
+    With no condition for `users`, it gives each experiment's own.
+    """
     x, y = metric.variables()
-    facts = [(term.fact.name, term.fact.daily, term.fact.source) for term in metric.terms]
+    facts = [(term.fact.name, term.fact.shown or term.fact.daily, term.fact.source) for term in metric.terms]
     notes = "".join(
         f"-- {name}: {' '.join(daily.split())} over {source}\n" if daily else f"-- {name}: see user_facts\n"
         for name, daily, source in facts
     )
+    more, rows = (",\n    experiment", "") if users is None else ("", f"WHERE {users}\n")
+    groups = "experiment, variant" if users is None else "variant"
     return (
         f"{notes}SELECT\n    variant,\n    sum({x}) AS numerator,\n    sum({y}) AS denominator,\n"
-        f"    CAST(sum({x}) AS DOUBLE) / nullif(sum({y}), 0) AS value\n"
-        f"FROM user_facts\nWHERE {users}\nGROUP BY variant\nORDER BY variant"
+        f"    CAST(sum({x}) AS DOUBLE) / nullif(sum({y}), 0) AS value{more}\n"
+        f"FROM user_facts\n{rows}GROUP BY {groups}\nORDER BY {groups}"
     )

@@ -1,7 +1,7 @@
 """What a metric is: a ratio of two sums over users. Built-in and custom metrics are the same kind of thing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from abkit.quoting import identifier, literal
 from abkit.result import Good, Unit
@@ -12,6 +12,7 @@ class Fact:
     """A column of `user_facts`. `daily` aggregates a user's rows of `source` for one day, and the days are summed.
 
     A fact with a `total` is instead that aggregate of `user_days`. One with neither is written out in `user_totals`.
+    `shown` stands for `daily` in output, where that may name a user.
     """
 
     name: str
@@ -19,6 +20,7 @@ class Fact:
     source: str = "user_events"
     total: str | None = None
     whole: bool = True
+    shown: str | None = None
 
 
 @dataclass(frozen=True)
@@ -41,14 +43,20 @@ class Term:
 
 @dataclass(frozen=True)
 class Quantile:
+    """`shown` is `where` without any user's id."""
+
     share: float
     value: str
     where: str
+    shown: str
 
 
 @dataclass(frozen=True)
 class Metric:
-    """With no denominator, it is the users. Only users for whom `eligible` holds count. `scale` winsorises."""
+    """With no denominator, it is the users. Only users for whom `eligible` holds count. `scale` winsorises.
+
+    Only a `signed` metric can be negative.
+    """
 
     name: str
     label: str
@@ -62,6 +70,8 @@ class Metric:
     history: Term | None = None
     quantile: Quantile | None = None
     scale: str | None = None
+    custom: bool = False
+    signed: bool = False
 
     @property
     def terms(self) -> list[Term]:
@@ -75,6 +85,20 @@ class Metric:
     def by_day(self) -> bool:
         """Whether a day's own rows give the metric a meaning."""
         return not self.eligible and not self.scale and all(term.fact.daily for term in self.terms)
+
+    def _sizes(self) -> list[str]:
+        return [f"abs(CAST({sql} AS DOUBLE))" for sql in self.variables()[: len(self.terms)]]
+
+    def cap_queries(self, share: float | None) -> list[str]:
+        """Aggregates over `user_facts` for each term's winsorising cap: a quantile of the non-zero users."""
+        if not share or self.quantile or self.binary:
+            return []
+        return [f"quantile_cont(nullif({size}, 0), {share})" for size in self._sizes()]
+
+    def capped(self, caps: Sequence[str]) -> "Metric":
+        """A capped user's two sides shrink alike."""
+        factors = [f"{cap} / greatest({size}, {cap})" for size, cap in zip(self._sizes(), caps, strict=True)]
+        return replace(self, scale=f"least({', '.join(factors)}, 1)")
 
     def covariates(self, per_user: bool) -> list[str]:
         """SQL over `user_facts` for what is known of a user from before entry."""

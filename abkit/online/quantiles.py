@@ -41,7 +41,12 @@ def measure_quantile(trial: Trial, metric: Metric, quantile: Quantile) -> Measur
                 # Ties make a quantile jump. With an end on the centre, all of the width lies to one side.
                 half = (high - low) / (1 if centres[variant] in (low, high) else 2)
                 estimate = Estimate(centres[variant], (half / critical) ** 2, share.df)
-        arms[variant] = Arm(centres[variant], Totals(moments.n), estimate)
+        arms[variant] = Arm(centres[variant], Totals(moments.n), estimate, signed=metric.signed)
     described = metric.name, metric.label, metric.text, metric.unit, metric.good
     method = "Welch's t-test on the outer interval's variance"
-    return Measured(*described, middle.format(f"(\n{values}\n) AS measured"), arms, method=method)
+    return Measured(
+        *described,
+        middle.format(f"(\n{values.replace(quantile.where, quantile.shown)}\n) AS measured"),
+        arms,
+        method=method,
+    )

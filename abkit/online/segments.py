@@ -22,15 +22,21 @@ from abkit.stats.multiple import benjamini_hochberg, holm
 
 MAX_VALUES = 200
 MAX_VALUES_UNASKED = 20
+# A column describes users if it changes for at most this share of them.
+MAX_VARYING = 0.01
 NO_VALUE = "(none)"
 
 
 @dataclass(frozen=True)
 class Segmentation:
-    """Users by segment, value and variant; and the columns that are not used as segments, with the reason."""
+    """Users by segment, value and variant; and the columns that are not used as segments, with the reason.
+
+    The columns in `varying` change within users. Their value at entry still serves to check the split.
+    """
 
     users: dict[str, dict[str, Counter[str]]]
     passed_over: dict[str, str]
+    varying: set[str]
 
 
 def _level(name: str) -> str:
@@ -40,7 +46,7 @@ def _level(name: str) -> str:
 def find_segments(trial: Trial) -> Segmentation:
     asked = trial.config.users.segments is not None
     limit = MAX_VALUES if asked else MAX_VALUES_UNASKED
-    found = Segmentation({}, {})
+    found = Segmentation({}, {}, set())
     for name in candidate_segments(trial.log, trial.config):
         rows = trial.engine.rows(f"""
             SELECT {_level(name)}, variant, count(*), count(CASE WHEN {identifier(f"varies_{name}")} THEN 1 END)
@@ -53,22 +59,24 @@ def find_segments(trial: Trial) -> Segmentation:
             if asked:
                 raise InputError(f"abkit.toml: the segment {name} has over {limit} values. Group them, or remove it.")
             found.passed_over[name] = f"over {limit} values"
-        elif not asked and (reason := _unfit(trial, levels, sum(row[3] for row in rows))):
+        elif not asked and (reason := _unfit(trial, levels)):
             found.passed_over[name] = reason
         else:
             found.users[name] = dict(levels)
+            if sum(row[3] for row in rows) > (0 if asked else MAX_VARYING * sum(trial.users.values())):
+                found.varying.add(name)
+                if not asked:
+                    found.passed_over[name] = "it changes within users"
     return found
 
 
-def _unfit(trial: Trial, levels: dict[str, Counter[str]], varying: int) -> str | None:
+def _unfit(trial: Trial, levels: dict[str, Counter[str]]) -> str | None:
     users = sum(trial.users.values())
     known = [counts for level, counts in levels.items() if level != NO_VALUE]
     if len(known) < 2:
         return "one value"
     if sum(counts.total() for counts in known) < users / 2:
         return "most users have no value"
-    if varying > users / 5:
-        return "it describes rows, not users"
     if all(len(counts) == 1 for counts in known) and users >= 10 * len(known):
         return "it mirrors the variant"
     return None
@@ -81,7 +89,7 @@ def compare_levels(
     effects, pairs = [], []
     for level in levels:
         binary = metric.binary and not trial.population.clustered
-        control, arm = (arm_of(cells.get((name, level)), binary) for name in (trial.control, variant))
+        control, arm = (arm_of(cells.get((name, level)), binary, metric.signed) for name in (trial.control, variant))
         fields = plain_fields(control, arm, trial.alpha)
         users: dict[str, Any] = {"control_users": control.totals.users, "users": arm.totals.users}
         reason = (
@@ -97,10 +105,16 @@ def segment_effects(trial: Trial, metrics: Sequence[Metric], segmentation: Segme
     """Levels form one Benjamini-Hochberg family, and the heterogeneity tests one Holm family."""
     segments = []
     for name, levels in segmentation.users.items():
+        if name in segmentation.passed_over:
+            continue
         found = query_moments(trial.engine, trial.population, {m.name: m.variables() for m in metrics}, _level(name))
         segments += [
             Segment(
-                name, metric.name, variant, *compare_levels(trial, metric, found[metric.name], list(levels), variant)
+                name,
+                metric.name,
+                variant,
+                *compare_levels(trial, metric, found[metric.name], list(levels), variant),
+                at_entry=name in segmentation.varying,
             )
             for metric in metrics
             for variant in trial.treatments

@@ -1,8 +1,9 @@
-"""Daily and cumulative effects. They are the plain estimates, without CUPED."""
+"""Daily and cumulative effects. The last cumulative point is the verdict's estimate."""
 
 import itertools
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -10,8 +11,8 @@ import numpy as np
 from abkit.clock import day_name
 from abkit.engine.moments import query_moments
 from abkit.engine.sums import decimal
-from abkit.online.effects import plain_fields
-from abkit.online.measure import Arm, arm_of
+from abkit.online.effects import best_arms, plain_fields
+from abkit.online.measure import Arm, Measured, adjusted_arms, arm_of
 from abkit.online.metric import Metric
 from abkit.online.trial import Trial
 from abkit.quoting import identifier
@@ -19,99 +20,109 @@ from abkit.result import Day, Series
 from abkit.stats.moments import Vector, from_products
 from abkit.stats.sequential import always_valid_alpha
 
-# Sums are kept as vectors of: users, contributors, x, y, x * x, x * y, y * y.
+# For a variant and day, the sums over users of the products of: 1, x, y, each covariate, and whether y is not zero.
 Sums = dict[tuple[str, int], Vector]
 
 
-def effects_over_time(trial: Trial, metrics: Sequence[Metric]) -> list[Series]:
+@dataclass(frozen=True)
+class Timecourse:
+    """`own` has each day by itself, and `added` what the day adds to the running totals."""
+
+    by: Literal["day", "entry"]
+    own: Sums
+    added: Sums
+
+
+def effects_over_time(trial: Trial, measured: Sequence[Measured]) -> list[Series]:
     if not trial.log.timed or trial.population.clustered:
         return []
-    daily = _by_day(trial, [metric for metric in metrics if metric.by_day])
-    cohorts = _by_entry(trial, [metric for metric in metrics if not metric.by_day])
     series = []
-    for metric in metrics:
-        by: Literal["day", "entry"] = "day" if metric.by_day else "entry"
-        own, added = daily[metric.name] if metric.by_day else (cohorts[metric.name],) * 2
-        series += [Series(metric.name, v, by, _days(trial, v, own, added)) for v in trial.treatments]
+    for entry in measured:
+        assert entry.metric
+        covariates = entry.metric.covariates(trial.log.per_user) if entry.slopes is not None else []
+        cohorts = _by_entry(trial, entry.metric, covariates)
+        course = _by_day(trial, entry.metric, covariates, cohorts) if entry.metric.by_day else None
+        series += _series(trial, entry.metric, course or Timecourse("entry", cohorts, cohorts))
     return [one for one in series if len(one.days) > 1]
 
 
-def _by_entry(trial: Trial, metrics: Sequence[Metric]) -> dict[str, Sums]:
-    found = query_moments(trial.engine, trial.population, {m.name: m.variables() for m in metrics}, "entry_day")
-    sums: dict[str, Sums] = defaultdict(dict)
-    for name, cells in found.items():
-        for cell, m in cells.items():
-            products = m.covariance * (m.n - 1) + np.outer(m.sums, m.sums) / m.n
-            sums[name][cell] = np.r_[m.n, m.contributors, m.sums, products[np.triu_indices(2)]]
+def _by_entry(trial: Trial, metric: Metric, covariates: list[str]) -> Sums:
+    sums = {}
+    for cell, m in query_moments(trial.engine, trial.population, {"": metric.variables(covariates)}, "entry_day")[
+        ""
+    ].items():
+        sums[cell] = np.zeros((len(m.sums) + 2,) * 2)
+        sums[cell][0] = m.n, *m.sums, m.contributors
+        sums[cell][1:-1, 1:-1] = m.covariance * (m.n - 1) + np.outer(m.sums, m.sums) / m.n
     return sums
 
 
-def _by_day(trial: Trial, metrics: Sequence[Metric]) -> dict[str, tuple[Sums, Sums]]:
-    """For each metric: the sums of each day's own rows, and what the day adds to the sums of users' running totals."""
-    if not metrics:
-        return {}
-    facts = {identifier(term.fact.name): term.fact for metric in metrics for term in metric.terms}
-    number = {name: n for n, name in enumerate(facts)}
+def _by_day(trial: Trial, metric: Metric, covariates: list[str], cohorts: Sums) -> Timecourse:
+    """Covariates, and a denominator of 1, arrive with their users. The rest arrives as users act."""
+    size, moving = len(covariates) + 4, range(1, len(metric.terms) + 1)
 
-    def products(metric: Metric, amount: str) -> list[str]:
-        sides = [
-            f"CAST({term.of(amount.format(number[identifier(term.fact.name)]))} AS DOUBLE)" for term in metric.terms
-        ]
-        x, y = sides[0], sides[1] if metric.denominator else "0"
-        return [f"CASE WHEN {y} <> 0 THEN 1 ELSE 0 END", x, y, f"{x} * {x}", f"{x} * {y}", f"{y} * {y}"]
+    def variables(amount: str) -> list[str]:
+        sides = [f"CAST({term.of(amount.format(n))} AS DOUBLE)" for n, term in enumerate(metric.terms)]
+        y = sides[1] if metric.denominator else "1"
+        return ["1", sides[0], y, *(f"covariate_{n}" for n in range(len(covariates))), f"sign(abs({y}))"]
 
-    columns = []
-    for metric in metrics:
-        now, before = products(metric, "so_far_{0}"), products(metric, "so_far_{0} - today_{0}")
-        changes = [*products(metric, "today_{0}"), *(f"{a} - {b}" for a, b in zip(now, before, strict=True))]
-        exact = all(term.any or (term.fact.whole and not term.cap) for term in metric.terms)
-        columns += [f"sum({sql if exact else decimal(f'nullif({sql}, 0)')})" for sql in changes]
-    today = ", ".join(f"coalesce(sum({name}), 0) AS today_{n}" for name, n in number.items())
-    so_far = ", ".join(f"sum(today_{n}) OVER running AS so_far_{n}" for n in number.values())
+    pairs = [(a, b) for a in range(size - 1) for b in range(a, size - 1) if a in moving or b in moving]
+    pairs += [(0, size - 1)] if metric.denominator else []
+    today, now, before = map(variables, ("today_{0}", "so_far_{0}", "so_far_{0} - today_{0}"))
+    changes = [f"{today[a]} * {today[b]}" for a, b in pairs]
+    changes += [f"{now[a]} * {now[b]} - {before[a]} * {before[b]}" for a, b in pairs]
+    exact = all(term.any or (term.fact.whole and not term.cap) for term in metric.terms)
+    columns = [f"sum({sql if exact else decimal(f'nullif({sql}, 0)')})" for sql in changes]
+    daily = ", ".join(f"coalesce(sum({identifier(t.fact.name)}), 0) AS today_{n}" for n, t in enumerate(metric.terms))
+    so_far = ", ".join(f"sum(today_{n}) OVER running AS so_far_{n}" for n in range(len(metric.terms)))
+    known = [f"CAST({sql} AS DOUBLE) AS covariate_{n}" for n, sql in enumerate(covariates)]
     rows = trial.engine.rows(f"""
-        WITH days AS (
-            SELECT participant, event_day, {today} FROM user_days WHERE event_age >= 0 GROUP BY 1, 2
-        ),
+        WITH days AS (SELECT participant, event_day, {daily} FROM user_days WHERE event_age >= 0 GROUP BY 1, 2),
         totals AS (
-            SELECT *, {so_far} FROM {trial.joined("days")}
+            SELECT *, {so_far} FROM {trial.joined("days", *known)}
             WINDOW running AS (PARTITION BY participant ORDER BY event_day ROWS UNBOUNDED PRECEDING)
         )
         SELECT arm, event_day, {", ".join(columns)} FROM totals GROUP BY 1, 2
     """)
-    found = {(row[0], row[1]): np.array([float(value or 0) for value in row[2:]]).reshape(-1, 2, 6) for row in rows}
-    days = sorted({day for _, day in found} | set(trial.entered))
-    sums: dict[str, tuple[Sums, Sums]] = {metric.name: ({}, {}) for metric in metrics}
-    enrolled: Counter[str] = Counter()
-    for day, variant in itertools.product(days, trial.users):
-        new = trial.entered.get(day, Counter())[variant]
+    found = {(row[0], row[1]): np.array([float(value or 0) for value in row[2:]]).reshape(2, -1) for row in rows}
+    course, place = Timecourse("day", {}, {}), tuple(np.array(pairs).T)
+    enrolled: dict[str, Vector] = defaultdict(lambda: np.zeros((size, size)))
+    for day, variant in itertools.product(sorted({day for _, day in (*found, *cohorts)}), trial.users):
+        new = cohorts.get((variant, day), np.zeros((size, size)))
         enrolled[variant] += new
-        for metric, parts in zip(metrics, found.get((variant, day), np.zeros((len(metrics), 2, 6))), strict=True):
-            for target, n, part in zip(sums[metric.name], (enrolled[variant], new), parts, strict=True):
-                per_user = np.array([n, n, part[1], n, part[3], part[1], n])
-                target[variant, day] = np.r_[n, part] if metric.denominator else per_user
-    return sums
+        parts = found.get((variant, day), np.zeros((2, len(pairs))))
+        for target, users, part in zip((course.own, course.added), (enrolled[variant], new), parts, strict=True):
+            target[variant, day] = users.copy()
+            target[variant, day][place] = part
+    return course
 
 
-def _arm(sums: Vector | None) -> Arm:
-    if sums is None or not sums[0]:
+def _arm(sums: Vector | None, binary: bool, signed: bool) -> Arm:
+    if sums is None or not sums[0, 0]:
         return arm_of(None, False)
-    moments = from_products(int(sums[0]), int(sums[1]), sums[2:4], sums[np.array([[4, 5], [5, 6]])])
-    return arm_of(moments, binary=False)
+    products = np.triu(sums[1:-1, 1:-1]) + np.triu(sums[1:-1, 1:-1], 1).T
+    return arm_of(from_products(int(sums[0, 0]), int(sums[0, -1]), sums[0, 1:-1], products), binary, signed)
 
 
-def _days(trial: Trial, variant: str, own: Sums, added: Sums) -> list[Day]:
-    pair = trial.control, variant
-    totals = {name: np.zeros(7) for name in pair}
-    days = []
-    for day in sorted({day for _, day in own}):
-        totals = {name: totals[name] + added.get((name, day), 0) for name in pair}
-        alpha, users = trial.alpha, int(sum(total[0] for total in totals.values()))
-        if trial.running and users:
-            alpha = always_valid_alpha(
-                users, trial.plan.planned_users or trial.config.statistics.sequential_users, alpha
+def _series(trial: Trial, metric: Metric, course: Timecourse) -> list[Series]:
+    control, stopping, first = trial.control, trial.stopping, min(trial.entered)
+    levels = {v: stopping.alphas((control, v), trial.alpha / len(trial.treatments)) for v in trial.treatments}
+    totals: dict[str, Vector] = {}
+    dates = sorted({day for _, day in course.own})
+    days: dict[str, list[Day]] = defaultdict(list)
+    for day in dates:
+        totals |= {v: totals.get(v, 0) + course.added[v, day] for v in trial.users if (v, day) in course.added}
+        own = {v: _arm(course.own.get((v, day)), False, metric.signed) for v in trial.users}
+        so_far, _ = adjusted_arms({v: _arm(totals.get(v), metric.binary, metric.signed) for v in trial.users})
+        for variant in trial.treatments:
+            users = sum(so_far[v].totals.users for v in (control, variant))
+            alpha = (
+                always_valid_alpha(users, stopping.tuned_for, trial.alpha) if trial.running and users else trial.alpha
             )
-        today = plain_fields(_arm(own.get((pair[0], day))), _arm(own.get((pair[1], day))), trial.alpha)
-        so_far = plain_fields(_arm(totals[pair[0]]), _arm(totals[pair[1]]), alpha)
-        lifts = [fields.get(key) for fields in (today, so_far) for key in ("lift", "lift_interval")]
-        days.append(Day(day_name(day), today["control_value"], today["value"], *lifts))
-    return days
+            level = levels[variant][-1 if day == dates[-1] else day - first]
+            today = plain_fields(own[control], own[variant], trial.alpha)
+            plain = plain_fields(so_far[control], so_far[variant], alpha)
+            reading = plain_fields(*best_arms(so_far[control], so_far[variant]), level)
+            lifts = [fields.get(key) for fields in (today, plain, reading) for key in ("lift", "lift_interval")]
+            days[variant].append(Day(day_name(day), today["control_value"], today["value"], *lifts))
+    return [Series(metric.name, variant, course.by, days[variant]) for variant in trial.treatments]

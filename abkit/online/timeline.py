@@ -1,41 +1,130 @@
-"""When the log and its experiments begin and end, and the `settings` view that says so."""
+"""When the log and its experiments begin and end, and the views that say so."""
 
-from dataclasses import dataclass
+import itertools
+from collections import defaultdict
+from dataclasses import dataclass, replace
 
-from abkit.clock import NEVER, parse_time
+from abkit.clock import DAY, HOUR, NEVER, day_sql, day_start, parse_time
 from abkit.config import Config
 from abkit.engine.base import Engine
 from abkit.errors import InputError
 from abkit.logs.prepare import Log
+from abkit.online.variants import check_variants, set_aside
 from abkit.quoting import literal
+
+# A log has reached an end if, on earlier days, its last hours held at most this share of the rows, or this many.
+QUIET_SHARE, QUIET_ROWS = 0.02, 5
+# Entry times are unknown if more than this share of the users have none.
+GUESSED_SHARE = 0.01
+NO_VARIANTS = "SELECT CAST(NULL AS VARCHAR) AS experiment, CAST(NULL AS VARCHAR) AS variant WHERE false"
+
+
+@dataclass(frozen=True)
+class Window:
+    """One experiment's time. `first_us` is its first assignment, and `by_users` says that planned_users set its end."""
+
+    start_us: int
+    end_us: int
+    first_us: int = 0
+    by_users: bool = False
+    entries_known: bool = True
+    set_aside: dict[str, int] | None = None
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """The log's first and last microsecond, and each experiment's planned end."""
+    """The log's first and last microsecond, and each experiment's window."""
 
     first: int
     last: int
-    ends: dict[str, int]
+    windows: dict[str, Window]
 
 
-def read_timeline(engine: Engine, log: Log, config: Config) -> Timeline:
+def enrol(engine: Engine, log: Log, config: Config, entries: str, control: str | None) -> Timeline:
+    """Create `settings`, `other_variants` and `entries`. With no end, a plan ends on the day that it is reached."""
     [(first, last)] = engine.rows("SELECT min(time_us), max(time_us) FROM events")
-    ends = dict.fromkeys(log.experiments, NEVER)
-    for name in ends:
-        if log.timed and (end := config.plan(name).end):
-            ends[name] = parse_time(end, config.time_zone, "abkit.toml: end", whole_day=True)
-    return Timeline(first or 0, last or 0, ends)
+    timeline = Timeline(first or 0, last or 0, {name: _planned(name, log, config) for name in log.experiments})
+    while True:
+        engine.view("settings", settings_sql(log, timeline))
+        others = _other_variants(engine, log, config, control)
+        timeline = replace(timeline, windows={n: replace(w, set_aside=others[n]) for n, w in timeline.windows.items()})
+        engine.view("other_variants", other_variants_sql(timeline))
+        engine.table("entries", entries)
+        windows = _observed(engine, log, config, timeline)
+        if all(windows[name].end_us == window.end_us for name, window in timeline.windows.items()):
+            return replace(timeline, windows=windows)
+        timeline = replace(timeline, windows=windows)
 
 
-def settings_sql(log: Log, config: Config, timeline: Timeline) -> str:
+def _planned(name: str, log: Log, config: Config) -> Window:
+    plan, zone = config.plan(name), config.time_zone
+    start = parse_time(plan.start, zone, "abkit.toml: start") if plan.start and log.timed else 0
+    end = parse_time(plan.end, zone, "abkit.toml: end", whole_day=True) if plan.end and log.timed else NEVER
+    if start >= end:
+        raise InputError(f"abkit.toml: {name} ends before it starts. Correct start or end.")
+    return Window(start, end)
+
+
+def _other_variants(engine: Engine, log: Log, config: Config, control: str | None) -> dict[str, dict[str, int]]:
+    """The labels that each experiment sets aside, with the users seen with them."""
+    labels = sorted(set().union(*log.variants.values()))
+    for plan in (config.experiment, *config.experiments.values()):
+        check_variants(plan.variants, labels)
+    users: dict[str, dict[str, int]] = defaultdict(dict)
+    if len(labels) > 2 or any(config.plan(name).split or config.plan(name).variants for name in log.experiments):
+        for experiment, variant, count in engine.rows("""
+            SELECT events.experiment, variant, count(DISTINCT user_id) FROM events
+            JOIN settings ON events.experiment = settings.experiment
+            WHERE variant IS NOT NULL AND coalesce(time_us < end_us, true) GROUP BY 1, 2
+        """):
+            users[experiment][variant] = count
+    alone = len(log.experiments) == 1
+    return {n: {v: users[n][v] for v in set_aside(n, users[n], config, control, alone)} for n in log.experiments}
+
+
+def _observed(engine: Engine, log: Log, config: Config, timeline: Timeline) -> dict[str, Window]:
+    found = engine.rows(f"""
+        SELECT experiment, {day_sql("entered_us", config.time_zone, timeline.first, timeline.last)}, count(*),
+            count(CASE WHEN entry_is_guessed THEN 1 END), min(coalesce(nullif(assigned_us, 0), entered_us))
+        FROM entries WHERE coalesce(excluded, '') NOT IN ('user filtered out', 'variant set aside') GROUP BY 1, 2
+    """)
+    windows = dict(timeline.windows)
+    for name, rows in itertools.groupby(sorted(found), lambda row: row[0]):
+        _, days, users, guessed, firsts = zip(*rows, strict=True)
+        window = replace(windows[name], first_us=min(firsts), entries_known=sum(guessed) <= GUESSED_SHARE * sum(users))
+        planned = config.plan(name).planned_users
+        if log.timed and planned and window.end_us == NEVER and sum(users) >= planned:
+            day = next(day for day, n in zip(days, itertools.accumulate(users), strict=True) if n >= planned)
+            window = replace(window, end_us=day_start(day + 1, config.time_zone), by_users=True)
+        windows[name] = window
+    return windows
+
+
+def has_reached(engine: Engine, timeline: Timeline, end_us: int) -> bool:
+    """Whether the log runs to `end_us`, or stops so near it that earlier days had next to no rows in the hours left."""
+    silence = end_us - timeline.last
+    if silence <= HOUR // 4 or silence > DAY:
+        return silence <= DAY
+    [(rows, late, first)] = engine.rows(f"""
+        SELECT count(*), count(CASE WHEN ({end_us} - time_us - 1) % {DAY} + 1 < {silence} THEN 1 END), min(time_us)
+        FROM events WHERE time_us BETWEEN {end_us - 8 * DAY} AND {end_us - DAY - 1}
+    """)
+    if not rows:
+        return silence <= HOUR or timeline.first == timeline.last
+    return bool(late <= max(QUIET_SHARE * rows, QUIET_ROWS * ((end_us - first - 1) // DAY)))
+
+
+def settings_sql(log: Log, timeline: Timeline) -> str:
     rows = []
-    for name, end in timeline.ends.items():
-        start = config.plan(name).start
-        start_us = parse_time(start, config.time_zone, "abkit.toml: start") if start and log.timed else 0
-        if start_us >= end:
-            raise InputError(f"abkit.toml: {name} ends before it starts. Correct start or end.")
-        times = {"start_us": start_us, "end_us": end, "log_start_us": timeline.first, "log_end_us": timeline.last}
+    for name, window in timeline.windows.items():
+        times = {"start_us": window.start_us, "end_us": window.end_us}
+        times |= {"log_start_us": timeline.first, "log_end_us": timeline.last}
         columns = ", ".join(f"CAST({value} AS BIGINT) AS {column}" for column, value in times.items())
         rows.append(f"SELECT {literal(name)} AS experiment, {columns}, {not log.per_user} AS keep_early_assignments")
     return "\nUNION ALL\n".join(rows)
+
+
+def other_variants_sql(timeline: Timeline) -> str:
+    pairs = [(name, variant) for name, window in timeline.windows.items() for variant in window.set_aside or ()]
+    rows = [f"SELECT {literal(name)} AS experiment, {literal(variant)} AS variant" for name, variant in pairs]
+    return "\nUNION ALL\n".join(rows) or NO_VARIANTS

@@ -9,19 +9,30 @@ from abkit.online import facts
 from abkit.online.builtin import builtin_metrics, everything_logged
 from abkit.online.custom import row_expression
 from abkit.online.metric import Metric
-from abkit.online.segment_columns import candidate_segments, user_segments
-from abkit.online.timeline import Timeline, settings_sql
+from abkit.online.segment_columns import user_columns, user_segments
+from abkit.online.timeline import NO_VARIANTS, Timeline, other_variants_sql, settings_sql
 from abkit.quoting import literals
 
 # Views that many queries read are computed once. A --db file also keeps the rows of the small ones.
-KEPT = ("entries", "participants", "user_facts")
-NOT_CACHED = ("settings", "definitions", "user_events", "user_draws", "credits", "variant_metrics")
+ENROLMENT = ("settings", "other_variants", "entries")
+KEPT = ("participants", "user_facts")
+NOT_CACHED = ("definitions", "user_events", "user_draws", "credits", "variant_metrics")
 
 
-def view_queries(engine: Engine, log: Log, config: Config, timeline: Timeline, metrics: list[Metric]) -> dict[str, str]:
+def entries_sql(engine: Engine, config: Config) -> str:
+    return view_sql("entries", exclude=_exclusion(engine, config))
+
+
+def view_queries(
+    log: Log, config: Config, timeline: Timeline, entries: str, metrics: list[Metric], unmet: dict[str, dict[str, str]]
+) -> dict[str, str]:
     """The SQL of each view, in the order in which they build on each other."""
-    settings = settings_sql(log, config, timeline)
-    return _queries(config, timeline, metrics, settings, _exclusion(engine, config), candidate_segments(log, config))
+    enrolment = {
+        "settings": settings_sql(log, timeline),
+        "other_variants": other_variants_sql(timeline),
+        "entries": entries,
+    }
+    return enrolment | _queries(config, timeline, metrics, unmet, user_columns(log, config))
 
 
 def default_queries() -> dict[str, str]:
@@ -32,11 +43,12 @@ def default_queries() -> dict[str, str]:
         " CROSS JOIN (SELECT min(time_us) AS log_start_us, max(time_us) AS log_end_us FROM events) AS span"
     )
     metrics = builtin_metrics(Config().definitions, everything_logged())
-    return _queries(Config(), Timeline(0, 0, {}), metrics, settings, "false", [])
+    enrolment = {"settings": settings, "other_variants": NO_VARIANTS, "entries": view_sql("entries")}
+    return enrolment | _queries(Config(), Timeline(0, 0, {}), metrics, {}, [])
 
 
 def _queries(
-    config: Config, timeline: Timeline, metrics: list[Metric], settings: str, exclude: str, segments: list[str]
+    config: Config, timeline: Timeline, metrics: list[Metric], unmet: dict[str, dict[str, str]], segments: list[str]
 ) -> dict[str, str]:
     needed, rules = facts.facts_of(metrics), config.definitions
 
@@ -44,25 +56,24 @@ def _queries(
         return day_sql(time_us, config.time_zone, timeline.first, timeline.last)
 
     return {
-        "settings": settings,
         "definitions": f"SELECT {round(rules.click_window_hours * HOUR)} AS click_window_us,"
         f" {round(rules.purchase_window_days * DAY)} AS purchase_window_us",
-        "entries": view_sql("entries", exclude=exclude),
-        **{name: view_sql(name) for name in ("participants", "user_draws", "item_keys")},
+        **{name: view_sql(name) for name in ("participants", "user_draws", "item_keys", "refunded_orders")},
         "user_events": view_sql("user_events", day=day("at_us")),
         **{name: view_sql(name) for name in ("shown", "actions", "named_credits", "credits", "outcomes")},
         "user_days": facts.user_days(needed),
         "user_totals": facts.user_totals(needed),
         "user_segments": user_segments(segments),
         "user_facts": facts.user_facts(needed, day("entered_us")),
-        "variant_metrics": facts.variant_metrics(metrics),
+        "variant_metrics": facts.variant_metrics(metrics, unmet, config.statistics.winsorize),
     }
 
 
 def create_views(engine: Engine, queries: dict[str, str]) -> None:
     for name, sql in queries.items():
         create = engine.table if name in KEPT else engine.view if name in NOT_CACHED else engine.cache
-        create(name, sql)
+        if name not in ENROLMENT:
+            create(name, sql)
 
 
 def _exclusion(engine: Engine, config: Config) -> str:

@@ -8,11 +8,11 @@ def changes(experiment: Experiment, week_before: Analysis | None) -> list[str]:
     before = next((e for e in week_before.experiments if e.name == experiment.name), None) if week_before else None
     if not before:
         return ["New this week."]
-    verdicts = {decision.variant: decision.verdict for decision in before.decisions}
+    verdicts = {decision.variant: decision.label for decision in before.decisions}
     found = [
-        f"{now.variant} went from {say.VERDICTS[verdicts[now.variant]].lower()} to {say.VERDICTS[now.verdict].lower()}."
+        f"{now.variant} went from {verdicts[now.variant].lower()} to {now.label.lower()}."
         for now in experiment.decisions
-        if verdicts.get(now.variant, now.verdict) != now.verdict
+        if verdicts.get(now.variant, now.label) != now.label
     ]
     earlier = {(row.name, row.variant): say.lift(row.reading.lift) for row in before.metrics}
     for row in (row for row in experiment.metrics if row.name == experiment.primary):

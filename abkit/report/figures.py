@@ -102,29 +102,31 @@ def _over_time(
     days = [day.day for day in series[0].days]
     xs = [float(_offset(day, days[0])) for day in days]
     by = "day of entry" if series[0].by == "entry" else "day"
-    groups = [
-        [
-            Mark(
-                x,
-                d.cumulative_lift,
-                f"{s.variant}, {d.day}: {say.lift(d.cumulative_lift)} ({say.lifts(d.cumulative_interval)})",
-                d.cumulative_interval,
-            )
-            for x, d in zip(xs, s.days, strict=True)
-            if d.cumulative_lift is not None
+    # A result of the first release has only the plain estimate.
+    is_reading = any(day.reading_lift is not None for one in series for day in one.days)
+    points = {
+        s.variant: [
+            (d.reading_lift, d.reading_interval) if is_reading else (d.cumulative_lift, d.cumulative_interval)
+            for d in s.days
         ]
         for s in series
+    }
+    groups = [
+        [
+            Mark(x, lift, f"{variant}, {day}: {say.lift(lift)} ({say.lifts(bounds)})", bounds)
+            for x, day, (lift, bounds) in zip(xs, days, own, strict=True)
+            if lift is not None
+        ]
+        for variant, own in points.items()
     ]
     rows = [
-        [d.day, s.variant, say.lift(d.cumulative_lift), say.lifts(d.cumulative_interval)]
-        for s in series
-        for d in s.days
+        [day, variant, say.lift(lift), say.lifts(bounds)]
+        for variant, own in points.items()
+        for day, (lift, bounds) in zip(days, own, strict=True)
     ]
     title = f"Cumulative lift in {entry.label}"
-    caption = (
-        f"By {by}, without CUPED. The band is the {'always-valid' if experiment.running else 'fixed-horizon'} interval."
-    )
-    caption += " It is cut at the edge of the axis."
+    caption = f"By {by}, {'ending on the estimate and interval of the verdict' if is_reading else 'without CUPED'}."
+    caption += " The band is cut at the edge of the axis."
     svg = draw(title, [[], *groups], _dates(days[0]), Axis(_percent)) if any(groups) else None
     values = {experiment.control: [day.control_value for day in series[0].days]}
     values |= {one.variant: [day.value for day in one.days] for one in series}
@@ -135,7 +137,7 @@ def _over_time(
         else None,
         _lines(
             f"{entry.label} by {by}",
-            "Each day on its own.",
+            "Each day on its own, unadjusted.",
             days,
             xs,
             values,

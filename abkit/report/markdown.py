@@ -21,18 +21,25 @@ def _table(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _findings(experiment: Experiment) -> list[str]:
-    lines = [f"- **{say.VERDICTS[d.verdict]}**, {escape(d.variant)}: {escape(d.reason)}" for d in experiment.decisions]
+    lines = [
+        f"- **{escape(d.label)}**, {escape(d.variant)}: {escape(f'{d.reason} {d.further_step}')}"
+        for d in experiment.decisions
+    ]
     lines += [f"- Check, {c.status}: {escape(c.message)}" for c in experiment.checks if c.status != "pass"]
     return lines + [
         f"- Offline and online, {escape(a.variant)}: {a.verdict}. {escape(a.reason)}" for a in experiment.alignment
     ]
 
 
+def _not_analysed(analysis: Analysis) -> list[str]:
+    return [f"\n**{escape(entry.name)}**\n- **Invalid**: {escape(entry.reason)}\n" for entry in analysis.not_analysed]
+
+
 def analysis_markdown(analysis: Analysis) -> str:
     lines = []
     for experiment in analysis.experiments:
         lines += [f"# {escape(experiment.name)}", "", *_findings(experiment), ""]
-        lines.append(f"Decided by the {experiment.method}. A lift with \\* is adjusted by CUPED.")
+        lines.append(f"Decided by the {experiment.method}. In rows with \\*, CUPED adjusts all but the sums.")
         for variant in (decision.variant for decision in experiment.decisions):
             header, *rows = scorecard(analysis, experiment, variant)
             sums = [
@@ -59,6 +66,7 @@ def analysis_markdown(analysis: Analysis) -> str:
             lines += _table([["offline metric", experiment.control, variant, "lift", "p"], *offline]) if offline else []
         lines += [f"- Left out: {escape(name)}. {escape(reason)}" for name, reason in experiment.left_out.items()]
         lines += [*(f"- {escape(notice)}" for notice in experiment.notices), ""]
+    lines += _not_analysed(analysis)
     return "\n".join(
         [*lines, f"{analysis.rows.read:,} rows read. abkit {escape(analysis.version)}: {escape(analysis.command)}\n"]
     )
@@ -72,4 +80,4 @@ def digest(week: str, analysis: Analysis, week_before: Analysis | None) -> str:
             *_findings(experiment),
             f"- Since the week before: {escape(' '.join(changes(experiment, week_before)))}",
         ]
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines + _not_analysed(analysis)) + "\n"

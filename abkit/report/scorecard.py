@@ -14,9 +14,8 @@ def scorecard(analysis: Analysis, experiment: Experiment, variant: str) -> list[
     header = ["metric", experiment.control, variant, "lift", f"{say.level(1 - analysis.alpha)} interval", "reading"]
     return [header] + [
         [
-            entry.label,
-            say.value(row.control_value, entry.unit, analysis.currency),
-            say.value(row.value, entry.unit, analysis.currency),
+            entry.label + {"up": "", "down": " (lower is better)", "neither": " (no good direction)"}[entry.good],
+            *(say.value(value, entry.unit, analysis.currency) for value in row.values),
             say.lift(row.reading.lift) + ("*" if row.cuped else ""),
             say.lifts(row.reading.lift_interval),
             say.tone(row.reading, entry.good, analysis.alpha),

@@ -20,14 +20,20 @@ def analysis_text(analysis: Analysis) -> str:
     for experiment in analysis.experiments:
         lines.append(f"{experiment.name}: " + ", ".join(f"{v.name} {v.users:,} users" for v in experiment.variants))
         for decision in experiment.decisions:
-            lines.append(f"{decision.variant}: {say.VERDICTS[decision.verdict].upper()}. {decision.reason}")
+            lines.append(f"{decision.variant}: {decision.label.upper()}. {decision.reason}")
+            lines += [f"Next: {decision.next_step}"] if decision.further_step else []
             lines += table(scorecard(analysis, experiment, decision.variant))
-        note = " * adjusted by CUPED." if any(row.cuped for row in experiment.metrics) else ""
+        note = (
+            " * The two values and the lift are adjusted by CUPED."
+            if any(row.cuped for row in experiment.metrics)
+            else ""
+        )
         lines.append(f"Decided by the {experiment.method}.{note}")
         lines += [f"{a.variant}: offline and online: {a.verdict}. {a.reason}" for a in experiment.alignment]
         if experiment.left_out:
             lines.append(f"Left out, with reasons in the report: {', '.join(experiment.left_out)}.")
         lines += [f"{c.status.upper()} {c.name}: {c.message}" for c in experiment.checks if c.status != "pass"]
+    lines += [f"{entry.name}: INVALID. {entry.reason}" for entry in analysis.not_analysed]
     rows = analysis.rows
     aside = sum(rows.set_aside.values())
     counted = f"{rows.used:,} used, {rows.pre_period:,} pre-period, {rows.duplicate:,} duplicate, {aside:,} set aside"

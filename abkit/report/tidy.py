@@ -22,6 +22,7 @@ COLUMNS = (
     *("control_users", "control_numerator", "control_denominator", "users", "numerator", "denominator"),
     "reading_method",
     *(f"reading_{name}" for name in _EFFECT),
+    *("reading_control_value", "reading_value", "label"),
 )
 
 
@@ -33,7 +34,7 @@ def _effect(effect: Effect) -> list[Any]:
 def tidy_rows(analysis: Analysis, with_offline: bool = False) -> list[list[Any]]:
     found = []
     for experiment in analysis.experiments:
-        verdicts = {decision.variant: decision.verdict for decision in experiment.decisions}
+        verdicts = {decision.variant: decision for decision in experiment.decisions}
         rows: list[MetricRow | OfflineRow] = [*experiment.metrics, *(experiment.offline if with_offline else ())]
         for row in rows:
             kind = "online" if isinstance(row, MetricRow) else "offline"
@@ -43,15 +44,15 @@ def tidy_rows(analysis: Analysis, with_offline: bool = False) -> list[list[Any]]
                 row.name,
                 experiment.control,
                 row.variant,
-                verdicts.get(row.variant),
+                verdicts[row.variant].verdict,
             ]
             cells += [row.control_value, row.value, row.standard_error, *_effect(row)]
             if isinstance(row, MetricRow):
                 sums: list[Any] = [
                     n for t in (row.control_totals, row.totals) for n in (t.users, t.numerator, t.denominator)
                 ]
-                cells += [*sums, row.reading.method, *_effect(row.reading)]
-            found.append(cells + [None] * (len(COLUMNS) - len(cells)))
+                cells += [*sums, row.reading.method, *_effect(row.reading), *row.values]
+            found.append([*cells, *[None] * (len(COLUMNS) - len(cells) - 1), verdicts[row.variant].label])
     return found
 
 
@@ -72,10 +73,12 @@ def to_xlsx(analysis: Analysis) -> bytes:
     experiments = analysis.experiments
     sheets: dict[str, list[Any]] = {
         "metrics": [COLUMNS, *tidy_rows(analysis, True)],
-        "decisions": [("experiment", "variant", "verdict", "reason")],
+        "decisions": [("experiment", "variant", "verdict", "reason", "label", "next_step")],
         "checks": [("experiment", "check", "status", "message")],
     }
-    sheets["decisions"] += [(e.name, d.variant, d.verdict, d.reason) for e in experiments for d in e.decisions]
+    sheets["decisions"] += [
+        (e.name, d.variant, d.verdict, d.reason, d.label, d.next_step) for e in experiments for d in e.decisions
+    ]
     sheets["checks"] += [(e.name, c.name, c.status, c.message) for e in experiments for c in e.checks]
     out = io.BytesIO()
     with xlsxwriter.Workbook(out, {"in_memory": True, "nan_inf_to_errors": True}) as book:

@@ -6,13 +6,7 @@ from abkit.result import Effect, Interval, Reading
 
 NONE = "n/a"
 SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}
-VERDICTS = {
-    "ship": "Ship",
-    "do_not_ship": "Do not ship",
-    "keep_running": "Keep running",
-    "no_difference": "No difference",
-    "invalid": "Invalid",
-}
+DIRECTIONS = {"up": "Higher is better.", "down": "Lower is better.", "neither": "No direction is known to be better."}
 
 
 def number(value: float | None, digits: int = 3, least_decimals: int = 0) -> str:

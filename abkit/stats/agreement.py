@@ -26,6 +26,12 @@ class Effects:
     def experiments(self) -> int:
         return int(self.experiment.max()) + 1
 
+    def only(self, kept: NDArray[np.bool_]) -> "Effects":
+        numbers = np.unique(self.experiment[kept], return_inverse=True)[1]
+        return Effects(
+            numbers, *(part[kept] for part in (self.x, self.y, self.x_error, self.y_error, self.shared_error))
+        )
+
     def means(self, values: Vector) -> Vector:
         return np.bincount(self.experiment, values) / np.bincount(self.experiment)
 

@@ -1,7 +1,7 @@
 """The difference and the lift between two independent estimates."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scipy.special import stdtr, stdtrit
 
@@ -68,6 +68,13 @@ def _fieller(control: Estimate, treatment: Estimate, critical: float) -> Interva
     middle = c * t - k * control.shared
     root = math.sqrt(max(middle**2 - square * (t * t - k * (treatment.variance + control.shared)), 0))
     return (middle - root) / square - 1, (middle + root) / square - 1
+
+
+def floored(comparison: Comparison) -> Comparison:
+    """For a metric that cannot be negative, and so cannot fall by more than all of it."""
+    if not comparison.lift_interval or comparison.lift is None or comparison.lift < -1:
+        return comparison
+    return replace(comparison, lift_interval=(max(comparison.lift_interval[0], -1.0), comparison.lift_interval[1]))
 
 
 def lift_variance(control: Estimate, treatment: Estimate) -> float:

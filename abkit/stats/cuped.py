@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from abkit.stats.moments import Estimate, Moments
+from abkit.stats.moments import Estimate, Moments, Vector
 
 # With fewer units than this, fitting the slopes costs more than they gain.
 MIN_CONTRIBUTORS = 30
 
 
-def cuped(arms: Sequence[Moments]) -> list[Estimate] | None:
+def cuped(arms: Sequence[Moments]) -> tuple[list[Estimate], Vector] | None:
     """Regression adjustment (Deng, Xu, Kohavi and Walker, 2013) of the linearised ratio on the covariates.
 
-    One set of slopes serves all arms. Assumes that the variant cannot affect the covariates.
+    One set of slopes serves all arms, and is returned too. Assumes that the variant cannot affect the covariates.
     """
     if any(arm.contributors < MIN_CONTRIBUTORS or arm.ratio is None for arm in arms):
         return None
@@ -29,7 +29,7 @@ def cuped(arms: Sequence[Moments]) -> list[Estimate] | None:
     centre = sum(arm.sums[2:] for arm in arms) / np.float64(n)
     shared = float(slopes @ spread @ slopes) / n
     fitted = (n - len(arms)) / (n - len(arms) - int(rank))
-    return [
+    estimates = [
         Estimate(
             float(arm.sums[0] / arm.sums[1] - slopes @ (arm.means[2:] - centre)),
             arm.variance_of(arm.gradient() - np.r_[0, 0, slopes]) * fitted,
@@ -38,3 +38,4 @@ def cuped(arms: Sequence[Moments]) -> list[Estimate] | None:
         )
         for arm in arms
     ]
+    return estimates, slopes

@@ -4,7 +4,7 @@ Each method gives a nominal alpha: the stricter level at which today's ordinary 
 """
 
 import math
-from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -37,41 +37,41 @@ def spent(fraction: float, alpha: float) -> float:
     return float(4 * ndtr(ndtri(alpha / 4) / math.sqrt(fraction)))
 
 
+@dataclass(frozen=True)
+class Look:
+    """A look has a nominal `alpha` of its own, or else may bring the alpha spent so far up to `spend`."""
+
+    information: float
+    spend: float = 0.0
+    alpha: float | None = None
+
+
 @lru_cache(maxsize=256)
-def spending_bounds(fractions: tuple[float, ...], alpha: float) -> tuple[float, ...]:
-    """The critical z of each look, by the recursive integration of Armitage, McPherson and Rowe (1969).
+def nominal_alphas(looks: tuple[Look, ...]) -> tuple[float, ...]:
+    """The two-sided nominal alpha of each look, by the recursive integration of Armitage, McPherson and Rowe (1969).
 
-    `fractions` rise from above 0 to at most 1. Assumes that the statistic has independent increments.
+    Assumes that the statistic has independent increments in `information`, which must rise.
     """
-    from scipy.optimize import brentq
-
-    bounds: list[float] = []
-    grid, mass, before = np.zeros(1), np.ones(1), 0.0
-    for look, fraction in enumerate(fractions):
-        step, scale = math.sqrt(fraction - before), math.sqrt(fraction)
-        budget = spent(fraction, alpha) - (spent(before, alpha) if before else 0)
-
-        def excess(z: float, at: tuple[float, float, float] = (step, scale, budget)) -> float:
-            return float(2 * mass @ ndtr((grid - z * at[1]) / at[0])) - at[2]  # noqa: B023
-
+    alphas: list[float] = []
+    grid, mass, before, used = np.zeros(1), np.ones(1), 0.0, 0.0
+    for number, look in enumerate(looks):
+        step, scale = math.sqrt(look.information - before), math.sqrt(look.information)
+        budget = max(look.spend - used, SMALLEST)
+        z = float(-ndtri((look.alpha or budget) / 2))
         # So early that the grid cannot resolve the tail, a look is tested on its own budget, which is safe.
-        alone = float(-ndtri(max(budget, SMALLEST) / 2))
-        bounds.append(alone if budget < 1e-12 or not look else float(brentq(excess, 0, alone + 1)))
-        if look + 1 < len(fractions):
-            edge = min(bounds[-1], 9) * scale
-            finest = min(step, math.sqrt(fractions[look + 1] - fraction))
+        if not look.alpha and number and budget > 1e-12:
+            low = 0.0
+            for _ in range(40):
+                middle = (low + z) / 2
+                low, z = (middle, z) if 2 * mass @ ndtr((grid - middle * scale) / step) > budget else (low, middle)
+        alphas.append(look.alpha or max(float(2 * ndtr(-z)), SMALLEST))
+        used += float(2 * mass @ ndtr((grid - z * scale) / step))
+        if number + 1 < len(looks):
+            edge = min(z, 9) * scale
+            finest = min(step, math.sqrt(looks[number + 1].information - look.information))
             points = np.linspace(-edge, edge, 2 * min(max(int(6 * edge / finest), 100), 600) + 1)
             simpson = np.r_[1, np.tile([4, 2], len(points) // 2)[:-1], 1] * (points[1] - points[0]) / 3
             density = np.exp(-(((points[:, None] - grid) / step) ** 2) / 2) @ mass / (step * math.sqrt(2 * math.pi))
             grid, mass = points, density * simpson
-        before = fraction
-    return tuple(bounds)
-
-
-def group_sequential_alpha(users_at_looks: Sequence[int], planned: int, alpha: float) -> float:
-    """The nominal alpha of the last look. Looks less than 0.5% of the plan before the next are merged into it."""
-    fractions = [min(users_at_looks[-1] / planned, 1.0)]
-    for users in reversed(users_at_looks):
-        if 0 < users / planned <= fractions[0] - 0.005:
-            fractions.insert(0, users / planned)
-    return max(float(2 * ndtr(-spending_bounds(tuple(fractions), alpha)[-1])), SMALLEST)
+        before = look.information
+    return tuple(alphas)

@@ -2,7 +2,6 @@
 
 import glob
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,17 +54,6 @@ class Reader:
     scratch: Path
     encoding: str
     knows: Callable[[str], bool]
-
-
-def plain_name(name: str) -> str:
-    """`User ID`, `userId` and `user-id` all become `user_id`."""
-    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", unicodedata.normalize("NFKC", name).replace("%", " pct "))
-    return re.sub(r"[\W_]+", "_", spaced.lower()).strip("_")
-
-
-def key(name: str) -> str:
-    """The form in which names are compared."""
-    return plain_name(name).replace("_", "")
 
 
 def scan(tables: Sequence[Table]) -> str:

@@ -25,6 +25,9 @@ def per_user(events):
         .groupby("user_id")
         .agg(entered=("timestamp", "min"), variant=("variant", "first"))
     )
+    ordered = events[events.event == "purchase"].groupby("order_id").timestamp.min()
+    refunds = events[events.event == "refund"]
+    events = events.assign(timestamp=refunds.order_id.map(ordered).reindex(events.index).fillna(events.timestamp))
     events = events.join(users.entered, on="user_id")
     events = events[events.timestamp >= events.entered]
     shown = events.loc[events.event == "impression", ["user_id", "item_id", "timestamp"]].sort_values("timestamp")
@@ -59,7 +62,7 @@ def per_user(events):
 def main(folder):
     from statsmodels.stats.weightstats import ttest_ind
 
-    columns = ["timestamp", "user_id", "event", "variant", "item_id", "watch_pct", "revenue"]
+    columns = ["timestamp", "user_id", "event", "variant", "item_id", "watch_pct", "revenue", "order_id"]
     events = pd.concat(
         pd.read_parquet(path, columns=columns)
         if path.suffix == ".parquet"

@@ -10,14 +10,17 @@ import tea_tasting as tt
 
 c, DAY = pl.col, timedelta(days=1)
 files = sorted(Path(sys.argv[1]).glob("events*"))
-types = {"timestamp": pl.Datetime("us"), "watch_pct": pl.Float64, "revenue": pl.Float64}
+types = {"timestamp": pl.Datetime("us"), "watch_pct": pl.Float64, "revenue": pl.Float64, "order_id": pl.String}
 log = pl.scan_parquet(files) if files[0].suffix == ".parquet" else pl.scan_csv(files, schema_overrides=types)
-log = log.select("timestamp", "user_id", "event", "variant", "item_id", "watch_pct", "revenue")
+log = log.select("timestamp", "user_id", "event", "variant", "item_id", "watch_pct", "revenue", "order_id")
 if files[0].suffix == ".csv":
     log = log.collect().lazy()  # Parse once; the steps below would each scan the text again.
 
 users = log.filter(c.event == "assignment").group_by("user_id").agg(c.variant.first(), entered=c.timestamp.min())
-events = log.drop("variant").join(users.drop("variant"), on="user_id").filter(c.timestamp >= c.entered)
+orders = log.filter(c.event == "purchase").group_by("order_id").agg(ordered=c.timestamp.min())
+events = log.join(orders, on="order_id", how="left").with_columns(timestamp=pl.coalesce("ordered", "timestamp"))
+events = events.drop("variant", "order_id", "ordered").join(users.drop("variant"), on="user_id")
+events = events.filter(c.timestamp >= c.entered)
 shown = events.filter(c.event == "impression").select("user_id", "item_id", "timestamp", shown=c.timestamp)
 responses = events.filter(c.event.is_in(["click", "watch"])).sort("timestamp")
 outcomes = (

@@ -14,8 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from abkit.logs.vocabulary import knows_column
+from abkit.names import key
 from abkit.simulate.events import Scenario, simulate_events
-from abkit.tables.table import Column, key
+from abkit.tables.table import Column
 from abkit.tables.values import number_text
 from tests.support import ROOT, analyze, checks, cli, log, metrics, write
 

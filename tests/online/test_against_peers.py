@@ -13,7 +13,7 @@ from tests.support import START, analyze, checks, cli_json, metrics, shared
 
 @pytest.fixture(scope="module")
 def users(simulated):
-    return per_user(simulated.astype(dict.fromkeys(("user_id", "event", "variant", "item_id"), object)))
+    return per_user(simulated.astype(dict.fromkeys(("user_id", "event", "variant", "item_id", "order_id"), object)))
 
 
 @pytest.mark.parametrize("name", RATIOS)

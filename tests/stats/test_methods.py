@@ -45,7 +45,7 @@ def test_corrections_agree_with_statsmodels(p):
 def test_cuped_is_the_regression_coefficient():
     both = np.r_[A, B]
     fit = sm.OLS(both[:, 0], np.c_[both[:, 1:], np.arange(5000) >= 3000]).fit(cov_type="HC1")
-    found = compare(*cuped([moments(A), moments(B)]), 0.05)
+    found = compare(*cuped([moments(A), moments(B)])[0], 0.05)
     assert found.difference == pytest.approx(fit.params[2]) and found.standard_error == pytest.approx(
         fit.bse[2], rel=0.01
     )
@@ -62,7 +62,8 @@ def test_counts_agree_with_scipy_and_statsmodels():
 
 def test_spending_bounds_match_the_published_table():
     """Five equal looks, two-sided 5%: Reboussin, DeMets, Kim and Lan (2000)."""
-    bounds = sequential.spending_bounds((0.2, 0.4, 0.6, 0.8, 1.0), 0.05)
+    looks = tuple(sequential.Look(share, sequential.spent(share, 0.05)) for share in (0.2, 0.4, 0.6, 0.8, 1.0))
+    bounds = stats.norm.isf(np.array(sequential.nominal_alphas(looks)) / 2)
     assert bounds == pytest.approx([4.8769, 3.3569, 2.6803, 2.2898, 2.0310], abs=2e-4)
 
 

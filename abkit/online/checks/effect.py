@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from abkit.analysis.guardrails import direction
 from abkit.clock import DAY
 from abkit.engine.moments import Population, query_moments
 from abkit.errors import listing
 from abkit.online.checks import p_text, status
-from abkit.online.decision import direction
 from abkit.online.measure import Measured
 from abkit.online.metric import Metric
 from abkit.online.segments import compare_levels
@@ -22,7 +22,7 @@ MIN_OVERLAP = 120
 def novelty(trial: Trial, metric: Metric, days: int) -> Check | None:
     """Compare the lift in users' first days with their lift later, among those followed long enough for both."""
     early = min(7, days // 3)
-    if not metric.by_day or not early or trial.log.row_units or trial.log.per_user:
+    if not metric.by_day or not early or trial.log.row_units or trial.log.per_user or not trial.window.entries_known:
         return None
     periods = {"early": f"event_age BETWEEN 0 AND {early - 1}", "late": f"event_age >= {early}"}
     sums, variables = [], []

@@ -5,7 +5,6 @@ from statistics import median
 
 from abkit.clock import day_name
 from abkit.errors import listing
-from abkit.logs.money import Money
 from abkit.online.builtin import COUNTS, FUNNEL
 from abkit.online.measure import Counts, total
 from abkit.online.trial import Trial
@@ -65,11 +64,11 @@ def missing_days(trial: Trial) -> tuple[Check, int | None]:
     return Check("missing_days", "pass", "No day lacks its logs."), last
 
 
-def amounts(counts: Counts, money: Money) -> Check | None:
-    if not total(counts, "revenue") and not money.problem:
+def amounts(counts: Counts, currency_problem: str | None) -> Check | None:
+    if not total(counts, "revenue") and not currency_problem:
         return None
-    if money.problem:
-        return Check("amounts", "warn", f"{money.problem} Revenue metrics are left out.")
+    if currency_problem:
+        return Check("amounts", "warn", f"{currency_problem} Revenue metrics are left out.")
     if unpriced := total(counts, "unpriced"):
         return Check(
             "amounts", "warn", f"Purchases or refunds with no amount: {unpriced:,}. They add nothing to revenue."

@@ -21,12 +21,18 @@ def _counts(trial: Trial, counts: Mapping[str, int]) -> list[int]:
 
 
 def _planned(trial: Trial) -> dict[str, float]:
-    split = trial.plan.split
+    split = {v: share for v, share in trial.plan.split.items() if share and v not in (trial.window.set_aside or ())}
     own = trial.name in trial.config.experiments and trial.config.experiments[trial.name].split
+    if not split and (own or len(trial.log.experiments) == 1):
+        absent = [v for v in trial.plan.variants if v.casefold() not in map(str.casefold, trial.users)]
+        split = dict.fromkeys([*trial.users, *absent], 1.0) if absent else {}
     if split and not trial.users.keys() <= split.keys():
         if own or len(trial.log.experiments) == 1:
             missing = listing(trial.users.keys() - split.keys())
-            raise InputError(f"abkit.toml: the split of {trial.name} gives no share to {missing}. Name every variant.")
+            raise InputError(
+                f"abkit.toml: the split of {trial.name} gives no share to {missing}."
+                " Name every variant; a share of 0 sets one aside."
+            )
         return {}
     return split if own or len(trial.log.experiments) == 1 else {v: split[v] for v in trial.users if split}
 
@@ -35,7 +41,7 @@ def split_checks(trial: Trial, segmentation: Segmentation) -> list[Check]:
     planned, observed = _planned(trial), _counts(trial, trial.units)
     overall, shares = _overall(trial, planned)
     checks = [overall]
-    if trial.log.timed and len(trial.entered) > 1:
+    if trial.log.timed and trial.window.entries_known and len(trial.entered) > 1:
         days = {day_name(day): _counts(trial, counts) for day, counts in trial.entered.items()}
         p_value = min(1.0, len(days) * min(exact_fit(counts, observed) for counts in days.values()))
         checks.append(_by_part("sample_ratio_by_day", "on every day", days, shares, p_value))
@@ -77,6 +83,7 @@ def _overall(trial: Trial, planned: dict[str, float]) -> tuple[Check, list[float
     else:
         message = f"{seen}, which is unlikely under {against} ({p_text(p_value)}). Users may be lost from one variant."
         message += "" if planned else " If the split was planned so, set experiment.split in abkit.toml."
+        message += " If a label is no variant, list the others in experiment.variants." if len(trial.users) > 2 else ""
     return Check("sample_ratio", status(p_value), message, p_value), shares[: len(trial.users)]
 
 

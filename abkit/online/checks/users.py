@@ -28,6 +28,16 @@ def crossover(trial: Trial) -> Check:
     return Check("crossover", "fail" if share > MAX_CROSSOVER else "warn", message)
 
 
+def other_variants(trial: Trial) -> Check | None:
+    if not (labels := trial.window.set_aside):
+        return None
+    named = listing(f"{label} ({users:,} users)" for label, users in labels.items())
+    if trial.plan.variants or all(trial.plan.split.get(label) == 0 for label in labels):
+        return Check("other_variants", "pass", f"Set aside, as the settings say: {named}.")
+    message = f"Taken for no variant, and set aside: {named}. To analyse one, list it in experiment.variants."
+    return Check("other_variants", "warn", message)
+
+
 def bots(trial: Trial) -> Check:
     relation = trial.population.relation
     [(usual,)] = trial.engine.rows(f"SELECT quantile_cont(coalesce(all_events, 0), 0.9) FROM {relation}")

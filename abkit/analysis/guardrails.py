@@ -1,0 +1,82 @@
+"""What each guardrail shows, and the risk that it leaves."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from abkit.analysis.roles import Roles
+from abkit.errors import listing
+from abkit.result import Definition, MetricRow, Risk
+
+# A guardrail with no margin holds a launch at this one-sided p-value, which is shared out so that a harmless variant
+# is held at most one time in five. It is not widened for reruns: that would make the guardrail easier to pass.
+LIKELY_HARM, FALSE_HOLDS = 0.1, 0.2
+
+State = Literal["passed", "inside margin", "clear harm", "likely harm", "margin open", "not measured"]
+
+
+@dataclass(frozen=True)
+class Guardrail:
+    label: str
+    state: State
+    risk: Risk
+    row: MetricRow | None = None
+    sign: int = 1
+
+
+def direction(row: MetricRow, good: str) -> int:
+    """1 for a significant change for the better, -1 for the worse, and else 0."""
+    if not row.reading.significant or not row.reading.difference or good == "neither":
+        return 0
+    return 1 if (row.reading.difference > 0) == (good == "up") else -1
+
+
+def judge_guardrails(
+    roles: Roles, rows: Mapping[str, MetricRow], metrics: Mapping[str, Definition], left_out: Mapping[str, str]
+) -> list[Guardrail]:
+    tested = [rows[name] for name in roles.margins if name in rows and rows[name].p_value is not None]
+    # One that has clearly improved cannot raise a false alarm, and so takes no share.
+    in_doubt = sum(direction(row, metrics[row.name].good) <= 0 for row in tested)
+    level = min(LIKELY_HARM, FALSE_HOLDS / max(in_doubt, 1))
+    return [
+        _judge(rows[name], metrics[name], margin, level)
+        if name in rows
+        else Guardrail(name, "not measured", Risk(name, None, margin, left_out.get(name, "The log does not give it.")))
+        for name, margin in roles.margins.items()
+    ]
+
+
+def _judge(row: MetricRow, metric: Definition, margin: float, level: float) -> Guardrail:
+    sign, bounds = -1 if metric.good == "down" else 1, row.reading.lift_interval
+    worst = bounds[0 if sign > 0 else 1] if bounds else None
+    reason = None if bounds else row.reason or "The control's value is too uncertain for the lift to have bounds."
+    p_value, clear = (row.cuped or row).p_value, direction(row, metric.good)
+    state: State
+    if p_value is None:
+        # With no crash in either variant there is nothing to test, and nothing to hold a launch for.
+        state = "passed" if row.difference == 0 and not margin else "not measured"
+    elif margin and worst is not None and sign * worst > -margin:
+        state = "inside margin" if clear < 0 else "passed"
+    elif clear < 0:
+        state = "clear harm"
+    elif margin and not clear:
+        state = "margin open"
+    else:
+        state = "likely harm" if sign * (row.reading.difference or 0) < 0 and p_value / 2 <= level else "passed"
+    return Guardrail(metric.label, state, Risk(row.name, worst, margin, reason), row, sign)
+
+
+def risk_sentences(guardrails: Sequence[Guardrail]) -> list[str]:
+    worst = {g.label: (g.sign, g.risk.worst_lift) for g in guardrails if g.risk.worst_lift is not None}
+    losses = [
+        f"{label} {'down' if sign > 0 else 'up'} {abs(lift):.1%}"
+        for label, (sign, lift) in sorted(worst.items(), key=lambda item: item[1][0] * item[1][1])
+        if sign * lift < 0
+    ]
+    groups = {
+        "Worst losses not ruled out" if len(losses) > 1 else "Worst loss not ruled out": losses,
+        "Any loss is ruled out in": [label for label, (sign, lift) in worst.items() if sign * lift >= 0],
+        "Too little data to bound": [g.label for g in guardrails if g.label not in worst and g.state != "not measured"],
+        "Not measured": [g.label for g in guardrails if g.state == "not measured"],
+    }
+    return [f"{title}: {listing(names, 200)}." for title, names in groups.items() if names]

@@ -1,0 +1,75 @@
+"""How strict each day's test must be, so that daily reruns together keep to alpha."""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+from abkit.stats.sequential import Look, always_valid_alpha, nominal_alphas, spent
+
+ALWAYS_VALID = "always-valid sequential test"
+GROUP_SEQUENTIAL = "group-sequential test"
+FIXED = "fixed-horizon test"
+
+# This part of alpha is spent as days pass, half of it in two weeks, so that a day with no new users still has some.
+RESERVE, RESERVE_DAYS = 0.1, 14
+# Beyond this many days, neighbouring days count as one look, which bounds the work.
+MAX_LOOKS = 400
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """`enrolled` gives, for every day from the first entry on, the users of each variant so far."""
+
+    enrolled: list[dict[str, int]]
+    running: bool = False
+    planned_users: int | None = None
+    planned_days: int | None = None
+    sequential_users: int = 20_000
+
+    @property
+    def method(self) -> str:
+        return GROUP_SEQUENTIAL if self.planned_users else ALWAYS_VALID if self.running else FIXED
+
+    @property
+    def tuned_for(self) -> int:
+        return self.planned_users or self.sequential_users
+
+    def users(self, pair: tuple[str, str], day: int = -1) -> int:
+        return max(1, sum(self.enrolled[day][variant] for variant in pair))
+
+    def always_valid(self, pair: tuple[str, str], alpha: float, day: int = -1) -> float:
+        return always_valid_alpha(self.users(pair, day), self.tuned_for, alpha)
+
+    def alphas(self, pair: tuple[str, str], alpha: float) -> list[float]:
+        """The nominal alpha of a deciding metric on each day. The last day of an ended experiment gets what is left.
+
+        Users keep acting after entry, so information is counted in user-days. It grows no faster than that for any
+        metric, and the looks are then at least as correlated as is assumed.
+        """
+        days = range(len(self.enrolled))
+        if len(days) == 1 and not self.running:
+            return [alpha]
+        if self.method == ALWAYS_VALID:
+            return [self.always_valid(pair, alpha, day) for day in days]
+        totals = [sum(users.values()) for users in self.enrolled]
+        user_days = list(itertools.accumulate(totals))
+        if self.planned_users:
+            looks = [Look(*look) for look in zip(user_days, self._spending(totals, alpha), strict=True)]
+        else:
+            looks = [Look(user_days[day], alpha=self.always_valid(pair, alpha, day)) for day in days]
+        if not self.running:
+            looks[-1] = Look(user_days[-1], alpha)
+        stride = math.ceil(len(looks) / MAX_LOOKS)
+        found = nominal_alphas((*looks[stride - 1 : -1 : stride], looks[-1]))
+        return [found[day // stride] for day in days]
+
+    def _spending(self, totals: list[int], alpha: float) -> list[float]:
+        """By the share of the planned users or of the planned days, whichever is further from its end."""
+        spending, fraction = [], 0.0
+        for day, users in enumerate(totals, 1):
+            reached = min(users / (self.planned_users or 1), day / (self.planned_days or day))
+            # Until the last day is over, the rest of alpha is kept for the final look.
+            fraction = reached if reached < 1 else fraction
+            planned = spent(fraction, alpha) if fraction else 0.0
+            spending.append((1 - RESERVE) * planned + RESERVE * alpha * day / (day + RESERVE_DAYS))
+        return spending

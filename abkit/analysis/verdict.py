@@ -1,0 +1,200 @@
+"""The verdict on one variant, with its risk and its next step."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from abkit.analysis.guardrails import Guardrail, direction, judge_guardrails, risk_sentences
+from abkit.analysis.roles import Roles
+from abkit.errors import listing, setting
+from abkit.result import Check, Decision, Definition, Interval, MetricRow, Risk, Verdict
+
+# With no minimum_effect, an interval that reaches beyond this is inconclusive.
+MATTERS = 0.05
+
+# What to do about each check that can fail.
+NEXT_STEPS = {
+    "sample_ratio": "Compare the assignment service's counts with the log's, to find where users are lost (a redirect,"
+    " a crash, a bot filter). Export again if the fault is in the export; if not, fix it and rerun the experiment.",
+    "sample_ratio_by_day": "Look at what was deployed or exported on the day that the check names. Export that day"
+    " again, or set experiment.start and end to a stretch without it.",
+    "changing_split": "Find when the split was changed, and analyse one stretch with a single split, or rerun.",
+    "sample_ratio_by_segment": "Look at assignment and logging in the segment that the check names. Fix it and rerun,"
+    " or leave that segment out of all variants with users.exclude_where.",
+    "pre_period_balance": "Check whether the variant was live before its assignments were logged, or its buckets carry"
+    " over from an earlier test. Correct the assignment times, or rerun with a new random seed.",
+    "crossover": "Check that assignment is sticky, and that the user column is the id that was randomised. Choose that"
+    " id with columns.user_id, or fix the assignment and rerun.",
+    "event_logging": "Check that event's logging in that variant. Export again if the rows exist; if not, fix it and"
+    " rerun the experiment.",
+    "missing_days": "Export that day again. If its rows are gone, set experiment.start and end to avoid it.",
+    "bad_rows": "Correct or export again the file that the check names, then run abkit again. The experiment need not"
+    " be rerun.",
+}
+
+
+@dataclass(frozen=True)
+class Question:
+    """Something that only the analyst knows, and the settings that answer it."""
+
+    text: str
+    answer: str
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the variants of an experiment share.
+
+    `questions` undermine every number. `waiting` has the metrics that are left out only for want of a setting, and
+    `undirected` the outcomes that would be guardrails if their good direction were known.
+    """
+
+    roles: Roles
+    metrics: Mapping[str, Definition]
+    running: bool = False
+    checks: Sequence[Check] = ()
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    minimum_effect: float | None = None
+    questions: Sequence[Question] = ()
+    waiting: Mapping[str, Question] = field(default_factory=dict)
+    undirected: Sequence[str] = ()
+
+
+def decide(variant: str, rows: Mapping[str, MetricRow], evidence: Evidence) -> Decision:
+    guardrails = judge_guardrails(evidence.roles, rows, evidence.metrics, evidence.left_out)
+    if evidence.questions:
+        return _no_verdict(variant, evidence.questions)
+    if failed := [check.name for check in evidence.checks if check.status == "fail"]:
+        reason = f"The result cannot be trusted, because a health check failed: {', '.join(failed).replace('_', ' ')}."
+        return Decision(variant, "invalid", reason, next_step=" ".join(NEXT_STEPS[name] for name in failed))
+    if questions := _open_roles(evidence):
+        return _no_verdict(variant, questions)
+
+    primary = evidence.roles.primary or ""
+    if primary not in rows or rows[primary].p_value is None:
+        why = rows[primary].reason or "" if primary in rows else evidence.left_out.get(primary, "")
+        verdict: Verdict = "keep_running" if evidence.running else "invalid"
+        step = f"{'Wait for more data, or choose' if evidence.running else 'Choose'} another metric with --primary."
+        reason = f"{primary} cannot be tested: {why[:1].lower()}{why[1:]}"
+        return Decision(variant, verdict, reason, "" if evidence.running else "No verdict", step, _risks(guardrails))
+
+    decision = _weigh(variant, rows[primary], guardrails, evidence)
+    if decision.verdict == "ship" and (questions := _open_guardrails(rows, evidence)):
+        return _no_verdict(variant, questions)
+    return decision
+
+
+def _risks(guardrails: Sequence[Guardrail]) -> list[Risk]:
+    return [guardrail.risk for guardrail in guardrails]
+
+
+def _no_verdict(variant: str, questions: Sequence[Question]) -> Decision:
+    texts, answers = (dict.fromkeys(parts) for parts in zip(*((q.text, q.answer) for q in questions), strict=True))
+    return Decision(variant, "invalid", " ".join([*texts, *answers]), "No verdict", " ".join(answers))
+
+
+def _which_way(name: str, text: str, other: str = "") -> Question:
+    return Question(text, f"Add {setting(f'good.{name}', 'up')} if more is better, or =down if less is{other}.")
+
+
+def _open_roles(evidence: Evidence) -> list[Question]:
+    roles, metrics = evidence.roles, evidence.metrics
+    if not roles.primary:
+        answer = f"Add --primary with one of {listing(metrics, 8)}, or set experiment.primary."
+        return [Question("The data does not say which metric should decide.", answer)]
+    if roles.primary in evidence.waiting:
+        return [evidence.waiting[roles.primary]]
+    return [
+        _which_way(name, f"It is not known which way is good for {name}.")
+        for name in (roles.primary, *roles.margins)
+        if name in metrics and metrics[name].good == "neither"
+    ]
+
+
+def _open_guardrails(rows: Mapping[str, MetricRow], evidence: Evidence) -> list[Question]:
+    """What must be answered before a launch, although it would not change a verdict against one."""
+    questions = [evidence.waiting[name] for name in evidence.roles.margins if name in evidence.waiting]
+    return questions + [
+        _which_way(name, f"{name} {_change(rows[name])}, and it is not known whether that is harm.", ", or =neither")
+        for name in evidence.undirected
+        if name in rows and rows[name].reading.significant
+    ]
+
+
+def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], evidence: Evidence) -> Decision:
+    primary, running = evidence.metrics[row.name], evidence.running
+    moved, headline = direction(row, primary.good), f"{primary.label} {_change(row)}"
+
+    def decision(verdict: Verdict, reason: str, step: str, label: str = "") -> Decision:
+        stated = [] if _rules_out_nothing(row) else risk_sentences(guardrails)
+        return Decision(variant, verdict, " ".join([reason, *stated]), label, step, _risks(guardrails))
+
+    if moved < 0:
+        return decision("do_not_ship", f"{headline}.", "Keep the control.")
+    for harmed in (g for g in guardrails if g.state == "clear harm" and g.row):
+        reason = f"The guardrail {_moved(harmed)}{f', although {headline}' if moved else ''}."
+        return decision("do_not_ship", reason, f"Keep the control, and find out why {harmed.label} got worse.")
+    if moved and (doubts := [doubt for g in guardrails if (doubt := _doubt(g, evidence))]):
+        step = "Keep it running until the guardrails are settled."
+        if not running:
+            step = "Keep the control, or test again for longer. experiment.guardrails sets the loss that you accept."
+        return decision("keep_running" if running else "do_not_ship", f"{headline}, but {', and '.join(doubts)}.", step)
+    if moved:
+        inside = [
+            f" {_moved(g)}, which is inside its margin of {g.risk.margin * 100:g}%."
+            for g in guardrails
+            if g.state == "inside margin"
+        ]
+        step = "Launch it, if you accept that risk." if guardrails else "Launch it. No guardrail was checked."
+        return decision("ship", f"{headline}.{''.join(inside)}", step)
+
+    bounds = row.reading.lift_interval
+    reach = max(map(abs, bounds)) if bounds else float("inf")
+    ruled_out = f"a difference outside {_span(row.reading.difference_interval, '+.3g')}"
+    if bounds:
+        ruled_out = f"a lift below {bounds[0]:+.1%} or above {bounds[1]:+.1%}"
+    if _rules_out_nothing(row):
+        ruled_out = "nothing, with so few users"
+    if running and reach >= (evidence.minimum_effect or 0):
+        reason = f"{primary.label} shows no clear change yet; so far the data rules out {ruled_out}."
+        return decision("keep_running", reason, "Run abkit again with more data, or set experiment.end if it is over.")
+    if reach < (evidence.minimum_effect or MATTERS):
+        reason = f"{primary.label} shows no clear change; the data rules out {ruled_out}."
+        return decision("no_difference", reason, "Keep the control, unless the variant is wanted for another reason.")
+    reason = (
+        f"{primary.label} shows no clear change, but could hide one that matters: the data rules out only {ruled_out}."
+    )
+    return decision("no_difference", reason, "To find out, test again with more users: see abkit plan.", "Inconclusive")
+
+
+def _doubt(guardrail: Guardrail, evidence: Evidence) -> str | None:
+    """Why a guardrail holds a launch, if it does. A default one that the log cannot give is only stated."""
+    if guardrail.state == "likely harm":
+        return f"harm is likely: {_moved(guardrail)}"
+    if guardrail.state == "margin open":
+        return f"the data does not rule out harm of {guardrail.risk.margin * 100:g}% in {guardrail.label}"
+    if guardrail.state == "not measured" and evidence.roles.named and guardrail.risk.metric not in evidence.waiting:
+        why = (guardrail.risk.reason or "").rstrip(".")
+        return f"the guardrail {guardrail.label} is not measured ({why[:1].lower()}{why[1:]})"
+    return None
+
+
+def _rules_out_nothing(row: MetricRow) -> bool:
+    low, high = row.reading.difference_interval or (0, 0)
+    return high - low > 2000 * (row.standard_error or 0)
+
+
+def _moved(guardrail: Guardrail) -> str:
+    assert guardrail.row
+    return f"{guardrail.label} {_change(guardrail.row)}"
+
+
+def _span(interval: Interval | None, form: str) -> str:
+    return " to ".join(format(end, form) for end in interval or ())
+
+
+def _change(row: MetricRow) -> str:
+    reading = row.reading
+    verb = "rose" if (reading.difference or 0) > 0 else "fell"
+    if reading.lift is not None and reading.lift_interval:
+        return f"{verb} by {abs(reading.lift):.1%} (interval {_span(reading.lift_interval, '+.1%')})"
+    return f"{verb} by {abs(reading.difference or 0):.3g} (interval {_span(reading.difference_interval, '+.3g')})"

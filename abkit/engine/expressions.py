@@ -1,0 +1,56 @@
+"""Users' own SQL: one expression over a row."""
+
+import sqlglot
+from sqlglot import exp
+
+from abkit.errors import InputError
+
+# Columns whose values name a person.
+PERSONAL = (
+    "user_id",
+    "username",
+    "user_name",
+    "unit_id",
+    "device_id",
+    "visitor_id",
+    "customer_id",
+    "email",
+    "phone",
+    "participant",
+)
+
+
+def check_expression(sql: str, setting: str) -> str:
+    """Return a user's SQL in brackets, if it is one expression over a single row."""
+    try:
+        parsed = sqlglot.parse(sql, read="duckdb")
+    except sqlglot.errors.SqlglotError as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"abkit.toml: {setting} is not valid SQL ({cause}). Correct it.") from None
+    if (
+        len(parsed) != 1
+        or not isinstance(parsed[0], exp.Condition | exp.Paren)
+        or parsed[0].find(exp.Query, exp.AggFunc)
+    ):
+        raise InputError(f"abkit.toml: {setting} must be one expression over a row, such as event = 'click'.")
+    return f"({parsed[0].sql('duckdb', comments=False)})"
+
+
+def columns_of(sql: str) -> set[str]:
+    return {column.name.lower() for column in sqlglot.parse_one(sql, read="duckdb").find_all(exp.Column)}
+
+
+def without_ids(sql: str, everywhere: bool = False) -> str:
+    """The SQL with a ? for each value that it compares with a user's id, or `everywhere` for every value."""
+    tree = sqlglot.parse_one(sql, read="duckdb")
+
+    def is_id(value: exp.Literal) -> bool:
+        test: exp.Expr = value
+        while test.parent and not isinstance(test.parent, exp.Connector) and not isinstance(test, exp.Predicate):
+            test = test.parent
+        return any(word in column.name.lower() for column in test.find_all(exp.Column) for word in PERSONAL)
+
+    hidden = [value for value in tree.find_all(exp.Literal) if everywhere or is_id(value)]
+    for value in hidden:
+        value.replace(exp.Placeholder())
+    return tree.sql("duckdb", comments=False) if hidden or any(node.comments for node in tree.walk()) else sql

@@ -1,0 +1,16 @@
+"""The forms in which the names of columns, events and metrics are written and compared."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+
+@lru_cache(maxsize=8192)
+def plain_name(name: str) -> str:
+    """`User ID`, `userId` and `user-id` all become `user_id`."""
+    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", unicodedata.normalize("NFKC", name).replace("%", " pct "))
+    return re.sub(r"[\W_]+", "_", spaced.lower()).strip("_")
+
+
+def key(name: str) -> str:
+    return plain_name(name).replace("_", "")

@@ -1,0 +1,1 @@
+"""The results that are stored from week to week."""

@@ -1,0 +1,110 @@
+"""A final verdict stays final, and agreement reads a history as its verdicts did."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from abkit.simulate.history import simulate_history
+from benchmarks.shop import START, day, shop
+from benchmarks.situations import ENDED, analysed, save
+from tests.support import cli, cli_json, write
+
+
+@pytest.fixture
+def logs(tmp_path):
+    frame = shop(1, 900, days=28, ctr=lambda _, at: np.where(at < 7, -0.9, 0.0))
+    frame["variant"] = np.where(frame.treated, "test", "control")
+    save(
+        write(tmp_path / "logs"),
+        {f"week{n}": rows for n, rows in frame.groupby((frame.timestamp - START).dt.days // 7)},
+    )
+    return tmp_path / "logs"
+
+
+def stored(week):
+    return json.loads(Path(f"reports/2026-W0{week}/result.json").read_text())["experiments"][0]
+
+
+def test_final_result_is_carried_when_its_files_go(logs):
+    cli("weekly", logs, "--set", ENDED, "--until", day(14))
+    (logs / "week0.parquet").unlink()
+    cli("weekly", logs, "--set", ENDED)
+    assert stored(5)["metrics"] == stored(3)["metrics"] and "no longer hold" in stored(5)["notices"][-1]
+    assert "updated" not in cli("weekly", logs, "--set", ENDED).stdout
+
+
+def test_running_experiment_is_invalid_until_its_files_are_back(logs):
+    assert cli("weekly", logs, "--until", day(14), "--strict").exit_code == 0
+    (logs / "week0.parquet").rename("away.parquet")
+    assert (
+        cli("weekly", logs, "--strict").exit_code == 1
+        and "Put the files back" in stored(5)["decisions"][0]["next_step"]
+    )
+    Path("away.parquet").rename(logs / "week0.parquet")
+    assert cli("weekly", logs, "--strict").exit_code == 0 and stored(5)["decisions"][0]["label"] != "Invalid"
+
+
+def test_file_that_cannot_be_dated_does_not_spoil_a_final_result(logs):
+    cli("weekly", logs, "--set", ENDED, "--until", day(14))
+    write(logs, broken_csv="timestamp,user_id,event\n" + "soon,u1,click\n" * 9)
+    cli("weekly", logs, "--set", ENDED)
+    assert stored(3)["decisions"] == stored(5)["decisions"] and stored(5)["decisions"][0]["label"] == "Do not ship"
+
+
+def test_rows_after_the_end_change_nothing():
+    frame = shop(2, 300, ctr=0.5).assign(platform="web")
+    later = shop(3, 6000).assign(platform="crawler", timestamp=lambda f: f.timestamp + pd.Timedelta(days=200))
+    later.loc[::50, "user_id"] = None
+    settings = ENDED, "users.exclude_where=platform = 'crawler'"
+    before, after = analysed(frame, *settings), analysed({"old": frame, "new": later}, *settings)
+    assert after["decisions"] == before["decisions"] and after["checks"] == before["checks"]
+
+
+def test_experiment_whose_treatment_logged_nothing_is_listed(tmp_path):
+    frame = shop(4, 200, days=7).assign(experiment="healthy")
+    save(write(tmp_path / "logs"), pd.concat([frame, frame[~frame.treated].assign(experiment="silent")]))
+    assert cli("weekly", "logs", "--strict").exit_code == 1
+    assert all(
+        "silent has only one variant" in Path("reports", name).read_text() for name in ("index.html", "digest.md")
+    )
+
+
+def pair(table, *flags):
+    table[table.metric.str.lower().isin(["ndcg@10", "ctr", "odd"])].to_csv("history.csv", index=False)
+    [found] = cli_json("agreement", "history.csv", *flags)["pairs"]
+    return found, Path("reports/agreement.html").read_text()
+
+
+def test_metric_that_points_the_wrong_way_is_no_guide():
+    table = simulate_history(120, -0.9, 3)
+    found, page = pair(table)
+    assert found["corrected_correlation"] < -0.7 and "best guide" not in page and "points the wrong way" in page
+    odd = table.replace({"metric": {"ndcg@10": "odd"}})
+    assert "best guide" not in pair(odd)[1] and "odd is the best guide" in pair(odd, "--set", "good.odd=down")[1]
+
+
+def test_one_empty_error_and_letter_case_cost_nothing_else():
+    table = simulate_history(40, 0.8, 1)
+    last = table.index[table.metric == "ctr"][-1]
+    expected, _ = pair(table.drop(last))
+    table.loc[last, "standard_error"] = np.nan
+    table.loc[::3, "metric"] = table.metric.str.upper()
+    found, _ = pair(table)
+    assert (
+        found["predictions"] == expected["predictions"] != [] and found["inconclusive"] == expected["inconclusive"] + 1
+    )
+
+
+def test_running_experiment_is_a_winner_only_by_its_own_test(tmp_path):
+    save(write(tmp_path / "logs"), shop(2, ctr=0.14, pre_days=5))
+    write(tmp_path / "logs/offline", metrics_csv="variant,metric,value\ncontrol,auc,0.5\ntest,auc,0.6\n")
+    result = cli_json("analyze", "logs")
+    Path("result.json").write_text(json.dumps(result))
+    ctr = result["experiments"][0]["metrics"][0]
+    [found] = (found for found in cli_json("agreement", "result.json")["pairs"] if found["online"] == "ctr")
+    assert ctr["cuped"]["p_value"] < 0.05 and not ctr["reading"]["significant"]
+    assert (found["agree"], found["inconclusive"]) == (0, 1)
+    assert found["points"][0]["online_lift"] == pytest.approx(ctr["reading"]["lift"])
