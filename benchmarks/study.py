@@ -7,7 +7,7 @@ import numpy as np
 import abkit
 from abkit.analysis.guardrails import direction
 from abkit.analysis.stopping import Stopping
-from abkit.config import Statistics
+from abkit.config.settings import Statistics
 from abkit.online.effects import metric_rows
 from abkit.online.measure import Measured, adjusted_arms, arm_of
 from abkit.simulate.events import Scenario, simulate_events

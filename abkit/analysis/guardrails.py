@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from abkit.analysis.roles import Roles
 from abkit.errors import listing
-from abkit.result import Definition, MetricRow, Risk
+from abkit.model.roles import Roles
+from abkit.results.analysis import Definition, MetricRow, Risk
 
 # A guardrail with no margin holds a launch at this one-sided p-value, which is shared out so that a harmless variant
 # is held at most one time in five. It is not widened for reruns: that would make the guardrail easier to pass.

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from abkit.analysis.guardrails import Guardrail, direction, judge_guardrails, risk_sentences
-from abkit.analysis.roles import Roles
 from abkit.errors import listing, setting
-from abkit.result import Check, Decision, Definition, Interval, MetricRow, Risk, Verdict
+from abkit.model.roles import Roles
+from abkit.results.analysis import Check, Decision, Definition, Interval, MetricRow, Risk, Verdict
 
 # With no minimum_effect, an interval that reaches beyond this is inconclusive.
 MATTERS = 0.05

@@ -17,17 +17,17 @@ from abkit.api.offline_side import OfflineSide
 from abkit.api.results import Result
 from abkit.api.workspace import Runtime, Workspace, open_logs
 from abkit.clock import NEVER, day_name, local, parse_time
-from abkit.config import Config
-from abkit.directions import stated_direction
+from abkit.config.settings import Config
 from abkit.errors import InputError, listing, suggestion
 from abkit.logs.ledger import account
 from abkit.logs.quality import Scope, bad_rows, count_rows, identical_rows, rows_by_day
+from abkit.model.directions import stated_direction
 from abkit.online.catalogue import SPREAD_METRICS
 from abkit.online.experiment import analyse_experiment
 from abkit.online.metric import Metric
 from abkit.online.trial import NotComparable, open_trial
 from abkit.progress import Step, progress
-from abkit.result import Analysis, Experiment, NotAnalysed
+from abkit.results.analysis import Analysis, Experiment, NotAnalysed
 from abkit.version import VERSION
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from abkit.api.inputs import gather
 from abkit.api.workspace import Runtime, open_logs
-from abkit.config import FILE_NAME, Config
+from abkit.config.settings import FILE_NAME, Config
 from abkit.errors import InputError
 from abkit.logs.starter import starter_config
 from abkit.output import write_files

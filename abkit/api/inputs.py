@@ -8,8 +8,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from abkit.config import FILE_NAME, Config
-from abkit.config_file import apply_overrides, parse_config, read_toml
+from abkit.config.file import apply_overrides, parse_config, read_toml
+from abkit.config.settings import FILE_NAME, Config
 from abkit.errors import InputError, listing
 from abkit.logs.find import Found, is_catalogue
 from abkit.offline.inputs import offline_folder

@@ -12,7 +12,7 @@ from abkit.logs.vocabulary import usual_control
 from abkit.offline.evaluate import evaluate
 from abkit.offline.inputs import offline_folder
 from abkit.progress import progress
-from abkit.result import OfflineResult
+from abkit.results.analysis import OfflineResult
 
 
 def offline(

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from abkit.agreement.alignment import align
+from abkit.analysis.alignment import align
 from abkit.api.workspace import Workspace
 from abkit.engine.duck import open_duckdb
-from abkit.engine.strict import Options, load_strict
 from abkit.errors import listing
 from abkit.offline.evaluate import evaluate
 from abkit.offline.inputs import TABLES, offline_folder
-from abkit.result import Experiment, OfflineResult
+from abkit.results.analysis import Experiment, OfflineResult
+from abkit.sources.strict import Options, load_strict
 
 
 class OfflineSide:

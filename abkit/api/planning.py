@@ -10,12 +10,12 @@ from abkit.api.analysis import Question
 from abkit.api.inputs import ConfigSource, find_config, gather
 from abkit.api.workspace import Runtime, open_logs
 from abkit.errors import InputError, listing, suggestion
-from abkit.findings import Calibration, Plan
 from abkit.online.calibration import false_positive_rates
 from abkit.online.experiment import measure_metrics, roles_of
 from abkit.online.measure import Measured, count_events
 from abkit.online.trial import Trial, open_trial
 from abkit.progress import progress
+from abkit.results.findings import Calibration, Plan
 from abkit.stats.power import detectable_difference, users_needed
 
 

@@ -4,20 +4,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from abkit.agreement.counterfactual import estimate_policy
-from abkit.agreement.interleaving import compare_teams
 from abkit.api.inputs import ConfigSource, find_config, gather
 from abkit.api.workspace import Runtime, Workspace, open_logs
 from abkit.clock import NEVER
 from abkit.engine.duck import DuckEngine
 from abkit.engine.views import view_sql
 from abkit.errors import InputError
-from abkit.findings import Counterfactual, Interleaving
 from abkit.logs.ledger import Account, account
 from abkit.logs.quality import Scope, bad_rows, count_rows, identical_rows
+from abkit.offline.counterfactual import estimate_policy
+from abkit.offline.interleaving import compare_teams
 from abkit.online.builtin import linked_events
 from abkit.progress import progress
 from abkit.quoting import identifier
+from abkit.results.findings import Counterfactual, Interleaving
 
 
 @contextmanager

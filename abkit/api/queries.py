@@ -9,7 +9,7 @@ import duckdb
 from abkit.api.analysis import Question, run
 from abkit.api.inputs import ConfigSource, find_config, gather
 from abkit.api.workspace import Runtime, open_logs
-from abkit.config import Definitions
+from abkit.config.settings import Definitions
 from abkit.engine.duck import open_duckdb
 from abkit.errors import InputError, suggestion
 from abkit.online.builtin import builtin_metrics, everything_logged

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from abkit.output import write_files
-from abkit.result import Analysis, to_json
+from abkit.results.analysis import Analysis, to_json
 
 if TYPE_CHECKING:
     import pandas as pd

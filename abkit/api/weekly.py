@@ -22,7 +22,7 @@ from abkit.output import write_files
 from abkit.progress import progress
 from abkit.report.markdown import digest
 from abkit.report.pages import analysis_page, index_page
-from abkit.result import read_analysis, to_json
+from abkit.results.analysis import read_analysis, to_json
 from abkit.results.weeks import carry_forward, merge, troubles
 
 RESULT = "result.json"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from abkit.api.inputs import Inputs
-from abkit.config import Config, check_keys
+from abkit.config.settings import Config, check_keys
 from abkit.engine.base import Engine
 from abkit.engine.duck import DuckEngine, open_for_logs
 from abkit.errors import InputError, listing
@@ -17,13 +17,13 @@ from abkit.logs.load import Loaded, load
 from abkit.logs.money import Money, settle_money
 from abkit.logs.prepare import Log, Variants, prepare
 from abkit.logs.wide import unfold
+from abkit.measure.timeline import Timeline, enrol
 from abkit.online import views
 from abkit.online.catalogue import SPREAD_METRICS, catalogue
 from abkit.online.measure import unmet_needs
 from abkit.online.metric import Metric
-from abkit.online.timeline import Timeline, enrol
 from abkit.progress import Step
-from abkit.tables.formats import expected_bytes, is_spark_frame
+from abkit.sources.formats import expected_bytes, is_spark_frame
 
 
 @dataclass(frozen=True)

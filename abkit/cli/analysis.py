@@ -68,7 +68,7 @@ def analyze(
 def report(result: Path, outs: tuple[Path, ...], show: bool) -> None:
     """Render a saved RESULT again, without the logs."""
     from abkit.report.exports import check_outputs
-    from abkit.result import read_analysis
+    from abkit.results.analysis import read_analysis
 
     check_outputs(outs, result)
     deliver_report(read_analysis(result), outs, None, show)

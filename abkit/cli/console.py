@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from abkit.result import Analysis, Data
+    from abkit.results.analysis import Analysis, Data
 
 
 def say(text: str, to_stderr: bool = False) -> None:
@@ -20,7 +20,7 @@ def say(text: str, to_stderr: bool = False) -> None:
 def deliver(data: "Data", text: str, json_path: Path | None, files: dict[Path, str | bytes] | None = None) -> None:
     """Write the files, then print the summary, or with `--json -` the JSON."""
     from abkit.output import write_files
-    from abkit.result import to_json
+    from abkit.results.analysis import to_json
 
     piped = str(json_path) == "-"
     files = (files or {}) | ({json_path: to_json(data)} if json_path and not piped else {})

@@ -82,9 +82,9 @@ def agreement(
     show: bool,
 ) -> None:
     """Find out whether offline metrics predicted the online results in HISTORY."""
-    from abkit.agreement.history import read_history
-    from abkit.agreement.pairs import judge_history
     from abkit.api.inputs import find_config
+    from abkit.history.pairs import judge_history
+    from abkit.history.reading import read_history
     from abkit.report.pages import agreement_page
     from abkit.report.terminal import agreement_text
 

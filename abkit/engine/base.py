@@ -7,7 +7,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from abkit.tables.table import Table
+from abkit.sources.table import Table
 
 Row = tuple[Any, ...]
 

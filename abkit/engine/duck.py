@@ -10,7 +10,7 @@ import duckdb
 from abkit.engine.base import Engine, Row
 from abkit.errors import InputError
 from abkit.quoting import identifier, literal
-from abkit.tables.table import Table, scan
+from abkit.sources.table import Table, scan
 
 
 def scanned(tables: Sequence[Table], select: str) -> str:

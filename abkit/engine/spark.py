@@ -13,7 +13,7 @@ from abkit.engine.dialects import PREFIX, for_spark
 from abkit.engine.duck import DuckEngine, open_duckdb, scanned
 from abkit.errors import InputError
 from abkit.quoting import literal
-from abkit.tables.table import Table, scan
+from abkit.sources.table import Table, scan
 
 ZONE = "spark.sql.session.timeZone"
 SETTINGS = {

@@ -11,7 +11,7 @@ from typing import Any
 
 from abkit.errors import InputError, listing
 from abkit.output import JSON_START
-from abkit.tables.formats import is_readable, reading
+from abkit.sources.formats import is_readable, reading
 
 NOT_LOGS = {"offline", "reports", "__pycache__", "__macosx"}
 UNREMARKABLE = {".toml", ".md", ".html", ".crc", ".wal", ".lock", ".py", ".ipynb", ".sql", ".png", ".pdf"}

@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from abkit.config import Config, names
+from abkit.config.settings import Config, names
 from abkit.engine.base import Engine, Row
 from abkit.errors import InputError, listing
 from abkit.logs import presets, vocabulary
 from abkit.logs.projection import COUNTED_LABELS
 from abkit.names import key
 from abkit.quoting import case, literal
-from abkit.tables import values
-from abkit.tables.table import Column
+from abkit.sources import values
+from abkit.sources.table import Column
 
 MAX_VARIANTS = 100
 MAX_EXPERIMENTS = 500

@@ -9,7 +9,7 @@ from abkit.engine.views import view_sql
 from abkit.logs.duplicates import DUPLICATE
 from abkit.logs.prepare import Log
 from abkit.logs.screen import PLAUSIBLE_DAYS, STRAY
-from abkit.result import InputFile, Ledger, Problem
+from abkit.results.analysis import InputFile, Ledger, Problem
 
 UNPARSED = "row does not parse"
 LATER = "at or after --until"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from abkit.config import Config, check_keys, names
+from abkit.config.settings import Config, check_keys, names
 from abkit.engine.base import Engine
 from abkit.errors import InputError, listing
 from abkit.logs import projection, vocabulary
@@ -15,10 +15,10 @@ from abkit.logs.find import Found, find_copies
 from abkit.logs.mapping import Mapping, map_table, meaning
 from abkit.logs.sources import Source
 from abkit.names import key
-from abkit.tables.delimited import take_rejects
-from abkit.tables.formats import open_file, open_frame, reading
-from abkit.tables.nested import drop_staged, flatten
-from abkit.tables.table import Reader, Table
+from abkit.sources.delimited import take_rejects
+from abkit.sources.formats import open_file, open_frame, reading
+from abkit.sources.nested import drop_staged, flatten
+from abkit.sources.table import Reader, Table
 from abkit.version import VERSION
 
 

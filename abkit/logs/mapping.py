@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Literal
 from urllib.parse import unquote
 
-from abkit.config import Config, names
+from abkit.config.settings import Config, names
 from abkit.errors import InputError
 from abkit.logs import presets, vocabulary
 from abkit.logs.find import Found
 from abkit.names import key, plain_name
 from abkit.quoting import literal
-from abkit.tables.roles import find, match_roles, missing_column
-from abkit.tables.table import Column, Table
+from abkit.sources.roles import find, match_roles, missing_column
+from abkit.sources.table import Column, Table
 
 Shape = Literal["events", "users", "profiles"]
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from abkit.clock import DAY, NEVER
-from abkit.config import Config
+from abkit.config.settings import Config
 from abkit.engine.base import Engine
 from abkit.errors import listing, setting
 from abkit.logs.prepare import Log

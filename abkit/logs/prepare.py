@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from abkit.config import Config
+from abkit.config.settings import Config
 from abkit.engine.base import Engine
 from abkit.errors import InputError, listing
 from abkit.logs import duplicates
@@ -16,7 +16,7 @@ from abkit.logs.quantities import ExtraKind, Quantities, settle_quantities
 from abkit.logs.screen import screen
 from abkit.logs.sources import Source
 from abkit.quoting import identifier
-from abkit.tables.times import odd_time
+from abkit.sources.times import odd_time
 
 Variants = Literal["required", "optional", "ignored"]
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from abkit.tables.roles import find
-from abkit.tables.table import Column, Table
+from abkit.sources.roles import find
+from abkit.sources.table import Column, Table
 
 
 @dataclass(frozen=True)

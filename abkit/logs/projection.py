@@ -4,8 +4,8 @@ from abkit.errors import InputError
 from abkit.logs.mapping import Mapping
 from abkit.names import key
 from abkit.quoting import identifier, literal
-from abkit.tables import times, values
-from abkit.tables.table import Column
+from abkit.sources import times, values
+from abkit.sources.table import Column
 
 IDS = ("user_id", "device_id", "unit", "item_id", "impression_id", "event_id", "order_id")
 # These have few values, so `labels` cleans each once, which is cheaper than cleaning every row here.

@@ -11,7 +11,7 @@ from abkit.logs.duplicates import DUPLICATE
 from abkit.logs.ledger import UNPARSED
 from abkit.logs.prepare import Log
 from abkit.logs.screen import STRAY
-from abkit.result import Check, Problem
+from abkit.results.analysis import Check, Problem
 
 MAX_BAD_SHARE = 0.01
 HARMLESS = (None, DUPLICATE, "repeated header")

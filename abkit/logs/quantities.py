@@ -8,13 +8,13 @@ from typing import Literal
 
 import msgspec
 
-from abkit.config import Config
+from abkit.config.settings import Config
 from abkit.engine.base import Engine
 from abkit.logs.projection import NUMBERS, extra_column
 from abkit.logs.sources import Source
 from abkit.names import plain_name
 from abkit.quoting import case, identifier, literal
-from abkit.tables import numbers
+from abkit.sources import numbers
 
 ExtraKind = Literal["text", "boolean", "integer", "number"]
 

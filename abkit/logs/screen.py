@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from abkit.clock import DAY, parse_time
-from abkit.config import Config
+from abkit.config.settings import Config
 from abkit.engine.base import Engine
 from abkit.logs.dates import RowDay, place_in_day
 from abkit.logs.faults import Fault, parsed_rows

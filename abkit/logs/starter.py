@@ -2,7 +2,7 @@
 
 import json
 
-from abkit.config import FORMAT
+from abkit.config.settings import FORMAT
 from abkit.logs.prepare import Log
 from abkit.logs.vocabulary import EVENTS, usual_control
 

@@ -3,7 +3,7 @@
 import re
 
 from abkit.names import key, plain_name
-from abkit.tables.roles import Vocabulary, known_keys
+from abkit.sources.roles import Vocabulary, known_keys
 
 COLUMNS: Vocabulary = {
     "timestamp": (

@@ -1,12 +1,12 @@
 """Intra-list diversity: the mean distance between the pairs of items in a list."""
 
-from abkit.config import Offline
+from abkit.config.settings import Offline
 from abkit.engine.duck import DuckEngine
 from abkit.engine.sums import steady_sum
 from abkit.offline.inputs import Inputs
 from abkit.offline.scores import Score, Scoreboard
 from abkit.quoting import identifier, literal
-from abkit.tables import numbers
+from abkit.sources import numbers
 
 NAME = "intra_list_diversity"
 MAX_PAIRS = 2_000_000_000

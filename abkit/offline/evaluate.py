@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from abkit.config import Config, Offline
+from abkit.config.settings import Config, Offline
 from abkit.engine.duck import DuckEngine
 from abkit.errors import InputError, listing
 from abkit.offline import diversity, ranking, ratings, reported, variety
@@ -13,7 +13,7 @@ from abkit.offline.inputs import Inputs, load_inputs
 from abkit.offline.lists import rank_lists
 from abkit.offline.scores import Scoreboard
 from abkit.quoting import literals
-from abkit.result import OfflineResult
+from abkit.results.analysis import OfflineResult
 
 MAX_MODELS = 100
 LOW_OVERLAP = 0.5

@@ -4,16 +4,16 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from abkit.config import Config
+from abkit.config.settings import Config
 from abkit.engine.duck import DuckEngine
-from abkit.engine.strict import Options, Schema, load_strict
 from abkit.errors import InputError, listing
 from abkit.names import plain_name
 from abkit.quoting import literal
-from abkit.tables import text
-from abkit.tables.formats import LOOSE_TEXT, extension, is_readable, open_file, reading
-from abkit.tables.roles import find
-from abkit.tables.table import Column, Reader, Table
+from abkit.sources import text
+from abkit.sources.formats import LOOSE_TEXT, extension, is_readable, open_file, reading
+from abkit.sources.roles import find
+from abkit.sources.strict import Options, Schema, load_strict
+from abkit.sources.table import Column, Reader, Table
 
 USER = {"user_id": ("user_id", "user uid visitor_id customer_id query query_id qid q_id respondent respondent_id")}
 ITEM = {"item_id": ("item_id", "item product_id sku movie_id video_id content_id doc_id document docno", "id")}

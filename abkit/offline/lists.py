@@ -1,6 +1,6 @@
 """Put each user's list in order, with positions from 1."""
 
-from abkit.config import Offline
+from abkit.config.settings import Offline
 from abkit.engine.duck import DuckEngine
 
 

@@ -3,7 +3,7 @@
 import itertools
 import math
 
-from abkit.config import Offline
+from abkit.config.settings import Offline
 from abkit.engine.sums import steady_sum
 from abkit.engine.views import view_sql
 from abkit.errors import InputError

@@ -8,7 +8,7 @@ from abkit.errors import InputError, listing
 from abkit.offline.inputs import Inputs
 from abkit.offline.scores import Score, Scoreboard
 from abkit.quoting import literal, literals
-from abkit.result import OfflineRow, OfflineValue
+from abkit.results.analysis import OfflineRow, OfflineValue
 from abkit.stats.binary import sign_test, wilson
 from abkit.stats.compare import compare
 from abkit.stats.moments import Estimate

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from abkit.directions import offline_direction, stated_direction
 from abkit.engine.duck import DuckEngine
 from abkit.engine.moments import Population, query_moments
+from abkit.model.directions import offline_direction, stated_direction
 from abkit.quoting import literal
-from abkit.result import Good, OfflineRow, OfflineValue
+from abkit.results.analysis import Good, OfflineRow, OfflineValue
 from abkit.stats.compare import floored, interval, paired
 from abkit.stats.moments import Estimate, Moments
 

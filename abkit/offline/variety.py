@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from abkit.config import Offline
+from abkit.config.settings import Offline
 from abkit.engine.histograms import GROUPS, query_spreads
 from abkit.engine.sums import steady_sum
 from abkit.offline.inputs import Inputs

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from abkit.clock import DAY
-from abkit.config import Definitions
+from abkit.config.settings import Definitions
 from abkit.engine.sums import decimal
 from abkit.online.metric import Fact, Metric, Term
 from abkit.quoting import literal

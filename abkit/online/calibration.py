@@ -6,11 +6,11 @@ import numpy as np
 
 from abkit.engine.moments import Population
 from abkit.errors import InputError
-from abkit.findings import Calibration, Rate
 from abkit.online.effects import plain_comparison
 from abkit.online.measure import Measured, arm_of
 from abkit.online.trial import Trial
 from abkit.quoting import literal
+from abkit.results.findings import Calibration, Rate
 from abkit.stats.binary import wilson
 from abkit.stats.compare import compare
 from abkit.stats.cuped import cuped

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from abkit.config import Config
-from abkit.directions import stated_direction
+from abkit.config.settings import Config
 from abkit.engine.base import Engine
 from abkit.errors import InputError
 from abkit.logs.money import amount_columns
 from abkit.logs.prepare import Log
+from abkit.model.directions import stated_direction
 from abkit.online.builtin import builtin_metrics
 from abkit.online.columns import column_metrics
 from abkit.online.custom import custom_metric

@@ -2,11 +2,11 @@
 
 import re
 
-from abkit.directions import online_direction
 from abkit.engine.base import Engine
 from abkit.engine.sums import decimal
 from abkit.logs.money import amount_columns
 from abkit.logs.prepare import Log
+from abkit.model.directions import online_direction
 from abkit.online.metric import Fact, Metric, Term
 from abkit.quoting import identifier
 

@@ -7,7 +7,7 @@ from abkit.clock import DAY, day_name
 from abkit.online.builtin import FUNNEL, linked_events
 from abkit.online.measure import Counts, total
 from abkit.online.trial import Trial
-from abkit.result import Curve
+from abkit.results.analysis import Curve
 
 MAX_POSITIONS = 50
 MAX_RETENTION_DAYS = 60

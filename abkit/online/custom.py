@@ -3,13 +3,13 @@
 from collections.abc import Collection
 
 from abkit.clock import DAY
-from abkit.config import Aggregate, CustomMetric
-from abkit.directions import mentions_harm
+from abkit.config.settings import Aggregate, CustomMetric
 from abkit.engine.base import Engine
 from abkit.engine.sums import decimal
 from abkit.errors import InputError
+from abkit.model.directions import mentions_harm
 from abkit.online.metric import Fact, Metric, Quantile, Term
-from abkit.result import Unit
+from abkit.results.analysis import Unit
 
 
 def row_expression(engine: Engine, sql: str, setting: str, type_name: str) -> str:

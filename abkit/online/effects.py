@@ -6,9 +6,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from abkit.analysis.stopping import ALWAYS_VALID, FIXED, GROUP_SEQUENTIAL, Stopping
-from abkit.config import Statistics
+from abkit.config.settings import Statistics
 from abkit.online.measure import Arm, Measured
-from abkit.result import ROLES, Bayes, Cuped, MetricRow, Reading, Role, Sequential
+from abkit.results.analysis import ROLES, Bayes, Cuped, MetricRow, Reading, Role, Sequential
 from abkit.stats import bayes, binary, sequential
 from abkit.stats.compare import Comparison, compare, floored, lift_variance
 from abkit.stats.multiple import benjamini_hochberg, holm

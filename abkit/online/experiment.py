@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import msgspec
 
-from abkit.analysis.roles import Roles, assign_roles
 from abkit.analysis.verdict import Evidence, decide
 from abkit.clock import day_name
-from abkit.directions import stated_direction
 from abkit.errors import InputError, listing
 from abkit.logs.money import Money
+from abkit.model.directions import stated_direction
+from abkit.model.roles import Roles, assign_roles
 from abkit.online import curves, spread
 from abkit.online.checks import effect, logging, split, users
 from abkit.online.effects import metric_rows
@@ -23,7 +23,7 @@ from abkit.online.segments import find_segments, segment_effects
 from abkit.online.series import effects_over_time
 from abkit.online.served import served_metrics
 from abkit.online.trial import NotComparable, Trial
-from abkit.result import ROLES, Check, Curve, Definition, Experiment, Role, Variant
+from abkit.results.analysis import ROLES, Check, Curve, Definition, Experiment, Role, Variant
 
 SOLD = (
     "SELECT participant, item_key FROM actions WHERE event = 'purchase' AND since_entry >= 0 AND item_key IS NOT NULL"

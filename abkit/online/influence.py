@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from abkit.online.measure import Measured
 from abkit.online.trial import Trial
 from abkit.quoting import case, literal
-from abkit.result import ErrorCorrelation
+from abkit.results.analysis import ErrorCorrelation
 
 # Correlations grow with the square of this, so only the first metrics get them.
 MAX_CORRELATED = 12

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from abkit.engine.moments import query_moments
 from abkit.logs.money import Money
 from abkit.logs.prepare import Log
+from abkit.measure.timeline import Window
 from abkit.online.builtin import COUNTS, FUNNEL, linked_events
 from abkit.online.metric import Metric
-from abkit.online.timeline import Window
 from abkit.online.trial import Trial
 from abkit.quoting import literal
-from abkit.result import Good, Totals, Unit
+from abkit.results.analysis import Good, Totals, Unit
 from abkit.stats.cuped import cuped
 from abkit.stats.moments import Estimate, Moments, Vector, ratio_estimate
 

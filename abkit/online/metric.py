@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from abkit.quoting import identifier, literal
-from abkit.result import Good, Unit
+from abkit.results.analysis import Good, Unit
 
 
 @dataclass(frozen=True)

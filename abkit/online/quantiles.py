@@ -5,7 +5,7 @@ from abkit.online.measure import Arm, Measured
 from abkit.online.metric import Metric, Quantile
 from abkit.online.trial import Trial
 from abkit.quoting import case, literal
-from abkit.result import Totals
+from abkit.results.analysis import Totals
 from abkit.stats.compare import critical_value
 from abkit.stats.moments import Estimate, ratio_estimate
 

@@ -2,7 +2,7 @@
 
 import re
 
-from abkit.config import Config, check_keys
+from abkit.config.settings import Config, check_keys
 from abkit.engine.views import listed, view_sql
 from abkit.errors import InputError
 from abkit.logs.prepare import Log

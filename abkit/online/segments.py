@@ -15,7 +15,7 @@ from abkit.online.metric import Metric
 from abkit.online.segment_columns import candidate_segments, segment_column
 from abkit.online.trial import Trial
 from abkit.quoting import identifier
-from abkit.result import Segment, SegmentEffect
+from abkit.results.analysis import Segment, SegmentEffect
 from abkit.stats.heterogeneity import heterogeneity
 from abkit.stats.moments import Moments
 from abkit.stats.multiple import benjamini_hochberg, holm

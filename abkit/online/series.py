@@ -16,7 +16,7 @@ from abkit.online.measure import Arm, Measured, adjusted_arms, arm_of
 from abkit.online.metric import Metric
 from abkit.online.trial import Trial
 from abkit.quoting import identifier
-from abkit.result import Day, Series
+from abkit.results.analysis import Day, Series
 from abkit.stats.moments import Vector, from_products
 from abkit.stats.sequential import always_valid_alpha
 

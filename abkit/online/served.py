@@ -10,7 +10,7 @@ from abkit.online.measure import Arm, arm_of
 from abkit.online.spread import Measure, measure_spread, sample_items
 from abkit.online.trial import Trial
 from abkit.quoting import case, literal
-from abkit.result import Good, OfflineRow
+from abkit.results.analysis import Good, OfflineRow
 from abkit.stats import concentration
 
 DIVERSITY = (

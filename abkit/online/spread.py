@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from abkit.engine.histograms import GROUPS, Spread, query_spreads
 from abkit.online.measure import Arm, Measured
 from abkit.online.trial import Trial
-from abkit.result import Curve, Good, Totals, Unit
+from abkit.results.analysis import Curve, Good, Totals, Unit
 from abkit.stats import concentration
 from abkit.stats.concentration import Histogram
 

@@ -3,15 +3,15 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from abkit import config as settings
 from abkit.analysis.stopping import Stopping
 from abkit.clock import DAY, day_name, day_of, local
+from abkit.config import settings
 from abkit.engine.base import Engine
 from abkit.engine.moments import Population
 from abkit.errors import InputError, listing, setting
 from abkit.logs.prepare import Log
 from abkit.logs.vocabulary import usual_control
-from abkit.online.timeline import Timeline, Window, has_reached
+from abkit.measure.timeline import Timeline, Window, has_reached
 from abkit.quoting import literal
 
 

@@ -1,16 +1,16 @@
 """Fill in the views of sql/ for a log and its metrics, and create them."""
 
 from abkit.clock import DAY, HOUR, NEVER, day_sql
-from abkit.config import Config
+from abkit.config.settings import Config
 from abkit.engine.base import Engine
 from abkit.engine.views import view_sql
 from abkit.logs.prepare import Log
+from abkit.measure.timeline import NO_VARIANTS, Timeline, other_variants_sql, settings_sql
 from abkit.online import facts
 from abkit.online.builtin import builtin_metrics, everything_logged
 from abkit.online.custom import row_expression
 from abkit.online.metric import Metric
 from abkit.online.segment_columns import user_columns, user_segments
-from abkit.online.timeline import NO_VARIANTS, Timeline, other_variants_sql, settings_sql
 from abkit.quoting import literals
 
 # Views that many queries read are computed once. A --db file also keeps the rows of the small ones.

@@ -1,7 +1,7 @@
 """What changed in an experiment from one week to the next."""
 
 from abkit.report import wording as say
-from abkit.result import Analysis, Experiment
+from abkit.results.analysis import Analysis, Experiment
 
 
 def changes(experiment: Experiment, week_before: Analysis | None) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 import leather
 from markupsafe import Markup
 
-from abkit.result import Interval
+from abkit.results.analysis import Interval
 
 WIDTH, HEIGHT = 440, 290
 

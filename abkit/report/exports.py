@@ -7,7 +7,7 @@ from abkit.errors import InputError
 from abkit.report.markdown import analysis_markdown
 from abkit.report.pages import analysis_page
 from abkit.report.tidy import to_csv, to_xlsx
-from abkit.result import Analysis
+from abkit.results.analysis import Analysis
 
 FORMATS: dict[str, Callable[[Analysis], str | bytes]] = {
     ".html": analysis_page,

@@ -6,10 +6,10 @@ from datetime import date, timedelta
 
 from markupsafe import Markup
 
-from abkit.findings import Pair
 from abkit.report import wording as say
 from abkit.report.charts import Axis, Mark, draw
-from abkit.result import Curve, Definition, Experiment, Series
+from abkit.results.analysis import Curve, Definition, Experiment, Series
+from abkit.results.findings import Pair
 
 
 @dataclass(frozen=True)

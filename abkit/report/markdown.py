@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from abkit.report import wording as say
 from abkit.report.changes import changes
 from abkit.report.scorecard import ordered, scorecard
-from abkit.result import Analysis, Experiment
+from abkit.results.analysis import Analysis, Experiment
 
 
 def escape(text: str) -> str:

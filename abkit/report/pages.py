@@ -6,13 +6,13 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from abkit.findings import Agreement
 from abkit.report import wording
 from abkit.report.changes import changes
 from abkit.report.charts import ticks
 from abkit.report.figures import experiment_figures, scatter
 from abkit.report.scorecard import ordered
-from abkit.result import Analysis, Effect
+from abkit.results.analysis import Analysis, Effect
+from abkit.results.findings import Agreement
 
 # One very uncertain metric must not squeeze all the other bars.
 WIDEST_AXIS = 1.0

@@ -1,7 +1,7 @@
 """A variant's metrics in the order and the words that every format shares."""
 
 from abkit.report import wording as say
-from abkit.result import ROLES, Analysis, Definition, Experiment, MetricRow
+from abkit.results.analysis import ROLES, Analysis, Definition, Experiment, MetricRow
 
 
 def ordered(experiment: Experiment, variant: str) -> list[tuple[Definition, MetricRow]]:

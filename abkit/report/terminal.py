@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from abkit.findings import Agreement, Calibration, Counterfactual, Interleaving, Pair, Plan
 from abkit.report import wording as say
 from abkit.report.scorecard import scorecard
-from abkit.result import Analysis, OfflineResult
+from abkit.results.analysis import Analysis, OfflineResult
+from abkit.results.findings import Agreement, Calibration, Counterfactual, Interleaving, Pair, Plan
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:

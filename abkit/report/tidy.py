@@ -4,7 +4,7 @@ import csv
 import io
 from typing import Any
 
-from abkit.result import Analysis, Effect, MetricRow, OfflineRow
+from abkit.results.analysis import Analysis, Effect, MetricRow, OfflineRow
 
 _EFFECT = (
     "difference",

@@ -2,7 +2,7 @@
 
 import math
 
-from abkit.result import Effect, Interval, Reading
+from abkit.results.analysis import Effect, Interval, Reading
 
 NONE = "n/a"
 SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}

@@ -1,1 +1,1 @@
-"""The results that are stored from week to week."""
+"""Results as plain data, their JSON form, and the history that is stored from week to week."""

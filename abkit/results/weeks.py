@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from msgspec.structs import replace
 
 from abkit.errors import listing
-from abkit.result import Analysis, Check, Decision, Experiment, Revision
+from abkit.results.analysis import Analysis, Check, Decision, Experiment, Revision
 
 # A running experiment is invalid once a day has lost more than this share of its rows.
 MAX_LOST = 0.01

@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 from abkit.logs.vocabulary import knows_column
 from abkit.names import key
 from abkit.simulate.events import Scenario, simulate_events
-from abkit.tables.table import Column
-from abkit.tables.values import number_text
+from abkit.sources.table import Column
+from abkit.sources.values import number_text
 from tests.support import ROOT, analyze, checks, cli, log, metrics, write
 
 SMALL = simulate_events(Scenario(users=30, days=12, seed=2)).astype({"timestamp": "datetime64[us]"})
@@ -223,7 +223,7 @@ def test_per_user_table_never_sums_mixed_currencies():
 
 def test_extra_columns_may_have_any_name():
     """Awkward names, and every word of the views and of the queries over them."""
-    files = [*(ROOT / "sql").glob("*.sql"), ROOT / "abkit/online/quantiles.py", ROOT / "abkit/online/trial.py"]
+    files = [*(ROOT / "sql").glob("*.sql"), *(ROOT / "sql/queries").glob("*.sql")]
     words = {word for file in files for word in re.findall(r"[a-z_]{3,}", re.sub(r"--.*", "", file.read_text()))}
     names = {key(word): word for word in sorted(words) if not knows_column(word)}.values()
     odd = SMALL.join(pd.DataFrame("x", SMALL.index, ['a"b; --', "国", "select", *names]))

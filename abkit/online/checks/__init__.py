@@ -1,6 +1,6 @@
 """Health checks. A failed one makes the verdict invalid, so each fails only on strong evidence."""
 
-from abkit.result import Status
+from abkit.results.analysis import Status
 
 FAIL_BELOW = 0.0005
 WARN_BELOW = 0.01

@@ -12,7 +12,7 @@ from abkit.online.metric import Metric
 from abkit.online.segments import compare_levels
 from abkit.online.trial import Trial
 from abkit.quoting import identifier, literal
-from abkit.result import Check, MetricRow
+from abkit.results.analysis import Check, MetricRow
 from abkit.stats.heterogeneity import lift_change
 
 QUALITY = ("long_ctr", "revenue_per_user", "retention_d")

@@ -8,7 +8,7 @@ from abkit.errors import listing
 from abkit.online.builtin import COUNTS, FUNNEL
 from abkit.online.measure import Counts, total
 from abkit.online.trial import Trial
-from abkit.result import Check
+from abkit.results.analysis import Check
 
 # Zero is suspicious only where this many users were expected; by chance it has a probability of about e^-expected.
 EXPECTED_OVERALL = 12

@@ -8,7 +8,7 @@ from abkit.errors import InputError, listing
 from abkit.online.checks import FAIL_BELOW, p_text, status
 from abkit.online.segments import NO_VALUE, Segmentation
 from abkit.online.trial import Trial
-from abkit.result import Check
+from abkit.results.analysis import Check
 from abkit.stats.counts import exact_fit, goodness_of_fit, independence, round_split
 
 

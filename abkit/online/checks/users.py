@@ -9,7 +9,7 @@ from abkit.online.checks import p_text, status
 from abkit.online.influence import Tail
 from abkit.online.measure import Measured
 from abkit.online.trial import Trial
-from abkit.result import Check, Status
+from abkit.results.analysis import Check, Status
 from abkit.stats.compare import compare
 from abkit.stats.moments import Estimate, Moments
 

@@ -5,11 +5,11 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from abkit.clock import DAY, HOUR, NEVER, day_sql, day_start, parse_time
-from abkit.config import Config
+from abkit.config.settings import Config
 from abkit.engine.base import Engine
 from abkit.errors import InputError
 from abkit.logs.prepare import Log
-from abkit.online.variants import check_variants, set_aside
+from abkit.measure.variants import check_variants, set_aside
 from abkit.quoting import literal
 
 # A log has reached an end if, on earlier days, its last hours held at most this share of the rows, or this many.

@@ -1,6 +1,6 @@
 """What the commands other than analyze and offline return, as plain data. Keys may be added, never renamed."""
 
-from abkit.result import FORMAT, Data, Interval, Ledger
+from abkit.results.analysis import FORMAT, Data, Interval, Ledger
 
 
 class Point(Data, frozen=True):

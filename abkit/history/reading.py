@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from abkit.directions import offline_direction, online_direction, stated_direction
 from abkit.engine.duck import open_duckdb
-from abkit.engine.strict import Options, Schema, load_strict
 from abkit.errors import InputError, listing
-from abkit.result import Experiment, Good, read_analysis
-from abkit.tables.formats import extension, is_readable
+from abkit.model.directions import offline_direction, online_direction, stated_direction
+from abkit.results.analysis import Experiment, Good, read_analysis
+from abkit.sources.formats import extension, is_readable
+from abkit.sources.strict import Options, Schema, load_strict
 
 MAX_ROWS = 200_000
 TABLE = Schema(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from abkit.directions import offline_direction, online_direction, outcome_kind
+from abkit.model.directions import offline_direction, online_direction, outcome_kind
 
 ONLINE = {
     "up": "converted gross_sales SalesInThousands retention_7 d30_retention revenue_30d long_ctr_25 revenue_per_error",

@@ -2,12 +2,12 @@
 
 from abkit.engine.base import Engine
 from abkit.errors import InputError, listing
-from abkit.findings import Interleaving
 from abkit.logs.prepare import Log
 from abkit.logs.vocabulary import usual_control
 from abkit.offline.reported import TIES
 from abkit.quoting import literal, literals
-from abkit.result import Ledger
+from abkit.results.analysis import Ledger
+from abkit.results.findings import Interleaving
 from abkit.stats.binary import sign_test, wilson
 
 TEAM = "CAST(team AS VARCHAR)"

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from abkit.agreement.history import History, Lift
 from abkit.errors import InputError, setting, suggestion
-from abkit.findings import Agreement, Pair, Point, Prediction
+from abkit.history.reading import History, Lift
+from abkit.results.findings import Agreement, Pair, Point, Prediction
 from abkit.stats.agreement import Effects, MetaRegression, corrected_correlation, experiments_needed
 from abkit.stats.binary import wilson
 from abkit.stats.compare import critical_value

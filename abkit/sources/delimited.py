@@ -9,8 +9,8 @@ from duckdb import DuckDBPyConnection
 
 from abkit.errors import InputError
 from abkit.quoting import literal
-from abkit.tables import text
-from abkit.tables.table import MAX_LINE_BYTES, Column, Reader, Table
+from abkit.sources import text
+from abkit.sources.table import MAX_LINE_BYTES, Column, Reader, Table
 
 SEPARATORS = ",\t;|"
 TITLE_LINES = 50

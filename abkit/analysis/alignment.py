@@ -2,7 +2,7 @@
 
 from abkit.analysis.guardrails import direction
 from abkit.errors import InputError, setting, suggestion
-from abkit.result import Alignment, Experiment, OfflineRow
+from abkit.results.analysis import Alignment, Experiment, OfflineRow
 
 LEADS = ("ndcg", "map", "recall", "precision")
 

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from abkit.config import FORMAT, Aggregate, Config, CustomMetric
+from abkit.config.settings import FORMAT, Aggregate, Config, CustomMetric
 from abkit.errors import InputError, check_format, suggestion
 
 

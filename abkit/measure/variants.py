@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 
-from abkit.config import Config
+from abkit.config.settings import Config
 from abkit.errors import InputError
 from abkit.logs.vocabulary import JUNK_VARIANTS, is_among
 

@@ -3,7 +3,7 @@
 import re
 
 from abkit.quoting import literal, literals
-from abkit.tables.table import Column, Table
+from abkit.sources.table import Column, Table
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "\\N", "<NA>")
 NO_ID = (*MISSING, "None", "undefined", "(not set)")

@@ -3,9 +3,9 @@
 from abkit.clock import DAY
 from abkit.errors import InputError
 from abkit.quoting import literal
-from abkit.tables.numbers import Rows
-from abkit.tables.table import Column
-from abkit.tables.values import NO_ID, text
+from abkit.sources.numbers import Rows
+from abkit.sources.table import Column
+from abkit.sources.values import NO_ID, text
 
 _NUMERIC_DATE = "^([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]([0-9]{4}|[0-9]{2})([^0-9]|$)"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")

@@ -12,10 +12,10 @@ import duckdb
 
 from abkit.errors import InputError
 from abkit.quoting import identifier, literal
-from abkit.tables import text
-from abkit.tables.delimited import cut_off, open_delimited, wrong_encoding
-from abkit.tables.nested import open_json
-from abkit.tables.table import MAX_LINE_BYTES, Column, Kind, Reader, Table, describe, scan
+from abkit.sources import text
+from abkit.sources.delimited import cut_off, open_delimited, wrong_encoding
+from abkit.sources.nested import open_json
+from abkit.sources.table import MAX_LINE_BYTES, Column, Kind, Reader, Table, describe, scan
 
 JSON = {".json", ".jsonl", ".ndjson"}
 PARQUET = {".parquet", ".pq", ".parq"}

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from abkit.errors import InputError, listing
 from abkit.names import key
-from abkit.tables.table import Table
+from abkit.sources.table import Table
 
 # For each role, groups of names from the surest to the least sure. Names are separated by spaces.
 Vocabulary = Mapping[str, Sequence[str]]

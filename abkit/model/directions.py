@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 
 from abkit.names import key, plain_name
-from abkit.result import Good
+from abkit.results.analysis import Good
 
 # In the order in which they are taken as the primary metric.
 KINDS = {

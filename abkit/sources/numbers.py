@@ -6,7 +6,7 @@ from typing import Any
 
 from abkit.errors import InputError
 from abkit.quoting import literal, literals
-from abkit.tables.values import MISSING
+from abkit.sources.values import MISSING
 
 Rows = Callable[[str], list[tuple[Any, ...]]]
 

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from abkit.engine.duck import DuckEngine
 from abkit.engine.moments import Population, query_moments
-from abkit.engine.strict import Options, Schema, load_strict
 from abkit.engine.sums import steady_sum
 from abkit.errors import InputError, listing
-from abkit.findings import Counterfactual, PolicyValue
 from abkit.logs.prepare import Log
 from abkit.names import plain_name
 from abkit.offline.inputs import ITEM
 from abkit.quoting import identifier, literal
-from abkit.result import Ledger
+from abkit.results.analysis import Ledger
+from abkit.results.findings import Counterfactual, PolicyValue
+from abkit.sources.strict import Options, Schema, load_strict
 from abkit.stats.compare import interval
 from abkit.stats.moments import Moments, ratio_estimate
 

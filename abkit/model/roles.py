@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from abkit.config import Experiment
-from abkit.directions import KINDS, outcome_kind
-from abkit.result import Good, Role
+from abkit.config.settings import Experiment
+from abkit.model.directions import KINDS, outcome_kind
+from abkit.results.analysis import Good, Role
 
 PRIMARIES = ("ctr", "conversion", "revenue_per_user")
 GUARDRAILS = ("long_ctr", "conversion", "revenue_per_user", "retention_d7")

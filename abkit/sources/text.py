@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from abkit.errors import InputError
-from abkit.tables.table import MAX_LINE_BYTES, Reader
+from abkit.sources.table import MAX_LINE_BYTES, Reader
 
 if sys.version_info >= (3, 14):
     from compression import zstd

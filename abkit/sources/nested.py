@@ -11,9 +11,9 @@ from duckdb import DuckDBPyConnection
 
 from abkit.errors import InputError
 from abkit.quoting import literal, literals
-from abkit.tables import text
-from abkit.tables.delimited import cut_off
-from abkit.tables.table import MAX_COLUMNS, MAX_LINE_BYTES, Column, Reader, Table, scan
+from abkit.sources import text
+from abkit.sources.delimited import cut_off
+from abkit.sources.table import MAX_COLUMNS, MAX_LINE_BYTES, Column, Reader, Table, scan
 
 MAX_DEPTH = 20
 WHOLE_ROW = ""

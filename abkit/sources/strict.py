@@ -8,12 +8,12 @@ from abkit.engine.duck import DuckEngine
 from abkit.errors import InputError
 from abkit.names import key
 from abkit.quoting import identifier, literal
-from abkit.tables import numbers, values
-from abkit.tables.delimited import take_rejects
-from abkit.tables.formats import open_file, reading
-from abkit.tables.nested import drop_staged, flatten
-from abkit.tables.roles import Vocabulary, known_keys, match_roles, missing_column
-from abkit.tables.table import Reader, Table
+from abkit.sources import numbers, values
+from abkit.sources.delimited import take_rejects
+from abkit.sources.formats import open_file, reading
+from abkit.sources.nested import drop_staged, flatten
+from abkit.sources.roles import Vocabulary, known_keys, match_roles, missing_column
+from abkit.sources.table import Reader, Table
 
 
 @dataclass(frozen=True)

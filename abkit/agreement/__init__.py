@@ -1,1 +1,0 @@
-"""Offline against online: in one experiment, over a history, and by counterfactual or interleaved logs."""

@@ -1,0 +1,1 @@
+"""abkit.toml: the settings as types, and the reading of them."""

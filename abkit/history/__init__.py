@@ -1,0 +1,1 @@
+"""Many experiments: whether offline metrics and proxies predict online results."""
