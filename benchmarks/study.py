@@ -5,15 +5,16 @@ import sys
 import numpy as np
 
 import abkit
+from abkit.analysis.effects import metric_row
+from abkit.analysis.estimates import ratio_arms
 from abkit.analysis.guardrails import direction
 from abkit.analysis.stopping import Stopping
 from abkit.config.settings import Statistics
-from abkit.online.effects import metric_rows
-from abkit.online.measure import Measured, adjusted_arms, arm_of
+from abkit.model.metric import Metric
+from abkit.model.moments import Moments
 from abkit.simulate.events import Scenario, simulate_events
 from abkit.simulate.history import simulate_history
 from abkit.stats.agreement import Effects, MetaRegression, corrected_correlation
-from abkit.stats.moments import Moments
 
 DAYS = 20
 
@@ -33,9 +34,8 @@ def users(kind, n, lift, rng):
 
 
 def row(samples, looks, binary=False):
-    moments = [Moments(len(s), len(s), s.sum(axis=0), np.cov(s.T)) for s in samples]
-    arms, _ = adjusted_arms({name: arm_of(m, binary) for name, m in zip("ct", moments, strict=True)})
-    return metric_rows([Measured("m", "m", "", "number", "up", "", arms)], {"m": "primary"}, looks, Statistics())[0]
+    arms = ratio_arms(dict(zip("ct", map(Moments.of, samples), strict=True)), binary, False, True)
+    return metric_row(Metric("m"), arms, "t", "primary", looks, Statistics())
 
 
 SCENARIOS = {

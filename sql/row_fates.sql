@@ -19,10 +19,15 @@ stretches AS (
     WINDOW by_entry AS (PARTITION BY user_id, scope ORDER BY entered_us, end_us)
 ),
 dated AS (
-    SELECT source, problem, user_id, event, experiment, time_us AS logged_us, coalesce(ordered_us, time_us) AS time_us
+    SELECT source, problem, user_id, event, experiment, time_us AS logged_us, time_us
     FROM numbered_rows
-    LEFT JOIN refunded_orders ON CASE WHEN event = 'refund' THEN order_id END = refunded_order AND user_id = buyer
-    WHERE slot = 1
+    WHERE slot = 1 AND event IS DISTINCT FROM 'refund'
+    UNION ALL
+    SELECT source, problem, user_id, event, experiment, time_us, coalesce(ordered_us, time_us)
+    FROM numbered_rows
+    LEFT JOIN (SELECT DISTINCT user_id AS buyer, order_id AS refunded_order, ordered_us FROM refunds) AS orders
+        ON order_id = refunded_order AND user_id = buyer
+    WHERE slot = 1 AND event = 'refund'
 ),
 counted AS (
     SELECT

@@ -8,14 +8,26 @@ from_actions AS (
     SELECT
         participant, event_day, event_age,
         CAST(count(*) AS INTEGER) AS other_events,
-        /*<actions>*/ count(CASE WHEN event = 'click' THEN 1 END) AS clicks /*</>*/
+        /*<actions>*/ CAST(count(CASE WHEN event = 'click' THEN 1 END) AS INTEGER) AS "clicks",
+        CAST(count(CASE WHEN event = 'watch' THEN 1 END) AS INTEGER) AS "watches",
+        CAST(count(CASE WHEN event = 'purchase' THEN 1 END) AS INTEGER) AS "purchases",
+        CAST(count(CASE WHEN event = 'watch' AND watch_pct IS NOT NULL THEN 1 END) AS INTEGER) AS "measured_watches",
+        CAST(count(CASE WHEN event = 'purchase' AND revenue IS NOT NULL THEN 1 END) AS INTEGER) AS "priced_purchases",
+        CAST(count(CASE WHEN event IN ('purchase', 'refund') AND revenue IS NULL AND slot = 1 THEN 1 END) AS INTEGER) AS "unpriced",
+        sum(CASE WHEN event IN ('purchase', 'refund') THEN CAST(CASE WHEN event = 'refund' THEN -revenue ELSE revenue END AS DECIMAL(38, 12)) END) AS "net_revenue",
+        sum(CASE WHEN event = 'purchase' THEN CAST(revenue AS DECIMAL(38, 12)) END) AS "gross_revenue" /*</>*/
     FROM actions
     GROUP BY participant, event_day, event_age
 ),
 from_outcomes AS (
     SELECT
         participant, event_day, event_age,
-        /*<outcomes>*/ count(CASE WHEN shown_at IS NOT NULL AND clicked THEN 1 END) AS clicked /*</>*/
+        /*<outcomes>*/ CAST(count(CASE WHEN shown_at IS NOT NULL AND clicked THEN 1 END) AS INTEGER) AS "clicked",
+        CAST(count(CASE WHEN shown_at IS NOT NULL AND clicked AND watch_pct >= 50 THEN 1 END) AS INTEGER) AS "long_ctr_clicks",
+        CAST(count(CASE WHEN shown_at IS NOT NULL AND watched THEN 1 END) AS INTEGER) AS "taken",
+        sum(CASE WHEN shown_at IS NOT NULL AND purchased THEN CAST(revenue AS DECIMAL(38, 12)) END) AS "attributed_revenue",
+        sum(CASE WHEN watch_pct IS NOT NULL THEN CAST(watch_pct AS DECIMAL(38, 12)) END) AS "watched_pct",
+        CAST(count(CASE WHEN watch_pct IS NOT NULL THEN 1 END) AS INTEGER) AS "viewings" /*</>*/
     FROM outcomes
     GROUP BY participant, event_day, event_age
 ),

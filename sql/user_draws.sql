@@ -1,5 +1,3 @@
 -- One row per participant: the place of their unit in a random order of its variant, the same on every run.
-SELECT
-    participant, experiment, variant,
-    dense_rank() OVER (PARTITION BY experiment, variant ORDER BY md5(unit_id), unit_id) AS draw
+SELECT participant, experiment, variant, dense_rank() OVER (PARTITION BY arm ORDER BY md5(unit_id), unit_id) AS draw, arm
 FROM participants

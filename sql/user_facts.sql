@@ -3,7 +3,27 @@
 WITH since_entry AS (
     SELECT
         participant,
-        /*<since_entry>*/ impressions /*</>*/
+        /*<since_entry>*/ "all_events",
+        "impressions",
+        "clicks",
+        "watches",
+        "purchases",
+        "measured_watches",
+        "priced_purchases",
+        "unpriced",
+        "clicked",
+        "long_ctr_clicks",
+        "taken",
+        "net_revenue",
+        "attributed_revenue",
+        "gross_revenue",
+        "orders",
+        "distinct_items",
+        "returned_d1",
+        "active_days",
+        "returned_d7",
+        "watched_pct",
+        "viewings" /*</>*/
     FROM user_totals
     WHERE NOT pre
 ),
@@ -11,7 +31,27 @@ before_entry AS (
     SELECT
         participant,
         true AS has_history,
-        /*<before_entry>*/ impressions AS pre_impressions /*</>*/
+        /*<before_entry>*/ "all_events" AS "pre_all_events",
+        "impressions" AS "pre_impressions",
+        "clicks" AS "pre_clicks",
+        "watches" AS "pre_watches",
+        "purchases" AS "pre_purchases",
+        "measured_watches" AS "pre_measured_watches",
+        "priced_purchases" AS "pre_priced_purchases",
+        "unpriced" AS "pre_unpriced",
+        "clicked" AS "pre_clicked",
+        "long_ctr_clicks" AS "pre_long_ctr_clicks",
+        "taken" AS "pre_taken",
+        "net_revenue" AS "pre_net_revenue",
+        "attributed_revenue" AS "pre_attributed_revenue",
+        "gross_revenue" AS "pre_gross_revenue",
+        "orders" AS "pre_orders",
+        "distinct_items" AS "pre_distinct_items",
+        "returned_d1" AS "pre_returned_d1",
+        "active_days" AS "pre_active_days",
+        "returned_d7" AS "pre_returned_d7",
+        "watched_pct" AS "pre_watched_pct",
+        "viewings" AS "pre_viewings" /*</>*/
     FROM user_totals
     WHERE pre
 )

@@ -1,10 +1,10 @@
 -- One row per participant: each column's value at entry, or on the nearest row that has one (an earlier row first),
 -- and whether it has had another since.
-WITH own_rows AS (
-    SELECT participant, /*<own_rows>*/ count(*) AS entry_rows /*</>*/
-    FROM user_events
-    WHERE since_entry >= 0
-    GROUP BY participant
+WITH seen AS (
+    SELECT DISTINCT participant, since_entry = 0 AS at_entry /*<columns>*/ /*</>*/ FROM user_events WHERE /*<rows>*/ since_entry >= 0 /*</>*/
+),
+own_rows AS (
+    SELECT participant, /*<own_rows>*/ bool_or(at_entry) AS has_entry_row /*</>*/ FROM seen GROUP BY participant
 ),
 lacking AS (
     SELECT participant FROM participants LEFT JOIN own_rows USING (participant) WHERE /*<lacking>*/ false /*</>*/
@@ -18,7 +18,7 @@ nearest AS (
     ) AS others
     GROUP BY participant
 )
-SELECT participant, /*<segments>*/ entry_rows /*</>*/
+SELECT participant /*<segments>*/ /*</>*/
 FROM participants
 LEFT JOIN own_rows USING (participant)
 LEFT JOIN nearest USING (participant)

@@ -3,7 +3,25 @@ WITH totals AS (
     SELECT
         participant,
         event_age < 0 AS pre,
-        /*<totals>*/ sum(impressions) AS impressions /*</>*/
+        /*<totals>*/ CAST(sum(all_events) AS BIGINT) AS "all_events",
+        CAST(sum("impressions") AS BIGINT) AS "impressions",
+        CAST(sum("clicks") AS BIGINT) AS "clicks",
+        CAST(sum("watches") AS BIGINT) AS "watches",
+        CAST(sum("purchases") AS BIGINT) AS "purchases",
+        CAST(sum("measured_watches") AS BIGINT) AS "measured_watches",
+        CAST(sum("priced_purchases") AS BIGINT) AS "priced_purchases",
+        CAST(sum("unpriced") AS BIGINT) AS "unpriced",
+        CAST(sum("clicked") AS BIGINT) AS "clicked",
+        CAST(sum("long_ctr_clicks") AS BIGINT) AS "long_ctr_clicks",
+        CAST(sum("taken") AS BIGINT) AS "taken",
+        CAST(sum("net_revenue") AS DOUBLE) AS "net_revenue",
+        CAST(sum("attributed_revenue") AS DOUBLE) AS "attributed_revenue",
+        CAST(sum("gross_revenue") AS DOUBLE) AS "gross_revenue",
+        CAST(count(CASE WHEN event_age = 1 THEN 1 END) AS BIGINT) AS "returned_d1",
+        CAST(count(DISTINCT event_day) AS BIGINT) AS "active_days",
+        CAST(count(CASE WHEN event_age = 7 THEN 1 END) AS BIGINT) AS "returned_d7",
+        CAST(sum("watched_pct") AS DOUBLE) AS "watched_pct",
+        CAST(sum("viewings") AS BIGINT) AS "viewings" /*</>*/
     FROM user_days
     GROUP BY 1, 2
 ),

@@ -4,6 +4,8 @@ import itertools
 import math
 from dataclasses import dataclass
 
+from abkit.clock import day_of
+from abkit.model.summary import Summary
 from abkit.stats.sequential import Look, always_valid_alpha, nominal_alphas, spent
 
 ALWAYS_VALID = "always-valid sequential test"
@@ -73,3 +75,16 @@ class Stopping:
             planned = spent(fraction, alpha) if fraction else 0.0
             spending.append((1 - RESERVE) * planned + RESERVE * alpha * day / (day + RESERVE_DAYS))
         return spending
+
+
+def stopping_of(summary: Summary) -> Stopping:
+    design, entered = summary.design, summary.diagnostics.users_by_day
+    if not design.timed:
+        return Stopping([summary.users])
+    end_day = day_of(design.window.end_us - 1, design.time_zone) if design.plan.end else None
+    last = max(day_of(min(design.log_end_us, design.window.end_us - 1), design.time_zone), *entered)
+    enrolled = [dict.fromkeys(design.variants, 0)]
+    for day in range(summary.first_day, last + 1):
+        enrolled.append({v: users + (entered[day][v] if day in entered else 0) for v, users in enrolled[-1].items()})
+    days = None if end_day is None else end_day - summary.first_day + 1
+    return Stopping(enrolled[1:], design.running, design.plan.planned_users, days, design.statistics.sequential_users)

@@ -44,8 +44,7 @@ class Question:
 class Evidence:
     """What the variants of an experiment share.
 
-    `questions` undermine every number. `waiting` has the metrics that are left out only for want of a setting, and
-    `undirected` the outcomes that would be guardrails if their good direction were known.
+    `questions` undermine every number. `waiting` has the metrics that are left out only for want of a setting.
     """
 
     roles: Roles
@@ -56,7 +55,6 @@ class Evidence:
     minimum_effect: float | None = None
     questions: Sequence[Question] = ()
     waiting: Mapping[str, Question] = field(default_factory=dict)
-    undirected: Sequence[str] = ()
 
 
 def decide(variant: str, rows: Mapping[str, MetricRow], evidence: Evidence) -> Decision:
@@ -115,7 +113,7 @@ def _open_guardrails(rows: Mapping[str, MetricRow], evidence: Evidence) -> list[
     questions = [evidence.waiting[name] for name in evidence.roles.margins if name in evidence.waiting]
     return questions + [
         _which_way(name, f"{name} {_change(rows[name])}, and it is not known whether that is harm.", ", or =neither")
-        for name in evidence.undirected
+        for name in evidence.roles.undirected
         if name in rows and rows[name].reading.significant
     ]
 

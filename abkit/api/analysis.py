@@ -12,20 +12,19 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from abkit.analysis.checks.logging import judge_file
+from abkit.analysis.experiment import analyse
 from abkit.api.inputs import ConfigSource, as_flags, find_config, gather
+from abkit.api.measuring import measure_experiments
 from abkit.api.offline_side import OfflineSide
 from abkit.api.results import Result
 from abkit.api.workspace import Runtime, Workspace, open_logs
-from abkit.clock import NEVER, day_name, local, parse_time
+from abkit.clock import day_name, local, parse_time
 from abkit.config.settings import Config
 from abkit.errors import InputError, listing, suggestion
-from abkit.logs.ledger import account
-from abkit.logs.quality import Scope, bad_rows, count_rows, identical_rows, rows_by_day
+from abkit.measure.designs import NotComparable
 from abkit.model.directions import stated_direction
-from abkit.online.catalogue import SPREAD_METRICS
-from abkit.online.experiment import analyse_experiment
-from abkit.online.metric import Metric
-from abkit.online.trial import NotComparable, open_trial
+from abkit.model.metric import Metric
 from abkit.progress import Step, progress
 from abkit.results.analysis import Analysis, Experiment, NotAnalysed
 from abkit.version import VERSION
@@ -70,11 +69,11 @@ def run(
     config = find_config(source, inputs.paths)
     until = parse_time(question.until, config.time_zone, "--until") if question.until else None
     with progress(5) as step, open_logs(inputs, config, runtime, step, outputs) as space:
-        analysis = analyse(space, OfflineSide(space, runtime.memory_limit), question, until, step)
+        analysis = analyse_logs(space, OfflineSide(space, runtime.memory_limit), question, until, step)
     return replace(analysis, command=command_line(space, source, question))
 
 
-def analyse(
+def analyse_logs(
     space: Workspace, offline: OfflineSide, question: Question, until: int | None, step: Step, as_of: bool = False
 ) -> Analysis:
     """With `as_of`, the result is the one that a log which ended at `until` would have given."""
@@ -87,30 +86,21 @@ def analyse(
         raise InputError(
             f"{log.where}: has no timestamps, so it cannot be cut at a time. Use abkit analyze without --until."
         )
-    step("Building the views")
-    built = space.build(until, control=question.control)
-    books = account(space.engine, log, until, as_of)
-    items = offline.catalogue_size()
-
-    horizon, windows = NEVER if until is None else until, built.timeline.windows
-    counts = count_rows(space.engine, log, [horizon, *(window.end_us for window in windows.values())])
-    experiments, skipped, not_analysed = [], [], []
-    for name in [question.experiment] if question.experiment else log.experiments:
-        step("Testing the differences")
-        scope = Scope(name, windows[name].first_us, min(windows[name].end_us, horizon))
-        checks = [bad_rows(counts, scope, books.problems), identical_rows(space.engine, scope.end_us)]
-        try:
-            trial = open_trial(space.engine, log, config, built.timeline, name, question.control)
-            found = analyse_experiment(trial, built.metrics, space.money, items, checks)
-            experiments.append(replace(found, rows_by_day=rows_by_day(counts, scope, horizon) if log.timed else {}))
-        except NotComparable as reason:
-            skipped.append(str(reason))
-            if reason.last_day is not None:
-                not_analysed.append(NotAnalysed(name, str(reason), day_name(reason.last_day) if log.timed else None))
+    step("Measuring")
+    names = [question.experiment] if question.experiment else log.experiments
+    measured = measure_experiments(space, names, question.control, until, as_of, offline.listed)
+    step("Testing the differences")
+    experiments, books = [analyse(summary) for summary in measured.summaries], measured.account
+    skipped = [str(reason) for reason in measured.not_comparable.values()]
+    not_analysed = [
+        NotAnalysed(name, str(reason), day_name(reason.last_day) if log.timed else None)
+        for name, reason in measured.not_comparable.items()
+        if reason.last_day is not None
+    ]
     if not experiments and not (as_of and not_analysed):
         lost = [f"{problem.reason} ({problem.rows:,})" for problem in books.problems]
         raise NotComparable(f"{skipped[0]} Rows set aside: {listing(lost, 4)}." if lost else skipped[0])
-    overall = bad_rows(counts, Scope(end_us=horizon), books.problems)
+    overall = judge_file(measured.worst_file)
     if overall.status == "fail" and not as_of and not any(overall in found.checks for found in experiments):
         skipped.append(f"In the log as a whole, {overall.message}")
     step("Computing offline metrics")
@@ -123,7 +113,7 @@ def analyse(
         until=None if until is None else local(until, config.time_zone).isoformat(),
         problems=books.problems,
         mappings=log.mappings,
-        notices=space.notices + skipped + warnings + _unused_directions(config, built.metrics, experiments),
+        notices=space.notices + skipped + warnings + _unused_directions(config, measured.metrics, experiments),
         offline_conventions=conventions,
         files=books.files,
         settings=_shown_settings(config),
@@ -133,7 +123,7 @@ def analyse(
 
 
 def _unused_directions(config: Config, metrics: list[Metric], experiments: list[Experiment]) -> list[str]:
-    names = [*(m.name for m in metrics), *SPREAD_METRICS, *(row.name for e in experiments for row in e.offline)]
+    names = [*(m.name for m in metrics), *(row.name for e in experiments for row in e.offline)]
     unused = [given for given in config.good if not any(stated_direction(name, {given: "up"}) for name in names)]
     return [f"[good] names {given}, which is no metric here. {suggestion(given, names)}" for given in unused]
 

@@ -27,11 +27,6 @@ class OfflineSide:
                 load_strict(engine, "items", [path], TABLES["items"][1], Options(space.config.input.encoding))
                 [(self.listed,)] = engine.rows("SELECT count(DISTINCT item_id) FROM items")
 
-    def catalogue_size(self) -> int:
-        """The items in items.*, or those in the log if they are more."""
-        [(seen,)] = self.space.engine.rows("SELECT count(*) FROM item_keys")
-        return int(max(self.listed, seen))
-
     def _evaluate(self, folder: Path, experiment: Experiment) -> OfflineResult:
         def choose(models: list[str]) -> str:
             return next((model for model in models if model.casefold() == experiment.control.casefold()), models[0])

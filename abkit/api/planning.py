@@ -6,17 +6,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from abkit.analysis.calibration import false_positive_rates
+from abkit.analysis.estimates import arms_of
 from abkit.api.analysis import Question
 from abkit.api.inputs import ConfigSource, find_config, gather
 from abkit.api.workspace import Runtime, open_logs
 from abkit.errors import InputError, listing, suggestion
-from abkit.online.calibration import false_positive_rates
-from abkit.online.experiment import measure_metrics, roles_of
-from abkit.online.measure import Measured, count_events
-from abkit.online.trial import Trial, open_trial
+from abkit.measure.batch import Batch
+from abkit.measure.buckets import bucket_moments
+from abkit.measure.designs import read_designs
+from abkit.measure.summaries import measure_totals
+from abkit.model.summary import Summary
 from abkit.progress import progress
 from abkit.results.findings import Calibration, Plan
 from abkit.stats.power import detectable_difference, users_needed
+
+CALIBRATION_USERS = 20
 
 
 @dataclass(frozen=True)
@@ -47,9 +52,7 @@ class Baseline:
 
 
 @contextmanager
-def _control_group(
-    logs: list[Path], source: ConfigSource, question: Question
-) -> Iterator[tuple[Trial, list[Measured], str | None]]:
+def _control_group(logs: list[Path], source: ConfigSource, question: Question) -> Iterator[tuple[Batch, Summary]]:
     inputs = gather(logs)
     config = find_config(source, inputs.paths)
     with progress(4) as step, open_logs(inputs, config, Runtime(), step, variants="optional") as space:
@@ -59,35 +62,38 @@ def _control_group(
             raise InputError(f"{space.log.where}: choose an experiment with --experiment. {suggestion(name, names)}")
         step("Building the views")
         built = space.build(control=question.control)
-        trial = open_trial(space.engine, space.log, config, built.timeline, name, question.control, alone=True)
-        measured, _ = measure_metrics(trial, built.metrics, count_events(trial), space.money)
-        if not measured:
-            raise InputError(f"{space.log.where}: gives no metric. Set columns.event or [events] in abkit.toml.")
+        enrolment = read_designs(space.engine, space.log, config, built.timeline, [name], question.control, fewest=1)
+        if enrolment.not_comparable:
+            raise enrolment.not_comparable[name]
         step("Measuring the control")
-        yield trial, measured, roles_of(trial, built.metrics, measured).primary
+        batch = Batch(space.engine, space.log, enrolment.designs, enrolment.arms)
+        summary = measure_totals(batch, config, built, enrolment.entered)[name]
+        if not summary.metrics:
+            raise InputError(f"{space.log.where}: gives no metric. Set columns.event or [events] in abkit.toml.")
+        yield batch, summary
 
 
 def baseline_from_logs(
     logs: list[Path], source: ConfigSource, question: Question, metric: str | None, users_per_day: float | None
 ) -> Baseline:
-    with _control_group(logs, source, question) as (trial, measured, primary):
-        by_name = {entry.name: entry for entry in measured}
-        if not (name := metric or primary):
+    with _control_group(logs, source, question) as (batch, summary):
+        by_name, design = {entry.name: entry for entry in summary.metrics if not entry.spread}, summary.design
+        if not (name := metric or summary.roles.primary):
             raise InputError(
-                f"{trial.log.where}: has no usual primary metric. Set --metric to one of: {listing(by_name)}."
+                f"{batch.log.where}: has no usual primary metric. Set --metric to one of: {listing(by_name)}."
             )
         if name not in by_name:
             raise InputError(f"--metric: these logs give no {name}. {suggestion(name, by_name)}")
-        arm = by_name[name].arms[trial.control]
+        arm = arms_of(summary, by_name[name])[design.control]
         if not arm.estimate or not arm.estimate.variance or arm.estimate.value <= 0:
             raise InputError(
-                f"{trial.log.where}: {name} is zero or does not vary in the control. Choose another --metric."
+                f"{batch.log.where}: {name} is zero or does not vary in the control. Choose another --metric."
             )
-        days = max(trial.entered) - min(trial.entered) + 1
+        days = summary.days
         return Baseline(
             arm.estimate.value,
-            arm.estimate.variance * trial.users[trial.control],
-            users_per_day or (sum(trial.users.values()) / days if trial.log.timed else None),
+            arm.estimate.variance * summary.users[design.control],
+            users_per_day or (sum(summary.users.values()) / days if batch.log.timed else None),
             max(1 - arm.adjusted.variance / arm.estimate.variance, 0) if arm.adjusted else None,
             name,
         )
@@ -132,5 +138,9 @@ def plan(baseline: Baseline, goal: Goal) -> Plan:
 
 
 def calibrate(logs: list[Path], source: ConfigSource, question: Question, splits: int, seed: int) -> Calibration:
-    with _control_group(logs, source, question) as (trial, measured, _):
-        return false_positive_rates(trial, measured, splits, seed)
+    with _control_group(logs, source, question) as (batch, summary):
+        if (users := summary.users[summary.design.control]) < CALIBRATION_USERS:
+            raise InputError(
+                f"{batch.log.where}: the control has {users} users. Calibration needs {CALIBRATION_USERS} or more."
+            )
+        return false_positive_rates(summary, bucket_moments(batch, summary), splits, seed)

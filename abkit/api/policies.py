@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from abkit.analysis.checks.logging import judge_file, judge_repeats
 from abkit.api.inputs import ConfigSource, find_config, gather
 from abkit.api.workspace import Runtime, Workspace, open_logs
 from abkit.clock import NEVER
 from abkit.engine.duck import DuckEngine
-from abkit.engine.views import view_sql
+from abkit.engine.files import view_sql
 from abkit.errors import InputError
 from abkit.logs.ledger import Account, account
-from abkit.logs.quality import Scope, bad_rows, count_rows, identical_rows
+from abkit.logs.quality import Scope, count_rows, identical_rows, worst_file
+from abkit.measure.builtin import linked_events
 from abkit.offline.counterfactual import estimate_policy
 from abkit.offline.interleaving import compare_teams
-from abkit.online.builtin import linked_events
 from abkit.progress import progress
 from abkit.quoting import identifier
 from abkit.results.findings import Counterfactual, Interleaving
@@ -40,7 +41,8 @@ def _impressions(logs: list[Path], source: ConfigSource, skip: list[Path]) -> It
 
 def _warnings(space: Workspace, books: Account) -> list[str]:
     alone = ["Each row is treated as its own user."] if space.log.row_units else []
-    checks = bad_rows(count_rows(space.engine, space.log), Scope(), books.problems), identical_rows(space.engine, NEVER)
+    worst = worst_file(count_rows(space.engine, space.log), Scope(), books.problems)
+    checks = judge_file(worst), judge_repeats(*identical_rows(space.engine, [NEVER]))
     return alone + [check.message for check in checks if check.status != "pass"]
 
 

@@ -12,21 +12,26 @@ from abkit.api.workspace import Runtime, open_logs
 from abkit.config.settings import Definitions
 from abkit.engine.duck import open_duckdb
 from abkit.errors import InputError, suggestion
-from abkit.online.builtin import builtin_metrics, everything_logged
-from abkit.online.measure import ratio_sql
-from abkit.online.views import default_queries
+from abkit.measure.builtin import builtin_metrics
+from abkit.measure.variables import ratio_sql
+from abkit.measure.views import CACHED, KEPT, view_queries
 from abkit.progress import progress
 
 
 def views_sql(logs: list[Path], source: ConfigSource, dialect: str) -> str:
     """Statements that create every view over a table named `events`."""
-    queries = default_queries()
+    queries = view_queries({})
     if logs:
         with progress(2) as step, open_logs(gather(logs), find_config(source, logs), Runtime(), step) as space:
             queries = space.build(create=False).queries
-    return _header(dialect) + "\n".join(
-        f"CREATE VIEW {name} AS\n{_in(sql, dialect)};\n" for name, sql in queries.items()
-    )
+    return _header(dialect) + "\n".join(_create(name, _in(sql, dialect), dialect) for name, sql in queries.items())
+
+
+def _create(name: str, sql: str, dialect: str) -> str:
+    """PostgreSQL guesses one row for a deep view, and then joins by nested loops. Kept rows give it true counts."""
+    if dialect == "postgres" and name in (*KEPT, *CACHED, "settings"):
+        return f"CREATE MATERIALIZED VIEW {name} AS\n{sql};\nANALYZE {name};\n"
+    return f"CREATE VIEW {name} AS\n{sql};\n"
 
 
 def metric_sql(name: str, logs: list[Path], source: ConfigSource, dialect: str) -> str:
@@ -37,7 +42,7 @@ def metric_sql(name: str, logs: list[Path], source: ConfigSource, dialect: str) 
             if name in found.left_out and name not in dict(known):
                 raise InputError(f"{name} is left out of {found.name}. {found.left_out[name]}")
     else:
-        known = [(m.name, ratio_sql(m, None)) for m in builtin_metrics(Definitions(), everything_logged())]
+        known = [(m.name, ratio_sql(m, None)) for m in builtin_metrics(Definitions()) if m.is_ratio]
     if name not in dict(known):
         raise InputError(
             f"{name}: no such metric, file or folder. {suggestion(name, dict(known))} Add LOGS for your own metrics."
@@ -46,7 +51,7 @@ def metric_sql(name: str, logs: list[Path], source: ConfigSource, dialect: str) 
 
 
 def _header(dialect: str) -> str:
-    if dialect in ("duckdb", "spark"):
+    if dialect in ("duckdb", "spark", "postgres"):
         return ""
     return f"-- Translated for {dialect} by SQLGlot. It has not been run there.\n"
 

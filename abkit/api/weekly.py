@@ -10,14 +10,14 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from abkit.api.analysis import Question, analyse, command_line
+from abkit.api.analysis import Question, analyse_logs, command_line
 from abkit.api.inputs import ConfigSource, find_config, gather
 from abkit.api.offline_side import OfflineSide
 from abkit.api.workspace import Runtime, Workspace, open_logs
 from abkit.clock import local, micros, parse_time
 from abkit.errors import InputError
 from abkit.logs.quality import Scope, count_rows, rows_by_day
-from abkit.online.trial import NotComparable
+from abkit.measure.designs import NotComparable
 from abkit.output import write_files
 from abkit.progress import progress
 from abkit.report.markdown import digest
@@ -49,7 +49,7 @@ def weekly(
             rows_now = cache(lambda name: rows_by_day(counts, Scope(name)))
             for week, end in _weeks(space, now):
                 try:
-                    analysis = analyse(space, offline, question, end, step, as_of=True)
+                    analysis = analyse_logs(space, offline, question, end, step, as_of=True)
                 except NotComparable as reason:
                     failure = reason
                     continue

@@ -17,11 +17,7 @@ from abkit.logs.load import Loaded, load
 from abkit.logs.money import Money, settle_money
 from abkit.logs.prepare import Log, Variants, prepare
 from abkit.logs.wide import unfold
-from abkit.measure.timeline import Timeline, enrol
-from abkit.online import views
-from abkit.online.catalogue import SPREAD_METRICS, catalogue
-from abkit.online.measure import unmet_needs
-from abkit.online.metric import Metric
+from abkit.measure.build import Built, build
 from abkit.progress import Step
 from abkit.sources.formats import expected_bytes, is_spark_frame
 
@@ -32,13 +28,6 @@ class Runtime:
     db: Path | None = None
     memory_limit: str | None = None
     master: str | None = None
-
-
-@dataclass(frozen=True)
-class Built:
-    timeline: Timeline
-    metrics: list[Metric]
-    queries: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -54,18 +43,7 @@ class Workspace:
     def build(self, until: int | None = None, create: bool = True, control: str | None = None) -> Built:
         """Define `events` up to a time, and every view on top of it."""
         define_events(self.engine, self.log, self.carried, self.money, until)
-        metrics = catalogue(self.engine, self.log, self.config)
-        known = [*(metric.name for metric in metrics), *SPREAD_METRICS]
-        for plan in (self.config.experiment, *self.config.experiments.values()):
-            check_keys("primary or guardrails", [*filter(None, [plan.primary]), *(plan.guardrails or ())], known)
-        check_keys("statistics.winsorize", self.config.statistics.winsorize, known)
-        entries = views.entries_sql(self.engine, self.config)
-        timeline = enrol(self.engine, self.log, self.config, entries, control)
-        unmet = {name: unmet_needs(self.log, window, self.money) for name, window in timeline.windows.items()}
-        queries = views.view_queries(self.log, self.config, timeline, entries, metrics, unmet)
-        if create:
-            views.create_views(self.engine, queries)
-        return Built(timeline, metrics, queries)
+        return build(self.engine, self.log, self.config, self.money, control, create)
 
 
 def _open_engine(files: list[Found], runtime: Runtime) -> AbstractContextManager[Engine]:

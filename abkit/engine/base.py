@@ -37,6 +37,10 @@ class Engine(ABC):
         """As `table`, but the rows are needed only in this run. A --db file may keep just the query."""
         self.table(name, sql)
 
+    def scratch_table(self, name: str, sql: str) -> None:
+        """As `table`, for rows that no view reads, and that a --db file therefore does not keep."""
+        self.table(name, sql)
+
     @abstractmethod
     def append(self, name: str, tables: Sequence[Table], select: str) -> None:
         """Add the rows of `select` to a table, and any new columns. It reads `tables` as `scanned`."""

@@ -1,30 +1,19 @@
 """Ask the engine how often items occur, with and without each random group of users."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from typing import Any
 
 from abkit.engine.base import Engine
+from abkit.engine.files import query_sql
+from abkit.model.summary import Spread
 
 GROUPS = 20
 
 
-@dataclass(frozen=True)
-class Spread:
-    """Histograms of item counts: for all users, and without each group."""
-
-    whole: Counter[int]
-    without: list[Counter[int]]
-
-
-def query_spreads(engine: Engine, counts: str, item: str, groups: int = GROUPS) -> dict[str, Spread]:
+def query_spreads(engine: Engine, counts: str, item: str) -> dict[Any, Spread]:
     """`counts` has one row per variant, user_group and `item`, with the times that it occurs as `n`."""
-    found = engine.rows(f"""
-        WITH counts AS ({counts}),
-        totals AS (SELECT variant, {item}, sum(n) AS total, min(user_group) AS first_group FROM counts GROUP BY 1, 2)
-        SELECT variant, user_group, total, n, count(*), count(CASE WHEN user_group = first_group THEN 1 END)
-        FROM counts JOIN totals USING (variant, {item}) GROUP BY 1, 2, 3, 4
-    """)
-    spreads: dict[str, Spread] = defaultdict(lambda: Spread(Counter(), [Counter() for _ in range(groups)]))
+    found = engine.rows(query_sql("item_histograms", counts=counts, item=item))
+    spreads: dict[Any, Spread] = defaultdict(lambda: Spread(Counter(), [Counter() for _ in range(GROUPS)]))
     for variant, group, total, in_group, items, first_seen in found:
         spreads[variant].whole[total] += first_seen
         spreads[variant].without[group][total] -= items

@@ -9,25 +9,26 @@ from typing import Any, TypeVar
 import numpy as np
 
 from abkit.engine.base import Engine
-from abkit.stats.moments import Moments
+from abkit.model.moments import Moments
 
 Key = TypeVar("Key", bound=Hashable)
-Cell = tuple[str, Any]
+Cell = tuple[Any, Any]
 
 
 @dataclass(frozen=True)
 class Population:
-    """`relation` has a row per user, with `variant` and `unit_id`. If `clustered`, units are summed first."""
+    """`relation` has a row per user, with the column `group` and `unit_id`. If `clustered`, units are summed first."""
 
     relation: str
     clustered: bool = False
+    group: str = "variant"
 
     def values(self, expressions: Sequence[str], by: str = "''") -> str:
-        """A query with a row per unit: variant, level, and each expression as v0, v1 ..."""
+        """A query with a row per unit: its group as variant, level, and each expression as v0, v1 ..."""
         cast = [f"CAST({expression} AS DOUBLE)" for expression in expressions]
         listed = ", ".join(f"{f'sum({sql})' if self.clustered else sql} AS v{n}" for n, sql in enumerate(cast))
         grouping = " GROUP BY 1, 2, unit_id" if self.clustered else ""
-        return f"SELECT variant, {by} AS level, {listed} FROM {self.relation}{grouping}"
+        return f"SELECT {self.group} AS variant, {by} AS level, {listed} FROM {self.relation}{grouping}"
 
 
 def query_moments(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from abkit.clock import NEVER, local
 from abkit.engine.base import Engine
-from abkit.engine.views import view_sql
+from abkit.engine.files import view_sql
 from abkit.logs.duplicates import DUPLICATE
 from abkit.logs.prepare import Log
 from abkit.logs.screen import PLAUSIBLE_DAYS, STRAY

@@ -22,7 +22,8 @@ CALENDAR = {"date", "dt", "ds", "day", "month", "year", "hour", "week", "eventda
 RESERVED = (
     "timestamp user_id event event_name experiment variant item_id position impression_id watch_pct revenue order_id"
     " slot unit_id time_us at_us start_us end_us entered_us participant since_entry event_day event_age item_key"
-    " entry_distance arm own_unit followed_us assigned_us keep_early_assignments buyer refunded_order ordered_us"
+    " entry_distance arm own_unit own_variant at_entry"
+    " followed_us assigned_us keep_early_assignments buyer refunded_order ordered_us"
     " ordered_in"
 )
 

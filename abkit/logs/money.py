@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from abkit.clock import DAY, NEVER
 from abkit.config.settings import Config
 from abkit.engine.base import Engine
-from abkit.errors import listing, setting
 from abkit.logs.prepare import Log
 from abkit.logs.vocabulary import MONEY
+from abkit.model.summary import MixedCurrencies
 from abkit.quoting import case, literal
 
 MAX_CURRENCY_DAYS = 1_000_000
@@ -35,17 +35,13 @@ class Money:
     def converted(self, amount: str) -> str:
         return f"{amount} * {self.rate}" if self.rate else amount
 
-    def problem(self, first_us: int, end_us: int) -> str | None:
-        """Why the amounts of a stretch of time cannot be added up, if they cannot."""
+    def mixed(self, first_us: int, end_us: int) -> MixedCurrencies | None:
+        """What keeps the amounts of a stretch of time from being added up, if anything does."""
         found = {part.currency for part in self.amounts if part.last_us >= first_us and part.first_us < end_us}
         named = sorted(code for code in found if code)
-        if unknown := [code for code in named if code not in self.rated]:
-            flags = [setting("currency.report", self.currency or "CODE")]
-            flags += [setting(f"currency.rates.{code}", "RATE") for code in unknown[:5]]
-            return f"Revenue is in {listing(named)}, with no rate for {listing(unknown)}. Add {' '.join(flags)}."
-        if None in found and named and len({part.currency for part in self.amounts}) > 2:
-            return "Some amounts name no currency, in a log with several. Fill in their currency."
-        return None
+        unrated = [code for code in named if code not in self.rated]
+        unnamed = None in found and named and len({part.currency for part in self.amounts}) > 2
+        return MixedCurrencies(self.currency, named, unrated) if unrated or unnamed else None
 
 
 def amount_columns(log: Log) -> list[str]:

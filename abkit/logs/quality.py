@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 
 from abkit.clock import DAY, NEVER, day_name
 from abkit.engine.base import Engine
-from abkit.errors import listing
 from abkit.logs.duplicates import DUPLICATE
 from abkit.logs.ledger import UNPARSED
 from abkit.logs.prepare import Log
 from abkit.logs.screen import STRAY
-from abkit.results.analysis import Check, Problem
+from abkit.model.summary import BadFile
+from abkit.results.analysis import Problem
 
-MAX_BAD_SHARE = 0.01
 HARMLESS = (None, DUPLICATE, "repeated header")
 
 
@@ -76,8 +75,8 @@ def rows_by_day(counts: Sequence[RowCount], scope: Scope, until: int = NEVER) ->
     return dict(sorted((+days).items()))
 
 
-def bad_rows(counts: Sequence[RowCount], scope: Scope, problems: Sequence[Problem]) -> Check:
-    """A bad row with no time is taken to be like the other rows of its file."""
+def worst_file(counts: Sequence[RowCount], scope: Scope, problems: Sequence[Problem]) -> BadFile | None:
+    """The file with the largest share of bad rows. One with no time is taken to be like the rest of its file."""
     timed = [count for count in counts if count.first_us is not None]
     elsewhere = {count.file for count in timed} - {count.file for count in timed if scope.holds(count)}
     whole: Counter[str] = Counter()
@@ -92,17 +91,17 @@ def bad_rows(counts: Sequence[RowCount], scope: Scope, problems: Sequence[Proble
             lost[count.file][count.problem] += count.rows
             shares[count.file] += count.rows / (whole if count.first_us is None else inside)[count.file]
     if not lost:
-        return Check("bad_rows", "pass", "Every row that bears on the experiment could be read.")
+        return None
     worst = max(sorted(lost), key=lambda file: shares[file])
-    examples = {p.reason: f", such as {p.examples[0]}" for p in problems if p.file == worst and p.examples}
-    reasons = listing(f"{reason}: {n:,}{examples.get(reason, '')}" for reason, n in sorted(lost[worst].items()))
-    message = f"{lost[worst].total():,} rows of {worst} ({shares[worst]:.2%}) are set aside ({reasons})."
-    return Check("bad_rows", "fail" if round(shares[worst], 12) > MAX_BAD_SHARE else "warn", message)
+    examples = {
+        problem.reason: problem.examples[0] for problem in problems if problem.file == worst and problem.examples
+    }
+    return BadFile(
+        worst, shares[worst], {reason: (n, examples.get(reason)) for reason, n in sorted(lost[worst].items())}
+    )
 
 
-def identical_rows(engine: Engine, end_us: int) -> Check:
-    [(repeats,)] = engine.rows(f"SELECT sum(repeats) FROM identical_rows WHERE time_us IS NULL OR time_us < {end_us}")
-    if not repeats:
-        return Check("identical_rows", "pass", "No row repeats another.")
-    advice = "They are kept; an event_id would tell if they should be."
-    return Check("identical_rows", "warn", f"Rows that repeat another in every column: {repeats:,}. {advice}")
+def identical_rows(engine: Engine, ends: Sequence[int]) -> list[int]:
+    """The rows that repeat another, before each of some times."""
+    sums = ", ".join(f"sum(CASE WHEN time_us IS NULL OR time_us < {end} THEN repeats END)" for end in ends)
+    return [int(repeats or 0) for repeats in engine.rows(f"SELECT {sums} FROM identical_rows")[0]]

@@ -7,28 +7,17 @@ from dataclasses import dataclass, replace
 from abkit.clock import DAY, HOUR, NEVER, day_sql, day_start, parse_time
 from abkit.config.settings import Config
 from abkit.engine.base import Engine
+from abkit.engine.files import query_sql, view_sql
 from abkit.errors import InputError
 from abkit.logs.prepare import Log
 from abkit.measure.variants import check_variants, set_aside
-from abkit.quoting import literal
+from abkit.model.design import Window
+from abkit.quoting import literal, literals
 
 # A log has reached an end if, on earlier days, its last hours held at most this share of the rows, or this many.
 QUIET_SHARE, QUIET_ROWS = 0.02, 5
 # Entry times are unknown if more than this share of the users have none.
 GUESSED_SHARE = 0.01
-NO_VARIANTS = "SELECT CAST(NULL AS VARCHAR) AS experiment, CAST(NULL AS VARCHAR) AS variant WHERE false"
-
-
-@dataclass(frozen=True)
-class Window:
-    """One experiment's time. `first_us` is its first assignment, and `by_users` says that planned_users set its end."""
-
-    start_us: int
-    end_us: int
-    first_us: int = 0
-    by_users: bool = False
-    entries_known: bool = True
-    set_aside: dict[str, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -39,16 +28,19 @@ class Timeline:
     last: int
     windows: dict[str, Window]
 
+    def day(self, time_us: str, zone: str) -> str:
+        return day_sql(time_us, zone, self.first, self.last)
+
 
 def enrol(engine: Engine, log: Log, config: Config, entries: str, control: str | None) -> Timeline:
     """Create `settings`, `other_variants` and `entries`. With no end, a plan ends on the day that it is reached."""
     [(first, last)] = engine.rows("SELECT min(time_us), max(time_us) FROM events")
     timeline = Timeline(first or 0, last or 0, {name: _planned(name, log, config) for name in log.experiments})
     while True:
-        engine.view("settings", settings_sql(log, timeline))
+        engine.view("settings", view_sql("settings", **settings_span(log, timeline)))
         others = _other_variants(engine, log, config, control)
         timeline = replace(timeline, windows={n: replace(w, set_aside=others[n]) for n, w in timeline.windows.items()})
-        engine.view("other_variants", other_variants_sql(timeline))
+        engine.view("other_variants", view_sql("other_variants", **labels_span(timeline)))
         engine.table("entries", entries)
         windows = _observed(engine, log, config, timeline)
         if all(windows[name].end_us == window.end_us for name, window in timeline.windows.items()):
@@ -71,25 +63,19 @@ def _other_variants(engine: Engine, log: Log, config: Config, control: str | Non
     for plan in (config.experiment, *config.experiments.values()):
         check_variants(plan.variants, labels)
     users: dict[str, dict[str, int]] = defaultdict(dict)
-    if len(labels) > 2 or any(config.plan(name).split or config.plan(name).variants for name in log.experiments):
-        for experiment, variant, count in engine.rows("""
-            SELECT events.experiment, variant, count(DISTINCT user_id) FROM events
-            JOIN settings ON events.experiment = settings.experiment
-            WHERE variant IS NOT NULL AND coalesce(time_us < end_us, true) GROUP BY 1, 2
-        """):
+    alone, plans = len(log.experiments) == 1, {name: config.plan(name) for name in log.experiments}
+    seen = {name: labels if alone else log.variants.get(name, ()) for name in plans}
+    if doubtful := [name for name, plan in plans.items() if len(seen[name]) > 2 or plan.split or plan.variants]:
+        query = query_sql("variant_users", experiments=f"events.experiment IN ({literals(doubtful)})")
+        for experiment, variant, count in engine.rows(query):
             users[experiment][variant] = count
-    alone = len(log.experiments) == 1
     return {n: {v: users[n][v] for v in set_aside(n, users[n], config, control, alone)} for n in log.experiments}
 
 
 def _observed(engine: Engine, log: Log, config: Config, timeline: Timeline) -> dict[str, Window]:
-    found = engine.rows(f"""
-        SELECT experiment, {day_sql("entered_us", config.time_zone, timeline.first, timeline.last)}, count(*),
-            count(CASE WHEN entry_is_guessed THEN 1 END), min(coalesce(nullif(assigned_us, 0), entered_us))
-        FROM entries WHERE coalesce(excluded, '') NOT IN ('user filtered out', 'variant set aside') GROUP BY 1, 2
-    """)
+    found = engine.rows(query_sql("entry_days", day=timeline.day("entered_us", config.time_zone)))
     windows = dict(timeline.windows)
-    for name, rows in itertools.groupby(sorted(found), lambda row: row[0]):
+    for name, rows in itertools.groupby(found, lambda row: row[0]):
         _, days, users, guessed, firsts = zip(*rows, strict=True)
         window = replace(windows[name], first_us=min(firsts), entries_known=sum(guessed) <= GUESSED_SHARE * sum(users))
         planned = config.plan(name).planned_users
@@ -105,26 +91,23 @@ def has_reached(engine: Engine, timeline: Timeline, end_us: int) -> bool:
     silence = end_us - timeline.last
     if silence <= HOUR // 4 or silence > DAY:
         return silence <= DAY
-    [(rows, late, first)] = engine.rows(f"""
-        SELECT count(*), count(CASE WHEN ({end_us} - time_us - 1) % {DAY} + 1 < {silence} THEN 1 END), min(time_us)
-        FROM events WHERE time_us BETWEEN {end_us - 8 * DAY} AND {end_us - DAY - 1}
-    """)
+    [(rows, late, first)] = engine.rows(query_sql("late_hours", end=end_us, silence=silence))
     if not rows:
         return silence <= HOUR or timeline.first == timeline.last
     return bool(late <= max(QUIET_SHARE * rows, QUIET_ROWS * ((end_us - first - 1) // DAY)))
 
 
-def settings_sql(log: Log, timeline: Timeline) -> str:
+def settings_span(log: Log, timeline: Timeline) -> dict[str, str]:
     rows = []
     for name, window in timeline.windows.items():
         times = {"start_us": window.start_us, "end_us": window.end_us}
         times |= {"log_start_us": timeline.first, "log_end_us": timeline.last}
         columns = ", ".join(f"CAST({value} AS BIGINT) AS {column}" for column, value in times.items())
         rows.append(f"SELECT {literal(name)} AS experiment, {columns}, {not log.per_user} AS keep_early_assignments")
-    return "\nUNION ALL\n".join(rows)
+    return {"settings": "\nUNION ALL\n".join(rows)}
 
 
-def other_variants_sql(timeline: Timeline) -> str:
-    pairs = [(name, variant) for name, window in timeline.windows.items() for variant in window.set_aside or ()]
+def labels_span(timeline: Timeline) -> dict[str, str]:
+    pairs = [(name, variant) for name, window in timeline.windows.items() for variant in window.set_aside]
     rows = [f"SELECT {literal(name)} AS experiment, {literal(variant)} AS variant" for name, variant in pairs]
-    return "\nUNION ALL\n".join(rows) or NO_VARIANTS
+    return {"labels": "\nUNION ALL\n".join(rows)} if rows else {}

@@ -1,51 +1,64 @@
 """Which metrics decide: the primary one, and the guardrails."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 from abkit.config.settings import Experiment
 from abkit.model.directions import KINDS, outcome_kind
-from abkit.results.analysis import Good, Role
+from abkit.model.metric import Metric
+from abkit.results.analysis import ROLES, Role
 
-PRIMARIES = ("ctr", "conversion", "revenue_per_user")
-GUARDRAILS = ("long_ctr", "conversion", "revenue_per_user", "retention_d7")
 # Of several columns of one kind, these are the surest.
 PLAINEST = ("ctr", "conversion", "converted", "revenue")
 
 
 @dataclass(frozen=True)
 class Roles:
-    """`margins` has each guardrail. They are `named` if the settings list them, and else abkit's defaults."""
+    """`margins` has each guardrail. They are `named` if the settings list them, and else abkit's defaults.
+
+    The `undirected` columns would be guardrails if their good direction were known.
+    """
 
     primary: str | None
-    margins: dict[str, float]
-    named: bool
+    margins: dict[str, float] = field(default_factory=dict)
+    named: bool = False
+    undirected: tuple[str, ...] = ()
 
     def of(self, metric: str) -> Role:
         return "primary" if metric == self.primary else "guardrail" if metric in self.margins else "secondary"
 
+    def ranked(self, metrics: Sequence[Metric]) -> list[Metric]:
+        return sorted(metrics, key=lambda metric: ROLES.index(self.of(metric.name)))
 
-def assign_roles(plan: Experiment, measured: Mapping[str, Good], offered: Mapping[str, Good], per_user: bool) -> Roles:
-    """`measured` and `offered` give the good direction of the metrics with values, and of all possible ones."""
-    primary = plan.primary or (_primary_column(measured, offered) if per_user else _primary_metric(measured))
-    margins = plan.guardrails
-    if margins is None:
-        usual = [name for name, good in offered.items() if good != "neither" and (per_user or name in GUARDRAILS)]
-        margins = dict.fromkeys(usual, 0.0)
-    return Roles(primary, {n: margin for n, margin in margins.items() if n != primary}, plan.guardrails is not None)
-
-
-def _primary_metric(measured: Mapping[str, Good]) -> str | None:
-    return next((name for name in PRIMARIES if name in measured), None)
+    def watched(self, metrics: Sequence[Metric]) -> list[Metric]:
+        """Those that get segments and series: the primary or else the first, and named guardrails."""
+        ranked = self.ranked(metrics)
+        chosen = [m for m in ranked if m.name == self.primary or (self.named and m.name in self.margins)]
+        return chosen if self.primary else chosen or [metric for metric in ranked if metric.is_ratio][:1]
 
 
-def _primary_column(measured: Mapping[str, Good], offered: Mapping[str, Good]) -> str | None:
+def assign_roles(plan: Experiment, metrics: Sequence[Metric], measured: Collection[str], per_user: bool) -> Roles:
+    """`metrics` are all that the log might give. Your own decide only where the settings say so."""
+    if plan.primary:
+        primary: str | None = plan.primary
+    elif per_user:
+        primary = _primary_column([metric.name for metric in metrics if not metric.custom])
+    else:
+        primary = next((m.name for m in metrics if "primary" in m.role and m.name in measured), None)
+    if plan.guardrails is not None:
+        return Roles(primary, {name: margin for name, margin in plan.guardrails.items() if name != primary}, True)
+    usual = [metric for metric in metrics if "guardrail" in metric.role and metric.name != primary]
+    undirected = tuple(metric.name for metric in usual if metric.good == "neither")
+    return Roles(primary, {metric.name: 0.0 for metric in usual if metric.good != "neither"}, False, undirected)
+
+
+def _primary_column(columns: Sequence[str]) -> str | None:
     """The only outcome, or the only one of the first kind. Of retention columns, the longest is meant."""
-    if len(offered) == 1:
-        return next(iter(measured), None)
+    if len(columns) == 1:
+        return columns[0]
     for kind in KINDS:
-        names = [name for name in offered if outcome_kind(name) == kind]
+        names = [name for name in columns if outcome_kind(name) == kind]
         if kind == "retention" and len({re.sub(r"\d+", "", name) for name in names}) == 1:
             return max(names, key=lambda name: int(re.sub(r"\D", "", name) or 0))
         if names := [name for name in names if name in PLAINEST] or names:

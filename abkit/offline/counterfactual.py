@@ -11,6 +11,7 @@ from abkit.engine.moments import Population, query_moments
 from abkit.engine.sums import steady_sum
 from abkit.errors import InputError, listing
 from abkit.logs.prepare import Log
+from abkit.model.moments import Moments
 from abkit.names import plain_name
 from abkit.offline.inputs import ITEM
 from abkit.quoting import identifier, literal
@@ -18,7 +19,7 @@ from abkit.results.analysis import Ledger
 from abkit.results.findings import Counterfactual, PolicyValue
 from abkit.sources.strict import Options, Schema, load_strict
 from abkit.stats.compare import interval
-from abkit.stats.moments import Moments, ratio_estimate
+from abkit.stats.ratio import ratio_estimate
 
 PROPENSITY = ("propensity", "propensity_score", "pscore", "logging_probability", "action_prob")
 TARGET = ("target_probability", "policy_probability", "candidate_probability", "target_propensity")

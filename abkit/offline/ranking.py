@@ -4,8 +4,8 @@ import itertools
 import math
 
 from abkit.config.settings import Offline
+from abkit.engine.files import view_sql
 from abkit.engine.sums import steady_sum
-from abkit.engine.views import view_sql
 from abkit.errors import InputError
 from abkit.offline.inputs import Inputs
 from abkit.offline.scores import Score, Scoreboard

@@ -5,13 +5,13 @@ from typing import Any
 
 from abkit.engine.sums import steady_sum
 from abkit.errors import InputError, listing
+from abkit.model.moments import Estimate
 from abkit.offline.inputs import Inputs
 from abkit.offline.scores import Score, Scoreboard
 from abkit.quoting import literal, literals
 from abkit.results.analysis import OfflineRow, OfflineValue
 from abkit.stats.binary import sign_test, wilson
 from abkit.stats.compare import compare
-from abkit.stats.moments import Estimate
 
 TIES = ("tie", "both", "neither", "same", "equal", "none", "no preference")
 

@@ -8,10 +8,10 @@ from typing import Any
 from abkit.engine.duck import DuckEngine
 from abkit.engine.moments import Population, query_moments
 from abkit.model.directions import offline_direction, stated_direction
+from abkit.model.moments import Estimate, Moments
 from abkit.quoting import literal
 from abkit.results.analysis import Good, OfflineRow, OfflineValue
 from abkit.stats.compare import floored, interval, paired
-from abkit.stats.moments import Estimate, Moments
 
 # The metrics that can be negative.
 SIGNED = ("mcc", "pearson", "spearman", "kendall", "trust_score")

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from abkit.config.settings import Offline
 from abkit.engine.histograms import GROUPS, query_spreads
 from abkit.engine.sums import steady_sum
+from abkit.model.moments import Estimate
 from abkit.offline.inputs import Inputs
 from abkit.offline.scores import Score, Scoreboard
 from abkit.stats import concentration
 from abkit.stats.concentration import Histogram
-from abkit.stats.moments import Estimate
 
 USER_GROUP = f"CAST(hash(user_id) % {GROUPS} AS INTEGER)"
 

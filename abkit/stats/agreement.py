@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
-from abkit.stats.moments import Vector
+from abkit.model.moments import Vector
 
 RESAMPLES = 1000
 

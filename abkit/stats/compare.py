@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from scipy.special import stdtr, stdtrit
 
-from abkit.stats.moments import Estimate
+from abkit.model.moments import Estimate
 
 Interval = tuple[float, float]
 

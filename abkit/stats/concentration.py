@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from abkit.stats.moments import Estimate, Vector
+from abkit.model.moments import Estimate, Vector
 
 Histogram = Mapping[int, int]
 HEAD = 0.2
@@ -48,6 +48,9 @@ def entropy(histogram: Histogram, catalogue: int) -> float:
     """Shannon entropy in bits."""
     total = volume(histogram)
     return math.fsum(items * count / total * math.log2(total / count) for count, items in histogram.items() if count)
+
+
+MEASURES = {measure.__name__: measure for measure in (gini, coverage, long_tail_share, entropy)}
 
 
 def inter_list_diversity(histogram: Histogram, lists: int, length: int) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from abkit.stats.moments import Estimate, Moments, Vector
+from abkit.model.moments import Estimate, Moments, Vector
 
 # With fewer units than this, fitting the slopes costs more than they gain.
 MIN_CONTRIBUTORS = 30
@@ -15,7 +15,7 @@ def cuped(arms: Sequence[Moments]) -> tuple[list[Estimate], Vector] | None:
 
     One set of slopes serves all arms, and is returned too. Assumes that the variant cannot affect the covariates.
     """
-    if any(arm.contributors < MIN_CONTRIBUTORS or arm.ratio is None for arm in arms):
+    if len(arms[0].sums) < 3 or any(arm.contributors < MIN_CONTRIBUTORS or arm.ratio is None for arm in arms):
         return None
     n = sum(arm.n for arm in arms)
     spread = sum(arm.covariance[2:, 2:] * (arm.n - 1) for arm in arms) / np.float64(n - len(arms))

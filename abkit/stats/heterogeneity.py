@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import chdtrc
 
+from abkit.model.moments import Estimate, Moments
 from abkit.stats.compare import lift_variance, two_sided_p
-from abkit.stats.moments import Estimate, Moments
 
 # A smaller group's variance is too noisy to weigh it by.
 MIN_DF = 29

@@ -9,10 +9,11 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
+from abkit.model.moments import Moments
 from abkit.stats import bayes, binary, counts, multiple, sequential
 from abkit.stats.compare import compare, lift_variance
 from abkit.stats.cuped import cuped
-from abkit.stats.moments import Moments, ratio_estimate
+from abkit.stats.ratio import ratio_estimate
 from benchmarks import study
 
 RNG = np.random.default_rng(0)
@@ -21,7 +22,7 @@ quick = settings(max_examples=50, deadline=None, derandomize=True, database=None
 
 
 def moments(sample):
-    return Moments(len(sample), len(sample), sample.sum(axis=0), np.cov(sample.T))
+    return Moments.of(sample)
 
 
 @quick

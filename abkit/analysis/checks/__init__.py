@@ -1,0 +1,31 @@
+"""The health checks. Each reads a summary and its tested metrics, and gives a finding, or None if it does not apply."""
+
+from collections.abc import Callable, Sequence
+
+from abkit.analysis.checks import effect, logging, split, users
+from abkit.model.summary import Summary
+from abkit.results.analysis import Check, MetricRow
+
+CHECKS: tuple[Callable[[Summary, Sequence[MetricRow]], Check | None], ...] = (
+    split.sample_ratio,
+    split.sample_ratio_by_day,
+    split.changing_split,
+    split.sample_ratio_by_segment,
+    users.crossover,
+    users.other_variants,
+    users.pre_period_balance,
+    users.heavy_tails,
+    effect.clicks_without_value,
+    logging.bad_rows,
+    logging.identical_rows,
+    logging.event_logging,
+    users.bots,
+    logging.amounts,
+    logging.missing_days,
+    effect.novelty,
+    effect.interaction,
+)
+
+
+def run_checks(summary: Summary, rows: Sequence[MetricRow]) -> list[Check]:
+    return [found for check in CHECKS if (found := check(summary, rows))]

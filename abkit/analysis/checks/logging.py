@@ -1,0 +1,102 @@
+"""Whether the logs are whole: readable, on every day, and in every variant."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import median
+
+from abkit.analysis.needs import currency_advice
+from abkit.clock import day_name
+from abkit.errors import listing
+from abkit.model.summary import FUNNEL, BadFile, Summary
+from abkit.results.analysis import Check, MetricRow
+
+MAX_BAD_SHARE = 0.01
+# Zero is suspicious only where this many users were expected; by chance it has a probability of about e^-expected.
+EXPECTED_OVERALL = 12
+EXPECTED_DAILY = 30
+THIN_DAY = 0.1
+
+
+def bad_rows(summary: Summary, _: Sequence[MetricRow]) -> Check:
+    return judge_file(summary.diagnostics.bad_file)
+
+
+def judge_file(worst: BadFile | None) -> Check:
+    if not worst:
+        return Check("bad_rows", "pass", "Every row that bears on the experiment could be read.")
+    rows = sum(count for count, _ in worst.reasons.values())
+    reasons = listing(
+        f"{reason}: {count:,}{f', such as {example}' if example else ''}"
+        for reason, (count, example) in worst.reasons.items()
+    )
+    message = f"{rows:,} rows of {worst.name} ({worst.share:.2%}) are set aside ({reasons})."
+    return Check("bad_rows", "fail" if round(worst.share, 12) > MAX_BAD_SHARE else "warn", message)
+
+
+def identical_rows(summary: Summary, _: Sequence[MetricRow]) -> Check:
+    return judge_repeats(summary.diagnostics.identical_rows)
+
+
+def judge_repeats(repeats: int) -> Check:
+    if not repeats:
+        return Check("identical_rows", "pass", "No row repeats another.")
+    advice = "They are kept; an event_id would tell if they should be."
+    return Check("identical_rows", "warn", f"Rows that repeat another in every column: {repeats:,}. {advice}")
+
+
+def event_logging(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
+    if summary.design.per_user:
+        return None
+    for event in (*FUNNEL, "watch_pct", "revenue"):
+        reached = summary.diagnostics.reached.get(event, Counter())
+        for variant, users in summary.users.items():
+            others = sum(summary.users.values()) - users
+            if not reached[variant] and reached.total() * min(users / others, 1) >= EXPECTED_OVERALL:
+                what = f"{event} events" if event in FUNNEL else f"{event} values"
+                message = f"{variant} logs no {what}, though {reached.total():,} users of other variants have them."
+                return Check("event_logging", "fail", message)
+    return Check("event_logging", "pass", "Every variant logs the same events.")
+
+
+def missing_days(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
+    if summary.design.per_user or not summary.design.timed:
+        return None
+    active, entered = summary.diagnostics.active, summary.diagnostics.units_by_day
+    days = range(summary.first_day, max((day for _, day in active), default=0) + 1)
+    began = {variant: min(day for day in entered if entered[day][variant]) for variant in summary.users}
+    gaps: dict[int, str] = {}
+    for kind in ("event", *FUNNEL):
+        what, users = (
+            "events" if kind == "event" else f"{kind} events",
+            {day: active.get((kind, day), Counter()) for day in days},
+        )
+        totals = {day: users[day].total() for day in days}
+        overall = {variant: sum(users[day][variant] for day in days) for variant in summary.users}
+        for day in days:
+            for variant, own in overall.items():
+                expected = totals[day] * own / max(sum(overall.values()) - own, 1)
+                if began[variant] < day and not users[day][variant] and min(expected, totals[day]) >= EXPECTED_DAILY:
+                    return Check(
+                        "missing_days", "fail", f"{variant} has no {what} on {day_name(day)}, while other variants do."
+                    )
+            usual = median(totals[near] for near in days[max(0, day - days[0] - 3) : day - days[0] + 4])
+            usual = usual or median([count for count in totals.values() if count] or [0])
+            if days[0] < day < days[-1] and usual >= EXPECTED_DAILY and totals[day] < THIN_DAY * usual:
+                gaps.setdefault(day, f"{day_name(day)} ({what})")
+    if gaps:
+        return Check(
+            "missing_days", "warn", f"Few or no rows on {listing(sorted(gaps.values()), 6)}. Files may be missing."
+        )
+    return Check("missing_days", "pass", "No day lacks its logs.")
+
+
+def amounts(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
+    if summary.design.per_user or not (summary.total("revenue") or summary.diagnostics.currencies):
+        return None
+    if summary.diagnostics.currencies:
+        return Check("amounts", "warn", f"{currency_advice(summary)} Revenue metrics are left out.")
+    if unpriced := summary.total("unpriced"):
+        return Check(
+            "amounts", "warn", f"Purchases or refunds with no amount: {unpriced:,}. They add nothing to revenue."
+        )
+    return Check("amounts", "pass", "Every purchase and refund has an amount.")

@@ -1,0 +1,112 @@
+"""From measurements to tested effects: plain, CUPED, sequential and Bayesian, corrected for many comparisons."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from abkit.analysis.estimates import Arm, arms_of, best_arms, is_rare, plain_comparison, plain_fields, why_undefined
+from abkit.analysis.stopping import ALWAYS_VALID, FIXED, GROUP_SEQUENTIAL, Stopping, stopping_of
+from abkit.config.settings import Statistics
+from abkit.model.metric import Metric
+from abkit.model.summary import Summary
+from abkit.results.analysis import ROLES, Bayes, Cuped, MetricRow, Reading, Role, Sequential
+from abkit.stats import bayes, sequential
+from abkit.stats.compare import Comparison, lift_variance
+from abkit.stats.multiple import benjamini_hochberg, holm
+
+
+def metric_rows(summary: Summary) -> list[MetricRow]:
+    stopping, statistics, rows = stopping_of(summary), summary.design.statistics, []
+    for metric in summary.metrics:
+        arms, role = arms_of(summary, metric), summary.roles.of(metric.name)
+        rows += [metric_row(metric, arms, variant, role, stopping, statistics) for variant in summary.design.treatments]
+    for role in ROLES:
+        family = [place for place, row in enumerate(rows) if summary.roles.of(row.name) == role]
+        corrected = _corrected([rows[place] for place in family], role, statistics.alpha)
+        for place, row in zip(family, corrected, strict=True):
+            rows[place] = row
+    return rows
+
+
+def metric_row(
+    metric: Metric, arms: dict[str, Arm], variant: str, role: Role, stopping: Stopping, statistics: Statistics
+) -> MetricRow:
+    """`arms` has the control first."""
+    control_name, alpha = next(iter(arms)), statistics.alpha
+    control, arm = arms[control_name], arms[variant]
+    fields = plain_fields(control, arm, alpha)
+    if fields["method"] and arm.method:
+        fields["method"] = arm.method
+    reason = why_undefined(control, arm, fields)
+    row = MetricRow(
+        name=metric.name, variant=variant, control_totals=control.totals, totals=arm.totals, reason=reason, **fields
+    )
+    if row.p_value is None or not control.estimate or not arm.estimate:
+        plain = Reading(difference=row.difference, lift=row.lift, control_value=control.value, value=arm.value)
+        return replace(row, reading=plain)
+
+    best = best_arms(control, arm)
+    values: dict[str, Any] = {"control_value": best[0].value, "value": best[1].value}
+    if best[0] is not control and control.adjusted and arm.adjusted:
+        left = (control.adjusted.variance + arm.adjusted.variance) / (control.estimate.variance + arm.estimate.variance)
+        row = replace(row, cuped=Cuped(variance_removed=1 - left, **values, **vars(_tested(*best, alpha))))
+
+    pair, decides = (control_name, variant), role != "secondary"
+    if stopping.running or stopping.planned_users:
+        method = stopping.method if decides else ALWAYS_VALID
+        nominal, found = _at_todays_level(control, arm, pair, alpha, method, stopping)
+        row = replace(row, sequential=Sequential(nominal_alpha=nominal, **found))
+
+    # A deciding metric gets its share of alpha for each variant, so that its interval and its verdict agree.
+    share = alpha / (len(arms) - 1) if decides else alpha
+    nominal, found = share, vars(_tested(*best, share)) | {"method": FIXED}
+    if decides or stopping.running:
+        nominal, found = _at_todays_level(*best, pair, share, stopping.method if decides else ALWAYS_VALID, stopping)
+    factor = alpha / (nominal if found["method"] == FIXED else share)
+    found["adjusted_p_value"] = None if found["p_value"] is None else min(1.0, found["p_value"] * factor)
+    if row.cuped:
+        found["method"] += " with CUPED"
+    reading = Reading(significant=(_tested(*best, alpha).p_value or 0) <= nominal, **values, **found)
+    posterior = None if is_rare(control, arm) else _bayes(*best, metric, statistics.prior_sd)
+    return replace(row, reading=reading, bayes=posterior)
+
+
+def _tested(control: Arm, arm: Arm, alpha: float) -> Comparison:
+    found = plain_comparison(control, arm, alpha)
+    assert found
+    return found
+
+
+def _at_todays_level(
+    control: Arm, arm: Arm, pair: tuple[str, str], alpha: float, method: str, stopping: Stopping
+) -> tuple[float, dict[str, Any]]:
+    nominal = stopping.always_valid(pair, alpha) if method == ALWAYS_VALID else stopping.alphas(pair, alpha)[-1]
+    found = _tested(control, arm, nominal)
+    p_value = None if method == GROUP_SEQUENTIAL else found.p_value
+    if method == ALWAYS_VALID:
+        p_value = sequential.always_valid_p(found.p_value or 0, stopping.users(pair), stopping.tuned_for, alpha)
+    return nominal, vars(found) | {"p_value": p_value, "method": method}
+
+
+def _bayes(control: Arm, arm: Arm, metric: Metric, prior_sd: float) -> Bayes | None:
+    if not control.estimate or not arm.estimate or control.estimate.value <= 0:
+        return None
+    variance = lift_variance(control.estimate, arm.estimate)
+    if not variance:
+        return None
+    mean, sd = bayes.posterior(arm.estimate.value / control.estimate.value - 1, variance, prior_sd)
+    return Bayes(*bayes.chance_and_loss(-mean if metric.good == "down" else mean, sd), prior_sd)
+
+
+def _corrected(rows: list[MetricRow], role: str, alpha: float) -> list[MetricRow]:
+    correct = benjamini_hochberg if role == "secondary" else holm
+    rows = [replace(row, adjusted_p_value=p) for row, p in zip(rows, correct([r.p_value for r in rows]), strict=True)]
+    # The reading of a deciding metric already has its share of alpha.
+    for name in ("cuped", "sequential", "reading") if role == "secondary" else ("cuped", "sequential"):
+        parts = [getattr(row, name) for row in rows]
+        adjusted = correct([(part or row).p_value for row, part in zip(rows, parts, strict=True)])
+        for place, (part, p) in enumerate(zip(parts, adjusted, strict=True)):
+            if part:
+                verdict = {"significant": p is not None and p <= alpha} if name == "reading" else {}
+                rows[place] = replace(rows[place], **{name: replace(part, adjusted_p_value=p, **verdict)})
+    return rows

@@ -1,0 +1,130 @@
+"""A metric's value in each variant, and the plain comparison of two."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from abkit.model.metric import Metric
+from abkit.model.moments import Estimate, Moments
+from abkit.model.summary import ALL, Sample, Slice, Summary
+from abkit.results.analysis import Totals
+from abkit.stats import binary, concentration
+from abkit.stats.compare import Comparison, compare, floored
+from abkit.stats.cuped import cuped
+from abkit.stats.ratio import ratio_estimate
+
+JACKKNIFE = "Jackknife over groups of users, on samples of equal size"
+OUTER_INTERVAL = "Welch's t-test on the outer interval's variance"
+
+
+@dataclass(frozen=True)
+class Arm:
+    """A metric in one variant. `successes` is given for a yes-or-no outcome, with the users that it is out of.
+
+    `adjusted` is CUPED's estimate, and `method` names a test that is not the usual one.
+    """
+
+    value: float | None
+    totals: Totals
+    estimate: Estimate | None = None
+    adjusted: Estimate | None = None
+    successes: tuple[int, int] | None = None
+    signed: bool = False
+    method: str | None = None
+
+
+def arm_of(moments: Moments | None, is_binary: bool = False, signed: bool = False) -> Arm:
+    if moments is None:
+        return Arm(None, Totals(0, 0, 0))
+    x, y = map(float, moments.sums[:2])
+    # Successes are out of trials only if every user who counts in the numerator counts in the denominator.
+    successes = (round(x), round(y)) if is_binary and round(moments.products[0, 1]) == round(x) else None
+    return Arm(moments.ratio, Totals(moments.n, x, y), ratio_estimate(moments), None, successes, signed)
+
+
+def ratio_arms(cells: Mapping[str, Moments | None], is_binary: bool, signed: bool, adjust: bool) -> dict[str, Arm]:
+    arms = {variant: arm_of(moments, is_binary, signed) for variant, moments in cells.items()}
+    enough = {variant: moments for variant, moments in cells.items() if moments and arms[variant].estimate}
+    if adjust and enough and (fit := cuped(list(enough.values()))):
+        arms |= {v: replace(arms[v], adjusted=estimate) for v, estimate in zip(enough, fit[0], strict=True)}
+    return arms
+
+
+def spread_arms(sample: Sample, measure: str, variants: tuple[str, ...]) -> dict[str, Arm]:
+    of, arms = concentration.MEASURES[measure], {variant: Arm(None, Totals(sample.units)) for variant in variants}
+    for variant, spread in sample.spreads.items():
+        value, estimate = of(spread.whole, sample.catalogue), None
+        if sample.units >= len(spread.without) and all(map(concentration.volume, spread.without)):
+            estimate = concentration.jackknife(value, [of(part, sample.catalogue) for part in spread.without])
+        arms[variant] = Arm(value, Totals(sample.units), estimate, method=JACKKNIFE)
+    return arms
+
+
+def arms_of(summary: Summary, metric: Metric, part: Slice = ALL) -> dict[str, Arm]:
+    """CUPED adjusts the whole experiment, and all its days so far."""
+    design = summary.design
+    if metric.spread:
+        return spread_arms(summary.samples["bought"], metric.spread, design.variants)
+    if metric.quantile:
+        found = {variant: summary.quantiles.get((metric.name, variant)) for variant in design.variants}
+        return {
+            variant: Arm(own.value, Totals(own.units), own.estimate, signed=metric.signed, method=OUTER_INTERVAL)
+            if own
+            else Arm(None, Totals(0))
+            for variant, own in found.items()
+        }
+    cells = {variant: summary.cells.get((metric.name, part, variant)) for variant in design.variants}
+    is_binary = metric.binary and not design.clustered and part.by != "day"
+    return ratio_arms(cells, is_binary, metric.signed, design.statistics.cuped and part.by in ("all", "through"))
+
+
+def is_rare(control: Arm, arm: Arm) -> bool:
+    return bool(control.successes and arm.successes and binary.is_rare(control.successes, arm.successes))
+
+
+def plain_comparison(control: Arm, arm: Arm, alpha: float) -> Comparison | None:
+    if not control.estimate or not arm.estimate:
+        return None
+    if control.successes and arm.successes and is_rare(control, arm):
+        return binary.compare_rare(control.successes, arm.successes, alpha)
+    found = compare(control.estimate, arm.estimate, alpha)
+    return found if arm.signed else floored(found)
+
+
+def plain_fields(control: Arm, arm: Arm, alpha: float) -> dict[str, Any]:
+    """The fields of an `Effect`, with the two values."""
+    found = plain_comparison(control, arm, alpha)
+    if not found and control.value is not None and arm.value is not None:
+        found = Comparison(arm.value - control.value, arm.value / control.value - 1 if control.value > 0 else None)
+    fields = dict(vars(found)) if found else {}
+    return (
+        fields
+        | {"control_value": control.value, "value": arm.value}
+        | ({} if fields.get("p_value") is not None else {"method": None})
+    )
+
+
+def why_undefined(control: Arm, arm: Arm, fields: dict[str, Any]) -> str | None:
+    if control.value is None or arm.value is None:
+        return "A variant has nothing to divide by."
+    if not control.estimate or not arm.estimate:
+        return "A variant has too few users with a value to estimate its variance."
+    if fields["p_value"] is None:
+        return "The value does not vary between users, so there is nothing to test."
+    if fields["lift"] is None:
+        return "The control's value is not above zero, so a lift has no meaning."
+    if fields["lift_interval"] is None:
+        return "The control's value is too uncertain for the lift to have bounds."
+    return None
+
+
+def best_arms(control: Arm, arm: Arm) -> tuple[Arm, Arm]:
+    """CUPED's estimates where they can be used, and else the plain ones."""
+    if not control.adjusted or not arm.adjusted or is_rare(control, arm):
+        return control, arm
+    if not control.adjusted.variance + arm.adjusted.variance:
+        return control, arm
+    return (
+        Arm(control.adjusted.value, control.totals, control.adjusted, signed=control.signed),
+        Arm(arm.adjusted.value, arm.totals, arm.adjusted, signed=arm.signed),
+    )

@@ -1,0 +1,107 @@
+"""From the summary of an experiment to its result."""
+
+import math
+
+from msgspec.structs import replace
+
+from abkit.analysis import needs
+from abkit.analysis.checks import run_checks
+from abkit.analysis.curves import describe
+from abkit.analysis.effects import metric_rows
+from abkit.analysis.estimates import arms_of, plain_fields, spread_arms
+from abkit.analysis.notices import notices
+from abkit.analysis.segments import segment_effects
+from abkit.analysis.series import effects_over_time
+from abkit.analysis.stopping import stopping_of
+from abkit.analysis.verdict import Evidence, decide
+from abkit.clock import day_name
+from abkit.model.metric import Metric
+from abkit.model.summary import Summary
+from abkit.results.analysis import Definition, ErrorCorrelation, Experiment, Good, OfflineRow, Variant
+
+SERVED_SPREAD: dict[str, Good] = {"coverage": "up", "entropy": "up", "gini": "down"}
+
+
+def analyse(summary: Summary) -> Experiment:
+    design, rows = summary.design, metric_rows(summary)
+    checks, questions = run_checks(summary, rows), needs.open_questions(summary)
+    if questions:
+        # Tests that take the unit and the entry times as given cannot condemn an experiment while those are in doubt.
+        checks = [replace(c, status="warn") if c.status == "fail" and c.p_value is not None else c for c in checks]
+    definitions = {metric.name: _definition(summary, metric) for metric in summary.metrics}
+    evidence = Evidence(
+        summary.roles,
+        definitions,
+        design.running,
+        checks,
+        needs.left_out(summary),
+        design.plan.minimum_effect,
+        questions,
+        needs.waiting_metrics(summary),
+    )
+    return Experiment(
+        name=design.name,
+        control=design.control,
+        variants=[Variant(name, users) for name, users in summary.users.items()],
+        metrics=rows,
+        checks=checks,
+        decisions=[decide(v, {row.name: row for row in rows if row.variant == v}, evidence) for v in design.treatments],
+        primary=summary.roles.primary,
+        method=stopping_of(summary).method,
+        running=design.running,
+        first_day=day_name(summary.first_day) if design.timed else None,
+        last_day=day_name(summary.last_day) if design.timed else None,
+        excluded_users=summary.diagnostics.excluded,
+        definitions=list(definitions.values()),
+        left_out=dict(evidence.left_out),
+        segments=segment_effects(summary),
+        series=effects_over_time(summary),
+        curves=describe(summary),
+        served=_served(summary),
+        error_correlations=_error_correlations(summary),
+        notices=notices(summary),
+        rows_by_day=summary.diagnostics.rows_by_day,
+    )
+
+
+def _definition(summary: Summary, metric: Metric) -> Definition:
+    text, sides = metric.text, [*(term.label for term in metric.terms), "users"] if metric.is_ratio else [None, None]
+    if metric.caps:
+        limits = " and ".join(f"{cap:,.6g} {term.label}" for cap, term in zip(metric.caps, metric.terms, strict=True))
+        share = summary.design.statistics.winsorize[metric.name]
+        text += f" Winsorised at the {share:g} quantile: a user counts for at most {limits}."
+    if metric.spread:
+        sample = summary.samples["bought"]
+        text += (
+            f" It is measured on {sample.units:,} users of each variant, drawn at random, and a catalogue of"
+            f" {sample.catalogue:,} items."
+        )
+    role, query = summary.roles.of(metric.name), summary.queries.get(metric.name, "")
+    return Definition(metric.name, metric.label, text, metric.unit, metric.good, role, sides[0], sides[1], query)
+
+
+def _served(summary: Summary) -> list[OfflineRow]:
+    design = summary.design
+    found = [(Metric(name), arms_of(summary, Metric(name))) for name in summary.served]
+    if sample := summary.samples.get("shown"):
+        found += [
+            (Metric(f"served_{name}", good=good), spread_arms(sample, name, design.variants))
+            for name, good in SERVED_SPREAD.items()
+        ]
+    return [
+        OfflineRow(name=m.name, variant=v, good=m.good, **plain_fields(arms[design.control], arms[v], design.alpha))
+        for m, arms in found
+        for v in design.treatments
+    ]
+
+
+def _error_correlations(summary: Summary) -> list[ErrorCorrelation]:
+    products, found = summary.diagnostics.residual_products, []
+    for variant in summary.design.treatments if products else ():
+        both = {pair: value + products[variant][pair] for pair, value in products[summary.design.control].items()}
+        found += [
+            ErrorCorrelation(variant, (a, b), round(value / math.sqrt(both[a, a] * both[b, b]), 4))
+            for (a, b), value in both.items()
+            if a != b and min(both[a, a], both[b, b]) > 1e-24
+        ]
+    return found

@@ -1,0 +1,51 @@
+"""What an analyst should know about how an experiment was read."""
+
+from abkit.clock import DAY, day_name, day_of, local
+from abkit.errors import listing, setting
+from abkit.model.design import Design
+from abkit.model.summary import Summary
+
+
+def notices(summary: Summary) -> list[str]:
+    design, primary, found = summary.design, summary.roles.primary, []
+    if design.control_is_guessed:
+        found.append(
+            f"No variant of {design.name} has a control's usual name, so the first, '{design.control}', is the control."
+            " Set --control to change it."
+        )
+    found += _ending(design)
+    if primary and not design.plan.primary:
+        found.append(f"{primary} is taken as the primary metric. --primary changes it.")
+    if design.running and not design.plan.end and not design.plan.planned_users:
+        found.append("No end is set, so the experiment counts as running. Set experiment.end when it is over.")
+    if not design.window.entries_known:
+        found.append(
+            "Assignments have no times, so every row counts as after entry. If the log begins before the experiment,"
+            " set experiment.start."
+        )
+    if design.clustered:
+        found.append("Units, not users, were randomised, so intervals count units. Effects over time are not drawn.")
+    if whole := [metric.name for metric in summary.roles.watched(summary.metrics) if not metric.is_ratio]:
+        found.append(
+            f"No segments or days are shown for {listing(whole)}: a quantile or a spread of sales is no sum over users,"
+            " so its parts neither add up to it nor compare with each other."
+        )
+    if unfit := [f"{name} ({column.unfit})" for name, column in summary.diagnostics.segments.items() if column.unfit]:
+        found.append(f"Not used as segments: {listing(unfit)}.")
+    return found
+
+
+def _ending(design: Design) -> list[str]:
+    end, zone = design.window.end_us, design.time_zone
+    if design.running and 0 < end - design.log_end_us <= DAY:
+        stop = local(design.log_end_us, zone).strftime("%Y-%m-%dT%H:%M:%S")
+        return [
+            f"The log stops at {stop}, before the last day of {design.name} is over, so it counts as running."
+            f" If no rows are missing, add {setting('experiment.end', stop)}."
+        ]
+    if design.window.by_users and design.log_end_us >= end:
+        return [
+            f"{design.name} reached planned_users on {day_name(day_of(end - 1, zone))} and ended with that day, so"
+            " later rows do not count. To observe for longer, set experiment.end."
+        ]
+    return []

@@ -1,0 +1,56 @@
+"""Effects within segments of users."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from abkit.analysis.estimates import arms_of, plain_fields, why_undefined
+from abkit.model.metric import Metric
+from abkit.model.summary import Slice, Summary
+from abkit.results.analysis import Segment, SegmentEffect
+from abkit.stats.heterogeneity import heterogeneity
+from abkit.stats.multiple import benjamini_hochberg, holm
+
+
+def compare_levels(
+    summary: Summary, metric: Metric, levels: Sequence[Slice], variant: str
+) -> tuple[list[SegmentEffect], float | None]:
+    """The effect in each level, and the p-value that they are all the same."""
+    effects, pairs = [], []
+    for level in levels:
+        arms = arms_of(summary, metric, level)
+        control, arm = arms[summary.design.control], arms[variant]
+        fields = plain_fields(control, arm, summary.design.alpha)
+        users: dict[str, Any] = {"control_users": control.totals.users, "users": arm.totals.users}
+        reason = (
+            why_undefined(control, arm, fields) if all(users.values()) else "A variant has no user in this segment."
+        )
+        effects.append(SegmentEffect(level=str(level.level), reason=reason, **users, **fields))
+        if control.estimate and arm.estimate:
+            pairs.append((control.estimate, arm.estimate))
+    return effects, heterogeneity(pairs)
+
+
+def segment_effects(summary: Summary) -> list[Segment]:
+    """Levels form one Benjamini-Hochberg family, and the heterogeneity tests one Holm family."""
+    segments = [
+        Segment(
+            name,
+            metric.name,
+            variant,
+            *compare_levels(summary, metric, [Slice("segment", name, level) for level in column.users], variant),
+            at_entry=column.varying,
+        )
+        for name, column in summary.diagnostics.segments.items()
+        for metric in summary.roles.watched(summary.metrics)
+        for variant in summary.design.treatments
+        if metric.is_ratio and not column.unfit
+    ]
+    adjusted = iter(benjamini_hochberg([level.p_value for segment in segments for level in segment.levels]))
+    return [
+        replace(
+            segment, adjusted_p_value=p, levels=[replace(x, adjusted_p_value=next(adjusted)) for x in segment.levels]
+        )
+        for segment, p in zip(segments, holm([segment.heterogeneity_p_value for segment in segments]), strict=True)
+    ]

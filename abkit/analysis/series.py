@@ -1,0 +1,34 @@
+"""Daily and cumulative effects. The last cumulative point is the verdict's estimate."""
+
+from abkit.analysis.estimates import arms_of, best_arms, plain_fields
+from abkit.analysis.stopping import stopping_of
+from abkit.clock import day_name
+from abkit.model.metric import Metric
+from abkit.model.summary import Slice, Summary
+from abkit.results.analysis import Day, Series
+from abkit.stats.sequential import always_valid_alpha
+
+
+def effects_over_time(summary: Summary) -> list[Series]:
+    series = [one for metric in summary.roles.watched(summary.metrics) for one in _series(summary, metric)]
+    return [one for one in series if len(one.days) > 1]
+
+
+def _series(summary: Summary, metric: Metric) -> list[Series]:
+    design, stopping, parts = summary.design, stopping_of(summary), summary.slices(metric.name, "through")
+    control, share = design.control, design.alpha / len(design.treatments)
+    levels = {variant: stopping.alphas((control, variant), share) for variant in design.treatments}
+    days: dict[str, list[Day]] = {variant: [] for variant in design.treatments}
+    for part in parts:
+        day = int(part.level)
+        own, so_far = arms_of(summary, metric, Slice("day", level=day)), arms_of(summary, metric, part)
+        for variant in design.treatments:
+            users, alpha = sum(so_far[name].totals.users for name in (control, variant)), design.alpha
+            alpha = always_valid_alpha(users, stopping.tuned_for, alpha) if design.running and users else alpha
+            level = levels[variant][-1 if part == parts[-1] else day - summary.first_day]
+            today = plain_fields(own[control], own[variant], design.alpha)
+            plain = plain_fields(so_far[control], so_far[variant], alpha)
+            reading = plain_fields(*best_arms(so_far[control], so_far[variant]), level)
+            lifts = [fields.get(key) for fields in (today, plain, reading) for key in ("lift", "lift_interval")]
+            days[variant].append(Day(day_name(day), today["control_value"], today["value"], *lifts))
+    return [Series(metric.name, variant, "day" if metric.by_day else "entry", own) for variant, own in days.items()]

@@ -1,0 +1,64 @@
+"""Counts for the checks on logging, and for the report's pictures."""
+
+import re
+from collections import Counter, defaultdict
+
+from abkit.config.settings import Config
+from abkit.engine.files import query_sql, unpivoted
+from abkit.measure.batch import Batch
+from abkit.measure.builtin import counts, linked_events
+from abkit.model.summary import FUNNEL, Bots, Points
+from abkit.quoting import identifier, literals
+
+_TIME_NAME = r"(.*_)?(dt|date|time|datetime|timestamp|ts|at)"
+
+
+def active_users(batch: Batch) -> dict[str, dict[tuple[str, int], Counter[str]]]:
+    """By experiment, kind of event, day and variant."""
+    kinds = ("event", *FUNNEL)
+    found: dict[str, dict[tuple[str, int], Counter[str]]] = defaultdict(dict)
+    query = query_sql("active_days", kinds=", ".join(f"count(nullif({counts()[kind].name}, 0))" for kind in kinds))
+    for name, variant, (day, *users) in batch.rows(query):
+        for kind, count in zip(kinds, users, strict=True):
+            found[name].setdefault((kind, day), Counter())[variant] = count
+    return found
+
+
+def find_bots(batch: Batch) -> dict[str, Bots]:
+    rows = batch.engine.rows(query_sql("bots"))
+    return {name: Bots(int(limit), users, (odd or 0) / (events or 1)) for name, limit, users, odd, events in rows}
+
+
+def picture_points(batch: Batch) -> dict[str, dict[str, Points]]:
+    """By experiment, and by the name of the query that counted them."""
+    log, linked = batch.log, linked_events(batch.log.filled)
+    queries = ["watch_depths"] if {"click", "watch"} <= linked else []
+    queries += (
+        ["shown_positions", "clicked_positions"] if "click" in linked and log.filled["impression"]["position"] else []
+    )
+    queries += ["closed_days", "returns"] if any(design.follows_users for design in batch.designs.values()) else []
+    found: dict[str, dict[str, Points]] = {name: {query: {} for query in queries} for name in batch.designs}
+    for query in queries:
+        for name, variant, (at, count) in batch.rows(query_sql(query)):
+            found[name][query][variant, int(at)] = count
+    return found
+
+
+def early_entries(batch: Batch) -> dict[str, float]:
+    """Only a table of users can have a time that is not the entry, such as that of signing up."""
+    has_table = any(source.shape == "users" for source in batch.log.loaded.sources)
+    return dict(batch.engine.rows(query_sql("early_entries"))) if has_table else {}
+
+
+def unused_times(batch: Batch, config: Config) -> list[str]:
+    """The columns that may be the entry time, in tables of users that have none."""
+    untimed = [
+        source for source in batch.log.loaded.sources if source.shape == "users" and "timestamp" not in source.roles
+    ]
+    names = sorted({name[2:] for source in untimed for name in source.stored if name.startswith("x_")})
+    if not names or "timestamp" in config.columns:
+        return []
+    columns = unpivoted(identifier(f"x_{name}") for name in names)
+    found = batch.engine.rows(query_sql("date_columns", sources=literals(source.id for source in untimed), **columns))
+    dated = {names[int(place[1:])]: dates > values / 2 for place, values, dates in found}
+    return [name for name in sorted(dated) if dated[name] or re.fullmatch(_TIME_NAME, name)]

@@ -1,0 +1,23 @@
+"""The control's users dealt into random buckets, for calibration."""
+
+from abkit.engine.files import query_sql
+from abkit.measure.batch import Batch
+from abkit.measure.variables import covariates
+from abkit.model.moments import Moments
+from abkit.model.summary import Summary
+
+BUCKETS = 4000
+
+
+def bucket_moments(batch: Batch, summary: Summary) -> dict[str, list[Moments | None]]:
+    """For each ratio metric, each bucket's moments, or None where no user of it counts."""
+    design = summary.design
+    arm = next(arm for arm, key in batch.arms.items() if key == (design.name, design.control))
+    batch.engine.scratch_table("dealt_users", query_sql("dealt_users", buckets=BUCKETS, arm=arm))
+    ratios = [metric for metric in summary.metrics if metric.is_ratio]
+    requests = {m.name: batch.variables({design.name: ratios}, m.name, covariates(m, design.per_user)) for m in ratios}
+    found = {
+        (name, bucket): moments for _, name, bucket, _, moments in batch.moments(requests, "bucket", "dealt_users")
+    }
+    buckets = sorted({draw % BUCKETS for draw in range(1, min(summary.units[design.control], BUCKETS) + 1)})
+    return {metric.name: [found.get((metric.name, bucket)) for bucket in buckets] for metric in ratios}

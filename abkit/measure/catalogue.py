@@ -1,0 +1,40 @@
+"""All the metrics of a log: built in, from abkit.toml, and from the columns of a per-user table."""
+
+from dataclasses import replace
+
+from abkit.config.settings import Config, check_keys
+from abkit.engine.base import Engine
+from abkit.errors import InputError
+from abkit.logs.money import amount_columns
+from abkit.logs.prepare import Log
+from abkit.measure.builtin import builtin_metrics, linked_events
+from abkit.measure.columns import column_metrics
+from abkit.measure.custom import custom_metric
+from abkit.model.directions import stated_direction
+from abkit.model.metric import Metric
+
+MAX_METRICS = 200
+
+
+def catalogue(engine: Engine, log: Log, config: Config) -> list[Metric]:
+    base = (
+        column_metrics(engine, log) if log.per_user else builtin_metrics(config.definitions, linked_events(log.filled))
+    )
+    metrics = {metric.name: metric for metric in base}
+    for number, (name, custom) in enumerate(config.metrics.items()):
+        if name in metrics and not log.per_user:
+            raise InputError(f"abkit.toml: metrics.{name} has the name of a built-in metric. Choose another.")
+        metrics[name] = custom_metric(engine, name, f"custom_{number}", custom, ["revenue", *amount_columns(log)])
+    if sum(not metric.spread for metric in metrics.values()) > MAX_METRICS:
+        raise InputError(f"{log.where}: gives over {MAX_METRICS} metrics. Keep the columns and metrics that you need.")
+    for plan in (config.experiment, *config.experiments.values()):
+        check_keys("primary or guardrails", [*filter(None, [plan.primary]), *(plan.guardrails or ())], metrics)
+    check_keys("statistics.winsorize", config.statistics.winsorize, metrics)
+    ordered = sorted(metrics.values(), key=lambda metric: (bool(metric.spread), bool(metric.quantile)))
+    return [_directed(metric, config) for metric in ordered]
+
+
+def _directed(metric: Metric, config: Config) -> Metric:
+    good = stated_direction(metric.name, config.good)
+    role = tuple(role for role in metric.role if role != "guardrail" or good != "neither")
+    return replace(metric, good=good or metric.good, role=role)

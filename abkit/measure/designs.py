@@ -1,0 +1,129 @@
+"""Each experiment's design, from its settings and the users who entered it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from abkit.config.settings import Config
+from abkit.engine.base import Engine
+from abkit.engine.files import query_sql
+from abkit.errors import InputError, listing
+from abkit.logs.prepare import Log
+from abkit.logs.vocabulary import usual_control
+from abkit.measure.timeline import Timeline, has_reached
+from abkit.model.design import Design
+from abkit.model.summary import Diagnostics
+
+
+class NotComparable(InputError):
+    """An experiment that has no two variants to compare, or not yet. `last_day` is that of its last entry, if any."""
+
+    def __init__(self, message: str, last_day: int | None = None) -> None:
+        super().__init__(message)
+        self.last_day = last_day
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    """`arms` gives each arm's experiment and variant. `entered` has each experiment's counts of users and units."""
+
+    arms: dict[int, tuple[str, str]]
+    entered: dict[str, Diagnostics]
+    designs: dict[str, Design]
+    not_comparable: dict[str, NotComparable]
+
+
+def read_designs(
+    engine: Engine,
+    log: Log,
+    config: Config,
+    timeline: Timeline,
+    names: Sequence[str],
+    control: str | None,
+    fewest: int = 2,
+) -> Enrolment:
+    """An experiment needs `fewest` variants."""
+    arms = {arm: (experiment, variant) for arm, experiment, variant in engine.rows("SELECT * FROM arms")}
+    entered = _count_entries(engine, arms, "unit" in log.stored)
+    found, ends = Enrolment(arms, entered, {}, {}), {timeline.windows[name].end_us for name in names}
+    reached = {end: not log.timed or has_reached(engine, timeline, end) for end in ends}
+    for name in names:
+        window, plan, variants = (
+            timeline.windows[name],
+            config.plan(name),
+            sorted(v for e, v in arms.values() if e == name),
+        )
+        try:
+            chosen = _control(log, config, name, variants, control, entered[name], fewest)
+        except NotComparable as reason:
+            found.not_comparable[name] = reason
+            continue
+        found.designs[name] = Design(
+            name,
+            tuple(dict.fromkeys((chosen or variants[0], *variants))),
+            plan,
+            config.statistics,
+            window,
+            _planned_split(log, config, name, variants, window.set_aside) if fewest > 1 else {},
+            running=not reached[window.end_us],
+            log_end_us=timeline.last,
+            time_zone=config.time_zone,
+            control_is_guessed=not chosen,
+            clustered="unit" in log.stored,
+            timed=log.timed,
+            per_user=log.per_user,
+            row_units=log.row_units,
+        )
+    return found
+
+
+def _count_entries(engine: Engine, arms: dict[int, tuple[str, str]], clustered: bool) -> dict[str, Diagnostics]:
+    entered: dict[str, Diagnostics] = defaultdict(Diagnostics)
+    for arm, day, users, units in engine.rows(query_sql("enrolment", clustered=clustered)):
+        experiment, variant = arms[arm]
+        entered[experiment].users_by_day.setdefault(day, Counter())[variant] = users
+        if units or not clustered:
+            entered[experiment].units_by_day.setdefault(day, Counter())[variant] = units if clustered else users
+    for experiment, reason, users in engine.rows(query_sql("excluded")):
+        entered[experiment].excluded[reason] = users
+    return entered
+
+
+def _control(
+    log: Log, config: Config, name: str, variants: list[str], asked: str | None, entered: Diagnostics, fewest: int
+) -> str | None:
+    """None if neither the settings nor a usual name tell."""
+    last_day = max(entered.users_by_day, default=None)
+    if len(variants) < fewest:
+        lost = "".join(f"; excluded as {reason}: {count:,}" for reason, count in entered.excluded.items())
+        raise NotComparable(
+            f"{log.where}: {name} has {f'only one variant ({variants[0]})' if variants else 'no users'}{lost}."
+            " A comparison needs two. Check the export, columns.variant, and any dates or filters.",
+            last_day,
+        )
+    planned = config.plan(name).control
+    wanted = asked if asked in variants or (asked and not planned) else planned
+    known = any(wanted in seen for seen in log.variants.values())
+    shared = name not in config.experiments or not config.experiments[name].control
+    if wanted and wanted not in variants and not (shared and len(log.experiments) > 1 and known):
+        message = f"{log.where}: {name} has no variant '{wanted}'. Set --control to one of: {listing(variants)}."
+        raise NotComparable(message, last_day) if known else InputError(message)
+    return wanted if wanted in variants else usual_control(variants)
+
+
+def _planned_split(
+    log: Log, config: Config, name: str, variants: list[str], set_aside: Collection[str]
+) -> dict[str, float]:
+    """A split that several experiments share is meant for those that have its variants."""
+    plan = config.plan(name)
+    split = {variant: share for variant, share in plan.split.items() if share and variant not in set_aside}
+    own = len(log.experiments) == 1 or (name in config.experiments and config.experiments[name].split)
+    if not own:
+        return {variant: split[variant] for variant in variants} if split.keys() >= {*variants} else {}
+    if split and (missing := [variant for variant in variants if variant not in split]):
+        raise InputError(
+            f"abkit.toml: the split of {name} gives no share to {listing(missing)}."
+            " Name every variant; a share of 0 sets one aside."
+        )
+    absent = [variant for variant in plan.variants if variant.casefold() not in map(str.casefold, variants)]
+    return split or dict.fromkeys([*variants, *absent] if absent else [], 1.0)

@@ -1,0 +1,30 @@
+"""How often each item was bought, and shown, in samples of equal size."""
+
+from collections.abc import Mapping
+
+from abkit.engine.files import query_sql
+from abkit.engine.histograms import query_spreads
+from abkit.measure.batch import Batch
+from abkit.model.summary import Sample
+from abkit.quoting import literal
+
+ROWS = {"bought": {}, "shown": {"rows": "shown", "condition": "true"}}
+
+
+def sample_items(batch: Batch, kinds: list[str], sizes: Mapping[str, int], listed: int) -> dict[str, dict[str, Sample]]:
+    """The catalogue is the `listed` items, or those in the log if they are more."""
+    samples: dict[str, dict[str, Sample]] = {name: {} for name in batch.designs}
+    if not kinds:
+        return samples
+    catalogue = max(listed, batch.engine.rows("SELECT count(*) FROM item_keys")[0][0])
+    batch.engine.scratch_table("sampled_users", query_sql("sampled_users", sample_size=batch.by_arm(sizes)))
+    for kind in kinds:
+        spreads = query_spreads(batch.engine, query_sql("item_counts", **ROWS[kind]), "item_key")
+        for name, own in samples.items():
+            by_variant = {batch.arms[arm][1]: spread for arm, spread in spreads.items() if batch.arms[arm][0] == name}
+            own[kind] = Sample(sizes[name], catalogue, by_variant)
+    return samples
+
+
+def sales_sql(experiment: str, sample: Sample) -> str:
+    return query_sql("item_sales", sample_size=sample.units, users=f"experiment = {literal(experiment)}").strip()

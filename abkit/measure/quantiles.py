@@ -1,0 +1,65 @@
+"""Quantile metrics, with the user as the unit."""
+
+from collections import defaultdict
+
+from abkit.engine.files import query_sql
+from abkit.engine.moments import Population, query_moments
+from abkit.measure.batch import Batch, Metrics, distinct, has
+from abkit.measure.variables import eligibility
+from abkit.model.metric import Metric
+from abkit.model.moments import Estimate
+from abkit.model.summary import QuantileValue
+from abkit.quoting import case, literal
+from abkit.stats.compare import critical_value
+from abkit.stats.ratio import ratio_estimate
+
+
+def _values(metric: Metric, where: str, users: str = "true") -> str:
+    assert metric.quantile
+    condition = f"{where} AND {eligibility(metric) or 'true'}"
+    return query_sql("quantile_values", value=metric.quantile.value, where=condition, users=users).strip()
+
+
+def quantile_sql(metric: Metric, experiment: str) -> str:
+    assert metric.quantile
+    values = _values(metric, metric.quantile.shown, f"experiment = {literal(experiment)}")
+    value = f"quantile_cont(value, {metric.quantile.share}) AS value"
+    return f"SELECT variant, {value} FROM (\n{values}\n) AS measured GROUP BY variant"
+
+
+def measure_quantiles(batch: Batch, metrics: Metrics) -> dict[str, dict[tuple[str, str], QuantileValue]]:
+    found: dict[str, dict[tuple[str, str], QuantileValue]] = defaultdict(dict)
+    for metric in (metric for metric in distinct(metrics) if metric.quantile):
+        for arm, value in _outer_intervals(batch, metric).items():
+            experiment, variant = batch.arms[arm]
+            if has(metrics, experiment, metric.name):
+                found[experiment][metric.name, variant] = value
+    return found
+
+
+def _outer_intervals(batch: Batch, metric: Metric) -> dict[int, QuantileValue]:
+    """Deng, Knoblich and Lu (2018): the delta method gives the error of the share of events below the quantile, and
+    the quantiles at the ends of that share's interval give the error of the value."""
+    assert metric.quantile
+    engine, share, alpha = batch.engine, metric.quantile.share, next(iter(batch.designs.values())).alpha
+    engine.scratch_table("quantile_values", _values(metric, metric.quantile.where))
+    centres: dict[int, float] = dict(
+        engine.rows(f"SELECT arm, quantile_cont(value, {share}) FROM quantile_values GROUP BY arm")
+    )
+    centre = case("arm", {arm: literal(value) for arm, value in centres.items()}, "NULL")
+    engine.scratch_table("quantile_units", query_sql("quantile_units", centre=centre))
+    below = query_moments(engine, Population("quantile_units", group="arm"), {"": ["below", "events"]})[""]
+    found = {}
+    for (arm, _), moments in below.items():
+        estimate = None
+        if error := ratio_estimate(moments):
+            critical = critical_value(alpha, error.df)
+            ends = [share + sign * critical * error.variance**0.5 for sign in (-1, 1)]
+            if ends[0] > 0 and ends[1] < 1:
+                limits = ", ".join(f"quantile_cont(value, {end:.15f})" for end in ends)
+                [(low, high)] = engine.rows(f"SELECT {limits} FROM quantile_values WHERE arm = {arm}")
+                # Ties make a quantile jump. With an end on the centre, all of the width lies to one side.
+                half = (high - low) / (1 if centres[arm] in (low, high) else 2)
+                estimate = Estimate(centres[arm], (half / critical) ** 2, error.df)
+        found[arm] = QuantileValue(centres[arm], moments.n, estimate)
+    return found

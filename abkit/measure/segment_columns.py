@@ -1,0 +1,54 @@
+"""Which columns may be segments, and the view that gives each user's value of them."""
+
+import re
+
+from abkit.config.settings import Config, check_keys
+from abkit.engine.files import listed
+from abkit.errors import InputError
+from abkit.logs.prepare import Log
+from abkit.names import plain_name
+from abkit.quoting import identifier
+
+MAX_SEGMENTS = 20
+_NO_SEGMENT = r"(.*_)?(id|uuid|time|timestamp|tstamp|at|date|url|ip|email|name|phone|team)|(item|product|video)_.*"
+
+
+def segment_column(name: str) -> str:
+    return identifier(f"segment_{name}")
+
+
+def candidate_segments(log: Log, config: Config) -> list[str]:
+    if config.users.segments is not None:
+        chosen = list(dict.fromkeys(plain_name(name) for name in config.users.segments))
+        check_keys("users.segments", chosen, log.extras)
+        if len(chosen) > MAX_SEGMENTS:
+            raise InputError(f"abkit.toml: users.segments names over {MAX_SEGMENTS} columns. Keep those that you need.")
+        return chosen
+    kinds = ("text",) if log.per_user else ("text", "boolean", "integer")
+    found = [name for kind in kinds for name in log.extras if log.extras[name] == kind]
+    return [name for name in found if not re.fullmatch(_NO_SEGMENT, name)][:MAX_SEGMENTS]
+
+
+def varies_column(name: str) -> str:
+    return identifier(f"varies_{name}")
+
+
+def segment_spans(names: list[str]) -> dict[str, str]:
+    if not names:
+        return {"rows": "false"}
+    texts = [f"CAST({identifier(name)} AS VARCHAR)" for name in names]
+    places = range(len(names))
+    return {
+        "columns": "".join(f", {text} AS c{n}" for n, text in enumerate(texts)),
+        "own_rows": listed(
+            f"min(CASE WHEN at_entry THEN c{n} END) AS entry_{n}, min(c{n}) AS least_{n}, max(c{n}) AS most_{n}"
+            for n in places
+        ),
+        "lacking": " OR ".join(f"entry_{n} IS NULL" for n in places),
+        "nearest": listed(f"substr(min(entry_distance || {text}), 21) AS nearest_{n}" for n, text in enumerate(texts)),
+        "segments": "".join(
+            f",\n    coalesce(entry_{n}, nearest_{n}) AS {segment_column(name)},"
+            f" least_{n} <> most_{n} OR least_{n} <> coalesce(entry_{n}, nearest_{n}) AS {varies_column(name)}"
+            for n, name in enumerate(names)
+        ),
+    }

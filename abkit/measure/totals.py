@@ -1,0 +1,71 @@
+"""Each metric over all of an experiment's users, and which metrics it can give."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from abkit.engine.files import query_sql
+from abkit.measure.batch import Batch, Cells, Metrics, distinct, has, no_cells
+from abkit.measure.builtin import counts
+from abkit.measure.variables import cap_quantiles, covariates
+from abkit.model.metric import Metric
+from abkit.model.summary import ALL
+from abkit.quoting import identifier
+
+
+@dataclass(frozen=True)
+class EventCounts:
+    """By kind and variant: the events since entry, and the users with any. `matched` names your metrics with a row."""
+
+    events: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    reached: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    matched: set[str] = field(default_factory=set)
+
+
+def count_events(batch: Batch, metrics: Sequence[Metric]) -> dict[str, EventCounts]:
+    """The kind "history" counts the events before entry."""
+    columns = {kind: fact.name for kind, fact in counts().items()} | {"history": "pre_all_events"}
+    custom = [metric for metric in metrics if metric.custom]
+    aggregates = [f"coalesce(sum({name}), 0), count(nullif({name}, 0))" for name in columns.values()]
+    aggregates += [f"count({identifier(metric.terms[0].fact.name)})" for metric in custom]
+    found = {name: EventCounts() for name in batch.designs}
+    for experiment, variant, row in batch.rows(query_sql("by_arm", aggregates=", ".join(aggregates))):
+        own = found[experiment]
+        for n, kind in enumerate(columns):
+            own.events[kind][variant], own.reached[kind][variant] = row[2 * n : 2 * n + 2]
+        own.matched.update(metric.name for metric, n in zip(custom, row[2 * len(columns) :], strict=True) if n)
+    return found
+
+
+def unmet_need(metric: Metric, found: EventCounts, unmet: Collection[str]) -> str | None:
+    absent = {kind for kind, events in found.events.items() if not events.total()}
+    need = next((need for need in metric.needs if need in absent or need in unmet), None)
+    return need or ("match" if metric.custom and metric.name not in found.matched else None)
+
+
+def winsorised(batch: Batch, metrics: Metrics, shares: Mapping[str, float]) -> dict[str, list[Metric]]:
+    """The metrics with each experiment's caps."""
+    quantiles = {m.name: sql for m in distinct(metrics) if (sql := cap_quantiles(m, shares.get(m.name)))}
+    caps: dict[tuple[str, str], tuple[float, ...]] = {}
+    if quantiles:
+        listed = ", ".join(sql for sides in quantiles.values() for sql in sides)
+        for experiment, *row in batch.engine.rows(query_sql("caps", quantiles=listed)):
+            values = iter(row)
+            caps |= {(experiment, name): tuple(next(values) for _ in sides) for name, sides in quantiles.items()}
+    caps = {key: own for key, own in caps.items() if None not in own}
+    return {name: [replace(m, caps=caps.get((name, m.name), ())) for m in own] for name, own in metrics.items()}
+
+
+def overall_cells(batch: Batch, metrics: Metrics, has_history: bool) -> Cells:
+    per_user, cells = batch.log.per_user, no_cells()
+    requests = {
+        metric.name: batch.variables(
+            metrics, metric.name, covariates(metric, per_user) if has_history or per_user else ()
+        )
+        for metric in distinct(metrics)
+        if metric.is_ratio
+    }
+    for experiment, name, _, variant, moments in batch.moments(requests):
+        if has(metrics, experiment, name):
+            cells[experiment][name, ALL, variant] = moments
+    return cells

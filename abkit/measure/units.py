@@ -1,0 +1,75 @@
+"""Whether a column shows that whole stores or households, not users, were randomised."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from abkit.config.settings import Config
+from abkit.engine.files import query_sql, unpivoted
+from abkit.measure.batch import Batch
+from abkit.measure.segment_columns import candidate_segments, segment_column, varies_column
+from abkit.quoting import identifier
+
+# Users beyond the first of their value, each of whom had an even chance to share that one's variant.
+ENOUGH_USERS = 20
+# Of the users who would stray from their value's variant by chance, this share may.
+MAX_STRAYS = 0.1
+# A look at this many rows rules out most columns.
+FIRST_ROWS = 4000
+
+
+@dataclass(frozen=True)
+class Nesting:
+    """Of the users `seen` with a value, `users` have just one. `strays` are not in their value's variant."""
+
+    experiment: str
+    column: str
+    values: int
+    users: int
+    strays: int
+    seen: int
+
+
+def _nestings(batch: Batch, columns: Mapping[str, str], rows: str) -> list[Nesting]:
+    if not columns:
+        return []
+    names = list(columns)
+    found = batch.engine.rows(query_sql("nesting", rows=rows, **unpivoted(columns.values())))
+    return [Nesting(name, names[int(place[1:])], *counts) for name, place, *counts in found if name in batch.designs]
+
+
+def likely_units(batch: Batch, config: Config, users: Mapping[str, Mapping[str, int]]) -> dict[str, tuple[str, int]]:
+    """For each experiment, the column with the fewest values of which each lies in one variant, and their number."""
+    names = [
+        name for name, kind in batch.log.extras.items() if kind in ("text", "integer") and "unit" not in config.columns
+    ]
+    at_hand = [name for name in candidate_segments(batch.log, config) if name in names]
+    # What would stray by chance, which is little under a split such as 99/1.
+    chance = {name: 1 - max(own.values()) / sum(own.values()) for name, own in users.items()}
+
+    def by_chance(found: Nesting) -> float:
+        return chance[found.experiment] * (found.users - found.values)
+
+    def is_ruled_out(found: Nesting) -> bool:
+        mixed = by_chance(found) >= ENOUGH_USERS and found.strays > 5 * MAX_STRAYS * by_chance(found)
+        return mixed or (found.seen >= 100 and found.users < found.seen / 4)
+
+    others = {name: identifier(name) for name in names if name not in at_hand}
+    sample = _nestings(batch, others, f"(SELECT * FROM user_events LIMIT {FIRST_ROWS}) AS first_rows")
+    ruled_out = {(found.experiment, found.column) for found in sample if is_ruled_out(found)}
+    others = {name: sql for name, sql in others.items() if any((e, name) not in ruled_out for e in batch.designs)}
+    constant = {
+        name: f"CASE WHEN NOT coalesce({varies_column(name)}, false) THEN {segment_column(name)} END"
+        for name in at_hand
+    }
+    nested = [
+        found
+        for found in (*_nestings(batch, constant, "user_facts"), *_nestings(batch, others, "user_events"))
+        if 2 * by_chance(found) >= ENOUGH_USERS and found.strays <= MAX_STRAYS * by_chance(found)
+        if found.values >= 2 * len(users[found.experiment]) and found.users >= sum(users[found.experiment].values()) / 2
+    ]
+    return _fewest_values(nested)
+
+
+def _fewest_values(nested: Sequence[Nesting]) -> dict[str, tuple[str, int]]:
+    ordered = sorted(nested, key=lambda found: (found.values, found.column), reverse=True)
+    return {found.experiment: (found.column.removesuffix("_column"), found.values) for found in ordered}

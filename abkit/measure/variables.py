@@ -1,0 +1,76 @@
+"""A metric as SQL over `user_facts`."""
+
+from collections.abc import Sequence
+
+from abkit.model.metric import Metric, Term
+from abkit.quoting import identifier, literal
+
+
+def term_of(term: Term, amount: str) -> str:
+    if term.any:
+        return f"CASE WHEN {amount} > 0 THEN 1 ELSE 0 END"
+    return f"coalesce({amount}, 0)" if term.cap is None else f"least(coalesce({amount}, 0), {literal(term.cap)})"
+
+
+def _term(term: Term, prefix: str = "") -> str:
+    return term_of(term, identifier(prefix + term.fact.name))
+
+
+def eligibility(metric: Metric) -> str | None:
+    if metric.skips_empty:
+        return f"{identifier(metric.terms[0].fact.name)} IS NOT NULL"
+    return f"followed_us >= {metric.follow_us}" if metric.follow_us else None
+
+
+def covariates(metric: Metric, per_user: bool) -> list[str]:
+    """What is known of a user from before entry."""
+    if per_user:
+        if not metric.history:
+            return []
+        return [_term(metric.history), f"CASE WHEN {identifier(metric.history.fact.name)} IS NULL THEN 0 ELSE 1 END"]
+    past = [_term(term, "pre_") for term in ([metric.history] if metric.history else metric.terms)]
+    return [*past, "CASE WHEN has_history THEN 1 ELSE 0 END"]
+
+
+def variables(metric: Metric, others: Sequence[str] = (), caps: Sequence[str] = ()) -> list[str]:
+    """The numerator, the denominator and any `others`. A user beyond a cap has both sides shrunk alike."""
+    sides = [_term(term) for term in metric.terms]
+    if caps:
+        factors = [f"{cap} / greatest({size}, {cap})" for size, cap in zip(_sizes(metric), caps, strict=True)]
+        sides = [f"{side} * least({', '.join(factors)}, 1)" for side in sides]
+    eligible = eligibility(metric)
+    return [
+        f"CASE WHEN {eligible} THEN {sql} END" if eligible else sql
+        for sql in (*sides, *(() if metric.denominator else ("1",)), *others)
+    ]
+
+
+def _sizes(metric: Metric) -> list[str]:
+    return [f"abs(CAST({sql} AS DOUBLE))" for sql in variables(metric)[: len(metric.terms)]]
+
+
+def cap_quantiles(metric: Metric, share: float | None) -> list[str]:
+    """Aggregates for each term's winsorising cap: a quantile of the users for whom it is not zero."""
+    if not share or not metric.is_ratio or metric.binary:
+        return []
+    return [f"quantile_cont(nullif({size}, 0), {share})" for size in _sizes(metric)]
+
+
+def ratio_sql(metric: Metric, experiment: str | None) -> str:
+    """A query that gives the metric, in one experiment or in each, and says where its facts come from."""
+    x, y = variables(metric, caps=[literal(cap) for cap in metric.caps])
+    notes = "".join(
+        f"-- {fact.name}: {' '.join((fact.shown or fact.sql or 'count(*)').split())} over {fact.over}\n"
+        if fact.daily
+        else f"-- {fact.name}: see user_facts\n"
+        for fact in (term.fact for term in metric.terms)
+    )
+    more, rows = (
+        (",\n    experiment", "") if experiment is None else ("", f"WHERE experiment = {literal(experiment)}\n")
+    )
+    groups = "experiment, variant" if experiment is None else "variant"
+    return (
+        f"{notes}SELECT\n    variant,\n    sum({x}) AS numerator,\n    sum({y}) AS denominator,\n"
+        f"    CAST(sum({x}) AS DOUBLE) / nullif(sum({y}), 0) AS value{more}\n"
+        f"FROM user_facts\n{rows}GROUP BY {groups}\nORDER BY {groups}"
+    )

@@ -1,0 +1,93 @@
+"""What a metric is. Built-in metrics, a table's columns and your own metrics are the same kind of thing."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from abkit.results.analysis import Good, Role, Unit
+
+Source = Literal["shown", "actions", "outcomes", "user_events", "user_days", "user_totals"]
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A column of `user_facts`: the aggregate `sql` of a user's rows in the view `over`.
+
+    Facts over events are taken day by day, and the days are summed. One with no `sql` is written out in its view.
+    `shown` stands for `sql` in output, where that may name a user.
+    """
+
+    name: str
+    over: Source
+    sql: str | None = None
+    whole: bool = True
+    shown: str | None = None
+
+    @property
+    def daily(self) -> bool:
+        return self.over not in ("user_days", "user_totals")
+
+
+@dataclass(frozen=True)
+class Term:
+    """One side of a ratio: a fact, or with `any` whether it is above zero."""
+
+    label: str
+    fact: Fact
+    any: bool = False
+    cap: float | None = None
+
+
+@dataclass(frozen=True)
+class Quantile:
+    """Of `value`, over the events that meet `where`. `shown` is `where` without any user's id."""
+
+    share: float
+    value: str
+    where: str
+    shown: str
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A ratio of two sums over users, unless it is a `quantile`, or the `spread` of purchases over the catalogue.
+
+    With no denominator, it is the users. A user counts once followed for `follow_us`, and with `skips_empty` only if
+    they have a value. `history` is the covariate, where that is not the metric's own past. `caps` winsorise the terms.
+    Only a `signed` metric can be negative. `role` is the one that it has by default.
+    """
+
+    name: str
+    label: str = ""
+    text: str = ""
+    numerator: Term | None = None
+    denominator: Term | None = None
+    unit: Unit = "rate"
+    good: Good = "up"
+    role: tuple[Role, ...] = ()
+    needs: tuple[str, ...] = ()
+    follow_us: int | None = None
+    skips_empty: bool = False
+    history: Term | None = None
+    quantile: Quantile | None = None
+    spread: str | None = None
+    caps: tuple[float, ...] = ()
+    custom: bool = False
+    signed: bool = False
+
+    @property
+    def terms(self) -> list[Term]:
+        return [term for term in (self.numerator, self.denominator) if term]
+
+    @property
+    def is_ratio(self) -> bool:
+        return not self.quantile and not self.spread
+
+    @property
+    def binary(self) -> bool:
+        return bool(self.terms) and all(term.any for term in self.terms)
+
+    @property
+    def by_day(self) -> bool:
+        """Whether a day's own rows give the metric a meaning."""
+        everyone = not self.follow_us and not self.skips_empty
+        return self.is_ratio and everyone and not self.caps and all(term.fact.daily for term in self.terms)

@@ -1,0 +1,188 @@
+"""All that inference needs to know about an experiment, as plain data."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from abkit.model.design import Design
+from abkit.model.metric import Metric
+from abkit.model.moments import Estimate, Moments
+from abkit.model.roles import Roles
+
+FUNNEL = ("impression", "click", "watch", "purchase")
+# Why `entries` excludes a user who was seen on both sides.
+CROSSOVERS = ("user in two variants", "user in two units", "unit in two variants")
+NO_VALUE = "(none)"
+
+# Counts by variant and by a whole number, such as a day or a position.
+Points = dict[tuple[str, int], int]
+
+
+class Slice(NamedTuple):
+    """Some of an experiment's users or rows.
+
+    A `segment` has a column's `name` and `level`; an `overlap` has another experiment's name and variant. A `day` has
+    its own rows, or for a metric with no daily meaning the users who entered on it; `through` has all up to that day.
+    `periods` holds the early numerator and denominator, then the late ones.
+    """
+
+    by: Literal["all", "segment", "overlap", "day", "through", "periods"] = "all"
+    name: str = ""
+    level: str | int = ""
+
+
+ALL = Slice()
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Histograms of how often items occur: for all sampled users, and without each random group of them."""
+
+    whole: Counter[int]
+    without: list[Counter[int]]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """As many units of each variant as the smallest has, since spread depends on the number of users."""
+
+    units: int
+    catalogue: int
+    spreads: dict[str, Spread]
+
+
+@dataclass(frozen=True)
+class QuantileValue:
+    value: float
+    units: int
+    estimate: Estimate | None
+
+
+@dataclass(frozen=True)
+class SegmentColumn:
+    """Users by level and variant. It is `varying` if users have had more than one value.
+
+    With `unfit`, the column is no segment. Its value at entry may still serve to check the split.
+    """
+
+    users: dict[str, Counter[str]]
+    varying: bool = False
+    unfit: str | None = None
+    checks_split: bool = True
+
+
+@dataclass(frozen=True)
+class Tail:
+    """`top_share` is the part of a variant's variance that one unit gives; `skew` is that of the variant's mean."""
+
+    metric: str
+    variant: str
+    top_share: float
+    skew: float
+
+
+@dataclass(frozen=True)
+class BadFile:
+    """`reasons` counts the rows set aside, and gives an example where there is one."""
+
+    name: str
+    share: float
+    reasons: dict[str, tuple[int, str | None]]
+
+
+@dataclass(frozen=True)
+class MixedCurrencies:
+    """With no `unrated` currency, the trouble is amounts that name none."""
+
+    report: str | None
+    named: list[str]
+    unrated: list[str]
+
+
+@dataclass(frozen=True)
+class Bots:
+    limit: int
+    users: int
+    share_of_events: float
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """What the checks and pictures read. Days are counted from 1970, and most counts are by variant."""
+
+    users_by_day: dict[int, Counter[str]] = field(default_factory=dict)
+    units_by_day: dict[int, Counter[str]] = field(default_factory=dict)
+    excluded: dict[str, int] = field(default_factory=dict)
+    # For each kind of event: how many there are since entry, and how many users have one.
+    events: dict[str, Counter[str]] = field(default_factory=dict)
+    reached: dict[str, Counter[str]] = field(default_factory=dict)
+    active: dict[tuple[str, int], Counter[str]] = field(default_factory=dict)
+    segments: dict[str, SegmentColumn] = field(default_factory=dict)
+    tails: list[Tail] = field(default_factory=list)
+    # For each variant, the sums of products of two metrics' relative residuals.
+    residual_products: dict[str, dict[tuple[str, str], float]] = field(default_factory=dict)
+    early_days: int = 0
+    bots: Bots | None = None
+    bad_file: BadFile | None = None
+    identical_rows: int = 0
+    rows_by_day: dict[str, int] = field(default_factory=dict)
+    currencies: MixedCurrencies | None = None
+    # A column of which each value lies in one variant, and the number of its values.
+    likely_unit: tuple[str, int] | None = None
+    unused_times: list[str] = field(default_factory=list)
+    early_entries: float = 0.0
+    points: dict[str, Points] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`cells` holds moments by metric, slice and variant. `unmet` gives the need that each other metric lacks.
+
+    `queries` has the SQL behind each metric, and `samples` the items that were "bought" and "shown".
+    """
+
+    design: Design
+    metrics: tuple[Metric, ...]
+    roles: Roles
+    cells: dict[tuple[str, Slice, str], Moments]
+    diagnostics: Diagnostics = field(default_factory=Diagnostics)
+    quantiles: dict[tuple[str, str], QuantileValue] = field(default_factory=dict)
+    samples: dict[str, Sample] = field(default_factory=dict)
+    served: tuple[str, ...] = ()
+    unmet: dict[Metric, str] = field(default_factory=dict)
+    queries: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def users(self) -> dict[str, int]:
+        return {v: sum(day[v] for day in self.diagnostics.users_by_day.values()) for v in self.design.variants}
+
+    @cached_property
+    def units(self) -> dict[str, int]:
+        return {v: sum(day[v] for day in self.diagnostics.units_by_day.values()) for v in self.design.variants}
+
+    @property
+    def ranked(self) -> list[Metric]:
+        return self.roles.ranked(self.metrics)
+
+    @property
+    def first_day(self) -> int:
+        return min(self.diagnostics.users_by_day)
+
+    @property
+    def last_day(self) -> int:
+        """The last on which a unit entered or a user was active."""
+        return max([*self.diagnostics.units_by_day, *(day for _, day in self.diagnostics.active)])
+
+    @property
+    def days(self) -> int:
+        return self.last_day - self.first_day + 1
+
+    def metric(self, name: str | None) -> Metric | None:
+        return next((metric for metric in self.metrics if metric.name == name), None)
+
+    def slices(self, metric: str, by: str) -> list[Slice]:
+        return sorted({part for name, part, _ in self.cells if name == metric and part.by == by})
+
+    def total(self, kind: str) -> int:
+        return self.diagnostics.events.get(kind, Counter()).total()

@@ -1,1 +1,0 @@
-"""The metric catalogue, estimates from moments, health checks and the decision."""
