@@ -42,12 +42,19 @@ first_events AS (
 filtered AS (
     SELECT user_id, min(coalesce(time_us, 0)) AS filtered_us FROM events WHERE /*<exclude>*/ false /*</>*/ GROUP BY user_id
 ),
--- Where households or stores were randomised, a user's unit is the one that their rows name.
+-- Where households or stores were randomised, a user's unit is the one that their assignment names, or else their rows.
 named_units AS (
-    SELECT user_id, unit_id, min(coalesce(time_us, 0)) AS named_us FROM events WHERE unit_id IS NOT NULL GROUP BY 1, 2
+    SELECT user_id, unit_id, min(coalesce(time_us, 0)) AS named_us, bool_or(event = 'assignment') AS assigned
+    FROM events
+    WHERE unit_id IS NOT NULL
+    GROUP BY 1, 2
 ),
 units AS (
-    SELECT experiment, user_id, min(unit_id) AS unit_id, min(unit_id) <> max(unit_id) AS moved
+    SELECT
+        experiment,
+        user_id,
+        coalesce(min(CASE WHEN assigned THEN unit_id END), min(unit_id)) AS unit_id,
+        coalesce(nullif(count(CASE WHEN assigned THEN 1 END), 0), count(*)) > 1 AS moved
     FROM named_units
     JOIN settings ON named_us < end_us
     GROUP BY experiment, user_id
@@ -56,7 +63,7 @@ mixed_units AS (
     SELECT exposed.experiment, unit_id
     FROM exposed
     JOIN units ON exposed.experiment = units.experiment AND exposed.user_id = units.user_id
-    WHERE variants > 0
+    WHERE variants = 1 AND NOT moved
     GROUP BY exposed.experiment, unit_id
     HAVING min(variant) <> max(variant)
 )

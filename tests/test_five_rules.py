@@ -288,3 +288,53 @@ def test_offline_loss_that_falls_has_improved(tmp_path):
     ):
         write(tmp_path / "offline", metrics_csv=f"variant,metric,value\ncontrol,{name},0.5\ntest,{name},0.4\n")
         assert words in cli_json("analyze", tmp_path, *setting)["experiments"][0]["alignment"][0]["reason"]
+
+
+def test_column_that_is_blank_for_none_waits_to_be_told_so():
+    table = customers(1, converted=share(0.2, 0.3), refunds=share(0.03, 0.12))
+    table["refunds"] = table.refunds.replace(0, np.nan) * (1 + table.user_id % 3)
+    assert decision(table)["label"] == "No verdict"
+    assert decision(table, advice(analysed(table)))["label"] == "Do not ship"
+
+
+def test_text_outcome_is_not_taken_for_a_broken_split():
+    table = customers(1, converted=share(0.2, 0.3), status=share(0.03, 0.13)).replace({"status": {0: "on", 1: "gone"}})
+    assert decision(table)["label"] == "No verdict" and decision(table, advice(analysed(table)))["label"] == "Invalid"
+    outcome = "users.segments=", """metrics.gone={type="any",where="status='gone'",good="down"}"""
+    assert decision(table, *outcome, "experiment.guardrails.gone=0")["label"] == "Do not ship"
+
+
+def test_refund_with_no_amount_returns_what_was_paid():
+    rows = """0 b control purchase 10 o0 x\n0 a t purchase 20 o1 x\n0 a t purchase 7 o1 y\n5 a - refund - o1 y
+        1 a t purchase 3 o2 x\n1 a t purchase 4 o2 y\n5 a - refund - o2"""
+    assert (
+        metrics(analyze(log(rows, "hour user_id variant event revenue order_id item_id")))["revenue_per_user"]["value"]
+        == 20
+    )
+
+
+def test_refunds_that_run_past_the_log_close_no_window():
+    frame = shop(1, days=6, entry_days=3)
+    refunds = frame[frame.event == "purchase"].assign(
+        event="refund", timestamp=lambda f: f.timestamp + pd.Timedelta(days=9)
+    )
+    found = analysed(pd.concat([frame, refunds]), f"experiment.end={day(10)}")
+    assert found["running"] and "retention_d7" in found["left_out"]
+
+
+def test_clicks_with_a_date_only_leave_retention_as_it_is():
+    frame = shop(2).query("event != 'purchase'")
+    dated = frame.assign(timestamp=frame.timestamp.mask(frame.event == "click", frame.timestamp.dt.normalize()))
+    for name in ("retention_d1", "ctr"):
+        assert row(analysed(dated), name)["value"] == pytest.approx(row(analysed(frame), name)["value"], rel=0.005)
+
+
+def test_unit_is_that_of_the_assignment_and_is_noticed_on_few_rows():
+    frame = shop(6, buy=0.3).assign(store=lambda f: f.n % 10 * 2 + f.treated)
+    away = frame.assign(store=frame.store.mask((frame.event == "impression") & (frame.index % 200 == 0), 3))
+    assert analysed(away, "columns.unit=store")["metrics"] == analysed(frame, "columns.unit=store")["metrics"]
+    sparse = frame.assign(store=frame.store.where(frame.event == "purchase"))
+    assert advice(analysed(sparse)) == "columns.unit=store"
+    assert any(check["name"] == "units" for check in analysed(sparse, "columns.unit=store")["checks"])
+    for name, column in (("model_version", frame.store), ("shelf", frame.store.where(frame.treated))):
+        assert decision(frame.drop(columns="store").assign(**{name: column}))["label"] != "No verdict"

@@ -10,6 +10,7 @@ from abkit.analysis.curves import describe
 from abkit.analysis.effects import metric_rows
 from abkit.analysis.estimates import arms_of, plain_fields, spread_arms
 from abkit.analysis.notices import notices
+from abkit.analysis.questions import open_questions, waiting_metrics
 from abkit.analysis.segments import segment_effects
 from abkit.analysis.series import effects_over_time
 from abkit.analysis.stopping import stopping_of
@@ -24,7 +25,7 @@ SERVED_SPREAD: dict[str, Good] = {"coverage": "up", "entropy": "up", "gini": "do
 
 def analyse(summary: Summary) -> Experiment:
     design, rows = summary.design, metric_rows(summary)
-    checks, questions = run_checks(summary, rows), needs.open_questions(summary)
+    checks, questions = run_checks(summary, rows), open_questions(summary)
     if questions:
         # Tests that take the unit and the entry times as given cannot condemn an experiment while those are in doubt.
         checks = [replace(c, status="warn") if c.status == "fail" and c.p_value is not None else c for c in checks]
@@ -37,7 +38,8 @@ def analyse(summary: Summary) -> Experiment:
         needs.left_out(summary),
         design.plan.minimum_effect,
         questions,
-        needs.waiting_metrics(summary),
+        waiting_metrics(summary),
+        design.control if design.control_is_guessed else None,
     )
     return Experiment(
         name=design.name,

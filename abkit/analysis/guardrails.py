@@ -76,7 +76,9 @@ def risk_sentences(guardrails: Sequence[Guardrail]) -> list[str]:
     groups = {
         "Worst losses not ruled out" if len(losses) > 1 else "Worst loss not ruled out": losses,
         "Any loss is ruled out in": [label for label, (sign, lift) in worst.items() if sign * lift >= 0],
-        "Too little data to bound": [g.label for g in guardrails if g.label not in worst and g.state != "not measured"],
+        "The lift has no bounds for": [
+            g.label for g in guardrails if g.label not in worst and g.state != "not measured"
+        ],
         "Not measured": [g.label for g in guardrails if g.state == "not measured"],
     }
     return [f"{title}: {listing(names, 200)}." for title, names in groups.items() if names]

@@ -1,9 +1,11 @@
 """What an analyst should know about how an experiment was read."""
 
+from collections import Counter
+
 from abkit.clock import DAY, day_name, day_of, local
 from abkit.errors import listing, setting
 from abkit.model.design import Design
-from abkit.model.summary import Summary
+from abkit.model.summary import NO_VALUE, Summary
 
 
 def notices(summary: Summary) -> list[str]:
@@ -16,6 +18,11 @@ def notices(summary: Summary) -> list[str]:
     found += _ending(design)
     if primary and not design.plan.primary:
         found.append(f"{primary} is taken as the primary metric. --primary changes it.")
+    usual = [m.name for m in summary.metrics if "guardrail" in m.role and m.good != "neither"]
+    if summary.roles.named and (dropped := [name for name in usual if summary.roles.of(name) == "secondary"]):
+        found.append(
+            f"experiment.guardrails replaces the default guardrails, so these are not checked: {listing(dropped)}."
+        )
     if design.running and not design.plan.end and not design.plan.planned_users:
         found.append("No end is set, so the experiment counts as running. Set experiment.end when it is over.")
     if not design.window.entries_known:
@@ -30,6 +37,9 @@ def notices(summary: Summary) -> list[str]:
             f"No segments or days are shown for {listing(whole)}: a quantile or a spread of sales is no sum over users,"
             " so its parts neither add up to it nor compare with each other."
         )
+    for name, column in summary.diagnostics.segments.items():
+        if not column.unfit and column.users.get(NO_VALUE, Counter()).total() > sum(summary.users.values()) / 2:
+            found.append(f"Most users have no {name}. If only some events carry it, it splits users by an outcome.")
     if unfit := [f"{name} ({column.unfit})" for name, column in summary.diagnostics.segments.items() if column.unfit]:
         found.append(f"Not used as segments: {listing(unfit)}.")
     return found

@@ -25,7 +25,9 @@ def _series(summary: Summary, metric: Metric) -> list[Series]:
         for variant in design.treatments:
             users, alpha = sum(so_far[name].totals.users for name in (control, variant)), design.alpha
             alpha = always_valid_alpha(users, stopping.tuned_for, alpha) if design.running and users else alpha
-            level = levels[variant][-1 if part == parts[-1] else day - summary.first_day]
+            level = levels[variant][
+                -1 if part == parts[-1] else min(day - summary.first_day, len(stopping.enrolled) - 1)
+            ]
             today = plain_fields(own[control], own[variant], design.alpha)
             plain = plain_fields(so_far[control], so_far[variant], alpha)
             reading = plain_fields(*best_arms(so_far[control], so_far[variant]), level)

@@ -19,7 +19,7 @@ NEXT_STEPS = {
     " again, or set experiment.start and end to a stretch without it.",
     "changing_split": "Find when the split was changed, and analyse one stretch with a single split, or rerun.",
     "sample_ratio_by_segment": "Look at assignment and logging in the segment that the check names. Fix it and rerun,"
-    " or leave that segment out of all variants with users.exclude_where.",
+    " or, only if users were in that segment before entry, leave it out with users.exclude_where.",
     "pre_period_balance": "Check whether the variant was live before its assignments were logged, or its buckets carry"
     " over from an earlier test. Correct the assignment times, or rerun with a new random seed.",
     "crossover": "Check that assignment is sticky, and that the user column is the id that was randomised. Choose that"
@@ -55,6 +55,7 @@ class Evidence:
     minimum_effect: float | None = None
     questions: Sequence[Question] = ()
     waiting: Mapping[str, Question] = field(default_factory=dict)
+    guessed_control: str | None = None
 
 
 def decide(variant: str, rows: Mapping[str, MetricRow], evidence: Evidence) -> Decision:
@@ -124,6 +125,8 @@ def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], eviden
 
     def decision(verdict: Verdict, reason: str, step: str, label: str = "") -> Decision:
         stated = [] if _rules_out_nothing(row) else risk_sentences(guardrails)
+        if evidence.guessed_control:
+            step = f"Check that {evidence.guessed_control} is the control; if not, add --control. {step}"
         return Decision(variant, verdict, " ".join([reason, *stated]), label, step, _risks(guardrails))
 
     if moved < 0:
@@ -157,6 +160,7 @@ def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], eviden
         return decision("keep_running", reason, "Run abkit again with more data, or set experiment.end if it is over.")
     if reach < (evidence.minimum_effect or MATTERS):
         reason = f"{primary.label} shows no clear change; the data rules out {ruled_out}."
+        reason += f" That is inside the ±{100 * (evidence.minimum_effect or MATTERS):g}% taken to matter."
         return decision("no_difference", reason, "Keep the control, unless the variant is wanted for another reason.")
     reason = (
         f"{primary.label} shows no clear change, but could hide one that matters: the data rules out only {ruled_out}."

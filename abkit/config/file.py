@@ -100,6 +100,8 @@ def _plain(value: Any, kind: msgspec.inspect.Type, source: str, key: str) -> Any
             return {name: _plain(item, fields[name], source, f"{key}{name}.") for name, item in value.items()}
         if isinstance(option, info.DictType) and isinstance(value, Mapping):
             return {name: _plain(item, option.value_type, source, f"{key}{name}.") for name, item in value.items()}
+        if isinstance(option, info.DictType) and isinstance(value, str | list):
+            raise InputError(f"{source}: {key[:-1]} takes a value for each name. Write {key}NAME=VALUE.")
         if isinstance(option, info.VarTupleType) and isinstance(value, list):
             return [_plain(item, option.item_type, source, key) for item in value]
         if isinstance(option, info.LiteralType) and isinstance(value, str) and value not in option.values:

@@ -10,6 +10,7 @@ from datetime import time
 
 from abkit.clock import DAY, day_of, day_sql, day_start, local
 from abkit.engine.base import Engine
+from abkit.engine.files import query_sql
 from abkit.errors import listing
 from abkit.quoting import case, literal, literals
 
@@ -55,7 +56,8 @@ def dates_only(days: Sequence[RowDay], zone: str) -> dict[str, list[int]]:
 
 
 def place_in_day(engine: Engine, days: Sequence[RowDay], zone: str) -> Dating:
-    """An impression comes as early in its day as the user's assignment allows, and any other event at its end."""
+    """Such a row joins its user's timed rows of that day, so that one visit stays in one retention window, and with
+    none it comes at the day's end."""
     found = dates_only(days, zone)
     if not found:
         return Dating()
@@ -63,22 +65,12 @@ def place_in_day(engine: Engine, days: Sequence[RowDay], zone: str) -> Dating:
     lengths = {at: day_start(day_of(at, zone) + 1, zone) - at for at in sorted(midnights)}
     length = case("time_us", {at: str(span) for at, span in lengths.items() if span != DAY}, str(DAY))
     first, last = min(day.first_us for day in days), max(day.last_us for day in days)
-    whens, join = [], ""
-    for event, sources in found.items():
-        moment = "coalesce(day_entry_us, time_us)" if event == "impression" else f"time_us + {length} - 1"
-        whens.append(f"WHEN event = {literal(event)} AND source IN ({literals(sources)}) THEN {moment}")
-    if "impression" in found:
-        engine.table(
-            "day_entries",
-            f"""SELECT user_id AS entrant, {day_sql("at_us", zone, first, last)} AS entry_day,
-                max(at_us) AS day_entry_us
-            FROM (
-                SELECT user_id, min(time_us) AS at_us FROM parsed_rows
-                WHERE event = 'assignment' AND problem IS NULL GROUP BY user_id, experiment
-            ) AS assigned GROUP BY 1, 2""",
-        )
-        join = f"LEFT JOIN day_entries ON user_id = entrant AND {day_sql('time_us', zone, first, last)} = entry_day"
+    dated = " OR ".join(f"(event = {literal(event)} AND source IN ({literals(own)}))" for event, own in found.items())
+    day = day_sql("time_us", zone, first, last)
+    engine.table("timed_days", query_sql("timed_days", day=day, dated=dated))
+    beside = "CASE WHEN event = 'impression' THEN coalesce(before_responses_us, latest_us) ELSE latest_us END"
+    moment = f"CASE WHEN problem IS NULL AND ({dated}) THEN coalesce({beside}, time_us + {length} - 1) ELSE time_us END"
     note = (
         f"These events have a date and no time, so those on a user's entry day count as after entry: {listing(found)}."
     )
-    return Dating(f"CASE WHEN problem IS NOT NULL THEN time_us {' '.join(whens)} ELSE time_us END", join, note)
+    return Dating(moment, f"LEFT JOIN timed_days ON user_id = timed_user AND {day} = timed_day", note)

@@ -19,7 +19,7 @@ MAX_EXPERIMENTS = 500
 MAX_COMBINATIONS = 500_000
 MAX_LISTED_CHANGES = 10
 DEFAULT_EXPERIMENT = "experiment"
-COUNTED = ("user_id", "time_us", "time_text", "item_id", "impression_id", "position", "event_id", "order_id")
+COUNTED = ("user_id", "time_us", "time_text", "item_id", "impression_id", "position", "event_id", "order_id", "revenue")
 
 
 @dataclass(frozen=True)

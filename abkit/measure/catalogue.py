@@ -24,7 +24,10 @@ def catalogue(engine: Engine, log: Log, config: Config) -> list[Metric]:
     for number, (name, custom) in enumerate(config.metrics.items()):
         if name in metrics and not log.per_user:
             raise InputError(f"abkit.toml: metrics.{name} has the name of a built-in metric. Choose another.")
-        metrics[name] = custom_metric(engine, name, f"custom_{number}", custom, ["revenue", *amount_columns(log)])
+        own = custom_metric(engine, name, f"custom_{number}", custom, ["revenue", *amount_columns(log)])
+        # One that redefines a column takes its place.
+        column = metrics.get(name)
+        metrics[name] = replace(own, role=column.role, good=custom.good or column.good) if column else own
     if sum(not metric.spread for metric in metrics.values()) > MAX_METRICS:
         raise InputError(f"{log.where}: gives over {MAX_METRICS} metrics. Keep the columns and metrics that you need.")
     for plan in (config.experiment, *config.experiments.values()):

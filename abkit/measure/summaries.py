@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from abkit.config.settings import Config
+from abkit.engine.files import query_sql
 from abkit.measure import activity, days, items, segments, totals
 from abkit.measure.batch import Batch, Cells, no_cells
 from abkit.measure.build import Built
@@ -59,10 +60,13 @@ def _diagnosed(batch: Batch, config: Config, found: Summaries) -> Summaries:
     residuals = measure_residuals(batch, ratios, {name: own.cells for name, own in found.items()})
     parts: dict[str, dict[str, Any]] = {
         "segments": segments.find_segments(batch, config),
+        "segments_named": dict.fromkeys(found, config.users.segments is not None),
         "likely_unit": likely_units(batch, config, {name: own.users for name, own in found.items()}),
         "tails": {name: own.tails for name, own in residuals.items()},
         "residual_products": {name: own.products for name, own in residuals.items()},
     }
+    if batch.population().clustered:
+        parts["users_without_unit"] = dict(batch.engine.rows(query_sql("users_without_unit")))
     if not log.per_user:
         parts |= {"bots": activity.find_bots(batch), "points": activity.picture_points(batch)}
     if not log.per_user and log.timed:

@@ -34,7 +34,7 @@ class Timeline:
 
 def enrol(engine: Engine, log: Log, config: Config, entries: str, control: str | None) -> Timeline:
     """Create `settings`, `other_variants` and `entries`. With no end, a plan ends on the day that it is reached."""
-    [(first, last)] = engine.rows("SELECT min(time_us), max(time_us) FROM events")
+    [(first, last)] = engine.rows(query_sql("log_span"))
     timeline = Timeline(first or 0, last or 0, {name: _planned(name, log, config) for name in log.experiments})
     while True:
         engine.view("settings", view_sql("settings", **settings_span(log, timeline)))

@@ -1,5 +1,6 @@
 """Whether a column shows that whole stores or households, not users, were randomised."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ ENOUGH_USERS = 20
 MAX_STRAYS = 0.1
 # A look at this many rows rules out most columns.
 FIRST_ROWS = 4000
+# Columns that the variant decides.
+OF_THE_VARIANT = "model|version|algo|ranker|recommender|strategy|widget|layout|template|creative|variant|config"
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Nesting:
     users: int
     strays: int
     seen: int
+    variants: int
 
 
 def _nestings(batch: Batch, columns: Mapping[str, str], rows: str) -> list[Nesting]:
@@ -42,6 +46,7 @@ def likely_units(batch: Batch, config: Config, users: Mapping[str, Mapping[str, 
     names = [
         name for name, kind in batch.log.extras.items() if kind in ("text", "integer") and "unit" not in config.columns
     ]
+    names = [name for name in names if not re.search(OF_THE_VARIANT, name)]
     at_hand = [name for name in candidate_segments(batch.log, config) if name in names]
     # What would stray by chance, which is little under a split such as 99/1.
     chance = {name: 1 - max(own.values()) / sum(own.values()) for name, own in users.items()}
@@ -65,7 +70,8 @@ def likely_units(batch: Batch, config: Config, users: Mapping[str, Mapping[str, 
         found
         for found in (*_nestings(batch, constant, "user_facts"), *_nestings(batch, others, "user_events"))
         if 2 * by_chance(found) >= ENOUGH_USERS and found.strays <= MAX_STRAYS * by_chance(found)
-        if found.values >= 2 * len(users[found.experiment]) and found.users >= sum(users[found.experiment].values()) / 2
+        if found.values >= 2 * len(users[found.experiment]) and found.variants == len(users[found.experiment])
+        if found.users >= found.seen / 2
     ]
     return _fewest_values(nested)
 

@@ -43,7 +43,7 @@ def assign_roles(plan: Experiment, metrics: Sequence[Metric], measured: Collecti
     if plan.primary:
         primary: str | None = plan.primary
     elif per_user:
-        primary = _primary_column([metric.name for metric in metrics if not metric.custom])
+        primary = _primary_column([metric.name for metric in metrics if metric.role or not metric.custom])
     else:
         primary = next((m.name for m in metrics if "primary" in m.role and m.name in measured), None)
     if plan.guardrails is not None:

@@ -119,6 +119,8 @@ class Diagnostics:
     reached: dict[str, Counter[str]] = field(default_factory=dict)
     active: dict[tuple[str, int], Counter[str]] = field(default_factory=dict)
     segments: dict[str, SegmentColumn] = field(default_factory=dict)
+    segments_named: bool = False
+    users_without_unit: int = 0
     tails: list[Tail] = field(default_factory=list)
     # For each variant, the sums of products of two metrics' relative residuals.
     residual_products: dict[str, dict[tuple[str, str], float]] = field(default_factory=dict)

@@ -2,6 +2,7 @@
 
 from abkit.report import wording as say
 from abkit.results.analysis import Analysis, Experiment
+from abkit.results.weeks import LATE_ROWS
 
 
 def changes(experiment: Experiment, week_before: Analysis | None) -> list[str]:
@@ -22,6 +23,7 @@ def changes(experiment: Experiment, week_before: Analysis | None) -> list[str]:
     found += [
         f"The check {c.name} now fails." for c in experiment.checks if c.status == "fail" and c.name not in failed
     ]
+    found += [check.message for check in experiment.checks if check.name == LATE_ROWS]
     if added := sum(v.users for v in experiment.variants) - sum(v.users for v in before.variants):
         found.append(f"{added:+,} users.")
     return found or ["No change."]

@@ -9,6 +9,7 @@ from abkit.results.analysis import Analysis, Check, Decision, Experiment, Revisi
 
 # A running experiment is invalid once a day has lost more than this share of its rows.
 MAX_LOST = 0.01
+LATE_ROWS = "late_rows"
 KEPT = "This is the final result from an earlier week, which stands because {}."
 
 # The usable rows that the logs hold now for an experiment, by UTC day.
@@ -38,7 +39,7 @@ def carry_forward(fresh: Analysis, earlier: Mapping[str, Experiment], rows_now: 
         now, experiment = rows_now(name), found.get(name)
         if not before.running:
             if lost_days(before, now, experiment):
-                found[name] = _kept(before, "the logs no longer hold all its rows")
+                found[name] = _unapplied(_kept(before, "the logs no longer hold all its rows"), experiment)
             elif experiment and _spoilt_from_outside(before, experiment):
                 found[name] = _kept(before, "the rows that have spoilt it since are not its own")
         elif experiment and (days := lost_days(before, now, experiment, MAX_LOST)):
@@ -56,6 +57,15 @@ def _spoilt_from_outside(before: Experiment, experiment: Experiment) -> bool:
 def _kept(before: Experiment, cause: str) -> Experiment:
     notice = KEPT.format(cause)
     return replace(before, notices=list(dict.fromkeys([*before.notices, notice])))
+
+
+def _unapplied(kept: Experiment, fresh: Experiment | None) -> Experiment:
+    """Warn of rows, such as refunds, that came too late to be added to a result that can no longer be made again."""
+    days = fresh.rows_by_day if fresh and kept.rows_by_day else {}
+    late = sum(max(rows - kept.rows_by_day.get(day, 0), 0) for day, rows in days.items())
+    message = f"{late:,} late rows or refunds may change this result, but its old files are gone. Put them back."
+    checks = [check for check in kept.checks if check.name != LATE_ROWS]
+    return replace(kept, checks=[*checks, Check(LATE_ROWS, "warn", message)]) if late else kept
 
 
 def _incomplete(experiment: Experiment, before: Experiment, days: list[str]) -> Experiment:

@@ -19,7 +19,7 @@ RATIOS = {
 
 
 def per_user(events):
-    last = events.timestamp.max()
+    last = events.timestamp[events.event != "refund"].max()
     users = (
         events[events.event == "assignment"]
         .groupby("user_id")

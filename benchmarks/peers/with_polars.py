@@ -41,7 +41,7 @@ totals = events.group_by("user_id").agg(
     **{f"back_{day}": (age == day).any().cast(pl.Int32) for day in (1, 7)},
 )
 table = users.join(totals, on="user_id").join(outcomes, on="user_id", how="left").fill_null(0)
-table = table.join(log.select(last=c.timestamp.max()), how="cross").collect()
+table = table.join(log.filter(c.event != "refund").select(last=c.timestamp.max()), how="cross").collect()
 
 ratios = {"ctr": "clicked", "long_ctr": "long", "take_rate": "taken"}
 tests = {name: tt.RatioOfMeans(top, "impressions") for name, top in ratios.items()}

@@ -108,3 +108,11 @@ def test_running_experiment_is_a_winner_only_by_its_own_test(tmp_path):
     assert ctr["cuped"]["p_value"] < 0.05 and not ctr["reading"]["significant"]
     assert (found["agree"], found["inconclusive"]) == (0, 1)
     assert found["points"][0]["online_lift"] == pytest.approx(ctr["reading"]["lift"])
+
+
+def test_refunds_that_cannot_be_applied_to_a_kept_result_are_reported(logs):
+    cli("weekly", logs, "--set", ENDED, "--until", day(14))
+    (logs / "week0.parquet").unlink()
+    write(logs, refunds_csv=f"timestamp,user_id,revenue,order_id\n{day(23)} 10:00,u1,5,o1\n")
+    cli("weekly", logs, "--set", ENDED)
+    assert all("1 late rows or refunds" in Path("reports", name).read_text() for name in ("index.html", "digest.md"))

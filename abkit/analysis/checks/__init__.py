@@ -13,6 +13,8 @@ CHECKS: tuple[Callable[[Summary, Sequence[MetricRow]], Check | None], ...] = (
     split.sample_ratio_by_segment,
     users.crossover,
     users.other_variants,
+    users.units,
+    users.empty_cells,
     users.pre_period_balance,
     users.heavy_tails,
     effect.clicks_without_value,

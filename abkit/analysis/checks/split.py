@@ -57,17 +57,23 @@ def sample_ratio_by_day(summary: Summary, _: Sequence[MetricRow]) -> Check | Non
     return _by_part(summary, "sample_ratio_by_day", "on every day", days, p_value)
 
 
-def sample_ratio_by_segment(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
-    tables = [
-        {f"{name} = {level}": _counts(summary, counts) for level, counts in column.users.items() if level != NO_VALUE}
+def least_even_segment(summary: Summary) -> tuple[str, dict[str, list[int]], float] | None:
+    """The column across whose levels the split differs most, its counts, and a p-value corrected for the choice."""
+    tables = {
+        name: {f"{name} = {level}": _counts(summary, n) for level, n in column.users.items() if level != NO_VALUE}
         for name, column in summary.diagnostics.segments.items()
         if column.checks_split and not summary.design.clustered
-    ]
-    tested = [(p, t) for t in tables if t and (p := independence(sorted(t.values(), key=sum))) is not None]
-    if not tested:
-        return None
-    p_value, table = min(tested, key=lambda pair: pair[0])
-    return _by_part(summary, "sample_ratio_by_segment", "in every segment", table, min(1.0, p_value * len(tested)))
+    }
+    tested = {
+        name: p for name, t in tables.items() if t and (p := independence(sorted(t.values(), key=sum))) is not None
+    }
+    worst = min(tested, key=lambda name: tested[name], default=None)
+    return None if worst is None else (worst, tables[worst], min(1.0, tested[worst] * len(tested)))
+
+
+def sample_ratio_by_segment(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
+    found = least_even_segment(summary)
+    return _by_part(summary, "sample_ratio_by_segment", "in every segment", *found[1:]) if found else None
 
 
 def _by_part(summary: Summary, name: str, everywhere: str, parts: dict[str, list[int]], p_value: float) -> Check:

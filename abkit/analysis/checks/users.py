@@ -10,6 +10,7 @@ from abkit.model.moments import Estimate, Moments
 from abkit.model.summary import ALL, CROSSOVERS, Summary
 from abkit.results.analysis import Check, MetricRow, Status
 from abkit.stats.compare import compare
+from abkit.stats.counts import independence
 
 MAX_CROSSOVER = 0.05
 TOP_SHARE, SKEW = 0.4, 0.3
@@ -26,6 +27,16 @@ def crossover(summary: Summary, _: Sequence[MetricRow]) -> Check:
     return Check("crossover", "fail" if share > MAX_CROSSOVER else "warn", message)
 
 
+def units(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
+    if not (alone := summary.diagnostics.users_without_unit):
+        return None
+    message = (
+        f"{alone:,} of {sum(summary.users.values()):,} users have no unit, and count as units of their own."
+        " If they belong to one, intervals are wrong: give every user's unit, in the assignments for example."
+    )
+    return Check("units", "warn", message)
+
+
 def other_variants(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
     labels, plan = summary.design.window.set_aside, summary.design.plan
     if not labels:
@@ -35,6 +46,25 @@ def other_variants(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
         return Check("other_variants", "pass", f"Set aside, as the settings say: {named}.")
     message = f"Taken for no variant, and set aside: {named}. To analyse one, list it in experiment.variants."
     return Check("other_variants", "warn", message)
+
+
+def uneven_blanks(summary: Summary) -> dict[str, list[float]]:
+    """The columns that are empty more often in one variant, with each variant's share of empty cells."""
+    found, users = {}, list(summary.users.values())
+    for metric in (metric for metric in summary.metrics if metric.skips_empty and not summary.design.clustered):
+        filled = [own.n if (own := summary.cells.get((metric.name, ALL, v))) else 0 for v in summary.users]
+        blank = [total - n for total, n in zip(users, filled, strict=True)]
+        if sum(blank) and status(independence([filled, blank])) == "fail":
+            found[metric.name] = [n / total for n, total in zip(blank, users, strict=True)]
+    return found
+
+
+def empty_cells(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
+    uneven = [
+        f"{name} ({' against '.join(f'{s:.0%}' for s in shares)})" for name, shares in uneven_blanks(summary).items()
+    ]
+    message = f"Empty more often in one variant, so the users left to compare differ: {listing(uneven, 5)}."
+    return Check("empty_cells", "warn", message) if uneven else None
 
 
 def bots(summary: Summary, _: Sequence[MetricRow]) -> Check | None:

@@ -1,0 +1,74 @@
+"""What the data leaves open, and only a setting can answer."""
+
+from abkit.analysis.checks.split import least_even_segment, sample_ratio
+from abkit.analysis.checks.status import status
+from abkit.analysis.checks.users import uneven_blanks
+from abkit.analysis.needs import currency_advice
+from abkit.analysis.verdict import Question
+from abkit.errors import listing, setting
+from abkit.model.summary import Summary
+
+# Entry times are in doubt if more than this share of the users entered a week before the log's first event.
+EARLY_SHARE = 0.2
+
+
+def waiting_metrics(summary: Summary) -> dict[str, Question]:
+    """The metrics that cannot be judged until a setting is given. Naming a metric accepts how its blanks are read."""
+    plan, blanks = summary.design.plan, {}
+    for name in uneven_blanks(summary).keys() - {plan.primary, *(plan.guardrails or ())}:
+        zero = setting(f"metrics.{name}", f'{{type="sum",value="{name}"}}')
+        blanks[name] = Question(
+            f"{name} is empty more often in one variant, and the verdict depends on what an empty cell means.",
+            f"If it means zero, add {zero};"
+            " if not, name the metrics that decide, with --primary and experiment.guardrails.",
+        )
+    return blanks | {
+        metric.name: Question(
+            f"{metric.label} is not measured, and the verdict depends on it.", currency_advice(summary)
+        )
+        for metric, need in summary.unmet.items()
+        if need == "currency"
+    }
+
+
+def open_questions(summary: Summary) -> list[Question]:
+    """What leaves every number in doubt."""
+    found, start, questions = summary.diagnostics, setting("experiment.start", "DATE"), []
+    if found.likely_unit:
+        column, values = found.likely_unit
+        questions.append(
+            Question(
+                f"Each of the {values:,} values of {column} lies in one variant, or nearly, so they may be what was"
+                " randomised, and then these intervals are too narrow.",
+                f"If so, add {setting('columns.unit', column)};"
+                f" if users were randomised, add {setting('columns.unit', '')}.",
+            )
+        )
+    uneven = least_even_segment(summary) if summary.design.per_user and not found.segments_named else None
+    # With the variants' sizes in order, no users are missing: they have moved between the levels.
+    if uneven and status(uneven[2]) == "fail" and sample_ratio(summary, ()).status != "fail":
+        outcome = setting("metrics.NAME", f'{{type="any",where="{uneven[0]}=VALUE"}}')
+        questions.append(
+            Question(
+                f"{uneven[0]} differs between the variants: it is an outcome, or the randomisation is broken.",
+                f"If it was fixed before entry, add {setting('users.segments', uneven[0])}. If it is an outcome, add"
+                f" {setting('users.segments', '')} {outcome}, and name that metric in experiment.guardrails.",
+            )
+        )
+    if found.unused_times:
+        questions.append(
+            Question(
+                f"It is not known when users entered: {listing(found.unused_times)} may be that time, or another.",
+                f"If it is, add {setting('columns.timestamp', found.unused_times[0])};"
+                f" if not, add the day on which all entered, as {start}.",
+            )
+        )
+    elif found.early_entries > EARLY_SHARE and not summary.design.plan.start:
+        questions.append(
+            Question(
+                f"{found.early_entries:.0%} of users entered over 7 days before the log's first event, so files are"
+                " missing, or the assignments' time is not that of entry.",
+                f"Add the missing files, or the experiment's first day, as {start}.",
+            )
+        )
+    return questions
