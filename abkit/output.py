@@ -22,6 +22,7 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
                 path.write_bytes(data)  # A pipe or a device cannot be replaced.
             elif not path.exists() or path.read_bytes() != data:
                 path.parent.mkdir(parents=True, exist_ok=True)
+                _remove_abandoned(path.resolve().parent)
                 drafts[path] = path.resolve().with_name(f".abkit-{os.getpid()}-{len(drafts)}.tmp")
                 with drafts[path].open("wb") as draft:
                     draft.write(data)
@@ -34,6 +35,16 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
         for leftover in drafts.values():
             if leftover.exists():
                 leftover.unlink()
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """Remove the drafts of runs that were killed."""
+    for draft in folder.glob(".abkit-*-*.tmp"):
+        import psutil
+
+        owner = draft.name.split("-")[1]
+        if owner.isdigit() and not psutil.pid_exists(int(owner)):
+            draft.unlink(missing_ok=True)
 
 
 def refuse_overwriting(source: Path, *outputs: Path | None) -> None:

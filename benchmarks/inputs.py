@@ -68,3 +68,37 @@ def offline_lists():
             WHERE r = 100 OR hash(u, r) % 25 = 0 ORDER BY u""",
     }
     return _made("offline", _copy, queries)
+
+
+def _small(folder, shape, size):
+    import numpy as np
+
+    from abkit.simulate.events import Scenario, simulate_events
+
+    if shape == "weeks":
+        return simulate_events(Scenario(users=3000, days=7 * size, pre_days=0)).to_parquet(folder / "events.parquet")
+    if shape == "experiments":
+        log = simulate_events(Scenario(users=USERS_PER_MILLION))
+        names = "test_" + (log.user_id.cat.codes % size).astype(str)
+        return log.assign(experiment=names.where(log.variant.notna())).to_parquet(
+            folder / "events.parquet", index=False
+        )
+    log, rng = simulate_events(Scenario(users=430)).head(24_000), np.random.default_rng(0)
+    if shape == "columns":
+        kinds = (
+            lambda n: rng.integers(1000, size=n),
+            lambda n: rng.random(n).round(4),
+            lambda n: rng.choice(["red", "green"], n),
+        )
+        unused = {f"unused_{n}": kinds[n % 3](len(log)) for n in range(size)}
+        return log.join(type(log)(unused, log.index)).to_csv(folder / "events.csv", index=False)
+    for number, rows in enumerate(np.array_split(np.arange(len(log)), size)):
+        part, path = log.iloc[rows], folder / f"part-{number:05}.{shape}"
+        part.to_csv(path, index=False) if shape == "csv" else part.to_json(
+            path, orient="records", lines=True, date_format="iso"
+        )
+
+
+def shaped(shape, size):
+    """A log with `size` weeks, experiments, unused columns, or csv or jsonl files."""
+    return _made(f"{shape}_{size}", _small, shape, size)

@@ -104,6 +104,22 @@ def heavy(scratch, repeats):
     compare(commands, repeats)
 
 
+def shapes(scratch, repeats):
+    """Pairs of runs whose times should stay close."""
+    for shape, sizes in {"columns": (0, 200), "csv": (10, 2000), "jsonl": (10, 2000), "experiments": (2, 40)}.items():
+        outputs = compare({f"{shape}: {size}": analyze(scratch, inputs.shaped(shape, size)) for size in sizes}, repeats)
+        few, many = (json.loads(output) for output in outputs)
+        assert few["rows"] == many["rows"]
+        assert shape == "experiments" or few["experiments"][0]["metrics"] == many["experiments"][0]["metrics"]
+
+
+def weekly(scratch, repeats):
+    logs = inputs.shaped("weeks", 30)
+    command = [*ABKIT, "weekly", logs, "--out", scratch / "history"]
+    compare({"weekly, 30 new weeks": command}, 1)
+    compare({"analyze, the same log": analyze(scratch, logs), "weekly, nothing new": command}, repeats)
+
+
 def offline(peer_python):
     folder = inputs.offline_lists()
     commands = {"offline: abkit": [*ABKIT, "offline", folder, "--k", 10, "--k", 20, "--json", "-"]}
@@ -115,7 +131,7 @@ def offline(peer_python):
 
 
 def main():
-    others = {"start": start, "rerun": rerun, "heavy": heavy}
+    others = {"start": start, "rerun": rerun, "heavy": heavy, "shapes": shapes, "weekly": weekly}
     parser = argparse.ArgumentParser()
     parser.add_argument("--millions", type=int, nargs="*", default=[1, 10, 100])
     parser.add_argument("--formats", nargs="*", default=["parquet", "csv"])

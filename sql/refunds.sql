@@ -1,10 +1,13 @@
 -- One row per refund. `ordered_us` and `ordered_in` are its order's time and experiment, if the log has that order.
-WITH refund_events AS (
-    SELECT * FROM events WHERE event = 'refund'
+WITH sales AS (
+    SELECT * FROM events WHERE event IN ('purchase', 'refund')
+),
+refund_events AS (
+    SELECT * FROM sales WHERE event = 'refund'
 ),
 orders AS (
     SELECT user_id AS buyer, order_id AS refunded_order, min(time_us) AS ordered_us, min(experiment) AS ordered_in
-    FROM events
+    FROM sales
     WHERE event = 'purchase' AND order_id IN (SELECT order_id FROM refund_events)
     GROUP BY user_id, order_id
 )

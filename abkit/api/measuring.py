@@ -6,8 +6,9 @@ from abkit.analysis.needs import left_out
 from abkit.api.workspace import Workspace
 from abkit.clock import NEVER
 from abkit.errors import InputError
+from abkit.logs.duplicates import count_identical
 from abkit.logs.ledger import Account, account
-from abkit.logs.quality import Scope, count_rows, identical_rows, rows_by_day, worst_file
+from abkit.logs.quality import Scope, count_rows, rows_by_day, worst_file
 from abkit.measure.batch import Batch
 from abkit.measure.designs import NotComparable, read_designs
 from abkit.measure.summaries import measure
@@ -31,7 +32,7 @@ def measure_experiments(
 ) -> Measured:
     engine, log, horizon = space.engine, space.log, NEVER if until is None else until
     built = space.build(until, control=control)
-    books = account(engine, log, until, as_of)
+    books = account(engine, log, until, as_of, None if space.carried else [*built.timeline.windows.values()])
     enrolment = read_designs(engine, log, space.config, built.timeline, names, control)
     windows = {name: design.window for name, design in enrolment.designs.items()}
     scopes = {name: Scope(name, window.first_us, min(window.end_us, horizon)) for name, window in windows.items()}
@@ -46,7 +47,9 @@ def measure_experiments(
                 rows_by_day=rows_by_day(counts, scope, horizon) if log.timed else {},
                 currencies=space.money.mixed(windows[name].first_us, windows[name].end_us),
             )
-            for (name, scope), repeats in zip(scopes.items(), identical_rows(engine, ends), strict=True)
+            for (name, scope), repeats in zip(
+                scopes.items(), count_identical(engine, log.columns, not log.row_units, ends), strict=True
+            )
         }
         summaries = measure(
             Batch(engine, log, enrolment.designs, enrolment.arms), space.config, built, known, listed_items

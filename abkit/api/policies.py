@@ -11,8 +11,9 @@ from abkit.clock import NEVER
 from abkit.engine.duck import DuckEngine
 from abkit.engine.files import view_sql
 from abkit.errors import InputError
+from abkit.logs.duplicates import count_identical
 from abkit.logs.ledger import Account, account
-from abkit.logs.quality import Scope, count_rows, identical_rows, worst_file
+from abkit.logs.quality import Scope, count_rows, worst_file
 from abkit.measure.builtin import linked_events
 from abkit.offline.counterfactual import estimate_policy
 from abkit.offline.interleaving import compare_teams
@@ -42,7 +43,10 @@ def _impressions(logs: list[Path], source: ConfigSource, skip: list[Path]) -> It
 def _warnings(space: Workspace, books: Account) -> list[str]:
     alone = ["Each row is treated as its own user."] if space.log.row_units else []
     worst = worst_file(count_rows(space.engine, space.log), Scope(), books.problems)
-    checks = judge_file(worst), judge_repeats(*identical_rows(space.engine, [NEVER]))
+    checks = (
+        judge_file(worst),
+        judge_repeats(*count_identical(space.engine, space.log.columns, not space.log.row_units, [NEVER])),
+    )
     return alone + [check.message for check in checks if check.status != "pass"]
 
 

@@ -12,6 +12,7 @@ from abkit.api.workspace import Runtime, open_logs
 from abkit.config.settings import Definitions
 from abkit.engine.duck import open_duckdb
 from abkit.errors import InputError, suggestion
+from abkit.logs.sources import holds_user_sql
 from abkit.measure.builtin import builtin_metrics
 from abkit.measure.variables import ratio_sql
 from abkit.measure.views import CACHED, KEPT, view_queries
@@ -68,6 +69,8 @@ def run_query(query: str, logs: list[Path], source: ConfigSource, db: Path | Non
         if not db or not db.is_file():
             raise InputError("--query needs LOGS, or a --db file that abkit analyze wrote.")
         with open_duckdb(db) as engine:
+            if holds_user_sql(engine):
+                engine.confine()
             return _write_rows(engine.connection, query, out)
     with progress(3) as step, open_logs(gather(logs), find_config(source, logs), Runtime(db=db), step) as space:
         step("Building the views")

@@ -1,9 +1,10 @@
 """`abkit weekly`: one result for each finished week, and an index of them."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -11,21 +12,28 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from abkit.api.analysis import Question, analyse_logs, command_line
-from abkit.api.inputs import ConfigSource, find_config, gather
+from abkit.api.inputs import ConfigSource, Inputs, find_config, gather
 from abkit.api.offline_side import OfflineSide
 from abkit.api.workspace import Runtime, Workspace, open_logs
 from abkit.clock import local, micros, parse_time
+from abkit.engine.files import query_sql
 from abkit.errors import InputError
+from abkit.logs.find import find_logs
 from abkit.logs.quality import Scope, count_rows, rows_by_day
 from abkit.measure.designs import NotComparable
+from abkit.offline.inputs import offline_folder
 from abkit.output import write_files
-from abkit.progress import progress
+from abkit.progress import Step, progress
 from abkit.report.markdown import digest
 from abkit.report.pages import analysis_page, index_page
-from abkit.results.analysis import read_analysis, to_json
+from abkit.results.analysis import Analysis, read_analysis, to_json
+from abkit.results.state import FORMAT, NAME, State, fingerprint, intact_files, read_state
 from abkit.results.weeks import carry_forward, merge, troubles
+from abkit.sources.formats import reading
+from abkit.version import VERSION
 
 RESULT = "result.json"
+UNCHANGED = "Nothing has changed."
 
 
 def weekly(
@@ -34,50 +42,112 @@ def weekly(
     """Bring the history in `out` up to date. Return what changed, and what is wrong in the latest week."""
     inputs = gather(logs)
     config = find_config(source, inputs.paths)
-    now = (
-        parse_time(question.until, config.time_zone, "--until")
-        if question.until
-        else micros(datetime.now().astimezone())
-    )
-    news = []
+    now = parse_time(question.until, config.time_zone, "--until") if question.until else micros(datetime.now(UTC))
     with _locked(out), progress(8) as step:
-        weeks = {path.parent.name: read_analysis(path) for path in sorted(out.glob(f"????-W??/{RESULT}"))}
-        stored, past = dict(weeks), {found.name for week in weeks.values() for found in week.experiments}
+        state, paths = read_state(out), {path.parent.name: path for path in sorted(out.glob(f"????-W??/{RESULT}"))}
+        intact = intact_files(out, state)
+        rules = fingerprint(VERSION, config, question.control, _versions(_offline_files(inputs)))
+        files, _ = find_logs(inputs.paths, config.input.ignore, [out, *filter(None, [runtime.db])])
+        seen = fingerprint(
+            rules, _versions(f.path for f in files if f.path), runtime.db, _monday(now, config.time_zone)
+        )
+        spoilt = {*state.files, *(f"{week}/{RESULT}" for week in paths)} - intact
+        if paths and seen == state.inputs and not spoilt and (not runtime.db or runtime.db.exists()):
+            return [UNCHANGED], troubles({week: read_analysis(paths[week]) for week in list(paths)[-2:]})
+
+        stored = {week: read_analysis(path) for week, path in paths.items()}
+        past = {found.name for analysis in stored.values() for found in analysis.experiments}
         with open_logs(inputs, config, runtime, step, [out], past=past) as space:
-            offline, failure = OfflineSide(space, runtime.memory_limit), None
-            counts = count_rows(space.engine, space.log)
-            rows_now = cache(lambda name: rows_by_day(counts, Scope(name)))
-            for week, end in _weeks(space, now):
-                try:
-                    analysis = analyse_logs(space, offline, question, end, step, as_of=True)
-                except NotComparable as reason:
-                    failure = reason
-                    continue
-                command = command_line(space, source, replace(question, until=analysis.until))
-                earlier = {
-                    found.name: found for name in sorted(weeks) if name < week for found in weeks[name].experiments
-                }
-                earlier |= {e.name: e for e in (stored[week].experiments if week in stored else ()) if not e.running}
-                fresh = carry_forward(msgspec.structs.replace(analysis, command=command), earlier, rows_now)
-                weeks[week], change = merge(weeks.get(week), fresh, rows_now)
-                if change:
-                    news.append(f"{week}: {change}")
-        if weeks and not any(found.experiments for found in weeks.values()):
-            raise NotComparable(weeks[max(weeks)].not_analysed[0].reason)
+            ends = dict(_weeks(space, now))
+            marks = _fingerprints(space, ends, rules)
+            # A week is carried forward from those before it, so once one is made again, all the later ones are.
+            sound = {week for week in ends if state.weeks.get(week) == marks[week] and f"{week}/{RESULT}" not in spoilt}
+            due = itertools.dropwhile(sound.__contains__, ends)
+            weeks, news = _update(space, source, question, runtime, stored, {week: ends[week] for week in due}, step)
         if not weeks:
-            if failure:
-                raise failure
             return ["No week has ended yet. Run abkit analyze for the days so far."], []
-        weeks = dict(sorted(weeks.items()))
-        # Results go first: after a kill, the next run makes everything else again from them.
-        files: dict[Path, str | bytes] = {
-            out / week / RESULT: to_json(found) for week, found in weeks.items() if found is not stored.get(week)
+        contents = _contents(weeks, stored, intact)
+        sums = {f"{week}/{RESULT}": fingerprint(path.read_bytes()) for week, path in paths.items()}
+        sums |= {name: state.files[name] for name in intact} | {
+            name: fingerprint(text.encode()) for name, text in contents.items()
         }
-        for (week, analysis), before in zip(weeks.items(), [None, *weeks.values()], strict=False):
-            files[out / week / "report.html"] = analysis_page(analysis)
-            files[out / week / "digest.md"] = files[out / "digest.md"] = digest(week, analysis, before)
-        write_files(files | {out / "index.html": index_page(weeks)})
-    return news or ["Nothing has changed."], troubles(weeks)
+        # Results go first and the state last: after a kill, the next run makes everything else again from them.
+        write_files(
+            {out / name: text for name, text in contents.items()}
+            | {out / NAME: msgspec.json.encode(State(FORMAT, seen, marks, sums))}
+        )
+    return news or [UNCHANGED], troubles(weeks)
+
+
+def _update(
+    space: Workspace,
+    source: ConfigSource,
+    question: Question,
+    runtime: Runtime,
+    stored: dict[str, Analysis],
+    ends: dict[str, int],
+    step: Step,
+) -> tuple[dict[str, Analysis], list[str]]:
+    """All the weeks, with those of `ends` made again, and what happened to each of those."""
+    weeks, news, failure = dict(stored), [], None
+    offline, counts = OfflineSide(space, runtime.memory_limit), count_rows(space.engine, space.log)
+    rows_now = cache(lambda name: rows_by_day(counts, Scope(name)))
+    for week, end in ends.items():
+        try:
+            analysis = analyse_logs(space, offline, question, end, step, as_of=True)
+        except NotComparable as reason:
+            failure = reason
+            continue
+        command = command_line(space, source, replace(question, until=analysis.until))
+        earlier = {found.name: found for name in sorted(weeks) if name < week for found in weeks[name].experiments}
+        earlier |= {e.name: e for e in (stored[week].experiments if week in stored else ()) if not e.running}
+        fresh = carry_forward(msgspec.structs.replace(analysis, command=command), earlier, rows_now)
+        weeks[week], change = merge(weeks.get(week), fresh, rows_now)
+        news += [f"{week}: {change}"] if change else []
+    if weeks and not any(found.experiments for found in weeks.values()):
+        raise NotComparable(weeks[max(weeks)].not_analysed[0].reason)
+    if failure and not weeks:
+        raise failure
+    return dict(sorted(weeks.items())), news
+
+
+def _contents(weeks: dict[str, Analysis], stored: dict[str, Analysis], intact: set[str]) -> dict[str, str]:
+    """Every file of the history by its name, except the pages that are already as they should be."""
+    results, pages = {}, {}
+    for (week, analysis), before in zip(weeks.items(), [None, *weeks.values()], strict=False):
+        name, is_new = f"{week}/{RESULT}", analysis is not stored.get(week)
+        if is_new:
+            results[name] = to_json(analysis)
+        if is_new or not {name, f"{week}/report.html"} <= intact:
+            pages[f"{week}/report.html"] = analysis_page(analysis)
+        pages[f"{week}/digest.md"] = pages["digest.md"] = digest(week, analysis, before)
+    return results | pages | {"index.html": index_page(weeks)}
+
+
+def _offline_files(inputs: Inputs) -> list[Path]:
+    folders = filter(None, map(offline_folder, inputs.folders))
+    return [
+        *filter(None, [inputs.catalogue]),
+        *sorted(path for folder in folders for path in folder.rglob("*") if path.is_file()),
+    ]
+
+
+def _versions(paths: Iterable[Path]) -> list[tuple[str, int, int, int]]:
+    with reading(["The logs"]):
+        return [(str(path), (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path in paths]
+
+
+def _fingerprints(space: Workspace, ends: dict[str, int], rules: str) -> dict[str, str]:
+    """For each week: the settings, and a checksum of the rows before its end and of those that have no time."""
+    number = " + ".join([*(f"CASE WHEN time_us >= {end} THEN 1 ELSE 0 END" for end in ends.values()), "0"])
+    sums = space.engine.rows(query_sql("week_fingerprints", week=number, columns=", ".join(space.log.columns)))
+    unparsed = sum(source.unparsed for source in space.log.loaded.sources)
+    return {week: fingerprint(rules, unparsed, [row for row in sums if row[0] <= n]) for n, week in enumerate(ends)}
+
+
+def _monday(moment: int, zone: str) -> date:
+    day = local(moment, zone).date()
+    return day - timedelta(days=day.weekday())
 
 
 @contextmanager
@@ -104,8 +174,7 @@ def _weeks(space: Workspace, now: int) -> Iterator[tuple[str, int]]:
         raise InputError(f"{space.log.where}: has no timestamps, so it has no weeks. Use abkit analyze.")
     zone = space.config.time_zone
     [span] = space.engine.rows("SELECT min(time_us), max(time_us) FROM log_rows WHERE problem IS NULL")
-    first, last = (local(moment or 0, zone).date() for moment in span)
-    monday: date = first - timedelta(days=first.weekday())
+    monday, last = (_monday(moment or 0, zone) for moment in span)
     while monday <= last:
         year, number, _ = monday.isocalendar()
         monday += timedelta(days=7)

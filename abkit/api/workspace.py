@@ -19,7 +19,7 @@ from abkit.logs.prepare import Log, Variants, prepare
 from abkit.logs.wide import unfold
 from abkit.measure.build import Built, build
 from abkit.progress import Step
-from abkit.sources.formats import expected_bytes, is_spark_frame
+from abkit.sources.formats import expected_bytes, is_spark_frame, reading_in_place
 
 
 @dataclass(frozen=True)
@@ -86,13 +86,14 @@ def open_logs(
         step("Reading the logs")
         engine.set_zone(config.stamp_zone)
         loaded = _load(engine, files, config, runtime.db, variants == "ignored")
-        step("Checking the rows")
-        log, carried = unfold(engine, prepare(engine, loaded, config, variants))
-        engine.set_zone("UTC")
-        if variants != "ignored":
-            check_keys("[experiments]", config.experiments, [*log.experiments, *past])
-        notices += [f"{copy} is a copy of {original}, and counts once." for copy, original in loaded.copies.items()]
-        yield Workspace(engine, inputs, config, log, carried, settle_money(engine, log, config), notices)
+        with reading_in_place(loaded.linked):
+            step("Checking the rows")
+            log, carried = unfold(engine, prepare(engine, loaded, config, variants))
+            engine.set_zone("UTC")
+            if variants != "ignored":
+                check_keys("[experiments]", config.experiments, [*log.experiments, *past])
+            notices += [f"{copy} is a copy of {original}, and counts once." for copy, original in loaded.copies.items()]
+            yield Workspace(engine, inputs, config, log, carried, settle_money(engine, log, config), notices)
 
 
 def _load(engine: Engine, files: list[Found], config: Config, db: Path | None, users_optional: bool) -> Loaded:

@@ -135,6 +135,10 @@ class Config(Section, frozen=True):
         return msgspec.structs.replace(self.experiment, **msgspec.to_builtins(own))
 
     @property
+    def has_sql(self) -> bool:
+        return bool(self.users.exclude_where or self.metrics)
+
+    @property
     def stamp_zone(self) -> str:
         """The zone of timestamps that carry no offset."""
         return self.input.time_zone or self.time_zone

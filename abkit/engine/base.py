@@ -1,13 +1,13 @@
 """What the rest of abkit asks of an engine. All SQL is written in DuckDB's dialect."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from abkit.sources.table import Table
+from abkit.engine.scan import Scan
 
 Row = tuple[Any, ...]
 
@@ -33,8 +33,11 @@ class Engine(ABC):
     def table(self, name: str, sql: str) -> None:
         """Compute a query once and keep its rows."""
 
-    def cache(self, name: str, sql: str) -> None:
-        """As `table`, but the rows are needed only in this run. A --db file may keep just the query."""
+    def cache(self, name: str, sql: str, derived: Mapping[str, str] = {}) -> None:
+        """As `table`, but the rows are needed only in this run. A --db file may keep just the query.
+
+        `derived` has SQL for columns that follow from the others, and so need not be stored.
+        """
         self.table(name, sql)
 
     def scratch_table(self, name: str, sql: str) -> None:
@@ -42,8 +45,20 @@ class Engine(ABC):
         self.table(name, sql)
 
     @abstractmethod
-    def append(self, name: str, tables: Sequence[Table], select: str) -> None:
-        """Add the rows of `select` to a table, and any new columns. It reads `tables` as `scanned`."""
+    def append(self, name: str, rows: Scan, select: str) -> None:
+        """Add the rows of `select` to a table, and any new columns. It reads `rows` as `scanned`."""
+
+    def link(self, name: str, rows: Scan, select: str) -> None:
+        """As `append`, for files that are quick to read again, which the engine may then leave where they are."""
+        self.append(name, rows, select)
+
+    def loaded(self, name: str) -> str:
+        """The relation with all that was appended or linked."""
+        return name
+
+    @abstractmethod
+    def confine(self) -> None:
+        """From now on, SQL reaches the loaded rows and nothing else."""
 
     @abstractmethod
     def set_zone(self, zone: str) -> None:

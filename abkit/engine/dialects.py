@@ -43,3 +43,8 @@ def for_spark(sql: str, own_tables: Collection[str]) -> str:
         if not number.is_string and "." in number.name and "e" not in number.name.lower():
             number.set("this", number.name + "e0")
     return tree.sql("spark")
+
+
+def unknown_functions(sql: str) -> set[str]:
+    """The functions that SQLGlot would pass on as they are written."""
+    return {call.name.lower() for call in _parse(sql).find_all(exp.Anonymous)}

@@ -1,30 +1,31 @@
 """The DuckDB engine."""
 
+import glob
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
 
 from abkit.engine.base import Engine, Row
+from abkit.engine.scan import Scan
 from abkit.errors import InputError
-from abkit.quoting import identifier, literal
-from abkit.sources.table import Table, scan
+from abkit.quoting import identifier, literal, literals
 
-
-def scanned(tables: Sequence[Table], select: str) -> str:
-    index = "file_index" if tables[0].path else "0"
-    return f"WITH scanned AS (SELECT *, {index} AS abkit_file FROM {scan(tables)}) SELECT * FROM ({select})"
+# The oldest DuckDB that can open a --db file.
+STORAGE_VERSION = "v1.2.0"
 
 
 class DuckEngine(Engine):
-    """With `caches_in_memory`, cached rows stay out of the database file, which saves compressing them."""
+    """With `keeps_views` the database is a --db file, and cached rows stay out of it."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, scratch: Path) -> None:
-        self.connection, self.scratch, self.caches_in_memory = connection, scratch, False
+        self.connection, self.scratch = connection, scratch
+        self.keeps_views = self.scratch_on_disk = False
         held = "SELECT table_name, replace(table_type, 'BASE ', '') FROM information_schema.tables"
         self.earlier: dict[str, str] = dict(self.rows(held))
+        self.links: list[tuple[Scan, str]] = []
 
     def rows(self, sql: str) -> list[Row]:
         return self.connection.execute(sql).fetchall()
@@ -42,18 +43,25 @@ class DuckEngine(Engine):
     def table(self, name: str, sql: str) -> None:
         self._replace("TABLE", name, sql)
 
-    def cache(self, name: str, sql: str) -> None:
-        if not self.caches_in_memory:
-            return self.table(name, sql)
-        # A temporary table hides the view of the same name until the connection closes.
-        self.connection.execute(f"DROP TABLE IF EXISTS temp.{name}")
-        self.view(name, sql)
-        self.connection.execute(f"CREATE TEMPORARY TABLE {name} AS {sql}")
+    def cache(self, name: str, sql: str, derived: Mapping[str, str] = {}) -> None:
+        self.connection.execute(f"DROP VIEW IF EXISTS temp.{name}")
+        if self.keeps_views:
+            self.view(name, sql)
+        columns = [column for column, *_ in self.rows(f"DESCRIBE {sql}")] if derived else []
+        stored = f"SELECT * EXCLUDE ({', '.join(derived)}) FROM ({sql})" if derived else sql
+        self.scratch_table(f"{name}_rows", stored)
+        listed = ", ".join(f"{derived.get(column, identifier(column))} AS {identifier(column)}" for column in columns)
+        # A temporary view hides the kept one of the same name until the connection closes.
+        self.connection.execute(f"CREATE TEMPORARY VIEW {name} AS SELECT {listed or '*'} FROM {name}_rows")
 
     def scratch_table(self, name: str, sql: str) -> None:
         if (before := self.earlier.pop(name, None)) is not None:
             self.connection.execute(f"DROP {before} {name}")
-        self.connection.execute(f"CREATE OR REPLACE TEMPORARY TABLE {name} AS {sql}")
+        if self.scratch_on_disk:
+            self.connection.execute(f"CREATE OR REPLACE TABLE scratch.{name} AS {sql}")
+            self.connection.execute(f"CREATE OR REPLACE TEMPORARY VIEW {name} AS FROM scratch.main.{name}")
+        else:
+            self.connection.execute(f"CREATE OR REPLACE TEMPORARY TABLE {name} AS {sql}")
 
     def _replace(self, kind: str, name: str, sql: str) -> None:
         # Only a --db file from an earlier run can hold the name as the other kind of thing.
@@ -61,8 +69,8 @@ class DuckEngine(Engine):
             self.connection.execute(f"DROP {before} {name}")
         self.connection.execute(f"CREATE OR REPLACE {kind} {name} AS {sql}")
 
-    def append(self, name: str, tables: Sequence[Table], select: str) -> None:
-        query = scanned(tables, select)
+    def append(self, name: str, rows: Scan, select: str) -> None:
+        query = rows.query(select)
         columns = {column: kind for column, kind, *_ in self.rows(f"DESCRIBE {query}")}
         typed = {column: f"{identifier(column)} {kind}" for column, kind in columns.items()}
         self.connection.execute(f"CREATE TABLE IF NOT EXISTS {name} ({', '.join(typed.values())})")
@@ -70,13 +78,46 @@ class DuckEngine(Engine):
             self.connection.execute(f"ALTER TABLE {name} ADD COLUMN {typed[column]}")
         self.connection.execute(f"INSERT INTO {name} BY NAME {query}")
 
+    def link(self, name: str, rows: Scan, select: str) -> None:
+        if self.keeps_views:
+            return self.append(name, rows, select)
+        self.append(name, rows, f"SELECT * FROM ({select}) WHERE false")
+        self.links.append((rows, select))
+
+    def loaded(self, name: str) -> str:
+        if not self.links:
+            return name
+        [(copied,)] = self.rows(f"SELECT count(*) FROM (FROM {name} LIMIT 1)")
+        parts = [f"FROM {name} WHERE {bool(copied)}", *(f"({rows.query(select)})" for rows, select in self.links)]
+        self.view(f"{name}_linked", " UNION ALL BY NAME ".join(parts))
+        return f"{name}_linked"
+
+    def confine(self) -> None:
+        if self.rows("SELECT current_setting('lock_configuration')")[0][0]:
+            return
+        for (name,) in self.rows("SELECT database_name FROM duckdb_databases() WHERE readonly"):
+            self.connection.execute(f"DETACH {identifier(name)}")
+        logs = [str(path.resolve()) for rows, _ in self.links for path in rows.paths]
+        self.connection.execute(f"""
+            SET allowed_directories = [{literal(str(self.scratch))}];
+            SET allowed_paths = [{literals([*logs, *map(glob.escape, logs)])}];
+            SET allowed_configs = ['threads', 'TimeZone', 'disabled_optimizers'];
+            SET enable_external_access = false;
+            SET lock_configuration = true
+        """)
+
     def set_zone(self, zone: str) -> None:
         self.connection.execute(f"SET TimeZone = {literal(zone)}")
 
     def fault(self, sql: str) -> str | None:
         try:
             self.rows(sql)
-        except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError) as error:
+        except (
+            duckdb.ProgrammingError,
+            duckdb.DataError,
+            duckdb.NotSupportedError,
+            duckdb.PermissionException,
+        ) as error:
             return " ".join(str(error).split("\n\n")[0].split())
         return None
 
@@ -90,6 +131,7 @@ def open_duckdb(database: Path | None = None, memory_limit: str | None = None) -
             # Each file is read once, so a cache of its bytes would only take memory.
             "enable_external_file_cache": False,
             "autoinstall_known_extensions": False,
+            "storage_compatibility_version": STORAGE_VERSION,
         }
         try:
             connection = duckdb.connect(database.resolve() if database else ":memory:", config=settings)
@@ -110,6 +152,11 @@ def open_duckdb(database: Path | None = None, memory_limit: str | None = None) -
             except duckdb.ConversionException as error:
                 cause = str(error).splitlines()[0]
                 raise InputError(f"A value does not fit ({cause}). Check the SQL in abkit.toml.") from None
+            except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+                cause = str(error).splitlines()[0]
+                raise InputError(
+                    f"{database or folder}: cannot write ({cause}). Free disk space, or name another --db or TMPDIR."
+                ) from None
             except RuntimeError as error:
                 if str(error) != "Query interrupted":
                     raise
@@ -123,13 +170,16 @@ def open_for_logs(database: Path | None, memory_limit: str | None, expected_byte
     """If `expected_bytes` of tables would not fit in memory, they go to a file: compressing beats spilling."""
     with open_duckdb(database, memory_limit) as engine:
         # Filters on `events` mislead the optimiser into holding the log's rows as the small side of a join.
-        # With these two rules off, the side to hold is the one written on the right.
-        engine.connection.execute("SET disabled_optimizers = 'build_side_probe_side, common_subplan'")
+        # With the first two rules off, the side to hold is the one written on the right. The third filters the log
+        # by the users that it is about to be joined to, which drops nothing and takes time.
+        engine.connection.execute(
+            "SET disabled_optimizers = 'build_side_probe_side, common_subplan, join_filter_pushdown'"
+        )
         [(fits,)] = engine.rows(f"SELECT {expected_bytes} < parse_formatted_bytes(current_setting('memory_limit'))")
-        if database:
-            engine.caches_in_memory = fits
-        elif not fits:
-            engine.connection.execute(f"ATTACH {literal(str(engine.scratch / 'scratch.duckdb'))}; USE scratch")
+        engine.keeps_views, engine.scratch_on_disk = bool(database), not fits
+        if not fits:
+            path = literal(str(engine.scratch / "scratch.duckdb"))
+            engine.connection.execute(f"ATTACH {path} (STORAGE_VERSION 'latest'){'' if database else '; USE scratch'}")
         yield engine
 
 

@@ -3,17 +3,18 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import reduce
+from pathlib import Path
 from typing import Any
 
 from abkit.engine.base import Engine, Row
-from abkit.engine.dialects import PREFIX, for_spark
-from abkit.engine.duck import DuckEngine, open_duckdb, scanned
+from abkit.engine.dialects import PREFIX, for_spark, unknown_functions
+from abkit.engine.duck import DuckEngine, open_duckdb
+from abkit.engine.scan import Scan
 from abkit.errors import InputError
 from abkit.quoting import literal
-from abkit.sources.table import Table, scan
 
 ZONE = "spark.sql.session.timeZone"
 SETTINGS = {
@@ -47,30 +48,26 @@ class SparkEngine(Engine):
     def table(self, name: str, sql: str) -> None:
         self._name(name, self._frame(sql).localCheckpoint())
 
-    def append(self, name: str, tables: Sequence[Table], select: str) -> None:
+    def append(self, name: str, rows: Scan, select: str) -> None:
         from pyspark.sql.functions import lit
 
-        if tables[0].frame is not None or self._reads(tables):
-            parts = [
-                (self.session.read.parquet(_pattern(table)) if table.frame is None else table.frame).withColumn(
-                    "abkit_file", lit(index)
-                )
-                for index, table in enumerate(tables)
-            ]
+        if rows.frame is not None or self._reads(rows):
+            frames = [self.session.read.parquet(_pattern(path)) for path in rows.paths] or [rows.frame]
+            parts = [frame.withColumn("abkit_file", lit(index)) for index, frame in enumerate(frames)]
             self._name("scanned", reduce(lambda a, b: a.unionByName(b), parts))
             added = self._frame(select).localCheckpoint()
         else:
             staged = self.scratch / f"{uuid.uuid4().hex}.parquet"
-            self.connection.execute(f"COPY ({scanned(tables, select)}) TO {literal(str(staged))}")
+            self.connection.execute(f"COPY ({rows.query(select)}) TO {literal(str(staged))}")
             added = self.session.read.parquet(str(staged))
         before = self.frames.get(name)
         self._name(name, added if before is None else before.unionByName(added, allowMissingColumns=True))
 
-    def _reads(self, tables: Sequence[Table]) -> bool:
+    def _reads(self, rows: Scan) -> bool:
         """Spark has no nanosecond timestamps, and skips files whose names begin with an underscore."""
-        if tables[0].source != "read_parquet" or any(t.path and t.path.name[0] in "_." for t in tables):
+        if rows.source != "read_parquet" or any(path.name[0] in "_." for path in rows.paths):
             return False
-        schema = scan(tables).replace("read_parquet", "parquet_schema", 1).rpartition(",")[0] + ")"
+        schema = f"parquet_schema({rows.patterns})"
         unread = "logical_type LIKE '%NANOS=NanoSeconds%' OR logical_type LIKE 'Null%' OR logical_type LIKE 'UUID%'"
         return not self.connection.execute(f"SELECT 1 FROM {schema} WHERE {unread}").fetchall()
 
@@ -78,9 +75,16 @@ class SparkEngine(Engine):
         self.session.conf.set(ZONE, zone)
         self.reader.set_zone(zone)
 
+    def confine(self) -> None:
+        """Spark's SQL can call into Java, so `fault` passes only the functions that DuckDB has."""
+        self.reader.confine()
+
     def fault(self, sql: str) -> str | None:
         from pyspark.errors import PySparkException
 
+        known = {name for (name,) in self.reader.rows("SELECT DISTINCT function_name FROM duckdb_functions()")}
+        if unknown := unknown_functions(sql) - known:
+            return f"no function {min(unknown)}"
         try:
             self.rows(sql)
         except PySparkException as error:
@@ -88,9 +92,8 @@ class SparkEngine(Engine):
         return None
 
 
-def _pattern(table: Table) -> str:
-    path = str(table.path.resolve()) if table.path else ""
-    return "".join("\\" + character if character in "\\*?[]{}" else character for character in path)
+def _pattern(path: Path) -> str:
+    return "".join("\\" + character if character in "\\*?[]{}" else character for character in str(path.resolve()))
 
 
 def _session(master: str | None, memory_limit: str | None) -> Any:

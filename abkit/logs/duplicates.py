@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from abkit.engine.base import Engine
+from abkit.engine.files import query_sql
 
 DUPLICATE = "duplicate"
 
@@ -25,20 +26,22 @@ REPEATS = {
 }
 
 
-def mark_duplicates(engine: Engine, columns: Sequence[str], keys: Collection[str]) -> None:
-    """Make `log_rows` from `valid_rows`. `keys` are the entries of `REPEATS` that this log has."""
+def mark_duplicates(engine: Engine, columns: Sequence[str], keys: Collection[str]) -> bool:
+    """Make `log_rows` from `valid_rows`. `keys` are the entries of `REPEATS` that this log has. Return whether any
+    row may be a duplicate."""
     relation = "valid_rows"
     for name in REPEATS:
         if name in keys:
             relation = _mark(engine, relation, ", ".join(columns), name)
     engine.view("log_rows", f"SELECT * FROM {relation}")
+    return relation != "valid_rows"
 
 
 def _mark(engine: Engine, relation: str, columns: str, name: str) -> str:
     """The relation with its duplicates marked. Only rows whose key's hash repeats are sorted."""
     repeat = REPEATS[name]
     keyed, key = f"problem IS NULL AND {repeat.condition}", f"{repeat.column}, {repeat.others}"
-    engine.table(
+    engine.scratch_table(
         f"repeated_{name}_hashes",
         f"SELECT hash({key}) AS h FROM {relation} WHERE {keyed} GROUP BY 1 HAVING count(*) > 1",
     )
@@ -62,20 +65,18 @@ def _mark(engine: Engine, relation: str, columns: str, name: str) -> str:
     return f"distinct_{name}_rows"
 
 
-def count_identical(engine: Engine, columns: Sequence[str]) -> None:
-    """Make `identical_rows`: rows that repeat another in every column.
+def count_identical(engine: Engine, columns: Sequence[str], has_users: bool, ends: Sequence[int]) -> list[int]:
+    """The rows that repeat another in every column, before each of some times.
 
-    Comparing whole rows is dear, so two sieves go first. The rows of one user and moment cannot be identical if each
-    has its own position, nor can rows whose hashes differ. Rows with an event_id are already distinct.
+    Comparing whole rows is dear, so it is done only for the users whom the whole-number views show to be suspect.
     """
-    usable = "log_rows WHERE problem IS NULL AND slot = 1 AND event_id IS NULL"
-    moment, row = "hash(time_us, user_id)", "hash(time_us, user_id, event, item_id)"
-    positions = "bit_count(bit_or(CAST(1 AS BIGINT) << coalesce(position & 31, 32)))"
-    engine.table("crowded_moments", f"SELECT {moment} AS h FROM {usable} GROUP BY 1 HAVING count(*) > {positions}")
-    crowded = f"{usable} AND {moment} IN (SELECT h FROM crowded_moments)"
-    engine.table("repeated_hashes", f"SELECT {row} AS h FROM {crowded} GROUP BY 1 HAVING count(*) > 1")
-    engine.table(
-        "identical_rows",
-        f"""SELECT time_us, count(*) - 1 AS repeats FROM {usable} AND {row} IN (SELECT h FROM repeated_hashes)
-        GROUP BY {", ".join(columns)} HAVING count(*) > 1""",
-    )
+    if has_users:
+        engine.scratch_table("suspect_users", query_sql("suspect_users"))
+        if not engine.rows("SELECT 1 FROM suspect_users LIMIT 1"):
+            return [0] * len(ends)
+    spans = {
+        "columns": ", ".join(columns),
+        "users": "user_id IN (SELECT user_id FROM suspect_users)" if has_users else "true",
+    }
+    sums = ", ".join(f"sum(CASE WHEN time_us IS NULL OR time_us < {end} THEN repeats END)" for end in ends)
+    return [int(repeats or 0) for repeats in engine.rows(query_sql("identical_rows", sums=sums, **spans))[0]]

@@ -50,7 +50,7 @@ def _count_combinations(engine: Engine, column: Callable[[str], str]) -> tuple[l
     cleaned = ", ".join(values.label(Column(name), values.MISSING) for name in COUNTED_LABELS)
     found = engine.rows(f"""
         SELECT {cleaned}, * FROM (
-            SELECT {labels}, count(*) AS n, {counts} FROM raw_events GROUP BY 1, 2, 3 LIMIT {MAX_COMBINATIONS + 1}
+            SELECT {labels}, count(*) AS n, {counts} FROM tidy_events GROUP BY 1, 2, 3 LIMIT {MAX_COMBINATIONS + 1}
         ) AS combinations
     """)
     sql = {}

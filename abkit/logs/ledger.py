@@ -1,17 +1,20 @@
 """Account for every row that was read."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from abkit.clock import NEVER, local
-from abkit.engine.base import Engine
-from abkit.engine.files import view_sql
+from abkit.engine.base import Engine, Row
+from abkit.engine.files import query_sql
 from abkit.logs.duplicates import DUPLICATE
 from abkit.logs.prepare import Log
 from abkit.logs.screen import PLAUSIBLE_DAYS, STRAY
+from abkit.model.design import Window
 from abkit.results.analysis import InputFile, Ledger, Problem
 
 UNPARSED = "row does not parse"
+PLAIN = "counted in the views"
 LATER = "at or after --until"
 
 
@@ -22,11 +25,34 @@ class Account:
     problems: list[Problem]
 
 
-def account(engine: Engine, log: Log, until: int | None, forget_later: bool) -> Account:
-    """With `forget_later`, rows from `until` on are left out as if they had not arrived yet."""
-    end = NEVER if until is None else until
-    engine.view("row_fates", view_sql("row_fates", until=str(end)))
-    found = engine.rows("SELECT source, fate, bad, row_count FROM row_fates")
+def _fates(engine: Engine, log: Log, until: int, windows: Sequence[Window]) -> tuple[list[Row], Counter[str]]:
+    """Rows of source, fate, whether that is a fault, and count; and the fates of those among them that are `PLAIN`.
+
+    Looking up every row's user is dear. With one experiment that has no start, the views have counted most rows,
+    and those that they lack are strangers'.
+    """
+    spans = {"until": until, "shared_rows": len(log.experiments) > 1}
+    if len(windows) != 1 or windows[0].start_us or "slot" in log.stored:
+        return engine.rows(query_sql("row_fates", **spans)), Counter()
+    others = f"problem IS NOT NULL OR time_us >= {min(until, windows[0].end_us)}"
+    if engine.rows("SELECT 1 FROM entries WHERE excluded IS NOT NULL LIMIT 1"):
+        others += " OR user_id IN (SELECT user_id FROM entries WHERE excluded IS NOT NULL)"
+    others = f"coalesce({others}, false)"
+    plain = [(source, PLAIN, False, rows) for source, rows in engine.rows(query_sql("plain_rows", others=others))]
+    [(used, pre_period)] = engine.rows(query_sql("plain_fates"))
+    strangers = sum(row[3] for row in plain) - used - pre_period
+    fates = Counter({"used": used, "pre_period": pre_period, "user in no analysed experiment": strangers})
+    return plain + engine.rows(query_sql("row_fates", rows=others, **spans)), +fates
+
+
+def account(
+    engine: Engine, log: Log, until: int | None, forget_later: bool, windows: Sequence[Window] | None = None
+) -> Account:
+    """With `forget_later`, rows from `until` on are left out as if they had not arrived yet.
+
+    Give the experiments' `windows` if each row is one event.
+    """
+    found, fates = _fates(engine, log, NEVER if until is None else until, windows or ())
     sources = {source.id: source for source in log.loaded.sources}
     if forget_later:
         found = [row for row in found if row[1] != LATER]
@@ -35,7 +61,6 @@ def account(engine: Engine, log: Log, until: int | None, forget_later: bool) -> 
     counted = [row for row in found if row[0] in sources]
     counted += [(source.id, UNPARSED, True, source.unparsed) for source in sources.values() if source.unparsed]
 
-    fates: Counter[str] = Counter()
     file_rows: Counter[str] = Counter({source.file: 0 for source in sources.values()})
     for source, fate, _, rows in counted:
         fates[fate] += rows
@@ -51,6 +76,7 @@ def account(engine: Engine, log: Log, until: int | None, forget_later: bool) -> 
     examples |= {(s.id, UNPARSED): [f"line {line}" for line in s.unparsed_lines] for s in sources.values()}
     problems = [Problem(sources[s].file, fate, rows, examples.get((s, fate), [])) for s, fate, _, rows in bad]
     problems.sort(key=lambda problem: (problem.file, problem.reason))
+    del fates[PLAIN]
     read = fates.total()
     used, pre_period, duplicate = (fates.pop(fate, 0) for fate in ("used", "pre_period", DUPLICATE))
     return Account(

@@ -2,44 +2,46 @@
 
 import hashlib
 import itertools
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import msgspec
 
 from abkit.config.settings import Config, check_keys, names
 from abkit.engine.base import Engine
+from abkit.engine.scan import Scan
 from abkit.errors import InputError, listing
 from abkit.logs import projection, vocabulary
 from abkit.logs.find import Found, find_copies
-from abkit.logs.mapping import Mapping, map_table, meaning
+from abkit.logs.mapping import Mapping, map_table, meaning, path_says
 from abkit.logs.sources import Source
 from abkit.names import key
 from abkit.sources.delimited import take_rejects
 from abkit.sources.formats import open_file, open_frame, reading
 from abkit.sources.nested import drop_staged, flatten
-from abkit.sources.table import Reader, Table
+from abkit.sources.table import Reader, Table, scan
 from abkit.version import VERSION
+
+# Parquet files of this size on average are read in place. Smaller ones cost more to open again than to copy.
+LINKED_BYTES = 2_000_000
 
 
 @dataclass(frozen=True)
 class Loaded:
+    """`linked` names the files that are read in place, and so for as long as the engine is open."""
+
     sources: list[Source]
     copies: dict[str, str]
+    linked: list[str]
 
 
 @dataclass(frozen=True)
 class _Opened:
     source: Source
-    mapping: Mapping | None = None
-    stored: dict[str, str] | None = None
-
-    def batch(self) -> object:
-        """Files with equal keys are read in one scan."""
-        if not self.mapping or not self.mapping.table.path:
-            return self.source.id
-        table = self.mapping.table
-        return table.source, table.options, table.columns, self.stored
+    table: Table
+    found: Found
 
 
 def load(
@@ -61,33 +63,34 @@ def load(
         lambda name: vocabulary.knows_column(name) or key(name) in configured,
     )
 
-    def opened() -> Iterator[_Opened]:
-        for found in (found for found in files if found.label in pending):
-            size = found.path.stat().st_size if found.path else None
-            if found.path:
-                tables = open_file(found.path, found.label, reader, config.input.tables)
-            else:
-                tables = [open_frame(found.frame, found.label, reader)]
-            if not tables:
-                yield _Opened(Source(next(ids), found.label, found.label, stamps[found.label], size))
-            for table in tables:
-                source = Source(next(ids), found.label, table.label, stamps[found.label], size)
-                yield _open(source, table, found, reader, config, users_optional)
-
-    batch: list[_Opened] = []
-    for entry in opened():
-        if batch and entry.batch() != batch[0].batch():
-            sources += _append(engine, batch)
-            batch = []
-        batch.append(entry)
-        if entry.mapping and not entry.mapping.table.path:
-            sources += _append(engine, batch)
-            drop_staged(engine.connection)
-            batch = []
-    if batch:
-        sources += _append(engine, batch)
+    groups: dict[object, list[_Opened]] = defaultdict(list)
+    for found in (found for found in files if found.label in pending):
+        size = found.path.stat().st_size if found.path else None
+        if found.path:
+            tables = open_file(found.path, found.label, reader, config.input.tables)
+        else:
+            tables = [open_frame(found.frame, found.label, reader)]
+        if not tables:
+            sources.append(Source(next(ids), found.label, found.label, stamps[found.label], size))
+        for table in tables:
+            source = Source(0, found.label, table.label, stamps[found.label], size)
+            groups[_likeness(table, found, config)].append(_Opened(source, table, found))
+    linked = []
+    for group in groups.values():
+        numbered = [replace(entry, source=msgspec.structs.replace(entry.source, id=next(ids))) for entry in group]
+        added, in_place = _load_group(engine, numbered, config, users_optional)
+        sources += added
+        linked += [source.file for source in added if in_place]
     _check_columns(sources, config)
-    return Loaded(sorted(sources, key=lambda source: source.label), copies)
+    return Loaded(sorted(sources, key=lambda source: source.label), copies, linked)
+
+
+def _likeness(table: Table, found: Found, config: Config) -> object:
+    """Tables with the same likeness are mapped once, and read in one scan."""
+    if not table.path:
+        return table.label, table.source
+    columns = tuple(table.columns.items())
+    return table.source, table.options, table.optional, columns, table.first_keys, path_says(found, table.part, config)
 
 
 def _stamp(found: Found, config: Config) -> str:
@@ -100,35 +103,46 @@ def _stamp(found: Found, config: Config) -> str:
     return hashlib.sha256(msgspec.json.encode((reading_rules, identity))).hexdigest()
 
 
-def _open(source: Source, table: Table, found: Found, reader: Reader, config: Config, users_optional: bool) -> _Opened:
-    with reading([table.label]):
-        flat, broken = flatten(table, reader.connection)
-        [rejects] = take_rejects(reader.connection, [table])
-    source = msgspec.structs.replace(source, unparsed=broken + rejects.rows, unparsed_lines=rejects.lines)
-    mapping = map_table(flat, found, config, users_optional) if flat.columns else None
-    if not mapping:
-        skipped = [f"{table.label} is not read: it has no user column."] if flat.columns else []
-        return _Opened(msgspec.structs.replace(source, inferred=skipped))
-    stored = projection.stored_columns(mapping, config.stamp_zone)
-    described = {"shape": mapping.shape, "roles": mapping.roles, "inferred": mapping.inferred}
-    source = msgspec.structs.replace(source, found=list(flat.columns), stored=list(stored), **described)
-    return _Opened(source, mapping, stored)
-
-
-def _append(engine: Engine, batch: list[_Opened]) -> list[Source]:
-    first = batch[0]
-    if not first.mapping or not first.stored:
-        return [first.source]
-    tables = [entry.mapping.table for entry in batch if entry.mapping]
+def _load_group(
+    engine: Engine, group: list[_Opened], config: Config, users_optional: bool
+) -> tuple[list[Source], bool]:
+    """The sources, and whether their rows were left in place."""
+    tables, in_place = [entry.table for entry in group], False
     with reading([table.label for table in tables]):
-        engine.append("raw_events", tables, projection.select(first.mapping, first.stored, first.source.id))
+        flat, broken = flatten(tables, engine.connection)
+        mapping = map_table(flat, [entry.found for entry in group], config, users_optional) if flat.columns else None
+        if mapping:
+            stored, rows = projection.stored_columns(mapping, config.stamp_zone), scan(tables if flat.path else [flat])
+            in_place = _reads_quickly(mapping, stored, group, config)
+            filled = in_place and _is_never_empty(engine, rows, mapping)
+            select = projection.select(mapping, stored, group[0].source.id, filled)
+            (engine.link if in_place else engine.append)("raw_events", rows, select)
         rejects = take_rejects(engine.connection, tables)
-    return [
-        msgspec.structs.replace(entry.source, unparsed=lost.rows, unparsed_lines=lost.lines)
-        if lost.rows
-        else entry.source
-        for entry, lost in zip(batch, rejects, strict=True)
-    ]
+    drop_staged(engine.connection)
+    sources = []
+    for entry, unparsed, lost in zip(group, broken, rejects, strict=True):
+        described: dict[str, Any] = {"unparsed": unparsed + lost.rows, "unparsed_lines": lost.lines}
+        if mapping:
+            described |= {"shape": mapping.shape, "roles": mapping.roles, "inferred": mapping.inferred}
+            described |= {"found": list(flat.columns), "stored": list(stored)}
+        elif flat.columns:
+            described["inferred"] = [f"{entry.table.label} is not read: it has no user column."]
+        sources.append(msgspec.structs.replace(entry.source, **described))
+    return sources, in_place
+
+
+def _reads_quickly(mapping: Mapping, stored: dict[str, str], group: list[_Opened], config: Config) -> bool:
+    """Whether these are large Parquet files whose rows need no parsing, and no time zone."""
+    large = sum(entry.source.bytes or 0 for entry in group) >= LINKED_BYTES * len(group)
+    typed = ("instant", "time") if config.stamp_zone == "UTC" else ("instant",)
+    times = all(mapping.table.columns[name].kind in typed for name in mapping.roles.get("timestamp", ()))
+    return mapping.table.source == "read_parquet" and large and times and "slot" not in stored
+
+
+def _is_never_empty(engine: Engine, rows: Scan, mapping: Mapping) -> bool:
+    """If one column is always filled, no query needs to read the others to skip empty rows."""
+    column = mapping.table.columns[mapping.roles.get("timestamp", [next(iter(mapping.table.columns))])[0]]
+    return not engine.connection.execute(rows.query(f"FROM scanned WHERE {column.sql} IS NULL LIMIT 1")).fetchall()
 
 
 def _check_columns(sources: list[Source], config: Config) -> None:

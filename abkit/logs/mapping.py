@@ -1,6 +1,7 @@
 """Decide what a table holds, and which column plays which role."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 from urllib.parse import unquote
@@ -10,7 +11,7 @@ from abkit.errors import InputError
 from abkit.logs import presets, vocabulary
 from abkit.logs.find import Found
 from abkit.names import key, plain_name
-from abkit.quoting import literal
+from abkit.quoting import literal, literals
 from abkit.sources.roles import find, match_roles, missing_column
 from abkit.sources.table import Column, Table
 
@@ -65,9 +66,19 @@ def meaning(found: Found, config: Config) -> object:
     return event and vocabulary.usual_event(event), str(said), config.input.variant_from_file_name and stem(found)
 
 
-def map_table(table: Table, found: Found, config: Config, users_optional: bool) -> Mapping | None:
-    """None for an optional table that holds no log."""
-    table, roles, inferred = _roles(table, found, config)
+def path_says(found: Found, part: str, config: Config) -> object:
+    """All that a table's mapping takes from its path, apart from the values of partitions."""
+    return named_event(found, config, part), _name_words(part or stem(found)), tuple(partitions(found))
+
+
+def _name_words(name: str) -> tuple[str, ...]:
+    """The words of a name, without numbers and the random parts that exports add."""
+    return tuple(re.findall(r"[^\W\d_]+", re.sub(r"(?<![a-z])(?=[a-f]*\d)[\da-f]{4,}(?![a-z])", "_", plain_name(name))))
+
+
+def map_table(table: Table, files: Sequence[Found], config: Config, users_optional: bool) -> Mapping | None:
+    """`table` holds the rows of `files`, whose paths say the same. None for an optional table that holds no log."""
+    (table, roles, inferred), found = _roles(table, files, config), files[0]
     has_user = "user_id" in roles or "device_id" in roles or config.input.each_row_is_a_user
     if not has_user and table.optional:
         return None
@@ -100,14 +111,22 @@ def map_table(table: Table, found: Found, config: Config, users_optional: bool) 
     return Mapping(table, shape, roles, _extras(table, roles), event, inferred)
 
 
-def _roles(table: Table, found: Found, config: Config) -> tuple[Table, dict[str, list[str]], list[str]]:
-    in_path = {name: value for name, value in partitions(found).items() if not find(table, name)}
-    if any(find(table, name) for tier in vocabulary.COLUMNS["timestamp"] for name in tier.split()):
-        in_path = {name: value for name, value in in_path.items() if key(name) not in CALENDAR}
+def _roles(table: Table, files: Sequence[Found], config: Config) -> tuple[Table, dict[str, list[str]], list[str]]:
+    wanted = [name for name in partitions(files[0]) if not find(table, name)]
+    if wanted and any(find(table, name) for tier in vocabulary.COLUMNS["timestamp"] for name in tier.split()):
+        wanted = [name for name in wanted if key(name) not in CALENDAR]
+    in_path = {name: [partitions(found)[name] for found in files] for name in wanted}
     given: dict[str, list[str]] = {}
     if config.input.variant_from_file_name:
-        in_path["file name"], given["variant"] = stem(found), ["file name"]
-    table = replace(table, columns=table.columns | {name: Column(literal(value)) for name, value in in_path.items()})
+        in_path["file name"], given["variant"] = [stem(found) for found in files], ["file name"]
+    added = {
+        name: Column(
+            literal(values[0]) if len({*values}) == 1 else f"[{literals(values)}][CAST(abkit_file + 1 AS INTEGER)]",
+            in_path=True,
+        )
+        for name, values in in_path.items()
+    }
+    table = replace(table, columns=table.columns | added)
 
     inferred = []
     preset = config.input.preset or presets.detect(table)
@@ -115,9 +134,9 @@ def _roles(table: Table, found: Found, config: Config) -> tuple[Table, dict[str,
         table, filled = presets.apply(preset, table)
         given = filled | given
         inferred.append(f"Columns follow the {preset} preset.")
-    for role, wanted in config.columns.items():
-        columns = [column for name in names(wanted) if name for column in find(table, name)[:1]]
-        if columns or not wanted:
+    for role, named in config.columns.items():
+        columns = [column for name in names(named) if name for column in find(table, name)[:1]]
+        if columns or not named:
             given = {other: [c for c in found if c not in columns] for other, found in given.items()} | {role: columns}
     if config.input.each_row_is_a_user:
         given["user_id"] = []
@@ -136,10 +155,10 @@ def _shape(table: Table, found: Found, roles: dict[str, list[str]], config: Conf
         return "events", named
     if "variant" in roles:
         return "users", None
-    name = table.part or stem(found)
-    if not timed or any(vocabulary.is_among(word, vocabulary.PROFILES) for word in plain_name(name).split("_")[-1:]):
+    words = _name_words(table.part or stem(found))
+    if not timed or any(vocabulary.is_among(word, vocabulary.PROFILES) for word in words[-1:]):
         return "profiles", None
-    return "events", "_".join(re.findall(r"[^\W\d_]+", plain_name(name))) or "activity"
+    return "events", "_".join(words) or "activity"
 
 
 def _extras(table: Table, roles: dict[str, list[str]]) -> dict[str, str]:

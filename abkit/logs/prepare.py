@@ -1,4 +1,4 @@
-"""From `raw_events` to `log_rows`: typed, named and screened."""
+"""From `tidy_events` to `log_rows`: typed, named and screened."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from abkit.config.settings import Config
-from abkit.engine.base import Engine
+from abkit.engine.base import Engine, Row
 from abkit.errors import InputError, listing
 from abkit.logs import duplicates
 from abkit.logs.faults import possible_faults
@@ -15,6 +15,7 @@ from abkit.logs.load import Loaded
 from abkit.logs.quantities import ExtraKind, Quantities, settle_quantities
 from abkit.logs.screen import screen
 from abkit.logs.sources import Source
+from abkit.logs.tidy import tidy
 from abkit.quoting import identifier
 from abkit.sources.times import odd_time
 
@@ -41,6 +42,9 @@ class Log:
     timed: bool
     row_units: bool
     mappings: list[str]
+    columns: list[str]
+    # The rows of each source, experiment, problem, event and UTC day, unless they must be counted again.
+    row_days: list[Row] | None
 
 
 def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) -> Log:
@@ -55,6 +59,7 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
             return "'all'"
         return identifier(name) if name in stored else f"CAST(NULL AS {TYPES.get(name, 'VARCHAR')})"
 
+    tidy(engine, stored)
     labels = settle_labels(engine, column, config, where)
     if not labels.total("rows"):
         raise InputError(f"{where}: no rows could be read. Check the export.")
@@ -69,7 +74,7 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
     quantities = settle_quantities(engine, sources, config, per_user, where)
 
     typed = _typed_columns(column, stored, labels, quantities)
-    relation = "raw_events"
+    relation = "tidy_events"
     if labels.total("time_text"):
         odd = odd_time(engine.rows, relation, "time_text", config.input.date_order, where)
         typed["time_us"] = f"coalesce(time_us, {odd})"
@@ -84,11 +89,11 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
 
     costly = quantities.costly or bool(labels.total("time_text")) or "device_id" in stored
     faults = possible_faults(sources, labels, quantities, row_units)
-    inferred += screen(engine, relation, typed, faults, costly, config)
+    screened = screen(engine, relation, typed, faults, costly, config)
+    inferred += screened.inferred
     columns = [identifier(name) for name in typed]
     keys = {name for name in ("event_id", "order_id") if labels.total(name)}
-    duplicates.mark_duplicates(engine, columns, keys | {"layout"} if per_user and not row_units else keys)
-    duplicates.count_identical(engine, columns)
+    repeats = duplicates.mark_duplicates(engine, columns, keys | {"layout"} if per_user and not row_units else keys)
     if per_user:
         _refuse_repeated_users(engine, sources)
     if row_units:
@@ -107,13 +112,15 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
         timed=labels.timed,
         row_units=row_units,
         mappings=sorted(set(inferred)),
+        columns=columns,
+        row_days=None if repeats or "slot" in stored else screened.row_days,
     )
 
 
 def _typed_columns(
     column: Callable[[str], str], stored: set[str], labels: Labels, quantities: Quantities
 ) -> dict[str, str]:
-    """SQL over `raw_events` for each column of `log_rows`."""
+    """SQL over `tidy_events` for each column of `log_rows`."""
     return {
         "time_us": column("time_us") if labels.timed else "CAST(0 AS BIGINT)",
         "user_id": column("user_id"),
@@ -135,17 +142,17 @@ def _typed_columns(
 def _stitch_devices(engine: Engine, user: str) -> str:
     engine.table(
         "device_users",
-        f"""SELECT device_id AS device, min({user}) AS known_user FROM raw_events
+        f"""SELECT device_id AS device, min({user}) AS known_user FROM tidy_events
         GROUP BY device_id HAVING min({user}) = max({user})""",
     )
-    return "raw_events LEFT JOIN device_users ON device_id = device"
+    return "tidy_events LEFT JOIN device_users ON device_id = device"
 
 
 def _join_buyers(engine: Engine, event: str) -> str:
     """A refund that names its order and no user belongs to the order's buyer."""
     engine.table(
         "order_buyers",
-        f"""SELECT order_id AS bought_order, min(user_id) AS order_buyer FROM raw_events
+        f"""SELECT order_id AS bought_order, min(user_id) AS order_buyer FROM tidy_events
         WHERE {event} = 'purchase' GROUP BY order_id HAVING min(user_id) = max(user_id)""",
     )
     return f" LEFT JOIN order_buyers ON CASE WHEN {event} = 'refund' THEN order_id END = bought_order"

@@ -1,4 +1,7 @@
-"""The SELECT that turns a mapped table into rows of `raw_events`. What needs the whole log to settle stays text."""
+"""The SELECT that turns a mapped table into rows of `raw_events`. What needs the whole log to settle stays text.
+
+Text is stored as it is: `tidy` and `labels` clean it once they know that it needs cleaning, which most does not.
+"""
 
 from abkit.errors import InputError
 from abkit.logs.mapping import Mapping
@@ -8,7 +11,6 @@ from abkit.sources import times, values
 from abkit.sources.table import Column
 
 IDS = ("user_id", "device_id", "unit", "item_id", "impression_id", "event_id", "order_id")
-# These have few values, so `labels` cleans each once, which is cheaper than cleaning every row here.
 COUNTED_LABELS = ("event", "experiment", "variant")
 LABELS = (*COUNTED_LABELS, "currency")
 NUMBERS = ("watch_pct", "watch_time", "duration", "revenue", "click", "purchase")
@@ -35,7 +37,11 @@ def stored_columns(mapping: Mapping, zone: str) -> dict[str, str]:
 
     stored: dict[str, str] = {}
     for role in mapping.roles:
-        if role in COUNTED_LABELS and [cell.kind for cell in cells(role)] == ["text"]:
+        if (
+            role in COUNTED_LABELS + IDS
+            and not (slate and role == "item_id")
+            and [cell.kind for cell in cells(role)] == ["text"]
+        ):
             stored[role] = f"CAST({cells(role)[0].sql} AS VARCHAR)"
         elif role in IDS + LABELS:
             missing = values.NO_ID if role in IDS else values.MISSING
@@ -55,17 +61,21 @@ def stored_columns(mapping: Mapping, zone: str) -> dict[str, str]:
         stored["position"] = f"coalesce({stored['position']}, 1)"
     if "clicked_item" in mapping.roles and "item_id" in stored:
         chosen = values.label(cells("clicked_item")[0])
-        stored["click"] = f"CASE WHEN {chosen} = {stored['item_id']} THEN '1' ELSE '0' END"
+        stored["click"] = f"CASE WHEN {chosen} = {values.label(Column(stored['item_id']))} THEN '1' ELSE '0' END"
     if mapping.shape != "events":
         stored["event"] = "'assignment'" if mapping.shape == "users" else "'profile'"
         stored["layout"] = literal(" ".join(sorted(mapping.extras)))
     elif mapping.event:
         stored["event"] = literal(mapping.event)
-    return stored | {f"x_{name}": values.number_text(mapping.table.columns[c]) for name, c in mapping.extras.items()}
+    extras = {f"x_{name}": mapping.table.columns[column] for name, column in mapping.extras.items()}
+    return stored | {
+        name: f"CAST({cell.sql} AS VARCHAR)" if cell.kind == "text" else values.number_text(cell)
+        for name, cell in extras.items()
+    }
 
 
-def select(mapping: Mapping, stored: dict[str, str], first_source: int) -> str:
-    rows = f"(SELECT * FROM scanned WHERE {values.has_content(mapping.table)}) AS filled"
+def select(mapping: Mapping, stored: dict[str, str], first_source: int, never_empty: bool) -> str:
+    rows = "scanned" if never_empty else f"(SELECT * FROM scanned WHERE {values.has_content(mapping.table)}) AS filled"
     if slate := _slate(mapping):
         rows = f"""(SELECT *, unnest(range(1, greatest(len(abkit_slate), 1) + 1)) AS abkit_slot
             FROM (SELECT *, {slate} AS abkit_slate FROM {rows}) AS listed) AS slots"""

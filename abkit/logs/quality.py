@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from abkit.clock import DAY, NEVER, day_name
 from abkit.engine.base import Engine
+from abkit.engine.files import query_sql
 from abkit.logs.duplicates import DUPLICATE
 from abkit.logs.ledger import UNPARSED
 from abkit.logs.prepare import Log
@@ -18,7 +19,7 @@ HARMLESS = (None, DUPLICATE, "repeated header")
 
 @dataclass(frozen=True)
 class RowCount:
-    """The rows of one file that are alike in experiment, problem and UTC day, and on one side of every cut."""
+    """The rows of one file that are alike in experiment, problem, event and UTC day, and on one side of every cut."""
 
     file: str
     experiment: str | None
@@ -48,16 +49,16 @@ class Scope:
 
 def count_rows(engine: Engine, log: Log, cuts: Sequence[int] = ()) -> list[RowCount]:
     """A stray's time is not believed, unless its file has no other."""
-    side = " + ".join(f"CASE WHEN time_us < {cut} THEN 1 ELSE 0 END" for cut in sorted({*cuts, NEVER}))
-    found = engine.rows(f"""
-        SELECT source, experiment, problem, min(time_us), max(time_us), count(*),
-            count(CASE WHEN event = 'refund' THEN 1 END)
-        FROM log_rows
-        WHERE slot = 1 GROUP BY source, experiment, problem, time_us // {DAY}, {side}
-    """)
+    found = log.row_days
+    if found is None or any(first is not None and first < cut <= last for *_, first, last in found for cut in {*cuts}):
+        side = " + ".join(f"CASE WHEN time_us < {cut} THEN 1 ELSE 0 END" for cut in sorted({*cuts, NEVER}))
+        found = engine.rows(query_sql("row_days", rows="log_rows WHERE slot = 1", also=f", {side}"))
     files = {source.id: source.file for source in log.loaded.sources}
     unparsed = [RowCount(s.file, None, UNPARSED, None, None, s.unparsed) for s in log.loaded.sources if s.unparsed]
-    counts = [RowCount(files[source], *rest) for source, *rest in found]
+    counts = [
+        RowCount(files[source], experiment, problem, first, last, rows, rows if event == "refund" else 0)
+        for _, problem, experiment, source, event, rows, first, last in found
+    ]
     dated = {count.file for count in counts if count.problem is None}
     return unparsed + [
         replace(count, first_us=None, last_us=None) if count.problem == STRAY and count.file in dated else count
@@ -99,9 +100,3 @@ def worst_file(counts: Sequence[RowCount], scope: Scope, problems: Sequence[Prob
     return BadFile(
         worst, shares[worst], {reason: (n, examples.get(reason)) for reason, n in sorted(lost[worst].items())}
     )
-
-
-def identical_rows(engine: Engine, ends: Sequence[int]) -> list[int]:
-    """The rows that repeat another, before each of some times."""
-    sums = ", ".join(f"sum(CASE WHEN time_us IS NULL OR time_us < {end} THEN repeats END)" for end in ends)
-    return [int(repeats or 0) for repeats in engine.rows(f"SELECT {sums} FROM identical_rows")[0]]

@@ -26,7 +26,7 @@ ENOUGH_WATCHES = 20
 
 @dataclass(frozen=True)
 class Quantities:
-    """`sql` gives each number from `raw_events`, and `unreadable` the stored columns in which some text is none."""
+    """`sql` gives each number from `tidy_events`, and `unreadable` the stored columns in which some text is none."""
 
     sql: dict[str, str]
     extras: dict[str, ExtraKind]
@@ -40,11 +40,8 @@ def settle_quantities(
 ) -> Quantities:
     stored = sorted({name for source in sources for name in source.stored})
     candidates = [name for name in stored if name in NUMBERS or name.startswith("x_")]
-    spellings = {
-        name: numbers.survey(engine.rows, "raw_events", identifier(name))
-        for name in candidates
-        if name in NUMBERS or not numbers.is_mostly_text(engine.rows, "raw_events", identifier(name))
-    }
+    words = numbers.mostly_text(engine.rows, "tidy_events", [name for name in candidates if name not in NUMBERS])
+    spellings = numbers.survey(engine.rows, "tidy_events", [name for name in candidates if name not in words])
     in_metrics = str(msgspec.to_builtins(config.metrics)).lower()
     for name, spelling in list(spellings.items()):
         # A column that no metric needs is left as text, so that it neither sets a row aside nor stops the run.
@@ -106,7 +103,7 @@ def _watch_scales(engine: Engine, sources: Sequence[Source], value: str, scale: 
     found = engine.rows(f"""
         SELECT source, count(*), count(CASE WHEN {value} < 1 THEN 1 END), count(CASE WHEN {value} > 1 THEN 1 END),
             count(CASE WHEN {value} > 5 THEN 1 END), count(CASE WHEN contains(watch_pct, '%') THEN 1 END)
-        FROM raw_events WHERE {value} > 0 GROUP BY source
+        FROM tidy_events WHERE {value} > 0 GROUP BY source
     """)
     names = {source.id: source.roles["watch_pct"][0] for source in sources if "watch_pct" in source.roles}
     pooled: dict[str, list[int]] = defaultdict(lambda: [0] * 5)

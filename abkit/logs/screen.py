@@ -3,10 +3,12 @@
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from abkit.clock import DAY, parse_time
 from abkit.config.settings import Config
-from abkit.engine.base import Engine
+from abkit.engine.base import Engine, Row
+from abkit.engine.files import query_sql
 from abkit.logs.dates import RowDay, place_in_day
 from abkit.logs.faults import Fault, parsed_rows
 from abkit.quoting import identifier
@@ -21,6 +23,14 @@ LATE_STRAYS = ((7, 0.005), *STRAYS)
 BODY_ROWS = 100
 # Times before 1970 or after 2200 are placeholders.
 PLAUSIBLE_DAYS = (0, 84_000)
+
+
+@dataclass(frozen=True)
+class Screened:
+    """`row_days` are the rows of queries/row_days.sql, if they hold for `valid_rows` too."""
+
+    inferred: list[str]
+    row_days: list[Row] | None
 
 
 def believable_days(rows_by_day: dict[int, int]) -> tuple[int, int]:
@@ -56,17 +66,13 @@ def _body(days: Sequence[tuple[int, str | None, RowDay]], config: Config) -> tup
 
 def screen(
     engine: Engine, relation: str, typed: dict[str, str], faults: Sequence[Fault], costly: bool, config: Config
-) -> list[str]:
-    """Make `valid_rows`: the typed columns, `problem` and `example`. Return what was inferred.
+) -> Screened:
+    """Make `valid_rows`: the typed columns, `problem` and `example`.
 
     Rows that are `costly` to read are read once.
     """
     (engine.table if costly else engine.view)("parsed_rows", parsed_rows(relation, typed, faults))
-    day = f"CASE WHEN time_us < 0 THEN -1 ELSE time_us // {DAY} END"
-    found = engine.rows(f"""
-        SELECT {day}, problem, experiment, source, event, count(*), min(time_us), max(time_us)
-        FROM parsed_rows GROUP BY 1, 2, 3, 4, 5
-    """)
+    found = engine.rows(query_sql("row_days", rows="parsed_rows"))
     if not costly:
         # Each later pass runs the view's tests again, so those that found nothing are dropped.
         reasons = {row[1] for row in found}
@@ -85,4 +91,5 @@ def screen(
         "valid_rows",
         f"SELECT source, {columns}, {problem} AS problem, {example} AS example FROM parsed_rows {dating.join}",
     )
-    return [dating.note] if dating.note else []
+    unchanged = not dating.note and problem == "problem"
+    return Screened([dating.note] if dating.note else [], found if unchanged else None)

@@ -11,6 +11,11 @@ from abkit.errors import InputError, check_format
 from abkit.logs.mapping import Shape
 
 FORMAT = 1
+# Working tables that the first release left in the file.
+SCRATCH = {
+    *("crowded_moments", "repeated_hashes", "identical_rows", "row_fates", "quantile_values", "quantile_units"),
+    *("user_periods", "served_lists", "repeated_event_id_hashes", "repeated_order_id_hashes", "repeated_layout_hashes"),
+}
 
 
 class Source(msgspec.Struct, frozen=True):
@@ -40,6 +45,8 @@ def open_store(engine: DuckEngine, path: Path) -> list[Source]:
         raise InputError(f"{path}: holds tables that abkit did not write. Name a new file for --db.")
     else:
         check_format(path, engine.rows("SELECT format FROM abkit_format")[0][0], FORMAT)
+    for name in engine.earlier.keys() & SCRATCH:
+        engine.connection.execute(f"DROP {engine.earlier.pop(name)} {name}")
     stored = engine.rows("SELECT description FROM abkit_sources ORDER BY id")
     return [msgspec.json.decode(description, type=Source) for (description,) in stored]
 
@@ -51,6 +58,11 @@ def save_store(engine: DuckEngine, sources: list[Source], stale: list[Source]) -
     engine.connection.execute("DELETE FROM abkit_sources")
     described = [[source.id for source in sources], [msgspec.json.encode(source).decode() for source in sources]]
     engine.connection.execute("INSERT INTO abkit_sources SELECT unnest(?), unnest(?)", described)
+
+
+def holds_user_sql(engine: DuckEngine) -> bool:
+    """Whether the file's views run SQL from an abkit.toml. Only custom metrics leave any: `entries` is a table."""
+    return bool(engine.rows("FROM duckdb_columns() WHERE table_name = 'user_days' AND column_name = 'custom_0'"))
 
 
 @contextmanager

@@ -29,6 +29,8 @@ class Built:
 
 
 def build(engine: Engine, log: Log, config: Config, money: Money, control: str | None, create: bool) -> Built:
+    if config.has_sql:
+        engine.confine()
     metrics, exclusion = catalogue(engine, log, config), {"exclude": _exclusion(engine, config)}
     timeline = enrol(engine, log, config, view_sql("entries", **exclusion), control)
     unmet = {name: _unmet_needs(log, window, money) for name, window in timeline.windows.items()}
@@ -44,7 +46,9 @@ def build(engine: Engine, log: Log, config: Config, money: Money, control: str |
         spans["user_events"]["own_experiment"] = "true"
     queries = views.view_queries(spans)
     if create:
-        views.create_views(engine, queries)
+        views.create_views(
+            engine, queries, [] if any(n["impression_id"] for n in log.filled.values()) else ["impression_id"]
+        )
     return Built(timeline, metrics, unmet, queries)
 
 

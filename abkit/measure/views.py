@@ -38,9 +38,16 @@ def view_queries(spans: Spans) -> dict[str, str]:
     return {name: view_sql(name, **spans.get(name, {})) for name in VIEWS}
 
 
-def create_views(engine: Engine, queries: dict[str, str]) -> None:
+def create_views(engine: Engine, queries: dict[str, str], absent: Collection[str]) -> None:
+    """`absent` are the columns of `events` that no row fills."""
+    age = {"event_age": f"CASE WHEN since_entry < 0 THEN -1 ELSE CAST(since_entry // {DAY} AS INTEGER) END"}
+    empty = {"impression_id": "CAST(NULL AS VARCHAR)"} if "impression_id" in absent else {}
+    derived = {"shown": age | empty, "actions": age | empty, "outcomes": empty}
     for name in VIEWS[3:]:
-        (engine.table if name in KEPT else engine.cache if name in CACHED else engine.view)(name, queries[name])
+        if name in CACHED:
+            engine.cache(name, queries[name], derived.get(name, {}))
+        else:
+            (engine.table if name in KEPT else engine.view)(name, queries[name])
 
 
 def metric_spans(metrics: Sequence[Metric], config: Config, unmet: Mapping[str, Collection[str]]) -> Spans:

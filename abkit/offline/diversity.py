@@ -24,7 +24,7 @@ DISTANCES = {
 
 def _features(engine: DuckEngine, columns: list[str], decimal: str | None, where: str) -> str:
     """A number is one feature. Each category, or each of several joined by |, is a feature of 0 or 1."""
-    spellings = {name: numbers.survey(engine.rows, "offline_items", identifier(name)) for name in columns}
+    spellings = numbers.survey(engine.rows, "offline_items", columns)
     numeric = {name: s for name, s in spellings.items() if not s.bad and not name.endswith(("id", "category"))}
     mark = numbers.decimal_mark(numeric, decimal, where)
     parts = []

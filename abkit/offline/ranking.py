@@ -9,7 +9,7 @@ from abkit.engine.sums import steady_sum
 from abkit.errors import InputError
 from abkit.offline.inputs import Inputs
 from abkit.offline.scores import Score, Scoreboard
-from abkit.quoting import literal, literals
+from abkit.quoting import literal
 
 GAINS = {"linear": "relevance", "exponential": "pow(2, relevance) - 1", "binary": "1.0::DOUBLE"}
 MAX_GAIN = 1e15
@@ -59,15 +59,15 @@ def score_ranking(board: Scoreboard, inputs: Inputs, rules: Offline, catalogue: 
         cause = "no item is relevant" if largest is None else "relevance is too large for its gain"
         raise InputError(f"{inputs.label('truth')}: {cause}. Check relevance, offline.min_relevance and offline.gain.")
 
-    totals = f"[{literals(_discounts(max(ks)))}]"
+    [(longest,)] = engine.rows("SELECT max(n) FROM (SELECT count(*) AS n FROM relevant GROUP BY user_id)")
+    depth = min(longest, max(ks))
+    engine.table("discounts", view_sql("offline/discounts", depth=depth))
+    best = {k: literal(_discounts(min(k, depth))[-1]) for k in ks}
     ideals = [
-        steady_sum(
-            f"gain * ({totals}[least(last_position, {k}) + 1] - {totals}[least(last_position - items, {k}) + 1])"
-        )
-        + f" AS ideal_{k}"
+        steady_sum(f"gain * (least(through.total, {best[k]}) - least(skipped.total, {best[k]}))") + f" AS ideal_{k}"
         for k in ks
     ]
-    engine.table("ideal", view_sql("offline/ideal", ideals=", ".join(ideals)))
+    engine.table("ideal", view_sql("offline/ideal", ideals=", ".join(ideals), depth=depth))
     sums = {
         "precisions": "hit / position",
         "reciprocals": "1 / position",

@@ -1,7 +1,7 @@
 """Each picture of a report, with the table behind it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import date, timedelta
 
 from markupsafe import Markup
@@ -37,18 +37,24 @@ def _offset(day: str, first: str) -> int:
     return (date.fromisoformat(day) - date.fromisoformat(first)).days
 
 
-# For each curve: its title, its caption, and the name of its x axis.
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    caption: str
+    x: str
+
+
 CURVES = {
-    "funnel": ("Funnel", "The share of users who reach each step.", "step"),
-    "long_ctr": ("Long CTR at every threshold", "Impressions clicked, and watched at least this far.", "% watched"),
-    "retention": ("Retention", "Users active on each day since their entry.", "days since entry"),
-    "position": ("CTR by position", "Clicked impressions at each place in the list.", "position"),
-    "lorenz": (
-        "Lorenz curve of sales",
-        "The share of purchases that the least bought items hold.",
-        "share of catalogue",
+    "funnel": Picture("Funnel", "The share of users who reach each step.", "step"),
+    "long_ctr": Picture(
+        "Long CTR at every threshold", "Impressions clicked, and watched at least this far.", "% watched"
     ),
-    "enrolment": ("Enrolment by day", "Users who entered on each day.", "day"),
+    "retention": Picture("Retention", "Users active on each day since their entry.", "days since entry"),
+    "position": Picture("CTR by position", "Clicked impressions at each place in the list.", "position"),
+    "lorenz": Picture(
+        "Lorenz curve of sales", "The share of purchases that the least bought items hold.", "share of catalogue"
+    ),
+    "enrolment": Picture("Enrolment by day", "Users who entered on each day.", "day"),
 }
 
 
@@ -84,7 +90,7 @@ def _lines(
 
 
 def _curve(curve: Curve) -> Figure | None:
-    title, caption, name = CURVES[curve.name]
+    title, caption, name = astuple(CURVES[curve.name])
     labels, xs = [str(x) for x in curve.x], [float(n if isinstance(x, str) else x) for n, x in enumerate(curve.x)]
     if curve.name == "enrolment":
         return _lines(title, caption, labels, xs, curve.values, (_dates(labels[0]), Axis(_whole)), say.total)
@@ -104,13 +110,7 @@ def _over_time(
     by = "day of entry" if series[0].by == "entry" else "day"
     # A result of the first release has only the plain estimate.
     is_reading = any(day.reading_lift is not None for one in series for day in one.days)
-    points = {
-        s.variant: [
-            (d.reading_lift, d.reading_interval) if is_reading else (d.cumulative_lift, d.cumulative_interval)
-            for d in s.days
-        ]
-        for s in series
-    }
+    points = {one.variant: [day.so_far for day in one.days] for one in series}
     groups = [
         [
             Mark(x, lift, f"{variant}, {day}: {say.lift(lift)} ({say.lifts(bounds)})", bounds)

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from abkit.report import wording as say
 from abkit.report.changes import changes
-from abkit.report.scorecard import ordered, scorecard
-from abkit.results.analysis import Analysis, Experiment
+from abkit.report.sections import SECTIONS, Content, sections
+from abkit.results.analysis import Analysis
 
 
 def escape(text: str) -> str:
@@ -20,14 +19,9 @@ def _table(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["", lines[0], "|" + "---|" * len(rows[0]), *lines[1:], ""]
 
 
-def _findings(experiment: Experiment) -> list[str]:
-    lines = [
-        f"- **{escape(d.label)}**, {escape(d.variant)}: {escape(f'{d.reason} {d.further_step}')}"
-        for d in experiment.decisions
-    ]
-    lines += [f"- Check, {c.status}: {escape(c.message)}" for c in experiment.checks if c.status != "pass"]
-    return lines + [
-        f"- Offline and online, {escape(a.variant)}: {a.verdict}. {escape(a.reason)}" for a in experiment.alignment
+def _findings(content: Content) -> list[str]:
+    return [
+        f"- **{escape(f.label)}**, {escape(f.subject)}: {escape(f'{f.text} {f.next_step}')}" for f in content.findings
     ]
 
 
@@ -38,34 +32,13 @@ def _not_analysed(analysis: Analysis) -> list[str]:
 def analysis_markdown(analysis: Analysis) -> str:
     lines = []
     for experiment in analysis.experiments:
-        lines += [f"# {escape(experiment.name)}", "", *_findings(experiment), ""]
-        lines.append(f"Decided by the {experiment.method}. In rows with \\*, CUPED adjusts all but the sums.")
-        for variant in (decision.variant for decision in experiment.decisions):
-            header, *rows = scorecard(analysis, experiment, variant)
-            sums = [
-                [
-                    f"{say.total(side.numerator)} / {say.total(side.denominator)}"
-                    for side in (row.control_totals, row.totals)
-                ]
-                for _, row in ordered(experiment, variant)
-            ]
-            lines += _table(
-                [[*header, "control's sums", "variant's sums"], *(a + b for a, b in zip(rows, sums, strict=True))]
-            )
-            offline = [
-                [
-                    r.name,
-                    say.number(r.control_value, 4),
-                    say.number(r.value, 4),
-                    say.lift(r.lift),
-                    say.p_value(r.p_value),
-                ]
-                for r in experiment.offline
-                if r.variant == variant
-            ]
-            lines += _table([["offline metric", experiment.control, variant, "lift", "p"], *offline]) if offline else []
-        lines += [f"- Left out: {escape(name)}. {escape(reason)}" for name, reason in experiment.left_out.items()]
-        lines += [*(f"- {escape(notice)}" for notice in experiment.notices), ""]
+        lines += [f"# {escape(experiment.name)}", ""]
+        for section, content in sections(analysis, experiment):
+            if content:
+                lines += [f"## {section.title}", "", *_findings(content)]
+                for table in content.tables:
+                    lines += [*([f"**{escape(table.title)}**"] if table.title else []), *_table(table.rows)]
+                lines += [*(f"- {escape(note)}" for note in content.notes), ""]
     lines += _not_analysed(analysis)
     return "\n".join(
         [*lines, f"{analysis.rows.read:,} rows read. abkit {escape(analysis.version)}: {escape(analysis.command)}\n"]
@@ -77,7 +50,7 @@ def digest(week: str, analysis: Analysis, week_before: Analysis | None) -> str:
     for experiment in analysis.experiments:
         lines += ["", f"**{escape(experiment.name)}** ({'running' if experiment.running else 'ended'})"]
         lines += [
-            *_findings(experiment),
+            *(line for s in SECTIONS if s.headline for line in _findings(s.content(analysis, experiment))),
             f"- Since the week before: {escape(' '.join(changes(experiment, week_before)))}",
         ]
     return "\n".join(lines + _not_analysed(analysis)) + "\n"

@@ -11,6 +11,7 @@ from abkit.report.changes import changes
 from abkit.report.charts import ticks
 from abkit.report.figures import experiment_figures, scatter
 from abkit.report.scorecard import ordered
+from abkit.report.sections import sections
 from abkit.results.analysis import Analysis, Effect
 from abkit.results.findings import Agreement
 
@@ -37,7 +38,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers = (ordered, changes, experiment_figures, scatter, axis_limit, place)
+    helpers = (sections, ordered, changes, experiment_figures, scatter, axis_limit, place)
     environment.globals.update({helper.__name__: helper for helper in helpers}, say=wording, dumps=json.dumps)
     return environment
 

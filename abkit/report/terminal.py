@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from abkit.report import wording as say
-from abkit.report.scorecard import scorecard
+from abkit.report.sections import SECTIONS
 from abkit.results.analysis import Analysis, OfflineResult
 from abkit.results.findings import Agreement, Calibration, Counterfactual, Interleaving, Pair, Plan
 
@@ -19,20 +19,12 @@ def analysis_text(analysis: Analysis) -> str:
     lines = []
     for experiment in analysis.experiments:
         lines.append(f"{experiment.name}: " + ", ".join(f"{v.name} {v.users:,} users" for v in experiment.variants))
-        for decision in experiment.decisions:
-            lines.append(f"{decision.variant}: {decision.label.upper()}. {decision.reason}")
-            lines += [f"Next: {decision.next_step}"] if decision.further_step else []
-            lines += table(scorecard(analysis, experiment, decision.variant))
-        note = (
-            " * The two values and the lift are adjusted by CUPED."
-            if any(row.cuped for row in experiment.metrics)
-            else ""
-        )
-        lines.append(f"Decided by the {experiment.method}.{note}")
-        lines += [f"{a.variant}: offline and online: {a.verdict}. {a.reason}" for a in experiment.alignment]
-        if experiment.left_out:
-            lines.append(f"Left out, with reasons in the report: {', '.join(experiment.left_out)}.")
-        lines += [f"{c.status.upper()} {c.name}: {c.message}" for c in experiment.checks if c.status != "pass"]
+        for content in (section.content(analysis, experiment) for section in SECTIONS if section.brief):
+            for finding in content.findings:
+                lines.append(f"{finding.subject}: {finding.label.upper()}. {finding.text}")
+                lines += [f"Next: {finding.next_step}"] if finding.next_step else []
+            lines += [line for found in content.tables for line in table([row[: found.brief] for row in found.rows])]
+            lines += content.notes
     lines += [f"{entry.name}: INVALID. {entry.reason}" for entry in analysis.not_analysed]
     rows = analysis.rows
     aside = sum(rows.set_aside.values())

@@ -2,9 +2,11 @@
 
 import csv
 import io
+from collections.abc import Iterator
 from typing import Any
 
-from abkit.results.analysis import Analysis, Effect, MetricRow, OfflineRow
+from abkit.report.sections import sections
+from abkit.results.analysis import Analysis, Effect, Experiment, MetricRow, OfflineRow
 
 _EFFECT = (
     "difference",
@@ -67,6 +69,18 @@ def to_csv(analysis: Analysis) -> str:
     return "\ufeff" + out.getvalue()
 
 
+def _report_rows(analysis: Analysis, experiment: Experiment) -> Iterator[list[str]]:
+    """Every section as it reads in the report. The other sheets hold numbers to compute with."""
+    yield [experiment.name]
+    for section, content in sections(analysis, experiment):
+        if content:
+            yield from ([], [section.title])
+            yield from ([f.label, f.subject, f.text, f.next_step] for f in content.findings)
+            for table in content.tables:
+                yield from ([[table.title]] if table.title else []) + table.rows
+            yield from ([note] for note in content.notes)
+
+
 def to_xlsx(analysis: Analysis) -> bytes:
     import xlsxwriter
 
@@ -80,6 +94,7 @@ def to_xlsx(analysis: Analysis) -> bytes:
         (e.name, d.variant, d.verdict, d.reason, d.label, d.next_step) for e in experiments for d in e.decisions
     ]
     sheets["checks"] += [(e.name, c.name, c.status, c.message) for e in experiments for c in e.checks]
+    sheets["report"] = [row for experiment in experiments for row in _report_rows(analysis, experiment)]
     out = io.BytesIO()
     with xlsxwriter.Workbook(out, {"in_memory": True, "nan_inf_to_errors": True}) as book:
         for name, rows in sheets.items():

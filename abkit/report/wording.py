@@ -2,7 +2,7 @@
 
 import math
 
-from abkit.results.analysis import Effect, Interval, Reading
+from abkit.results.analysis import Definition, Effect, Interval, Reading, Segment
 
 NONE = "n/a"
 SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}
@@ -81,3 +81,14 @@ def tone(effect: Effect, good: str, alpha: float) -> str:
     if not (effect.significant if isinstance(effect, Reading) else p is not None and p <= alpha):
         return "unclear"
     return "changed" if good == "neither" else "better" if ((effect.difference or 0) > 0) == (good == "up") else "worse"
+
+
+def segment_title(segment: Segment, metric: Definition) -> str:
+    return f"{metric.label} of {segment.variant} by {segment.name}{' at entry' if segment.at_entry else ''}"
+
+
+def segment_finding(segment: Segment, alpha: float) -> str:
+    if segment.adjusted_p_value is None:
+        return "Too few users to test whether the lifts differ."
+    finding = "differ" if segment.adjusted_p_value <= alpha else "do not clearly differ"
+    return f"The lifts {finding} (adjusted p {p_value(segment.adjusted_p_value)})."

@@ -191,6 +191,13 @@ class Day(Data, frozen=True):
     reading_lift: float | None = None
     reading_interval: Interval | None = None
 
+    @property
+    def so_far(self) -> tuple[float | None, Interval | None]:
+        """The reading's lift and interval, or in a result that predates them the plain ones."""
+        if self.reading_lift is None:
+            return self.cumulative_lift, self.cumulative_interval
+        return self.reading_lift, self.reading_interval
+
 
 class Series(Data, frozen=True):
     """`by` is "day" for what happened on each day, and "entry" for the users who entered on it."""

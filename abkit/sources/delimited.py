@@ -37,21 +37,30 @@ def _cells(line: str, separator: str) -> list[str]:
         return []
 
 
+def _header(lines: list[tuple[int, str]], reader: Reader) -> tuple[int, str, list[str]]:
+    """The header's line, separator and names. A first line that was the header of one file is that of the next."""
+    if lines[0] not in reader.seen:
+        options = [(number, mark, _cells(line, mark)) for number, line in lines for mark in SEPARATORS]
+        best = max(options, key=lambda option: (sum(map(reader.knows, set(option[2]))), len(option[2]) > 1, -option[0]))
+        if best[0] != lines[0][0] or not any(map(reader.knows, best[2])):
+            return best
+        reader.seen[lines[0]] = best
+    found: tuple[int, str, list[str]] = reader.seen[lines[0]]
+    return found
+
+
 def open_delimited(path: Path, label: str, reader: Reader) -> Table | None:
     lines = text.first_lines(path, reader.encoding, label)
     filled = [(number, line) for number, line in enumerate(lines) if line.strip(SEPARATORS + ' "\r\n')]
     if not filled:
         return None
-    options = [(number, mark, _cells(line, mark)) for number, line in filled[:TITLE_LINES] for mark in SEPARATORS]
-    skip, separator, header = max(
-        options, key=lambda option: (sum(map(reader.knows, set(option[2]))), len(option[2]) > 1, -option[0])
-    )
+    skip, separator, header = _header(filled[:TITLE_LINES], reader)
     ready = text.for_engine(path, reader, skip)
     last = text.unfinished_line(ready)
     if last.strip(SEPARATORS) and last != lines[skip].strip() and len(_cells(last, separator)) < len(header):
         raise cut_off(label)
 
-    sample = [row for _, line in filled[:200] if len(row := _cells(line, separator)) == len(header)]
+    sample = [row for _, line in filled[:200] if '{"' in line and len(row := _cells(line, separator)) == len(header)]
     columns: dict[str, Column] = {}
     for place, name in enumerate(cell.strip() for cell in header):
         if name in columns and reader.knows(name):

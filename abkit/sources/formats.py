@@ -1,6 +1,7 @@
 """Choose the reader for a file or a frame, and turn its failures into messages."""
 
 import csv
+import os
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -62,6 +63,32 @@ def reading(labels: Sequence[str]) -> Iterator[None]:
         raise InputError(f"{label}: is cut off, damaged or mixes line ends ({cause}). Export it again.") from None
 
 
+@contextmanager
+def reading_in_place(paths: Sequence[str]) -> Iterator[None]:
+    """Name the file when a later scan of it fails, and refuse a result from files that changed between scans."""
+
+    def versions() -> list[object]:
+        return [(stat.st_size, stat.st_mtime_ns) if os.path.exists(p) and (stat := os.stat(p)) else None for p in paths]
+
+    def refuse_changes() -> None:
+        for path, old, new in zip(paths, before, versions(), strict=True):
+            if old != new:
+                raise InputError(f"{path}: changed while it was read. Run abkit again once the export has finished.")
+
+    before = versions()
+    try:
+        yield
+    except duckdb.Error as error:
+        refuse_changes()
+        if not paths or type(error) not in (duckdb.Error, duckdb.InvalidInputException, duckdb.IOException):
+            raise
+        if type(error) is duckdb.IOException and not any(Path(path).name in str(error) for path in paths):
+            raise
+        with reading(paths):
+            raise
+    refuse_changes()
+
+
 def open_file(path: Path, label: str, reader: Reader, tables: Sequence[str] = ()) -> list[Table]:
     """The tables in a file: none if it is empty, and one for each sheet or database table."""
     with reading([label]):
@@ -102,7 +129,7 @@ def is_spark_frame(frame: Any) -> bool:
 
 
 def _typed(table: Table, reader: Reader) -> Table:
-    columns = describe(reader.connection, scan([table]))
+    columns = describe(reader.connection, scan([table]).relation)
     for name, column in columns.items():
         if column.kind == "text" and name.lower().endswith(("properties", "params")):
             columns[name] = replace(column, kind="nested")

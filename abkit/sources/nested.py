@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -33,30 +33,44 @@ def open_json(path: Path, label: str, reader: Reader) -> Table:
             json.loads(text.unfinished_line(ready) or "0")
         except (ValueError, RecursionError):
             raise cut_off(label) from None
-    return Table(label, {WHOLE_ROW: Column("json", "nested")}, "read_json_objects", ready, options)
+    return Table(
+        label, {WHOLE_ROW: Column("json", "nested")}, "read_json_objects", ready, options, first_keys=_first_keys(ready)
+    )
 
 
-def flatten(table: Table, connection: DuckDBPyConnection) -> tuple[Table, int]:
-    """The table with flat columns, and the number of its JSON lines that are not objects.
+def _first_keys(path: Path) -> frozenset[str]:
+    """Files whose first rows have the same properties are taken to share a schema. Others are read by themselves."""
+    try:
+        row = json.loads(text.first_line(path))
+    except (ValueError, RecursionError):
+        row = None
+    return frozenset(row if isinstance(row, dict) else [str(path)])
+
+
+def flatten(tables: Sequence[Table], connection: DuckDBPyConnection) -> tuple[Table, list[int]]:
+    """Tables that were opened alike as one with flat columns, and for each the JSON lines that are not objects.
 
     The rows are staged, since finding every property takes one pass and reading them another.
     """
+    table = tables[0]
     if all(column.kind != "nested" for column in table.columns.values()):
-        return table, 0
+        return table, [0] * len(tables)
     staged = f"staged_{uuid.uuid4().hex}"
     kept = ", ".join(
         f"{_as_json(column.sql) if column.kind == 'nested' else column.sql} AS c{place}"
         for place, column in enumerate(table.columns.values())
     )
-    connection.execute(f"CREATE TEMP TABLE {staged} AS SELECT {kept} FROM {scan([table])}")
-    broken = 0
+    connection.execute(f"CREATE TEMP TABLE {staged} AS {scan(tables).query(f'SELECT abkit_file, {kept} FROM scanned')}")
+    broken: dict[int, int] = {}
     if WHOLE_ROW in table.columns:
-        [(broken,)] = connection.execute(f"DELETE FROM {staged} WHERE c0 IS NULL OR c0 NOT LIKE '{{%'").fetchall()
+        no_object = f"FROM {staged} WHERE c0 IS NULL OR c0 NOT LIKE '{{%'"
+        broken = dict(connection.execute(f"SELECT abkit_file, count(*) {no_object} GROUP BY 1").fetchall())
+        connection.execute(f"DELETE {no_object}")
     columns = {name: Column(f"c{place}", column.kind) for place, (name, column) in enumerate(table.columns.items())}
-    flat = replace(table, columns=columns, source=staged, path=None, options="", frame=None)
+    flat = replace(table, columns=columns, source=staged, path=None, options="", frame=None, numbered=True)
     while nested := [name for name, column in flat.columns.items() if column.kind == "nested"]:
         flat = _expand(flat, nested[0], connection)
-    return flat, broken
+    return flat, [broken.get(number, 0) for number in range(len(tables))]
 
 
 def drop_staged(connection: DuckDBPyConnection) -> None:

@@ -1,11 +1,12 @@
 """Numbers as people write them: `45%`, `$1,299.00`, `12,5`, `NA`, `TRUE`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from abkit.engine.files import query_sql, unpivoted
 from abkit.errors import InputError
-from abkit.quoting import literal, literals
+from abkit.quoting import identifier, literal, literals
 from abkit.sources.values import MISSING
 
 Rows = Callable[[str], list[tuple[Any, ...]]]
@@ -74,34 +75,37 @@ def currency(value: str) -> str:
     return f"CASE WHEN {_matches(value, _CODE)} THEN trim(regexp_extract({value}, {literal(_CODE)}, 0)) {symbols} END"
 
 
-def is_mostly_text(rows: Rows, relation: str, column: str) -> bool:
-    """A quick way out for a column of words, which stops reading at the thousandth."""
-    words = f"SELECT 1 FROM {relation} WHERE NOT {is_empty(column)} AND {number(column, '.')} IS NULL LIMIT 1000"
-    return bool(rows(f"SELECT count(*) FROM ({words}) AS words")[0][0] == 1000)
+def mostly_text(rows: Rows, relation: str, columns: Sequence[str]) -> set[str]:
+    """A quick way out for columns of words: those with a thousand of them in the first rows."""
+    if not columns:
+        return set()
+    words = f"TRY_CAST(cell AS DOUBLE) IS NULL AND NOT {is_empty('cell')}"
+    spans = {"rows": relation, "words": words, "no_number": f"{number('cell', '.')} IS NULL"}
+    return {
+        columns[int(place[1:])]
+        for (place,) in rows(query_sql("text_columns", **spans, **unpivoted(map(identifier, columns))))
+    }
 
 
-def survey(rows: Rows, relation: str, column: str) -> Spelling:
-    bare, value = _bare("spelled"), number("spelled", ".")
-    either, point, comma = (_matches(bare, pattern) for pattern in (_EITHER, _POINT, _COMMA))
-
-    def count(condition: str) -> str:
-        return f"coalesce(sum(CASE WHEN {condition} THEN n END), 0)"
-
-    [found] = rows(f"""
-        WITH spellings AS (
-            SELECT {column} AS spelled, count(*) AS n FROM {relation} WHERE {column} IS NOT NULL GROUP BY 1
-        ),
-        parsed AS (SELECT *, {value} AS amount, {is_empty("spelled")} AS blank FROM spellings)
-        SELECT {count("NOT blank")}, {count(f"{_plain('spelled')} IS NULL OR {either}")},
-            {count("amount IS NULL AND NOT blank")},
-            {count(f"amount IS NOT NULL AND {point} AND (NOT {comma} OR contains(spelled, '$') AND {either})")},
-            {count(f"amount IS NOT NULL AND {comma} AND NOT {point}")}, max(CASE WHEN {either} THEN {bare} END),
-            {count(f"amount <> floor(amount) OR abs(amount) > 1e15 OR {either}")} = 0,
-            {count("amount NOT IN (0, 1)")} = 0,
-            {count(f"lower(spelled) IN ({literals(TRUE + FALSE)})")}, {count(_matches("spelled", "^0[0-9]"))}
-        FROM parsed
-    """)
-    return Spelling(*found)
+def survey(rows: Rows, relation: str, columns: Sequence[str]) -> dict[str, Spelling]:
+    """How each column's values read as numbers, in one query."""
+    if not columns:
+        return {}
+    bare = _bare("spelled")
+    spans = {
+        "rows": relation,
+        "amount": number("spelled", "."),
+        "blank": is_empty("spelled"),
+        "plain": _plain("spelled"),
+        "bare": bare,
+        **{
+            name: _matches(bare, pattern)
+            for name, pattern in (("either", _EITHER), ("point", _POINT), ("comma", _COMMA))
+        },
+        "words": literals(TRUE + FALSE),
+    }
+    found = rows(query_sql("number_spellings", **spans, **unpivoted(map(identifier, columns))))
+    return dict.fromkeys(columns, Spelling()) | {columns[int(place[1:])]: Spelling(*counts) for place, *counts in found}
 
 
 def decimal_mark(spellings: dict[str, Spelling], setting: str | None, where: str) -> str:

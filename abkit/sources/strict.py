@@ -13,7 +13,7 @@ from abkit.sources.delimited import take_rejects
 from abkit.sources.formats import open_file, reading
 from abkit.sources.nested import drop_staged, flatten
 from abkit.sources.roles import Vocabulary, known_keys, match_roles, missing_column
-from abkit.sources.table import Reader, Table
+from abkit.sources.table import Reader, Table, scan
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def load_strict(
 
 def _append(engine: DuckEngine, name: str, table: Table, schema: Schema) -> dict[str, str]:
     with reading([table.label]):
-        flat, broken = flatten(table, engine.connection)
+        flat, [broken] = flatten([table], engine.connection)
         roles = {role: found[0] for role, found in match_roles(flat, schema.vocabulary, {}).items()}
         for need in schema.required:
             if roles.keys().isdisjoint(need.split(" or ")):
@@ -89,7 +89,7 @@ def _append(engine: DuckEngine, name: str, table: Table, schema: Schema) -> dict
                 )
             else:
                 stored.append(f"{values.label(cell, values.MISSING)} AS {identifier(role)}")
-        engine.append(name, [flat], f"SELECT {', '.join(stored)} FROM scanned WHERE {values.has_content(flat)}")
+        engine.append(name, scan([flat]), f"SELECT {', '.join(stored)} FROM scanned WHERE {values.has_content(flat)}")
         [rejects] = take_rejects(engine.connection, [table])
     drop_staged(engine.connection)
     if broken or rejects.rows:
@@ -101,7 +101,8 @@ def _append(engine: DuckEngine, name: str, table: Table, schema: Schema) -> dict
 def _numbers(
     engine: DuckEngine, raw: str, roles: Collection[str], kinds: dict[str, set[str]], options: Options, where: str
 ) -> dict[str, str]:
-    spellings = {role: numbers.survey(engine.rows, raw, f"{role}_text") for role in roles if "text" in kinds[role]}
+    surveyed = numbers.survey(engine.rows, raw, [f"{role}_text" for role in roles if "text" in kinds[role]])
+    spellings = {name.removesuffix("_text"): spelling for name, spelling in surveyed.items()}
     decimal = numbers.decimal_mark(spellings, options.decimal, where)
     sql = {}
     for role in roles:

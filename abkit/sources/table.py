@@ -1,16 +1,16 @@
 """An opened table: its columns, and the SQL that scans it."""
 
-import glob
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from duckdb import DuckDBPyConnection
 
+from abkit.engine.scan import Scan
 from abkit.errors import InputError
-from abkit.quoting import identifier, literals
+from abkit.quoting import identifier
 
 MAX_COLUMNS = 2000
 MAX_LINE_BYTES = 2_000_000
@@ -22,6 +22,8 @@ Kind = Literal["text", "integer", "number", "boolean", "time", "instant", "list"
 class Column:
     sql: str
     kind: Kind = "text"
+    in_path: bool = False
+    is_double: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Table:
     """A file is scanned as `source([path], options)`; with no path, `source` is a relation.
 
     An `optional` table, such as one sheet of a workbook, may turn out to hold something else, and is then skipped.
+    `first_keys` are the properties of a JSON file's first row.
     """
 
     label: str
@@ -40,6 +43,8 @@ class Table:
     optional: bool = False
     title_lines: int = 0
     frame: Any = None
+    numbered: bool = False
+    first_keys: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         if len(self.columns) > MAX_COLUMNS:
@@ -54,20 +59,23 @@ class Reader:
     scratch: Path
     encoding: str
     knows: Callable[[str], bool]
+    # What was made of each header or schema so far, since thousands of files may share one.
+    seen: dict[object, Any] = field(default_factory=dict)
 
 
-def scan(tables: Sequence[Table]) -> str:
-    """One scan of tables that were opened alike. `file_index` numbers them."""
+def scan(tables: Sequence[Table]) -> Scan:
+    """One scan of tables that were opened alike."""
     first = tables[0]
-    if first.path is None:
-        return first.source
-    paths = literals(glob.escape(str(table.path.resolve())) for table in tables if table.path)
-    return f"{first.source}([{paths}], hive_partitioning = false{first.options})"
+    paths = tuple(table.path for table in tables if table.path)
+    return Scan(first.source, paths, first.options, first.frame, first.numbered)
 
 
 def describe(connection: DuckDBPyConnection, relation: str) -> dict[str, Column]:
     found = connection.execute(f"DESCRIBE SELECT * FROM {relation}").fetchall()
-    return {name: Column(identifier(name), _kind(type_name)) for name, type_name, *_ in found}
+    return {
+        name: Column(identifier(name), _kind(type_name), is_double=type_name == "DOUBLE")
+        for name, type_name, *_ in found
+    }
 
 
 def _kind(type_name: str) -> Kind:

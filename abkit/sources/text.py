@@ -52,6 +52,11 @@ def first_lines(path: Path, encoding: str, label: str) -> list[str]:
     return lines
 
 
+def first_line(path: Path) -> bytes:
+    with _bytes(path) as file:
+        return file.readline(MAX_LINE_BYTES)
+
+
 def first_character(path: Path, encoding: str) -> str:
     with _text(path, encoding, None) as file:
         return file.read(1000).lstrip()[:1]

@@ -24,13 +24,20 @@ def _cleaned(column: Column, missing: tuple[str, ...], whole: bool) -> str:
         digits = f"regexp_replace({trimmed}, '[.]0$', '')"
         cleaned = f"CASE WHEN regexp_matches({trimmed}, '^[0-9]+[.]0$') THEN {digits} ELSE {trimmed} END"
     absent = literal("^(" + "|".join(map(re.escape, NAN if column.kind == "number" else missing)) + ")$")
-    # Cleaning is slow, and these quick tests let most values skip it.
-    ends = [*SPACE, ".0"] if whole else SPACE
-    odd = [f"{value} < '0'", f"{value} >= '{{'", *(f"{value} LIKE '%{end}'" for end in ends)]
-    odd += [f"{value} LIKE '{start}%'" for start in "Nn"]
-    odd += [f"{value} = {literal(word)}" for word in missing if word >= "0" and word[0] not in "Nn"]
     slow = f"CASE WHEN NOT regexp_matches({trimmed}, {absent}) THEN {cleaned} END"
-    return f"CASE WHEN {' OR '.join(odd)} THEN {slow} ELSE {value} END"
+    return f"CASE WHEN {may_be_untidy(value, NAN if column.kind == 'number' else missing, whole)} THEN {slow} ELSE {value} END"
+
+
+def may_be_untidy(value: str, missing: tuple[str, ...] = ("",), whole: bool = False) -> str:
+    """Cleaning is slow, and these quick tests let most values skip it."""
+    tests = [
+        f"{value} < '0'",
+        f"{value} >= '{{'",
+        *(f"{value} LIKE '%{end}'" for end in ([*SPACE, ".0"] if whole else SPACE)),
+    ]
+    tests += [f"{value} LIKE '{start}%'" for start in "Nn" if any(word.startswith(start) for word in missing)]
+    tests += [f"{value} = {literal(word)}" for word in missing if word >= "0" and word[0] not in "Nn"]
+    return " OR ".join(tests)
 
 
 def text(column: Column, missing: tuple[str, ...] = ("",)) -> str:
@@ -40,6 +47,11 @@ def text(column: Column, missing: tuple[str, ...] = ("",)) -> str:
 def number_text(column: Column) -> str:
     """A number as text. A typed one gets an exponent, so that no later step takes its point for a thousands mark."""
     value = text(column)
+    if column.is_double:
+        # Writing a double is slow, so this tells its decimals without doing so.
+        number, written = column.sql, f"CAST({column.sql} AS VARCHAR)"
+        three = f"abs({number}) < 1000 AND round({number}, 3) = {number} AND round({number}, 2) <> {number}"
+        return f"CASE WHEN NOT isnan({number}) THEN CASE WHEN {three} THEN {written} || 'e0' ELSE {written} END END"
     if column.kind != "number":
         return value
     return f"CASE WHEN {value} LIKE '%.___' AND lower({value}) NOT LIKE '%e%' THEN {value} || 'e0' ELSE {value} END"
@@ -52,5 +64,5 @@ def label(column: Column, missing: tuple[str, ...] = NO_ID) -> str:
 
 def has_content(table: Table) -> str:
     """False for a row of empty cells, which is not a row."""
-    cells = [column.sql for column in table.columns.values()]
+    cells = [column.sql for column in table.columns.values() if not column.in_path]
     return " OR ".join(f"{cell} IS NOT NULL" for cell in cells) or "false"

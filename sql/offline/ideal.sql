@@ -11,4 +11,6 @@ SELECT
     CAST(sum(items) AS BIGINT) AS relevant,
     /*<ideals>*/ max(gain) AS ideal_1 /*</>*/
 FROM stretches
+JOIN discounts AS through ON through.place = least(last_position, /*<depth>*/ 10 /*</>*/)
+JOIN discounts AS skipped ON skipped.place = least(last_position - items, /*<depth>*/ 10 /*</>*/)
 GROUP BY user_id

@@ -15,13 +15,13 @@ stretches AS (
         coalesce(lead(entered_us) OVER by_entry, 9223372036854775807) AS to_us,
         max(end_us) OVER by_entry AS end_us
     FROM scoped
-    WHERE scope <> '' OR EXISTS (SELECT 1 FROM numbered_rows WHERE experiment IS NULL)
+    WHERE (scope <> '' OR /*<shared_rows>*/ true /*</>*/)
     WINDOW by_entry AS (PARTITION BY user_id, scope ORDER BY entered_us, end_us)
 ),
 dated AS (
     SELECT source, problem, user_id, event, experiment, time_us AS logged_us, time_us
     FROM numbered_rows
-    WHERE slot = 1 AND event IS DISTINCT FROM 'refund'
+    WHERE slot = 1 AND event IS DISTINCT FROM 'refund' AND /*<rows>*/ true /*</>*/
     UNION ALL
     SELECT source, problem, user_id, event, experiment, time_us, coalesce(ordered_us, time_us)
     FROM numbered_rows
@@ -50,7 +50,6 @@ counted AS (
 )
 SELECT
     source,
-    problem IS NOT NULL AS bad,
     CASE
         WHEN is_later AND coalesce(problem, '') NOT LIKE 'timestamp%' THEN 'at or after --until'
         WHEN problem IS NOT NULL THEN problem
@@ -61,6 +60,7 @@ SELECT
         WHEN is_late THEN 'after the experiment ended'
         ELSE 'used'
     END AS fate,
+    problem IS NOT NULL AS bad,
     CAST(sum(row_count) AS BIGINT) AS row_count
 FROM counted
 GROUP BY 1, 2, 3

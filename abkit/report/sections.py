@@ -1,0 +1,190 @@
+"""The sections of an experiment's report, in their order. Every format is written from this one list."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from abkit.report import wording as say
+from abkit.report.scorecard import ordered, scorecard
+from abkit.results.analysis import Analysis, Experiment, OfflineRow
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A line that opens with a `label`, and takes its colour from `tone`."""
+
+    label: str
+    subject: str
+    text: str
+    tone: str
+    next_step: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first row is the header. The terminal shows only the first `brief` columns."""
+
+    rows: list[list[str]]
+    title: str = ""
+    brief: int | None = None
+
+
+@dataclass(frozen=True)
+class Content:
+    findings: list[Finding] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.findings or self.tables or self.notes)
+
+
+@dataclass(frozen=True)
+class Section:
+    """`brief` sections are on the terminal too, and `headline` ones in the weekly digest.
+
+    HTML uses the `template` if there is one, with bars and charts; sections that share one are drawn together.
+    """
+
+    title: str
+    content: Callable[[Analysis, Experiment], Content]
+    brief: bool = False
+    headline: bool = False
+    template: str | None = None
+
+
+def _verdicts(_: Analysis, experiment: Experiment) -> Content:
+    return Content([Finding(d.label, d.variant, d.reason, d.verdict, d.further_step) for d in experiment.decisions])
+
+
+def _warnings(_: Analysis, experiment: Experiment) -> Content:
+    return Content(
+        [
+            Finding(label, check.name.replace("_", " "), check.message, status)
+            for status, label in (("fail", "Failed check"), ("warn", "Warning"))
+            for check in experiment.checks
+            if check.status == status
+        ]
+    )
+
+
+def _scorecard(analysis: Analysis, experiment: Experiment) -> Content:
+    tables = []
+    for variant in (decision.variant for decision in experiment.decisions):
+        header, *rows = scorecard(analysis, experiment, variant)
+        sums = [
+            [
+                f"{say.total(side.numerator)} / {say.total(side.denominator)}"
+                for side in (row.control_totals, row.totals)
+            ]
+            for _, row in ordered(experiment, variant)
+        ]
+        joined = [a + b for a, b in zip(rows, sums, strict=True)]
+        tables.append(Table([[*header, "control's sums", "variant's sums"], *joined], brief=len(header)))
+    adjusted = (
+        " * The two values and the lift are adjusted by CUPED." if any(r.cuped for r in experiment.metrics) else ""
+    )
+    left_out = (
+        [f"Left out, with reasons in the notes: {', '.join(experiment.left_out)}."] if experiment.left_out else []
+    )
+    return Content(tables=tables, notes=[f"Decided by the {experiment.method}.{adjusted}", *left_out])
+
+
+def _alignment(_: Analysis, experiment: Experiment) -> Content:
+    return Content(
+        [
+            Finding(a.verdict.capitalize(), f"offline and online, {a.variant}", a.reason, a.verdict)
+            for a in experiment.alignment
+        ]
+    )
+
+
+def _compared(analysis: Analysis, experiment: Experiment, rows: list[OfflineRow], note: str = "") -> Content:
+    cells = [
+        [
+            *(row.name, row.variant, say.number(row.control_value, 4), say.number(row.value, 4)),
+            *(say.lift(row.lift), say.lifts(row.lift_interval), say.tone(row, row.good, analysis.alpha)),
+        ]
+        for row in rows
+    ]
+    header = ["metric", "variant", experiment.control, "value", "lift", "interval", "reading"]
+    return Content(tables=[Table([header, *cells])], notes=[note] if note else []) if rows else Content()
+
+
+def _offline(analysis: Analysis, experiment: Experiment) -> Content:
+    return _compared(analysis, experiment, experiment.offline)
+
+
+def _served(analysis: Analysis, experiment: Experiment) -> Content:
+    note = "From the logs, with clicks as relevance. Position bias makes these no offline test."
+    return _compared(analysis, experiment, experiment.served, note)
+
+
+def _days(_: Analysis, experiment: Experiment) -> Content:
+    labels = {entry.name: entry.label for entry in experiment.definitions}
+    return Content(
+        tables=[
+            Table(
+                [
+                    [
+                        "day of entry" if series.by == "entry" else "day",
+                        "lift that day",
+                        "lift so far",
+                        "interval so far",
+                    ],
+                    *([d.day, say.lift(d.lift), say.lift(d.so_far[0]), say.lifts(d.so_far[1])] for d in series.days),
+                ],
+                f"{labels[series.metric]} of {series.variant}",
+            )
+            for series in experiment.series
+        ]
+    )
+
+
+def _segments(analysis: Analysis, experiment: Experiment) -> Content:
+    tables, definitions = [], {entry.name: entry for entry in experiment.definitions}
+    for segment in experiment.segments:
+        metric = definitions[segment.metric]
+        rows = [
+            [
+                level.level,
+                *(say.value(value, metric.unit, analysis.currency) for value in (level.control_value, level.value)),
+                *(say.lift(level.lift), say.lifts(level.lift_interval), say.tone(level, metric.good, analysis.alpha)),
+            ]
+            for level in segment.levels
+        ]
+        header = [segment.name, experiment.control, segment.variant, "lift", "interval", "reading"]
+        tables.append(
+            Table(
+                [header, *rows], f"{say.segment_title(segment, metric)}. {say.segment_finding(segment, analysis.alpha)}"
+            )
+        )
+    note = "For exploring: plain fixed-horizon intervals, with all levels as one Benjamini-Hochberg family."
+    return Content(tables=tables, notes=[note] if tables else [])
+
+
+def _checks(_: Analysis, experiment: Experiment) -> Content:
+    rows = [[check.status, check.name.replace("_", " "), check.message] for check in experiment.checks]
+    return Content(tables=[Table([["Status", "Check", "Finding"], *rows])])
+
+
+def _notes(_: Analysis, experiment: Experiment) -> Content:
+    rows = [[name, reason] for name, reason in experiment.left_out.items()]
+    return Content(tables=[Table([["Left out", "Why"], *rows])] if rows else [], notes=experiment.notices)
+
+
+SECTIONS = (
+    Section("Verdict", _verdicts, brief=True, headline=True, template="verdict"),
+    Section("Warnings", _warnings, brief=True, headline=True, template="warnings"),
+    Section("Scorecard", _scorecard, brief=True, template="scorecard"),
+    Section("Offline and online", _alignment, brief=True, headline=True, template="scorecard"),
+    Section("Offline", _offline, template="scorecard"),
+    Section("Lists as served", _served, template="scorecard"),
+    Section("Days", _days, template="pictures"),
+    Section("Segments", _segments, template="segments"),
+    Section("Health checks", _checks, template="checks"),
+    Section("Notes", _notes),
+)
+
+
+def sections(analysis: Analysis, experiment: Experiment) -> list[tuple[Section, Content]]:
+    return [(section, section.content(analysis, experiment)) for section in SECTIONS]

@@ -1,0 +1,14 @@
+-- One row per user who has two events alike in time, kind and item. Impressions of one moment are not alike if each has
+-- its own position, which rules out nearly all of them at little cost.
+WITH crowded AS (
+    SELECT participant, since_entry
+    FROM shown
+    GROUP BY 1, 2
+    HAVING count(*) > bit_count(bit_or(CAST(1 AS BIGINT) << coalesce(position & 31, 32)))
+),
+suspects AS (
+    SELECT participant FROM shown JOIN crowded USING (participant, since_entry) GROUP BY participant, since_entry, item_key HAVING count(*) > 1
+    UNION ALL
+    SELECT participant FROM actions GROUP BY participant, since_entry, event, item_key, watch_pct HAVING count(*) > 1
+)
+SELECT DISTINCT user_id FROM participants WHERE participant IN (SELECT participant FROM suspects)
