@@ -1,3 +1,8 @@
+import os
+
+# Workers run side by side, and NumPy's own threads would only fight them for the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 import pytest
 
 from abkit.simulate.events import Scenario, simulate_events

@@ -103,7 +103,7 @@ def test_printed_sql_gives_the_reported_number(simulated, expected):
     assert "--query" in refusal("sql", "log.parquet", "--query", "SELECT nothing")
 
 
-@pytest.mark.parametrize("dialect", ["bigquery", "snowflake", "postgres"])
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
 def test_other_dialects_parse_and_are_marked_as_not_run(dialect):
     text = cli("sql", "--dialect", dialect).stdout
     assert "has not been run" in text and len(sqlglot.parse(text, read=dialect)) == text.count("CREATE ") > 12

@@ -1,5 +1,6 @@
 """Translate DuckDB's SQL for other engines."""
 
+import re
 from collections.abc import Collection
 
 import sqlglot
@@ -10,6 +11,7 @@ from abkit.engine.asof import without_asof_joins
 PREFIX = "abkit_"
 # Functions that SQLGlot passes through unchanged.
 SPARK_FUNCTIONS = {"epoch_us": "unix_micros", "fsum": "sum", "hash": "xxhash64"}
+SPARK_DATE_CODES = {"%d": "d", "%m": "M", "%b": "MMM", "%y": "yy", "%Y": "yyyy"}
 
 
 def _parse(sql: str) -> exp.Expr:
@@ -18,6 +20,10 @@ def _parse(sql: str) -> exp.Expr:
 
 def translate(sql: str, dialect: str) -> str:
     return _parse(sql).sql(dialect, pretty=True)
+
+
+def _pattern(form: str) -> str:
+    return re.sub("%.", lambda code: SPARK_DATE_CODES[code[0]], form)
 
 
 def for_spark(sql: str, own_tables: Collection[str]) -> str:
@@ -32,6 +38,14 @@ def for_spark(sql: str, own_tables: Collection[str]) -> str:
         # Numbering users in order would pull them all into one partition, and any distinct numbers will do.
         if column.alias == "participant" and column.find(exp.RowNumber):
             column.set("this", exp.Anonymous(this="monotonically_increasing_id"))
+    for parse in [parse for parse in tree.find_all(exp.StrToTime) if isinstance(parse.args["format"], exp.Array)]:
+        tries = [
+            exp.Anonymous(
+                this="try_to_timestamp", expressions=[parse.this.copy(), exp.Literal.string(_pattern(form.name))]
+            )
+            for form in parse.args["format"].expressions
+        ]
+        parse.replace(exp.Coalesce(this=tries[0], expressions=tries[1:]))
     for call in list(tree.find_all(exp.Anonymous)):
         call.set("this", SPARK_FUNCTIONS.get(call.name.lower(), call.name))
         if call.name == "unix_micros":

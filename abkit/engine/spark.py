@@ -21,6 +21,8 @@ SETTINGS = {
     ZONE: "UTC",
     # ANSI mode would raise on x / 0 where DuckDB gives a value that abkit discards.
     "spark.sql.ansi.enabled": "false",
+    # A date that does not parse is null, not an error about what older versions of Spark made of it.
+    "spark.sql.legacy.timeParserPolicy": "CORRECTED",
     # Inferring filters is slow over views this deep, and Spark's optimiser fails at it over some unions.
     "spark.sql.constraintPropagation.enabled": "false",
 }

@@ -2,13 +2,14 @@
 
 from abkit.clock import DAY
 from abkit.errors import InputError
-from abkit.quoting import literal
+from abkit.quoting import literal, literals
 from abkit.sources.numbers import Rows
 from abkit.sources.table import Column
 from abkit.sources.values import NO_ID, text
 
 _NUMERIC_DATE = "^([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]([0-9]{4}|[0-9]{2})([^0-9]|$)"
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_DATE_PARTS = "[0-9]+|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_ORDERS = {"day_first": "%d-%m", "month_first": "%m-%d"}
 _CLOCK = (
     "[ t,]([0-9]{1,2}):([0-9]{2})(:[0-9]{2}([.,][0-9]+)?)?[ \u202f]?([ap]m)?"
     " ?(z|utc|gmt)?(([-+][0-9]{2}):?([0-9]{2})?)?(?: utc)?$"
@@ -83,45 +84,27 @@ def odd_time(rows: Rows, relation: str, column: str, order: str | None, where: s
             f"{where}: the timestamp {unsure} could be day-first or month-first. "
             'Set input.date_order = "day_first" or "month_first" in abkit.toml.'
         )
-    day_leads = {"day_first": "true", "month_first": "false"}.get(order or "") or (
-        f"{first} > 12" if day_first and month_first else str(bool(day_first))
+    orders = (
+        [order]
+        if order
+        else [name for name, n in zip(_ORDERS, (day_first, month_first or not day_first), strict=True) if n]
     )
-
-    def iso(year: str, month: str, day: str) -> str:
-        century = f"CASE WHEN length({year}) = 2 THEN '20' ELSE '' END"
-        return f"{century} || {year} || '-' || CAST({month} AS VARCHAR) || '-' || CAST({day} AS VARCHAR)"
-
-    names = f"({'|'.join(_MONTHS)})[a-z]*[.]?"
-    year_first = "^([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})"
-    day_name = f"(^|[a-z,] )([0-9]{{1,2}})[a-z.]*[- /]{names}[- /,]+([0-9]{{4}}|[0-9]{{2}})"
-    name_day = f"{names} ([0-9]{{1,2}})[a-z]*,? ([0-9]{{4}})"
-
-    def month(name: str) -> str:
-        return f"(strpos('{' '.join(_MONTHS)}', {name}) + 3) // 4"
-
-    dates = {
-        year_first: iso(group(year_first, 1), group(year_first, 2), group(year_first, 3)),
-        _NUMERIC_DATE: iso(
-            group(_NUMERIC_DATE, 3),
-            f"CASE WHEN {day_leads} THEN {second} ELSE {first} END",
-            f"CASE WHEN {day_leads} THEN {first} ELSE {second} END",
-        ),
-        day_name: iso(group(day_name, 4), month(group(day_name, 3)), group(day_name, 2)),
-        name_day: iso(group(name_day, 3), month(group(name_day, 1)), group(name_day, 2)),
-    }
-    date = " ".join(f"WHEN regexp_matches({value}, {literal(pattern)}) THEN {sql}" for pattern, sql in dates.items())
+    formats = [f"{start}-{year}" for start in (*map(_ORDERS.get, orders), "%d-%b", "%b-%d") for year in ("%y", "%Y")]
+    # Only numbers and months count, so any separator, weekday or ordinal will do.
+    parts = f"regexp_extract_all(regexp_replace({value}, {literal(_CLOCK)}, ''), {literal(_DATE_PARTS)}, 0)"
+    date = f"try_strptime(array_to_string({parts}, '-'), [{literals([*formats, '%Y-%m-%d', '%Y-%b-%d'])}])"
     hour, half = whole(group(_CLOCK, 1)), group(_CLOCK, 5)
     clock = f"""CASE WHEN regexp_matches({value}, {literal(_CLOCK)}) THEN ' '
         || CAST(CASE {half} WHEN 'am' THEN {hour} % 12 WHEN 'pm' THEN {hour} % 12 + 12 ELSE {hour} END AS VARCHAR)
         || ':' || {group(_CLOCK, 2)} || coalesce(nullif(replace({group(_CLOCK, 3)}, ',', '.'), ''), ':00')
         || CASE WHEN {group(_CLOCK, 8)} <> '' THEN {group(_CLOCK, 8)} || ':' || substr({group(_CLOCK, 9)} || '00', 1, 2)
             WHEN {group(_CLOCK, 6)} <> '' THEN 'Z' ELSE '' END
-        WHEN NOT regexp_matches({value}, ':|([0-9]+[^0-9]+){{3}}') THEN '' END"""
+        ELSE '' END"""
     small = f"CAST(round({real} * 1e6) AS BIGINT)"
     if smallest is not None and _SPREADSHEET_DAYS[0] <= smallest <= largest <= _SPREADSHEET_DAYS[1]:
         wall = f"make_timestamp(CAST(round(({real} - {_SPREADSHEET_1970}) * {DAY // 1000}) AS BIGINT) * 1000)"
         small = _instant(f"CAST({wall} AS VARCHAR)")
     return (
         f"CASE WHEN {real} >= 0 AND {real} < 1e7 THEN {small} WHEN {real} IS NOT NULL THEN {_from_number(column)}"
-        f" ELSE {_instant(f'(CASE {date} END || {clock})')} END"
+        f" ELSE {_instant(f'(CAST(CAST({date} AS DATE) AS VARCHAR) || {clock})')} END"
     )

@@ -30,11 +30,8 @@ def _cleaned(column: Column, missing: tuple[str, ...], whole: bool) -> str:
 
 def may_be_untidy(value: str, missing: tuple[str, ...] = ("",), whole: bool = False) -> str:
     """Cleaning is slow, and these quick tests let most values skip it."""
-    tests = [
-        f"{value} < '0'",
-        f"{value} >= '{{'",
-        *(f"{value} LIKE '%{end}'" for end in ([*SPACE, ".0"] if whole else SPACE)),
-    ]
+    ends = [*SPACE, ".0"] if whole else SPACE
+    tests = [f"{value} < '0'", f"{value} >= '{{'", *(f"{value} LIKE '%{end}'" for end in ends)]
     tests += [f"{value} LIKE '{start}%'" for start in "Nn" if any(word.startswith(start) for word in missing)]
     tests += [f"{value} = {literal(word)}" for word in missing if word >= "0" and word[0] not in "Nn"]
     return " OR ".join(tests)

@@ -15,7 +15,7 @@ from tests.support import analyze, cli, cli_json, refusal, shared, write
 
 
 def snapshot(folder):
-    return {p: (p.read_bytes(), p.stat().st_mtime_ns) for p in folder.rglob("*") if p.is_file() and p.name != ".lock"}
+    return {p: (p.read_bytes(), p.stat().st_mtime_ns) for p in folder.rglob("*") if p.is_file() and p.name[0] != "."}
 
 
 def test_weekly_is_safe_to_repeat_and_reports_late_rows(simulated, tmp_path):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import abkit.api.weekly
 from abkit.simulate.history import simulate_history
 from benchmarks.shop import START, day, shop
 from benchmarks.situations import ENDED, analysed, save
@@ -116,3 +117,17 @@ def test_refunds_that_cannot_be_applied_to_a_kept_result_are_reported(logs):
     write(logs, refunds_csv=f"timestamp,user_id,revenue,order_id\n{day(23)} 10:00,u1,5,o1\n")
     cli("weekly", logs, "--set", ENDED)
     assert all("1 late rows or refunds" in Path("reports", name).read_text() for name in ("index.html", "digest.md"))
+
+
+def test_weekly_analyses_only_the_weeks_that_changed(logs, monkeypatch):
+    cli("weekly", logs)
+    weeks, real = [], abkit.api.weekly.analyse_logs
+    monkeypatch.setattr(
+        abkit.api.weekly, "analyse_logs", lambda *given, **named: weeks.append(1) or real(*given, **named)
+    )
+    (logs / "week0.parquet").touch()
+    Path("reports/2026-W02/report.html").unlink()
+    assert "Nothing" in cli("weekly", logs).stdout and not weeks and Path("reports/2026-W02/report.html").exists()
+    write(logs, late_csv=f"timestamp,user_id,event\n{day(16)} 10:00,u1,click\n")
+    assert cli("weekly", logs).stdout.count("1 late rows") == len(weeks) == 2
+    assert cli("weekly", logs, "--primary", "conversion").stdout.count("updated") == 4

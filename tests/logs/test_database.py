@@ -13,6 +13,7 @@ import pytest
 
 import abkit.api.workspace
 import abkit.logs.load
+from abkit.output import write_files
 from tests.support import analyze, cli, metrics, refusal, write
 
 
@@ -94,3 +95,50 @@ def test_run_stopped_during_a_query_leaves_no_scratch_files(tmp_path, monkeypatc
     monkeypatch.setattr(abkit.api.workspace, "prepare", stopped_while_busy)
     result = cli("analyze", write(tmp_path / "logs", log_csv="user_id,variant\na,a\n"))
     assert result.stderr.strip() == "Aborted!" and not any(scratch.iterdir())
+
+
+def test_parquet_read_in_place_gives_the_result_of_a_copy(simulated, expected, tmp_path, monkeypatch):
+    monkeypatch.setattr(abkit.logs.load, "LINKED_BYTES", 0)
+    untidy = simulated.astype({"user_id": object, "platform": object})
+    untidy.loc[::3, "user_id"] += " "
+    untidy.loc[::5, "platform"] += " "
+    untidy.iloc[::2].reindex([*range(len(untidy))]).to_parquet(tmp_path / "a.parquet", index=False)
+    untidy.iloc[1::2].to_csv(tmp_path / "b.csv", index=False)
+    assert analyze(tmp_path)["experiments"] == expected["experiments"]
+    prepare = abkit.api.workspace.prepare
+    monkeypatch.setattr(
+        abkit.api.workspace, "prepare", lambda *given: (tmp_path / "a.parquet").unlink() or prepare(*given)
+    )
+    assert "changed while it was read" in refusal("analyze", tmp_path)
+
+
+def test_database_suits_older_clients_and_keeps_no_working_tables(simulated):
+    analyze(simulated, db="kept.duckdb")
+    with duckdb.connect("kept.duckdb") as connection:
+        [(tags,)] = connection.execute("SELECT tags FROM duckdb_databases() WHERE database_name = 'kept'").fetchall()
+        tables = {name for (name,) in connection.execute("SELECT table_name FROM duckdb_tables()").fetchall()}
+    assert tags["storage_version"].startswith("v1.2")
+    assert tables == {"abkit_format", "abkit_sources", "raw_events", "entries", "arms", "participants", "user_facts"}
+
+
+def test_database_that_cannot_grow_is_a_clear_error(simulated):
+    resource = pytest.importorskip("resource")
+    simulated.to_csv("log.csv", index=False)
+    command = [sys.executable, "-m", "abkit", "analyze", "log.csv", "--db", "kept.duckdb"]
+    run = subprocess.run(
+        command,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10**5, 10**5)),
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 2 and "Free disk space" in run.stderr and "Traceback" not in run.stderr
+
+
+def test_draft_of_a_killed_run_is_removed(tmp_path):
+    with subprocess.Popen([sys.executable, "-c", ""]) as gone:
+        gone.wait()
+    abandoned, busy = (tmp_path / f".abkit-{pid}-0.tmp" for pid in (gone.pid, os.getppid()))
+    abandoned.touch()
+    busy.touch()
+    write_files({tmp_path / "report.html": "text"})
+    assert not abandoned.exists() and busy.exists()

@@ -61,7 +61,13 @@ SPELLINGS = {
             **{f"epoch times {n}": SMALL.assign(timestamp=SECONDS * n) for n in (1, 1000, 10**6, 10**9)},
             **{
                 form: stamped(form)
-                for form in ("%Y%m%d%H%M%S", "%d.%m.%Y %H:%M:%S", "%m/%d/%Y %I:%M:%S %p", "%b %d, %Y %H:%M:%S")
+                for form in (
+                    "%Y%m%d%H%M%S",
+                    "%d.%m.%Y %H:%M:%S",
+                    "%m/%d/%Y %I:%M:%S %p",
+                    "%b %d, %Y %H:%M:%S",
+                    "%A %dth %B %y, %H:%M:%S",
+                )
             },
             "ISO with Z": stamped("%Y-%m-%dT%H:%M:%S.000Z"),
             "offset": SMALL.assign(
@@ -334,3 +340,14 @@ def test_vendor_export(vendor, tmp_path):
     )
     assert f"Columns follow the {vendor.__name__} preset." in result["mappings"]
     assert (metrics(result)["ctr"]["value"], metrics(result)["revenue_per_user"]["value"]) == (0.5, 12.125)
+
+
+@pytest.mark.parametrize("extension", ["csv", "jsonl"])
+def test_files_that_are_read_together_keep_their_own_folders_and_faults(extension, tmp_path):
+    for platform, rows in SMALL.groupby("platform", observed=True):
+        save(rows.drop(columns="platform"), write(tmp_path / f"platform={platform}") / f"part-0a1f.{extension}")
+    with (tmp_path / f"platform=ios/part-0a1f.{extension}").open("a") as file:
+        file.write("1,2\n")
+    result = analyze(tmp_path)
+    assert result["experiments"][0]["segments"] == analyze(SMALL)["experiments"][0]["segments"]
+    assert [("platform=ios" in problem["file"], problem["rows"]) for problem in result["problems"]] == [(True, 1)]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import pytrec_eval
 import tea_tasting as tt
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
@@ -111,10 +112,20 @@ def test_sales_spread_is_fair_to_a_small_variant():
     assert found["catalogue_coverage"]["p_value"] > 0.05
 
 
-def test_served_ranking_matches_pandas(simulated, expected):
-    served = {row["name"]: row for row in expected["experiments"][0]["served"]}
-    assert served["served_precision@10"]["value"] == pytest.approx(metrics(expected)["ctr"]["value"] / 2, rel=0.01)
-    assert served["served_mrr@10"]["value"] < served["served_ndcg@10"]["value"] < served["served_hit_rate@10"]["value"]
+def test_served_ranking_matches_pandas_and_trec_eval(simulated, expected):
+    rows = simulated[simulated.variant == "treatment"].astype({"user_id": str, "item_id": str})
+    shown = rows[rows.event == "impression"].assign(slate=lambda f: f.user_id + f.timestamp.astype(str))
+    clicks = rows.loc[rows.event == "click", ["timestamp", "user_id", "item_id"]]
+    credited = pd.merge_asof(clicks, shown, on="timestamp", by=["user_id", "item_id"], tolerance=pd.Timedelta(days=1))
+    truth = {slate: dict.fromkeys(own.item_id, 1) for slate, own in credited.groupby("slate")}
+    run = {
+        slate: dict(zip(own.item_id, -own.position.astype(float), strict=True)) for slate, own in shown.groupby("slate")
+    }
+    names = {"precision": "P_10", "hit_rate": "success_10", "mrr": "recip_rank", "ndcg": "ndcg_cut_10"}
+    judge = pytrec_eval.RelevanceEvaluator(truth, {"P.10", "success.10", "recip_rank", "ndcg_cut.10"})
+    peer = pd.DataFrame(judge.evaluate(run)).sum(axis=1) / len(run)
+    served = {row["name"]: row["value"] for row in expected["experiments"][0]["served"]}
+    assert [served[f"served_{name}@10"] for name in names] == pytest.approx([peer[name] for name in names.values()])
 
 
 def test_homepage_needs_no_config():

@@ -10,6 +10,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
 import abkit
+from abkit.report import sections, terminal
 from abkit.simulate.events import Scenario, simulate_events
 from tests.support import ROOT, cli
 
@@ -95,3 +96,14 @@ def test_notebook_display_and_frame(simulated):
 def test_confidence_level_is_not_rounded(simulated):
     result = abkit.analyze(simulated, config={"statistics": {"alpha": 0.001}})
     assert all("99.9% interval" in text for text in (repr(result), result.to_markdown(), result.to_html()))
+
+
+def test_new_section_reaches_every_format(simulated, monkeypatch):
+    content = sections.Content(tables=[sections.Table([["colour"], ["mauve"]])])
+    added = (*sections.SECTIONS, sections.Section("Colours", lambda *_: content, brief=True))
+    for module in (sections, terminal):
+        monkeypatch.setattr(module, "SECTIONS", added)
+    simulated.to_parquet("log.parquet")
+    shown = cli("analyze", "log.parquet", "--out", "r.html", "--out", "r.md", "--out", "r.xlsx").stdout
+    cells = str([cell.value for row in openpyxl.load_workbook("r.xlsx")["report"] for cell in row])
+    assert all("mauve" in text for text in (shown, Path("r.html").read_text(), Path("r.md").read_text(), cells))
