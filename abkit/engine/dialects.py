@@ -38,13 +38,10 @@ def for_spark(sql: str, own_tables: Collection[str]) -> str:
         # Numbering users in order would pull them all into one partition, and any distinct numbers will do.
         if column.alias == "participant" and column.find(exp.RowNumber):
             column.set("this", exp.Anonymous(this="monotonically_increasing_id"))
-    for parse in [parse for parse in tree.find_all(exp.StrToTime) if isinstance(parse.args["format"], exp.Array)]:
-        tries = [
-            exp.Anonymous(
-                this="try_to_timestamp", expressions=[parse.this.copy(), exp.Literal.string(_pattern(form.name))]
-            )
-            for form in parse.args["format"].expressions
-        ]
+    for parse in [call for call in tree.find_all(exp.Anonymous) if call.name.lower() == "try_strptime"]:
+        text, forms = parse.expressions
+        patterns = [exp.Literal.string(_pattern(form.name)) for form in forms.expressions]
+        tries = [exp.Anonymous(this="try_to_timestamp", expressions=[text.copy(), pattern]) for pattern in patterns]
         parse.replace(exp.Coalesce(this=tries[0], expressions=tries[1:]))
     for call in list(tree.find_all(exp.Anonymous)):
         call.set("this", SPARK_FUNCTIONS.get(call.name.lower(), call.name))

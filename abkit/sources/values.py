@@ -23,9 +23,10 @@ def _cleaned(column: Column, missing: tuple[str, ...], whole: bool) -> str:
     if whole:
         digits = f"regexp_replace({trimmed}, '[.]0$', '')"
         cleaned = f"CASE WHEN regexp_matches({trimmed}, '^[0-9]+[.]0$') THEN {digits} ELSE {trimmed} END"
-    absent = literal("^(" + "|".join(map(re.escape, NAN if column.kind == "number" else missing)) + ")$")
+    words = NAN if column.kind == "number" else missing
+    absent = literal("^(" + "|".join(map(re.escape, words)) + ")$")
     slow = f"CASE WHEN NOT regexp_matches({trimmed}, {absent}) THEN {cleaned} END"
-    return f"CASE WHEN {may_be_untidy(value, NAN if column.kind == 'number' else missing, whole)} THEN {slow} ELSE {value} END"
+    return f"CASE WHEN {may_be_untidy(value, words, whole)} THEN {slow} ELSE {value} END"
 
 
 def may_be_untidy(value: str, missing: tuple[str, ...] = ("",), whole: bool = False) -> str:
