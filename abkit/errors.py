@@ -2,11 +2,23 @@
 
 import difflib
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class InputError(Exception):
     """Bad input or usage. The message names the file, the cause and the fix."""
+
+
+class NotUnderstood(InputError):
+    """Input that a setting may make readable, if its columns have unusual names or an unusual layout."""
+
+
+class NeedsSetting(NotUnderstood):
+    """Input that can be read in several ways. `choices` are values for the setting `key`, the likeliest first."""
+
+    def __init__(self, message: str, key: str, choices: Sequence[str]) -> None:
+        super().__init__(message)
+        self.key, self.choices = key, choices
 
 
 def listing(names: Iterable[object], limit: int = 12) -> str:

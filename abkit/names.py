@@ -14,3 +14,8 @@ def plain_name(name: str) -> str:
 
 def key(name: str) -> str:
     return plain_name(name).replace("_", "")
+
+
+def natural_order(name: str) -> list[str | int]:
+    """A sort key under which variant 2 comes before variant 10."""
+    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d{1,18})", name))]

@@ -14,7 +14,8 @@ from msgspec.structs import replace
 
 from abkit.analysis.checks.logging import judge_file
 from abkit.analysis.experiment import analyse
-from abkit.api.inputs import ConfigSource, as_flags, find_config, gather
+from abkit.api.advice import advising
+from abkit.api.inputs import ConfigSource, Inputs, as_flags, find_config, gather
 from abkit.api.measuring import measure_experiments
 from abkit.api.offline_side import OfflineSide
 from abkit.api.results import Result
@@ -22,6 +23,7 @@ from abkit.api.workspace import Runtime, Workspace, open_logs
 from abkit.clock import day_name, local, parse_time
 from abkit.config.settings import Config
 from abkit.errors import InputError, listing, suggestion
+from abkit.logs.warnings import input_warnings
 from abkit.measure.designs import NotComparable
 from abkit.model.directions import stated_direction
 from abkit.model.metric import Metric
@@ -68,7 +70,12 @@ def run(
     inputs = gather(logs)
     config = find_config(source, inputs.paths)
     until = parse_time(question.until, config.time_zone, "--until") if question.until else None
-    with progress(5) as step, open_logs(inputs, config, runtime, step, outputs) as space:
+    words = command_words("analyze", inputs, source, question)
+    with (
+        advising(inputs, source, words, [*outputs, *filter(None, [runtime.db])]),
+        progress(5) as step,
+        open_logs(inputs, config, runtime, step, outputs) as space,
+    ):
         analysis = analyse_logs(space, OfflineSide(space, runtime.memory_limit), question, until, step)
     return replace(analysis, command=command_line(space, source, question))
 
@@ -119,6 +126,7 @@ def analyse_logs(
         settings=_shown_settings(config),
         version=VERSION,
         not_analysed=not_analysed,
+        warnings=input_warnings(log, config, space.passed_over),
     )
 
 
@@ -145,13 +153,24 @@ def _shown_settings(config: Config) -> dict[str, Any]:
     return plain
 
 
-def command_line(space: Workspace, source: ConfigSource, question: Question) -> str:
-    if space.inputs.frames:
-        return "abkit.analyze(...) in Python, with frames"
+def _flags(source: ConfigSource, question: Question) -> list[str]:
     given = as_flags(source)
     flags = {"config": given.path, "primary": given.primary} | vars(question)
-    words = [word for flag, value in flags.items() if value for word in (f"--{flag}", str(value))]
-    for override in given.overrides:
+    return [word for flag, value in flags.items() if value for word in (f"--{flag}", str(value))]
+
+
+def command_words(command: str, inputs: Inputs, source: ConfigSource, question: Question) -> list[str]:
+    """The command as it was typed, if it was."""
+    typed = as_flags(source).words
+    return [*typed] or ["abkit", command, *map(str, inputs.paths), *_flags(source, question)]
+
+
+def command_line(space: Workspace, source: ConfigSource, question: Question) -> str:
+    """A command that gives the same result, without the ids of any users."""
+    if space.inputs.frames:
+        return "abkit.analyze(...) in Python, with frames"
+    words = _flags(source, question)
+    for override in as_flags(source).overrides:
         name = override.partition("=")[0].strip()
         private = re.match(r"users(\.exclude|$)", name) or (
             name.startswith("metrics") and "user_id" in override.lower()

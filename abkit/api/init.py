@@ -2,25 +2,38 @@
 
 from pathlib import Path
 
-from abkit.api.inputs import gather
+from abkit.api.advice import examine, overrides_of
+from abkit.api.inputs import Inputs, find_config, gather
 from abkit.api.workspace import Runtime, open_logs
-from abkit.config.settings import FILE_NAME, Config
-from abkit.errors import InputError
+from abkit.config.settings import FILE_NAME
+from abkit.errors import InputError, NotUnderstood
+from abkit.logs.diagnosis import Diagnosis
 from abkit.logs.starter import starter_config
 from abkit.output import write_files
 from abkit.progress import progress
+
+
+def _starter(inputs: Inputs, found: Diagnosis) -> str:
+    config = find_config({}, [], [f"{key}={value}" for key, value in overrides_of(found.settings)])
+    with progress(2) as step, open_logs(inputs, config, Runtime(), step) as space:
+        return starter_config(space.log, found.problems, found.settings)
 
 
 def init(folder: Path) -> Path:
     path = (folder if folder.is_dir() else folder.parent) / FILE_NAME
     if path.exists():
         raise InputError(f"{path}: already exists. Edit it, or remove it to start again.")
+    inputs, found = gather([folder]), Diagnosis()
     try:
-        with progress(2) as step, open_logs(gather([folder]), Config(), Runtime(), step) as space:
-            text = starter_config(space.log, None)
+        text = _starter(inputs, found)
     except InputError as error:
         if not folder.exists():
             raise
-        text = starter_config(None, str(error))
+        found = examine(inputs, None, error) if isinstance(error, NotUnderstood) else found
+        text = (
+            _starter(inputs, found)
+            if found.problems and not found.hopeless
+            else starter_config(None, found.problems or [str(error)], {})
+        )
     write_files({path: text})
     return path

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from abkit.config.file import apply_overrides, parse_config, read_toml
 from abkit.config.settings import FILE_NAME, Config
 from abkit.errors import InputError, listing
@@ -17,11 +15,12 @@ from abkit.offline.inputs import offline_folder
 
 @dataclass(frozen=True)
 class ConfigFlags:
-    """--config, --set and --primary."""
+    """--config, --set and --primary, and all the `words` of the command that they came in."""
 
     path: Path | None = None
     overrides: tuple[str, ...] = ()
     primary: str | None = None
+    words: tuple[str, ...] = ()
 
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | ConfigFlags | None
@@ -56,22 +55,29 @@ def gather(logs: Any) -> Inputs:
     return Inputs(paths, frames)
 
 
-def find_config(source: ConfigSource, paths: Sequence[Path]) -> Config:
-    """The given config, or else the abkit.toml in a folder of logs or beside a log file."""
+def find_config(source: ConfigSource, paths: Sequence[Path], more: Sequence[str] = ()) -> Config:
+    """The given config, or else the abkit.toml in a folder of logs or beside a log file, with `more` overrides."""
     if isinstance(source, Mapping):
-        return parse_config(source)
+        given = {key: dict(value) if isinstance(value, Mapping) else value for key, value in source.items()}
+        apply_overrides(given, more)
+        return parse_config(given)
     flags = as_flags(source)
     places = [(path if path.is_dir() else path.parent) / FILE_NAME for path in paths]
     found = [flags.path] if flags.path else list({p.resolve(): p for p in places if p.is_file()}.values())
     if len(found) > 1:
         raise InputError(f"{listing(found)}: more than one config applies. Choose one with --config.")
     data = read_toml(found[0]) if found else {}
-    apply_overrides(data, flags.overrides)
-    config = parse_config(data, " or ".join([*map(str, found), *(["--set"] if flags.overrides else [])]))
-    if not flags.primary:
-        return config
-    plans = {name: replace(plan, primary=flags.primary) for name, plan in config.experiments.items()}
-    return replace(config, experiment=replace(config.experiment, primary=flags.primary), experiments=plans)
+    apply_overrides(data, [*flags.overrides, *more])
+    if flags.primary:
+        sections = [data.setdefault("experiment", {}), *_tables(data.get("experiments")).values()]
+        for section in sections:
+            _tables(section)["primary"] = flags.primary
+    return parse_config(data, " or ".join([*map(str, found), *(["--set"] if flags.overrides else [])]))
+
+
+def _tables(value: object) -> dict[str, Any]:
+    """A value of the wrong type is left for the parser to refuse."""
+    return value if isinstance(value, dict) else {}
 
 
 def as_flags(source: ConfigSource) -> ConfigFlags:

@@ -11,7 +11,8 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from abkit.api.analysis import Question, analyse_logs, command_line
+from abkit.api.advice import advising
+from abkit.api.analysis import Question, analyse_logs, command_line, command_words
 from abkit.api.inputs import ConfigSource, Inputs, find_config, gather
 from abkit.api.offline_side import OfflineSide
 from abkit.api.workspace import Runtime, Workspace, open_logs
@@ -47,7 +48,8 @@ def weekly(
         state, paths = read_state(out), {path.parent.name: path for path in sorted(out.glob(f"????-W??/{RESULT}"))}
         intact = intact_files(out, state)
         rules = fingerprint(VERSION, config, question.control, _versions(_offline_files(inputs)))
-        files, _ = find_logs(inputs.paths, config.input.ignore, [out, *filter(None, [runtime.db])])
+        outputs = [out, *filter(None, [runtime.db])]
+        files, _ = find_logs(inputs.paths, config.input.ignore, outputs)
         seen = fingerprint(
             rules, _versions(f.path for f in files if f.path), runtime.db, _monday(now, config.time_zone)
         )
@@ -57,7 +59,11 @@ def weekly(
 
         stored = {week: read_analysis(path) for week, path in paths.items()}
         past = {found.name for analysis in stored.values() for found in analysis.experiments}
-        with open_logs(inputs, config, runtime, step, [out], past=past) as space:
+        words = command_words("weekly", inputs, source, question)
+        with (
+            advising(inputs, source, words, outputs),
+            open_logs(inputs, config, runtime, step, [out], past=past) as space,
+        ):
             ends = dict(_weeks(space, now))
             marks = _fingerprints(space, ends, rules)
             # A week is carried forward from those before it, so once one is made again, all the later ones are.

@@ -9,7 +9,7 @@ from abkit.api.inputs import Inputs
 from abkit.config.settings import Config, check_keys
 from abkit.engine.base import Engine
 from abkit.engine.duck import DuckEngine, open_for_logs
-from abkit.errors import InputError, listing
+from abkit.errors import InputError
 from abkit.logs import sources
 from abkit.logs.events import define_events
 from abkit.logs.find import Found, find_logs
@@ -39,6 +39,7 @@ class Workspace:
     carried: dict[str, str]
     money: Money
     notices: list[str]
+    passed_over: list[str]
 
     def build(self, until: int | None = None, create: bool = True, control: str | None = None) -> Built:
         """Define `events` up to a time, and every view on top of it."""
@@ -81,7 +82,6 @@ def open_logs(
         if not any(found.path and path.is_file() and found.path.samefile(path) for path in skip)
     ]
     files += inputs.frames
-    notices = [f"Files of an unknown type are not read: {listing(unknown, 5)}."] if unknown else []
     with _open_engine(files, runtime) as engine:
         step("Reading the logs")
         engine.set_zone(config.stamp_zone)
@@ -92,8 +92,8 @@ def open_logs(
             engine.set_zone("UTC")
             if variants != "ignored":
                 check_keys("[experiments]", config.experiments, [*log.experiments, *past])
-            notices += [f"{copy} is a copy of {original}, and counts once." for copy, original in loaded.copies.items()]
-            yield Workspace(engine, inputs, config, log, carried, settle_money(engine, log, config), notices)
+            notices = [f"{copy} is a copy of {original}, and counts once." for copy, original in loaded.copies.items()]
+            yield Workspace(engine, inputs, config, log, carried, settle_money(engine, log, config), notices, unknown)
 
 
 def _load(engine: Engine, files: list[Found], config: Config, db: Path | None, users_optional: bool) -> Loaded:

@@ -7,6 +7,7 @@ import click
 
 from abkit.cli import analysis, offline, planning, tools
 from abkit.cli.console import say
+from abkit.cli.options import WORDS
 from abkit.errors import InputError
 from abkit.version import VERSION
 
@@ -27,6 +28,10 @@ COMMANDS = [
 
 
 class Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta[WORDS] = list(args)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         # A job that its scheduler stops unwinds as on Ctrl-C, which removes the scratch files.
         before = signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+WORDS = "abkit.words"
 PATH = click.Path(path_type=Path, readable=False)
 
 
@@ -49,7 +50,8 @@ def config_option(command: Callable[..., None]) -> Callable[..., None]:
     def merged(config: Path | None, overrides: tuple[str, ...], primary: str | None = None, **others: Any) -> None:
         from abkit.api.inputs import ConfigFlags
 
-        command(config=ConfigFlags(config, overrides, primary), **others)
+        words = ("abkit", *click.get_current_context().meta[WORDS])
+        command(config=ConfigFlags(config, overrides, primary, words), **others)
 
     return merged
 

@@ -11,9 +11,11 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import msgspec
+from msgspec.structs import replace
 
-from abkit.config.settings import FORMAT, Aggregate, Config, CustomMetric
+from abkit.config.settings import FORMAT, Aggregate, Config, CustomMetric, Experiment
 from abkit.errors import InputError, check_format, suggestion
+from abkit.names import plain_name
 
 
 class _Typed(str):
@@ -44,7 +46,7 @@ def apply_overrides(data: dict[str, Any], overrides: Sequence[str]) -> None:
                 raise InputError(f"--set {key}: {section} is a value, and holds no settings. Check the key.")
         before, given = table.get(name), _toml_value(value)
         is_section = not sections and isinstance(before, dict) and isinstance(given, dict)
-        table[name] = before | given if is_section else _Typed(value)
+        table[name] = before | given if is_section else given if isinstance(given, dict) else _Typed(value)
 
 
 def _toml_value(text: str) -> Any:
@@ -83,7 +85,26 @@ def parse_config(data: Mapping[str, Any], source: str = "config") -> Config:
         raise InputError(f"{source}: unknown input.encoding. Use a name such as cp1252 or shift_jis.") from None
     for name, metric in config.metrics.items():
         _check_metric(f"{source}: metrics.{name}", name, metric)
-    return config
+    return _with_plain_names(config)
+
+
+def _with_plain_names(config: Config) -> Config:
+    """Let a metric be named as its column is spelt in the file."""
+
+    def plain(name: str) -> str:
+        return name if name in config.metrics else plain_name(name) or name
+
+    def plan(own: Experiment) -> Experiment:
+        margins = own.guardrails and {plain(name): margin for name, margin in own.guardrails.items()}
+        return replace(own, primary=own.primary and plain(own.primary), guardrails=margins)
+
+    winsorize = {plain(name): share for name, share in config.statistics.winsorize.items()}
+    return replace(
+        config,
+        experiment=plan(config.experiment),
+        experiments={name: plan(own) for name, own in config.experiments.items()},
+        statistics=replace(config.statistics, winsorize=winsorize),
+    )
 
 
 def _plain(value: Any, kind: msgspec.inspect.Type, source: str, key: str) -> Any:

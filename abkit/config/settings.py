@@ -30,6 +30,7 @@ class Input(Section, frozen=True):
     time_zone: str | None = None
     watch_scale: Literal[1, 100] | None = None
     variant_from_file_name: bool = False
+    variant_from: Literal["folder", "sheet"] | None = None
     each_row_is_a_user: bool = False
     tables: Names = ()
     ignore: Names = ()

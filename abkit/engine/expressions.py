@@ -1,5 +1,7 @@
 """Users' own SQL: one expression over a row."""
 
+from collections.abc import Callable
+
 import sqlglot
 from sqlglot import exp
 
@@ -20,8 +22,9 @@ PERSONAL = (
 )
 
 
-def check_expression(sql: str, setting: str) -> str:
-    """Return a user's SQL in brackets, if it is one expression over a single row."""
+def check_expression(sql: str, setting: str, column_for: Callable[[str], str]) -> str:
+    """Return a user's SQL in brackets, with each column under the name that it has in `events`, if it is one
+    expression over a single row."""
     try:
         parsed = sqlglot.parse(sql, read="duckdb")
     except sqlglot.errors.SqlglotError as error:
@@ -33,6 +36,9 @@ def check_expression(sql: str, setting: str) -> str:
         or parsed[0].find(exp.Query, exp.AggFunc)
     ):
         raise InputError(f"abkit.toml: {setting} must be one expression over a row, such as event = 'click'.")
+    for column in parsed[0].find_all(exp.Column):
+        if (name := column_for(column.name)) != column.name:
+            column.set("this", exp.to_identifier(name, quoted=True))
     return f"({parsed[0].sql('duckdb', comments=False)})"
 
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -19,12 +19,16 @@ UNREMARKABLE = {".toml", ".md", ".html", ".crc", ".wal", ".lock", ".py", ".ipynb
 
 @dataclass(frozen=True)
 class Found:
-    """A file or a frame. `names` are its own name, then those of the folders above it, which may carry meaning."""
+    """A file or a frame. `names` are its own name, then those of the folders above it, which may carry meaning.
+
+    `branch` is its folder at the first level where the files' paths part.
+    """
 
     label: str
     names: tuple[str, ...]
     path: Path | None = None
     frame: Any = None
+    branch: str = ""
 
 
 def is_catalogue(path: Path) -> bool:
@@ -60,7 +64,9 @@ def find_logs(paths: Sequence[Path], ignore: Sequence[str], outputs: Collection[
     if paths and not found:
         passed = f" (passed over: {listing(unknown, 5)})" if unknown else ""
         raise InputError(f"{listing(paths)}: no logs found{passed}. Add CSV, TSV, Parquet, JSON Lines or xlsx files.")
-    return sorted(found.values(), key=lambda entry: entry.label), unknown
+    shared = len(Path(os.path.commonpath([path.parent for path in found])).parts) if found else 0
+    files = [replace(entry, branch="".join(path.parent.parts[shared : shared + 1])) for path, entry in found.items()]
+    return sorted(files, key=lambda entry: entry.label), unknown
 
 
 def _walk(root: Path) -> list[Path]:

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -12,15 +12,17 @@ import msgspec
 from abkit.config.settings import Config, check_keys, names
 from abkit.engine.base import Engine
 from abkit.engine.scan import Scan
-from abkit.errors import InputError, listing
+from abkit.errors import NotUnderstood, listing
 from abkit.logs import projection, vocabulary
 from abkit.logs.find import Found, find_copies
 from abkit.logs.mapping import Mapping, map_table, meaning, path_says
 from abkit.logs.sources import Source
+from abkit.logs.times import Profiles
 from abkit.names import key
 from abkit.sources.delimited import take_rejects
 from abkit.sources.formats import open_file, open_frame, reading
 from abkit.sources.nested import drop_staged, flatten
+from abkit.sources.profiles import profile
 from abkit.sources.table import Reader, Table, scan
 from abkit.version import VERSION
 
@@ -37,11 +39,7 @@ class Loaded:
     linked: list[str]
 
 
-@dataclass(frozen=True)
-class _Opened:
-    source: Source
-    table: Table
-    found: Found
+Group = list[tuple[Table, Found]]
 
 
 def load(
@@ -55,6 +53,22 @@ def load(
     sources = [source for source in known if source.stamp and stamps.get(source.file) == source.stamp]
     pending = stamps.keys() - {source.file for source in sources}
     ids = itertools.count(max((source.id for source in known), default=0) + 1)
+    groups, empty = open_groups(engine, [found for found in files if found.label in pending], config)
+    sources += [Source(next(ids), found.label, found.label, stamps[found.label], _size(found)) for found in empty]
+    linked = []
+    for group in groups:
+        fresh = [
+            Source(next(ids), found.label, table.label, stamps[found.label], _size(found)) for table, found in group
+        ]
+        added, in_place = _load_group(engine, group, fresh, config, users_optional)
+        sources += added
+        linked += [source.file for source in added if in_place]
+    _check_columns(sources, config)
+    return Loaded(sorted(sources, key=lambda source: source.label), copies, linked)
+
+
+def open_groups(engine: Engine, files: Sequence[Found], config: Config) -> tuple[list[Group], list[Found]]:
+    """The files' tables in groups that are alike, and the files that are empty."""
     configured = {key(name) for wanted in config.columns.values() for name in names(wanted)}
     reader = Reader(
         engine.connection,
@@ -62,27 +76,25 @@ def load(
         config.input.encoding,
         lambda name: vocabulary.knows_column(name) or key(name) in configured,
     )
-
-    groups: dict[object, list[_Opened]] = defaultdict(list)
-    for found in (found for found in files if found.label in pending):
-        size = found.path.stat().st_size if found.path else None
+    groups: dict[object, Group] = defaultdict(list)
+    empty = []
+    for found in files:
         if found.path:
             tables = open_file(found.path, found.label, reader, config.input.tables)
         else:
             tables = [open_frame(found.frame, found.label, reader)]
-        if not tables:
-            sources.append(Source(next(ids), found.label, found.label, stamps[found.label], size))
+        empty += [] if tables else [found]
         for table in tables:
-            source = Source(0, found.label, table.label, stamps[found.label], size)
-            groups[_likeness(table, found, config)].append(_Opened(source, table, found))
-    linked = []
-    for group in groups.values():
-        numbered = [replace(entry, source=msgspec.structs.replace(entry.source, id=next(ids))) for entry in group]
-        added, in_place = _load_group(engine, numbered, config, users_optional)
-        sources += added
-        linked += [source.file for source in added if in_place]
-    _check_columns(sources, config)
-    return Loaded(sorted(sources, key=lambda source: source.label), copies, linked)
+            groups[_likeness(table, found, config)].append((table, found))
+    return list(groups.values()), empty
+
+
+def _size(found: Found) -> int | None:
+    return found.path.stat().st_size if found.path else None
+
+
+def profiles_of(engine: Engine, table: Table) -> Profiles:
+    return lambda names: profile(engine.connection, table, [name for name in names if name in table.columns])
 
 
 def _likeness(table: Table, found: Found, config: Config) -> object:
@@ -98,42 +110,53 @@ def _stamp(found: Found, config: Config) -> str:
         return ""
     with reading([found.label]):
         file = found.path.stat()
-    reading_rules = (VERSION, config.input, config.columns, config.events, config.stamp_zone, found.names)
+    reading_rules = (
+        VERSION,
+        config.input,
+        config.columns,
+        config.events,
+        config.stamp_zone,
+        found.names,
+        found.branch if config.input.variant_from else "",
+    )
     identity = (str(found.path.resolve()), file.st_size, file.st_mtime_ns, file.st_ctime_ns)
     return hashlib.sha256(msgspec.json.encode((reading_rules, identity))).hexdigest()
 
 
 def _load_group(
-    engine: Engine, group: list[_Opened], config: Config, users_optional: bool
+    engine: Engine, group: Group, fresh: list[Source], config: Config, users_optional: bool
 ) -> tuple[list[Source], bool]:
     """The sources, and whether their rows were left in place."""
-    tables, in_place = [entry.table for entry in group], False
+    tables, in_place = [table for table, _ in group], False
     with reading([table.label for table in tables]):
         flat, broken = flatten(tables, engine.connection)
-        mapping = map_table(flat, [entry.found for entry in group], config, users_optional) if flat.columns else None
+        # Staging has counted the lines that do not parse, and a look at the values would count them again.
+        staged = None if flat.path else take_rejects(engine.connection, tables)
+        files, profiles = [found for _, found in group], profiles_of(engine, flat)
+        mapping = map_table(flat, files, config, users_optional, profiles) if flat.columns else None
         if mapping:
             stored, rows = projection.stored_columns(mapping, config.stamp_zone), scan(tables if flat.path else [flat])
-            in_place = _reads_quickly(mapping, stored, group, config)
+            in_place = _reads_quickly(mapping, stored, fresh, config)
             filled = in_place and _is_never_empty(engine, rows, mapping)
-            select = projection.select(mapping, stored, group[0].source.id, filled)
+            select = projection.select(mapping, stored, fresh[0].id, filled)
             (engine.link if in_place else engine.append)("raw_events", rows, select)
-        rejects = take_rejects(engine.connection, tables)
+        rejects = staged or take_rejects(engine.connection, tables)
     drop_staged(engine.connection)
     sources = []
-    for entry, unparsed, lost in zip(group, broken, rejects, strict=True):
+    for source, unparsed, lost in zip(fresh, broken, rejects, strict=True):
         described: dict[str, Any] = {"unparsed": unparsed + lost.rows, "unparsed_lines": lost.lines}
         if mapping:
             described |= {"shape": mapping.shape, "roles": mapping.roles, "inferred": mapping.inferred}
             described |= {"found": list(flat.columns), "stored": list(stored)}
         elif flat.columns:
-            described["inferred"] = [f"{entry.table.label} is not read: it has no user column."]
-        sources.append(msgspec.structs.replace(entry.source, **described))
+            described["inferred"] = [f"{source.label} is not read: it has no user column."]
+        sources.append(msgspec.structs.replace(source, **described))
     return sources, in_place
 
 
-def _reads_quickly(mapping: Mapping, stored: dict[str, str], group: list[_Opened], config: Config) -> bool:
+def _reads_quickly(mapping: Mapping, stored: dict[str, str], sources: list[Source], config: Config) -> bool:
     """Whether these are large Parquet files whose rows need no parsing, and no time zone."""
-    large = sum(entry.source.bytes or 0 for entry in group) >= LINKED_BYTES * len(group)
+    large = sum(source.bytes or 0 for source in sources) >= LINKED_BYTES * len(sources)
     typed = ("instant", "time") if config.stamp_zone == "UTC" else ("instant",)
     times = all(mapping.table.columns[name].kind in typed for name in mapping.roles.get("timestamp", ()))
     return mapping.table.source == "read_parquet" and large and times and "slot" not in stored
@@ -148,7 +171,7 @@ def _is_never_empty(engine: Engine, rows: Scan, mapping: Mapping) -> bool:
 def _check_columns(sources: list[Source], config: Config) -> None:
     if not any(source.stored for source in sources):
         files = listing(sorted({source.file for source in sources}), 5)
-        raise InputError(f"{files}: no rows with a user column. Check the export, or set columns.user_id.")
+        raise NotUnderstood(f"{files}: no rows with a user column. Check the export, or set columns.user_id.")
     found = sorted({column for source in sources for column in source.found})
     keys = {key(name) for column in found for name in (column, column.rpartition(".")[2])}
     for role, wanted in config.columns.items():

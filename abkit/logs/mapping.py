@@ -7,9 +7,11 @@ from typing import Literal
 from urllib.parse import unquote
 
 from abkit.config.settings import Config, names
-from abkit.errors import InputError
-from abkit.logs import presets, vocabulary
+from abkit.errors import InputError, NotUnderstood
+from abkit.logs import presets, times, vocabulary
 from abkit.logs.find import Found
+from abkit.logs.times import Profiles
+from abkit.logs.totals import base_of_totals
 from abkit.names import key, plain_name
 from abkit.quoting import literal, literals
 from abkit.sources.roles import find, match_roles, missing_column
@@ -17,6 +19,10 @@ from abkit.sources.table import Column, Table
 
 Shape = Literal["events", "users", "profiles"]
 
+Roles = dict[str, list[str]]
+
+PAID = "whether paid"
+TOTALS_ADVICE = "abkit needs a row for each user or event: export those."
 USER_ROLES = ("user_id", "variant", "experiment", "timestamp", "unit", "currency")
 CALENDAR = {"date", "dt", "ds", "day", "month", "year", "hour", "week", "eventdate"}
 # An extra column with a name that the views use beside it gets the suffix _column. A test tries every word in sql/.
@@ -59,16 +65,23 @@ def named_event(found: Found, config: Config, part: str = "") -> str | None:
     return found.names[-1] if vocabulary.usual_event(found.names[-1]) else None
 
 
+def variant_in_path(found: Found, part: str, config: Config) -> str | None:
+    """The variant that a sheet, folder or file is named after, if the settings say that it is."""
+    if config.input.variant_from:
+        return part if config.input.variant_from == "sheet" else found.branch
+    return stem(found) if config.input.variant_from_file_name else None
+
+
 def meaning(found: Found, config: Config) -> object:
     """What a file's path says about its rows."""
     said = sorted((name, value) for name, value in partitions(found).items() if key(name) not in CALENDAR)
     event = named_event(found, config)
-    return event and vocabulary.usual_event(event), str(said), config.input.variant_from_file_name and stem(found)
+    return event and vocabulary.usual_event(event), str(said), variant_in_path(found, "", config)
 
 
 def path_says(found: Found, part: str, config: Config) -> object:
     """All that a table's mapping takes from its path, apart from the values of partitions."""
-    return named_event(found, config, part), _name_words(part or stem(found)), tuple(partitions(found))
+    return named_event(found, config, part), _name_words(part or stem(found)), tuple(partitions(found)), part
 
 
 def _name_words(name: str) -> tuple[str, ...]:
@@ -76,20 +89,58 @@ def _name_words(name: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W\d_]+", re.sub(r"(?<![a-z])(?=[a-f]*\d)[\da-f]{4,}(?![a-z])", "_", plain_name(name))))
 
 
-def map_table(table: Table, files: Sequence[Found], config: Config, users_optional: bool) -> Mapping | None:
+def read_roles(
+    table: Table, files: Sequence[Found], config: Config, profiles: Profiles
+) -> tuple[Table, Roles, list[str]]:
+    """The table with any columns that its paths or values add, each role's columns, and what was inferred."""
+    (read, roles, inferred), named = _roles(table, files, config), named_event(files[0], config, table.part)
+    has_events = "event" in roles or (named and vocabulary.usual_event(named) != "assignment")
+    if "timestamp" in config.columns and "timestamp" in roles:
+        return read, roles, inferred
+    if "event" not in roles:
+        configured = [
+            column for wanted in config.columns.values() for name in names(wanted) for column in find(table, name)
+        ]
+        with_outcomes, outcomes = times.with_outcomes(table, configured, profiles)
+        if outcomes and (not has_events or not _is_log_of_events(roles, with_outcomes, profiles)):
+            table = with_outcomes
+            read, roles, inferred = _roles(table, files, config)
+            inferred, has_events = inferred + outcomes, False
+    if len(found := roles.get("timestamp", [])) == 1 and times.is_no_time(found[0], bool(has_events), profiles):
+        inferred.append(f"{found[0]} does not hold dates, so it is not read as the timestamp.")
+        del roles["timestamp"]
+    if "timestamp" not in roles and (has_events or "revenue" in roles) and (has_events or "variant" not in roles):
+        taken = [
+            name for name in read.columns if name not in table.columns or any(name in own for own in roles.values())
+        ]
+        roles |= {"timestamp": only} if (only := times.only_time(read, taken, profiles)) else {}
+    return read, roles, inferred
+
+
+def _is_log_of_events(roles: Roles, table: Table, profiles: Profiles) -> bool:
+    """For a file named after an event: whether its rows have a time, apart from those that are outcomes."""
+    own = [name for name in roles.get("timestamp", ()) if name in table.columns]
+    return any(not times.is_no_time(name, True, profiles) for name in own) or bool(times.only_time(table, (), profiles))
+
+
+def map_table(
+    table: Table, files: Sequence[Found], config: Config, users_optional: bool, profiles: Profiles
+) -> Mapping | None:
     """`table` holds the rows of `files`, whose paths say the same. None for an optional table that holds no log."""
-    (table, roles, inferred), found = _roles(table, files, config), files[0]
-    has_user = "user_id" in roles or "device_id" in roles or config.input.each_row_is_a_user
-    if not has_user and table.optional:
+    (table, roles, inferred), found = read_roles(table, files, config, profiles), files[0]
+    has_user = "user_id" in roles or "device_id" in roles
+    if not has_user and table.optional and not (config.input.each_row_is_a_user and "variant" in roles):
         return None
-    if not has_user and not users_optional:
-        raise missing_column(
-            table,
-            "user",
-            "Set columns.user_id in abkit.toml. If each row stands alone, set input.each_row_is_a_user = true; if each"
-            " file is one variant, also set input.variant_from_file_name = true. To skip the file, set input.ignore.",
+    if not has_user and "unit" not in roles and (base := base_of_totals(table, profiles)):
+        raise NotUnderstood(
+            f"{table.label}: holds totals (each row counts {base}), not users or events. {TOTALS_ADVICE}"
         )
+    if not has_user and not users_optional and not config.input.each_row_is_a_user:
+        raise missing_column(table, "user", "Set columns.user_id in abkit.toml.")
     shape, event = _shape(table, found, roles, config)
+    if shape == "events" and event and not named_event(found, config, table.part) and _holds_payments(roles, event):
+        table, roles, event = _as_purchases(table, roles, event), roles | {"event": [PAID]}, None
+        inferred.append(f"Rows with an amount in {roles['revenue'][0]} and no event column are read as purchases.")
     if shape == "users" and "timestamp" not in roles and "timestamp" not in config.columns:
         entry_times = [name for name in table.columns if re.fullmatch(vocabulary.ENTRY_TIME, plain_name(name))]
         roles |= {"timestamp": entry_times} if len(entry_times) == 1 else {}
@@ -104,11 +155,25 @@ def map_table(table: Table, files: Sequence[Found], config: Config, users_option
     inferred += [
         f"{role} is read from the column {' or '.join(columns)}."
         for role, columns in roles.items()
-        if role not in config.columns and columns != [role]
+        if role not in config.columns and columns not in ([role], [PAID])
     ]
     if event and shape == "events":
         inferred.append(f"Rows with no event column are read as '{event}', from their file's name or columns.")
     return Mapping(table, shape, roles, _extras(table, roles), event, inferred)
+
+
+def _holds_payments(roles: Roles, event: str) -> bool:
+    """A price or a value describes an item; nobody paid it."""
+    amount = plain_name(roles.get("revenue", ["value"])[0])
+    return (
+        event != "impression" and "purchase" not in roles and amount.rpartition("_")[2] != "value" and amount != "price"
+    )
+
+
+def _as_purchases(table: Table, roles: Roles, otherwise: str) -> Table:
+    paid = f"regexp_matches(CAST({table.columns[roles['revenue'][0]].sql} AS VARCHAR), '[1-9]')"
+    event = Column(f"CASE WHEN {paid} THEN 'purchase' ELSE {literal(otherwise)} END", derived=True)
+    return replace(table, columns=table.columns | {PAID: event})
 
 
 def _roles(table: Table, files: Sequence[Found], config: Config) -> tuple[Table, dict[str, list[str]], list[str]]:
@@ -117,12 +182,16 @@ def _roles(table: Table, files: Sequence[Found], config: Config) -> tuple[Table,
         wanted = [name for name in wanted if key(name) not in CALENDAR]
     in_path = {name: [partitions(found)[name] for found in files] for name in wanted}
     given: dict[str, list[str]] = {}
-    if config.input.variant_from_file_name:
-        in_path["file name"], given["variant"] = [stem(found) for found in files], ["file name"]
+    if config.input.variant_from or config.input.variant_from_file_name:
+        source = f"{config.input.variant_from or 'file'} name"
+        in_path[source], given["variant"] = (
+            [variant_in_path(found, table.part, config) or "" for found in files],
+            [source],
+        )
     added = {
         name: Column(
             literal(values[0]) if len({*values}) == 1 else f"[{literals(values)}][CAST(abkit_file + 1 AS INTEGER)]",
-            in_path=True,
+            derived=True,
         )
         for name, values in in_path.items()
     }

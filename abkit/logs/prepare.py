@@ -7,7 +7,8 @@ from typing import Literal
 
 from abkit.config.settings import Config
 from abkit.engine.base import Engine, Row
-from abkit.errors import InputError, listing
+from abkit.engine.files import query_sql
+from abkit.errors import InputError, NotUnderstood, listing
 from abkit.logs import duplicates
 from abkit.logs.faults import possible_faults
 from abkit.logs.labels import Labels, settle_labels
@@ -65,7 +66,7 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
         raise InputError(f"{where}: no rows could be read. Check the export.")
     if not labels.experiments:
         found = listing(sorted({name for source in sources for name in source.found}), 20)
-        raise InputError(
+        raise NotUnderstood(
             f"{where}: no variant column with values (found: {found}). Set columns.variant in abkit.toml, add an"
             " assignments file, or set input.variant_from_file_name = true."
         )
@@ -76,7 +77,7 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
     typed = _typed_columns(column, stored, labels, quantities)
     relation = "tidy_events"
     if labels.total("time_text"):
-        odd = odd_time(engine.rows, relation, "time_text", config.input.date_order, where)
+        odd = odd_time(engine.rows, relation, "time_text", config.input.date_order, config.stamp_zone, where)
         typed["time_us"] = f"coalesce(time_us, {odd})"
     if "device_id" in stored:
         relation = _stitch_devices(engine, column("user_id"))
@@ -94,8 +95,8 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
     columns = [identifier(name) for name in typed]
     keys = {name for name in ("event_id", "order_id") if labels.total(name)}
     repeats = duplicates.mark_duplicates(engine, columns, keys | {"layout"} if per_user and not row_units else keys)
-    if per_user:
-        _refuse_repeated_users(engine, sources)
+    if per_user and repeats:
+        _refuse_repeated_users(engine, sources, columns)
     if row_units:
         inferred.append("Each row is treated as its own user. If people have several rows, intervals are too narrow.")
     if "device_id" in stored:
@@ -158,16 +159,13 @@ def _join_buyers(engine: Engine, event: str) -> str:
     return f" LEFT JOIN order_buyers ON CASE WHEN {event} = 'refund' THEN order_id END = bought_order"
 
 
-def _refuse_repeated_users(engine: Engine, sources: list[Source]) -> None:
-    found = engine.rows(f"""
-        SELECT source, count(*), count(CASE WHEN problem = '{duplicates.DUPLICATE}' THEN 1 END)
-        FROM log_rows GROUP BY source ORDER BY source
-    """)
+def _refuse_repeated_users(engine: Engine, sources: list[Source], columns: list[str]) -> None:
+    """A row that repeats another in every column is a plain duplicate."""
     by_id = {source.id: source for source in sources}
-    for source_id, rows, repeats in found:
+    for source_id, rows, repeats in engine.rows(query_sql("repeated_users", columns=", ".join(columns))):
         if repeats > max(MAX_REPEATED_USERS * rows, 1):
             source = by_id[source_id]
-            raise InputError(
+            raise NotUnderstood(
                 f"{source.label}: no event column (found: {listing(source.found)}), and {repeats:,} rows repeat a user,"
                 " so it is no table of users either. Set columns.event in abkit.toml, or name the file after its event."
             )

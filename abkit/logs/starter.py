@@ -1,4 +1,4 @@
-"""The text of a first abkit.toml: what was found, as comments, so that the file changes nothing until it is edited."""
+"""The text of a first abkit.toml: what was found, as comments, and any settings that the logs need."""
 
 import json
 
@@ -11,13 +11,17 @@ def _toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def starter_config(log: Log | None, problem: str | None) -> str:
+def _setting(key: str, values: list[str]) -> str:
+    return "true" if values == ["true"] else _toml(values if len(values) > 1 or key == "ignore" else values[0])
+
+
+def starter_config(log: Log | None, problems: list[str], chosen: dict[str, list[str]]) -> str:
     sources = log.loaded.sources if log else []
     roles: dict[str, list[str]] = {role: [] for role in ("timestamp", "user_id", "event", "variant")}
     for role, columns in (pair for source in sources for pair in source.roles.items()):
         roles[role] = list(dict.fromkeys([*roles.get(role, []), *columns]))
     variants = sorted(set().union(*log.variants.values())) if log else ["control", "treatment"]
-    notes = log.mappings if log else ["The logs could not be read yet:", problem or ""]
+    notes = [*problems, *log.mappings] if log else ["The logs could not be read yet:", *problems]
     sections = {
         "input": [
             'encoding = "utf-8"',
@@ -54,7 +58,13 @@ def starter_config(log: Log | None, problem: str | None) -> str:
     lines = ["# Settings for abkit. Remove the # from a line to use it; docs/configuration.md explains each."]
     lines += [f"# {' '.join(note.split())}" for note in notes] + [f"format = {FORMAT}", '# time_zone = "UTC"']
     for name, entries in sections.items():
-        lines += ["", f"[{name}]", *(f"# {entry}" for entry in entries)]
+        own = {key.partition(".")[2]: values for key, values in chosen.items() if key.startswith(f"{name}.")}
+        lines += [
+            "",
+            f"[{name}]",
+            *(f"{key} = {_setting(key, values)}  # a guess: check it" for key, values in own.items()),
+        ]
+        lines += [f"# {entry}" for entry in entries if entry.partition(" =")[0] not in own]
     lines += [
         "",
         "# [metrics.early_clicks]",

@@ -25,7 +25,8 @@ COLUMNS: Vocabulary = {
     "variant": (
         "variant",
         "variant_name variation variation_name experiment_variant experiment_group test_group ab_group ab_variant"
-        " test_variant group_name treatment_group experiment_arm group bucket arm",
+        " test_variant group_name treatment_group experiment_arm group bucket arm"
+        " experimental_group exp_group treatment_arm",
         "variant_id variation_id variant_key group_id treatment condition cell assignment",
         "version cohort model policy",
     ),
@@ -61,6 +62,7 @@ COLUMNS: Vocabulary = {
         "revenue_usd revenue_eur purchase_revenue order_value order_total purchase_amount purchase_value gmv",
         "amount total amount_usd",
         "value price",
+        "spent spend amount_spent total_spent amount_paid paid sales sale_amount order_amount total_amount total_price",
     ),
     "order_id": ("order_id", "transaction_id purchase_id order_number order"),
     "currency": ("currency", "currency_code"),
@@ -100,6 +102,16 @@ JUNK_VARIANTS = "undefined unknown unassigned not_assigned not_set nil error inv
 MONEY = "revenue|gmv|spend|spent|sales|amount"
 PROFILES = "user profile customer member visitor player attribute"
 CONTROLS = "control ctrl baseline holdout control_group a group_a variant_a 0 off false default original old current c"
+# A control's name if no variant has one of those above: alone, or as a word of the name.
+OTHER_CONTROLS = "ctrl baseline holdout holdback untreated placebo old existing legacy champion standard none psa"
+# A time that only those who did something have, by the word that says what, with the name that the outcome gets.
+OUTCOME_TIMES = {
+    "click": "clicked", "conver": "converted", "purchas": "purchased", "bought": "purchased", "order": "ordered",
+    "paid": "purchased", "sign": "signed_up", "subscri": "subscribed", "activat": "activated", "churn": "churned",
+    "cancel": "cancelled", "unsub": "unsubscribed", "refund": "refunded", "appl": "applied", "open": "opened",
+    "complet": "completed", "upgrad": "upgraded", "renew": "renewed", "install": "installed", "book": "booked",
+}  # fmt: skip
+TIME_SUFFIX = "_(at|on|dt|ts|date|time|datetime|timestamp)"
 
 _COLUMN_KEYS = known_keys(COLUMNS)
 
@@ -130,4 +142,8 @@ def usual_control(variants: list[str]) -> str | None:
     named = [variant for word in CONTROLS.split() for variant in variants if key(variant) == key(word)]
     prefixed = [variant for variant in variants if "control" in plain_name(variant).split("_")]
     surest = [variant for variant in named if key(variant) == "control"]
-    return next(iter(surest + (prefixed if len(prefixed) == 1 else []) + named), None)
+    words = {variant: plain_name(variant).split("_") for variant in variants}
+    marked = [[v for v in variants if word in words[v] or key(v) == word] for word in OTHER_CONTROLS.split()]
+    marked.append([variant for variant in variants if words[variant][0] in ("no", "without", "not")])
+    others = [found[0] for found in marked if len(found) == 1]
+    return next(iter(surest + (prefixed if len(prefixed) == 1 else []) + named + others), None)

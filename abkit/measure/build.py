@@ -31,7 +31,7 @@ class Built:
 def build(engine: Engine, log: Log, config: Config, money: Money, control: str | None, create: bool) -> Built:
     if config.has_sql:
         engine.confine()
-    metrics, exclusion = catalogue(engine, log, config), {"exclude": _exclusion(engine, config)}
+    metrics, exclusion = catalogue(engine, log, config), {"exclude": _exclusion(engine, log, config)}
     timeline = enrol(engine, log, config, view_sql("entries", **exclusion), control)
     unmet = {name: _unmet_needs(log, window, money) for name, window in timeline.windows.items()}
     spans = views.metric_spans(metrics, config, unmet) | {
@@ -52,10 +52,10 @@ def build(engine: Engine, log: Log, config: Config, money: Money, control: str |
     return Built(timeline, metrics, unmet, queries)
 
 
-def _exclusion(engine: Engine, config: Config) -> str:
+def _exclusion(engine: Engine, log: Log, config: Config) -> str:
     conditions = [f"user_id IN ({literals(config.users.exclude)})"] if config.users.exclude else []
     if config.users.exclude_where:
-        conditions.append(row_expression(engine, config.users.exclude_where, "users.exclude_where", "BOOLEAN"))
+        conditions.append(row_expression(engine, log, config.users.exclude_where, "users.exclude_where", "BOOLEAN"))
     return " OR ".join(conditions) or "false"
 
 

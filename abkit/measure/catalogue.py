@@ -5,7 +5,6 @@ from dataclasses import replace
 from abkit.config.settings import Config, check_keys
 from abkit.engine.base import Engine
 from abkit.errors import InputError
-from abkit.logs.money import amount_columns
 from abkit.logs.prepare import Log
 from abkit.measure.builtin import builtin_metrics, linked_events
 from abkit.measure.columns import column_metrics
@@ -24,7 +23,7 @@ def catalogue(engine: Engine, log: Log, config: Config) -> list[Metric]:
     for number, (name, custom) in enumerate(config.metrics.items()):
         if name in metrics and not log.per_user:
             raise InputError(f"abkit.toml: metrics.{name} has the name of a built-in metric. Choose another.")
-        own = custom_metric(engine, name, f"custom_{number}", custom, ["revenue", *amount_columns(log)])
+        own = custom_metric(engine, log, name, f"custom_{number}", custom)
         # One that redefines a column takes its place.
         column = metrics.get(name)
         metrics[name] = replace(own, role=column.role, good=custom.good or column.good) if column else own

@@ -1,22 +1,45 @@
 """The metrics that abkit.toml defines."""
 
-from collections.abc import Collection
-
 from abkit.clock import DAY
 from abkit.config.settings import Aggregate, CustomMetric
 from abkit.engine.base import Engine
 from abkit.engine.sums import decimal
 from abkit.errors import InputError
+from abkit.logs.money import amount_columns
+from abkit.logs.prepare import Log
 from abkit.model.directions import mentions_harm
 from abkit.model.metric import Fact, Metric, Quantile, Term
+from abkit.names import key
 from abkit.results.analysis import Unit
 
+# The roles whose column has another name in `events`, and the columns that it always has.
+RENAMED = {"event": "event_name", "unit": "unit_id"}
+COLUMNS = (
+    "timestamp time_us user_id event event_name experiment variant item_id position"
+    " impression_id watch_pct revenue order_id slot unit_id"
+)
 
-def row_expression(engine: Engine, sql: str, setting: str, type_name: str) -> str:
+
+def _column_for(log: Log, name: str) -> str:
+    """The column of `events` that a name means, also as the file spells it."""
+    if name.lower() in (*COLUMNS.split(), *log.extras):
+        return name
+    roles = {
+        key(c): RENAMED.get(role, role)
+        for s in log.loaded.sources
+        for role, columns in s.roles.items()
+        for c in columns
+    }
+    extras = {key(extra): extra for extra in log.extras}
+    role = roles.get(key(name))
+    return extras.get(key(name)) or (role if role in COLUMNS.split() else None) or name
+
+
+def row_expression(engine: Engine, log: Log, sql: str, setting: str, type_name: str) -> str:
     """A user's SQL over one row of `events`, once it is known to run."""
     from abkit.engine.expressions import check_expression
 
-    checked = check_expression(sql, setting)
+    checked = check_expression(sql, setting, lambda name: _column_for(log, name))
     if fault := engine.fault(f"SELECT CAST({checked} AS {type_name}) FROM events LIMIT 1000"):
         raise InputError(
             f"abkit.toml: {setting} does not run ({fault}). abkit sql --query 'FROM events' shows the columns."
@@ -24,15 +47,14 @@ def row_expression(engine: Engine, sql: str, setting: str, type_name: str) -> st
     return f"CAST({checked} AS {type_name})"
 
 
-def custom_metric(engine: Engine, name: str, fact: str, custom: CustomMetric, amounts: Collection[str]) -> Metric:
-    """`amounts` are the columns of `events` that hold money."""
+def custom_metric(engine: Engine, log: Log, name: str, fact: str, custom: CustomMetric) -> Metric:
     from abkit.engine.expressions import columns_of, without_ids
 
     window = round(custom.window_days * DAY) if custom.window_days else None
 
     def rows(part: Aggregate | CustomMetric) -> tuple[str, str]:
-        where = row_expression(engine, part.where, f"metrics.{name}.where", "BOOLEAN") if part.where else "true"
-        value = row_expression(engine, part.value, f"metrics.{name}.value", "DOUBLE") if part.value else "1"
+        where = row_expression(engine, log, part.where, f"metrics.{name}.where", "BOOLEAN") if part.where else "true"
+        value = row_expression(engine, log, part.value, f"metrics.{name}.value", "DOUBLE") if part.value else "1"
         return where + (f" AND since_entry < {window}" if window else ""), value
 
     def term(part: Aggregate | CustomMetric, column: str) -> Term:
@@ -67,7 +89,11 @@ def custom_metric(engine: Engine, name: str, fact: str, custom: CustomMetric, am
     text = text[0].upper() + text[1:]
     label = custom.label or name
     parts = [rows(part) for part in (custom.numerator or custom, custom.denominator) if part]
-    needs = ("currency",) if any(columns_of(sql) & {*amounts} for part in parts for sql in part) else ()
+    needs = (
+        ("currency",)
+        if any(columns_of(sql) & {"revenue", *amount_columns(log)} for part in parts for sql in part)
+        else ()
+    )
     values = [f"{value} < 0" for _, value in parts if value != "1"]
     return Metric(
         name,

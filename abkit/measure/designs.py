@@ -13,6 +13,7 @@ from abkit.logs.vocabulary import usual_control
 from abkit.measure.timeline import Timeline, has_reached
 from abkit.model.design import Design
 from abkit.model.summary import Diagnostics
+from abkit.names import natural_order
 
 
 class NotComparable(InputError):
@@ -51,7 +52,7 @@ def read_designs(
         window, plan, variants = (
             timeline.windows[name],
             config.plan(name),
-            sorted(v for e, v in arms.values() if e == name),
+            sorted((v for e, v in arms.values() if e == name), key=natural_order),
         )
         try:
             chosen = _control(log, config, name, variants, control, entered[name], fewest)

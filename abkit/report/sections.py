@@ -56,15 +56,14 @@ def _verdicts(_: Analysis, experiment: Experiment) -> Content:
     return Content([Finding(d.label, d.variant, d.reason, d.verdict, d.further_step) for d in experiment.decisions])
 
 
-def _warnings(_: Analysis, experiment: Experiment) -> Content:
-    return Content(
-        [
-            Finding(label, check.name.replace("_", " "), check.message, status)
-            for status, label in (("fail", "Failed check"), ("warn", "Warning"))
-            for check in experiment.checks
-            if check.status == status
-        ]
-    )
+def _warnings(analysis: Analysis, experiment: Experiment) -> Content:
+    checks = [
+        Finding(label, check.name.replace("_", " "), check.message, status)
+        for status, label in (("fail", "Failed check"), ("warn", "Warning"))
+        for check in experiment.checks
+        if check.status == status
+    ]
+    return Content(checks + [Finding("Warning", "input", warning, "warn") for warning in analysis.warnings])
 
 
 def _scorecard(analysis: Analysis, experiment: Experiment) -> Content:

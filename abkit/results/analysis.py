@@ -309,6 +309,7 @@ class Analysis(Data, frozen=True, kw_only=True):
     version: str = ""
     command: str = ""
     not_analysed: list[NotAnalysed] = []
+    warnings: list[str] = []
 
 
 class OfflineResult(Data, frozen=True, kw_only=True):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from abkit.errors import InputError
+from abkit.errors import InputError, NeedsSetting
 from abkit.quoting import literal
 from abkit.sources import text
 from abkit.sources.table import MAX_LINE_BYTES, Column, Reader, Table
@@ -27,7 +27,8 @@ def cut_off(label: str) -> InputError:
 
 
 def wrong_encoding(label: str) -> InputError:
-    return InputError(f'{label}: is not UTF-8 text. Save it as UTF-8, or set input.encoding (such as "cp1252").')
+    message = f'{label}: is not UTF-8 text. Save it as UTF-8, or set input.encoding (such as "cp1252").'
+    return NeedsSetting(message, "input.encoding", ["cp1252"])
 
 
 def _cells(line: str, separator: str) -> list[str]:

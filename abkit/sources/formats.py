@@ -1,5 +1,6 @@
 """Choose the reader for a file or a frame, and turn its failures into messages."""
 
+import codecs
 import csv
 import os
 import uuid
@@ -24,6 +25,17 @@ WORKBOOK = {".xlsx", ".xlsm", ".xls", ".ods"}
 DATABASE = {".duckdb", ".ddb", ".db"}
 LOOSE_TEXT = {".txt", ".log"}
 KNOWN = {".csv", ".tsv", ".tab", ".psv"} | LOOSE_TEXT | JSON | PARQUET | WORKBOOK | DATABASE
+# First bytes in lower case, the suffixes under which they are expected, and what to say under any other.
+OTHER_FORMATS: tuple[tuple[tuple[bytes, ...], set[str], str], ...] = (
+    ((b"<!doctype html", b"<html", b"<head", b"<table"), set(), "a saved web page, not data. Download the raw file"),
+    ((b"sqlite format 3",), set(), "a SQLite database, which abkit cannot read. Export its tables as CSV"),
+    ((b"version https://git-lfs",), set(), "a Git LFS pointer, not data. Run git lfs pull"),
+    ((b"%pdf-",), set(), "a PDF, not data. Export the rows as CSV"),
+    ((b"pk\x03\x04",), WORKBOOK, "a zip archive or a workbook. Unzip it, or end its name in .xlsx"),
+    ((b"\xd0\xcf\x11\xe0",), WORKBOOK, "an Excel workbook. End its name in .xls"),
+    ((b"par1\x15",), PARQUET, "a Parquet file. End its name in .parquet"),
+    ((b"\x1f\x8b",), {".gz", ".gzip"}, "compressed with gzip. Add .gz to its name"),
+)
 
 
 def extension(path: Path) -> str:
@@ -94,6 +106,7 @@ def open_file(path: Path, label: str, reader: Reader, tables: Sequence[str] = ()
     with reading([label]):
         if not path.stat().st_size:
             return []
+        _refuse_other_formats(path, label)
         if extension(path) in PARQUET:
             return [_typed(Table(label, {}, "read_parquet", path), reader)]
         if extension(path) in WORKBOOK:
@@ -105,6 +118,15 @@ def open_file(path: Path, label: str, reader: Reader, tables: Sequence[str] = ()
             return [open_json(path, label, reader)]
         table = open_delimited(path, label, reader)
         return [replace(table, optional=extension(path) in LOOSE_TEXT)] if table else []
+
+
+def _refuse_other_formats(path: Path, label: str) -> None:
+    """Say what a file is, where its first bytes show that its name misleads."""
+    with path.open("rb") as file:
+        start = file.read(400).removeprefix(codecs.BOM_UTF8).lstrip().lower()
+    for marks, suffixes, finding in OTHER_FORMATS:
+        if start.startswith(marks) and not {extension(path), path.suffix.lower()} & suffixes:
+            raise InputError(f"{label}: is {finding}.")
 
 
 def open_frame(frame: Any, label: str, reader: Reader) -> Table:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from abkit.engine.files import query_sql, unpivoted
-from abkit.errors import InputError
+from abkit.errors import NeedsSetting
 from abkit.quoting import identifier, literal, literals
 from abkit.sources.values import MISSING
 
@@ -18,8 +18,8 @@ SYMBOLS = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR"}
 _CODE = "^[A-Z]{3} | [A-Z]{3}$"
 _DECORATION = f"{_CODE}|US|[$€£¥₹% '’\u00a0\u202f)]"
 _EITHER = "^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-_POINT = "^[-+]?([0-9]*|[0-9]{1,3}(,[0-9]{2,3})*,[0-9]{3})([.][0-9]*)?([eE][-+]?[0-9]+)?$"
-_COMMA = "^[-+]?([0-9]*|[0-9]{1,3}([.][0-9]{3})+)(,[0-9]+)?([eE][-+]?[0-9]+)?$"
+_POINT = "^[-+]?([0-9]*|[1-9][0-9]{0,2}(,[0-9]{2,3})*,[0-9]{3})([.][0-9]*)?([eE][-+]?[0-9]+)?$"
+_COMMA = "^[-+]?([0-9]*|[1-9][0-9]{0,2}([.][0-9]{3})+)(,[0-9]+)?([eE][-+]?[0-9]+)?$"
 
 
 @dataclass(frozen=True)
@@ -113,8 +113,10 @@ def decimal_mark(spellings: dict[str, Spelling], setting: str | None, where: str
     point, comma = any(s.point for s in spellings.values()), any(s.comma for s in spellings.values())
     for name, spelling in spellings.items():
         if not setting and spelling.either and (comma if point else not comma and "," in spelling.either):
-            raise InputError(
+            raise NeedsSetting(
                 f"{where}: {spelling.either} in {name} could have a decimal or a thousands mark. "
-                'Set input.decimal = "." or "," in abkit.toml.'
+                'Set input.decimal = "." or "," in abkit.toml.',
+                "input.decimal",
+                [".", ","],
             )
     return setting or ("," if comma and not point else ".")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from abkit.errors import InputError, listing
+from abkit.errors import NeedsSetting, NotUnderstood, listing
 from abkit.names import key
 from abkit.sources.table import Table
 
@@ -42,12 +42,13 @@ def match_roles(
                 column for column in leaf if leaf[column] in specific and column not in taken
             ]
             if len(found) > 1:
-                raise InputError(f"{table.label}: {listing(found)} could each be the {role}. {fix.format(role=role)}")
+                message = f"{table.label}: {listing(found)} could each be the {role}. {fix.format(role=role)}"
+                raise NeedsSetting(message, f"columns.{role}", found)
             if found:
                 roles[role] = found
                 taken.update(found)
     return {role: columns for role, columns in roles.items() if columns}
 
 
-def missing_column(table: Table, what: str, fix: str) -> InputError:
-    return InputError(f"{table.label}: no {what} column (found: {listing(table.columns) or 'none'}). {fix}")
+def missing_column(table: Table, what: str, fix: str) -> NotUnderstood:
+    return NotUnderstood(f"{table.label}: no {what} column (found: {listing(table.columns) or 'none'}). {fix}")

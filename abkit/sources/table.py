@@ -20,9 +20,11 @@ Kind = Literal["text", "integer", "number", "boolean", "time", "instant", "list"
 
 @dataclass(frozen=True)
 class Column:
+    """A `derived` column is not in the file, and has a value even in an empty row."""
+
     sql: str
     kind: Kind = "text"
-    in_path: bool = False
+    derived: bool = False
     is_double: bool = False
 
 

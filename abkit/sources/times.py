@@ -1,11 +1,12 @@
 """Timestamps as people write them, as microseconds since 1970."""
 
 from abkit.clock import DAY
-from abkit.errors import InputError
+from abkit.errors import NeedsSetting
 from abkit.quoting import literal, literals
 from abkit.sources.numbers import Rows
 from abkit.sources.table import Column
 from abkit.sources.values import NO_ID, text
+from abkit.sources.zones import abbreviation_offsets
 
 _NUMERIC_DATE = "^([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]([0-9]{4}|[0-9]{2})([^0-9]|$)"
 _DATE_PARTS = "[0-9]+|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
@@ -14,6 +15,8 @@ _CLOCK = (
     "[ t,]([0-9]{1,2}):([0-9]{2})(:[0-9]{2}([.,][0-9]+)?)?[ \u202f]?([ap]m)?"
     " ?(z|utc|gmt)?(([-+][0-9]{2}):?([0-9]{2})?)?(?: utc)?$"
 )
+# The abbreviation of a zone after a time. The engine would take some for other zones, and refuse the rest.
+_ZONE = "[0-9Mm] ([A-Z]{2,4}T|MSK|WIB|WITA)$"
 _SPREADSHEET_DAYS = (20_000, 80_000)
 _SPREADSHEET_1970 = 25_569
 
@@ -48,7 +51,8 @@ def plain_time(column: Column, zone: str) -> str:
     if column.kind != "text":
         return _from_number(column.sql)
     value = f"CAST({column.sql} AS VARCHAR)"
-    readings = f"WHEN {value} LIKE '____-__-__%' THEN {_instant(value)} ELSE {_from_number(value)}"
+    named_zone = f"WHEN substr({value}, -1) > '9' AND regexp_matches({value}, {literal(_ZONE)}) THEN NULL"
+    readings = f"{named_zone} WHEN {value} LIKE '____-__-__%' THEN {_instant(value)} ELSE {_from_number(value)}"
     if zone == "UTC":
         # A cast that knows no zones is four times as fast, but drops an offset. These two spellings have none.
         in_utc = f"{value} LIKE '____-__-_____:__:__' OR ({value} LIKE '____-__-__T%Z' AND NOT contains({value}, ' '))"
@@ -61,9 +65,19 @@ def time_text(column: Column) -> str | None:
     return None if column.kind in ("time", "instant") else text(column, NO_ID)
 
 
-def odd_time(rows: Rows, relation: str, column: str, order: str | None, where: str) -> str:
+def _likely_orders(rows: Rows, relation: str, first: str, second: str) -> list[str]:
+    """An experiment has more days than months."""
+    [(firsts, seconds)] = rows(f"SELECT count(DISTINCT {first}), count(DISTINCT {second}) FROM {relation}")
+    return [*_ORDERS] if firsts >= seconds else [*reversed(_ORDERS)]
+
+
+def odd_time(rows: Rows, relation: str, column: str, order: str | None, zone: str, where: str) -> str:
     """SQL for the times in a text column that need the whole column to be read right."""
     value, real = f"lower({column})", f"TRY_CAST({column} AS DOUBLE)"
+    named = f"regexp_extract({column}, {literal(_ZONE)}, 1)"
+    found = [name for (name,) in rows(f"SELECT DISTINCT {named} FROM {relation} WHERE {named} <> '' LIMIT 100")]
+    for name, offset in abbreviation_offsets(found, zone, where).items() if found else ():
+        value = f"regexp_replace({value}, ' {name.lower()}$', '{offset}')"
 
     def group(pattern: str, number: int) -> str:
         return f"regexp_extract({value}, {literal(pattern)}, {number})"
@@ -80,9 +94,11 @@ def odd_time(rows: Rows, relation: str, column: str, order: str | None, where: s
         FROM {relation} WHERE {column} IS NOT NULL
     """)
     if not order and unsure and bool(day_first) == bool(month_first):
-        raise InputError(
+        raise NeedsSetting(
             f"{where}: the timestamp {unsure} could be day-first or month-first. "
-            'Set input.date_order = "day_first" or "month_first" in abkit.toml.'
+            'Set input.date_order = "day_first" or "month_first" in abkit.toml.',
+            "input.date_order",
+            _likely_orders(rows, relation, first, second),
         )
     orders = (
         [order]

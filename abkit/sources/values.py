@@ -62,5 +62,5 @@ def label(column: Column, missing: tuple[str, ...] = NO_ID) -> str:
 
 def has_content(table: Table) -> str:
     """False for a row of empty cells, which is not a row."""
-    cells = [column.sql for column in table.columns.values() if not column.in_path]
+    cells = [column.sql for column in table.columns.values() if not column.derived]
     return " OR ".join(f"{cell} IS NOT NULL" for cell in cells) or "false"

@@ -70,7 +70,7 @@ def test_tables_too_large_for_memory_go_to_disk_and_leave_nothing(db, simulated,
         abkit.api.workspace, "prepare", lambda *given: on_disk.extend(scratch.rglob("*.duckdb")) or prepare(*given)
     )
     assert analyze("log.parquet", memory_limit="500MB", db=db)["experiments"] == expected["experiments"]
-    assert len(on_disk) == (0 if db else 1) and not any(scratch.iterdir())
+    assert len(on_disk) == 1 and not any(scratch.iterdir())
     monkeypatch.setattr(abkit.api.workspace, "expected_bytes", lambda path: 0)
     assert analyze("log.parquet", db=db)["experiments"] == expected["experiments"]
 

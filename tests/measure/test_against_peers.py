@@ -92,7 +92,7 @@ def test_custom_metrics_match_pandas(simulated):
 
 
 def test_winsorising_keeps_an_order_value_of_twenty(simulated):
-    frame = simulated.assign(revenue=np.where(simulated.event == "purchase", 20.0, np.nan))
+    frame = simulated.assign(revenue=np.where(simulated.event == "purchase", 20.0, np.nan)).query("event != 'refund'")
     found = metrics(
         analyze(frame, config={"statistics": {"winsorize": {"average_order_value": 0.5, "revenue_per_user": 0.5}}})
     )

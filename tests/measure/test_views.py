@@ -29,7 +29,9 @@ def test_committed_views_give_the_reported_numbers(simulated, expected):
 
 def test_each_experiment_of_a_log_gets_its_own_settings_and_the_result_that_it_has_alone():
     logs = {
-        name: shop(seed, 500, pre_days=3, buy=0.4).assign(experiment=name, user_id=lambda f: f.experiment + f.user_id)
+        name: shop(seed, 500, pre_days=3, buy=0.4)
+        .assign(experiment=name, user_id=lambda f: f.experiment + f.user_id)
+        .drop(columns="order_id")
         for seed, name in enumerate(["one", "two"])
     }
     own = {

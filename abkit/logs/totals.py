@@ -1,0 +1,45 @@
+"""Tell a table of totals from one of users or events."""
+
+import math
+
+from abkit.logs.times import Profiles
+from abkit.names import plain_name
+from abkit.sources.table import Table
+
+PEOPLE = {"users", "visitors", "uniques", "participants", "recipients", "customers", "players", "reach", "sample", "n"}
+EXPOSURES = {"impression", "impressions", "sessions", "visits", "pageviews", "views", "sends", "sent", "count", "total"}
+SPREADS = {"sd", "std", "stddev", "stdev", "variance", "var"}
+# No one user has this many impressions or sessions, on average, in a table with so few rows.
+MANY, FEW_ROWS = 300, 2000
+FEW_CELLS = 24
+
+
+def base_of_totals(table: Table, profiles: Profiles) -> str | None:
+    """The column that counts the users or impressions behind each row, if the rows are totals."""
+    words = {
+        name: set(plain_name(name).split("_")) - {"of", "num", "number", "unique", "daily", "c", "t"}
+        for name in table.columns
+    }
+    people = [
+        name for name, own in words.items() if own and own - {"count", "total", "size"} <= PEOPLE and own & PEOPLE
+    ]
+    exposures = [name for name, own in words.items() if own and own <= EXPOSURES]
+    has_spread = any(own & SPREADS for own in words.values())
+    for name, found in profiles([*people, *exposures]).items():
+        large = found.mean >= (10 if name in people or has_spread else MANY if found.rows <= FEW_ROWS else 10 * MANY)
+        if found.numbers >= 0.9 and large:
+            return name
+    return _count_of_cells(table, profiles)
+
+
+def _count_of_cells(table: Table, profiles: Profiles) -> str | None:
+    """A contingency table has a row for each combination of its labels, and one column of counts."""
+    if not 3 <= len(table.columns) <= 4:
+        return None
+    found = profiles(list(table.columns))
+    counts = [name for name, own in found.items() if own.numbers >= 0.9 and own.whole and own.mean >= 10]
+    labels = [own for name, own in found.items() if name not in counts]
+    if len(counts) != 1 or len(labels) < 2 or any(own.distinct < 2 for own in labels):
+        return None
+    cells = math.prod(own.distinct for own in labels)
+    return counts[0] if cells == labels[0].rows <= FEW_CELLS else None
