@@ -1,16 +1,17 @@
 """Read past experiments from result JSON files and from tables. Nothing here writes."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from abkit.config.settings import Input
 from abkit.engine.duck import open_duckdb
 from abkit.errors import InputError, listing
 from abkit.model.directions import offline_direction, online_direction, stated_direction
 from abkit.results.analysis import Experiment, Good, read_analysis
 from abkit.sources.formats import extension, is_readable
-from abkit.sources.strict import Options, Schema, load_strict
+from abkit.sources.strict import Options, Schema, label_key, load_strict, usual_spellings
 
 MAX_ROWS = 200_000
 TABLE = Schema(
@@ -25,6 +26,7 @@ TABLE = Schema(
     },
     ("experiment", "variant", "metric", "kind", "control_value", "value"),
     ("control_value", "value", "standard_error"),
+    one_unit=("control_value", "value", "standard_error"),
 )
 
 Arm = tuple[str, str]
@@ -74,15 +76,16 @@ class History:
         return {"up": 1, "down": -1, "neither": 0}[stated_direction(metric, self.stated) or known]
 
 
-def read_history(root: Path, good: Mapping[str, Good]) -> History:
+def read_history(root: Path, good: Mapping[str, Good], settings: Input | None = None) -> History:
     if not root.exists():
         raise InputError(f"{root}: no such file or folder. Give a folder of results, or a CSV of past experiments.")
-    inside = (p for p in root.rglob("*") if not any(part.startswith(".") for part in p.relative_to(root).parts))
+    inside = (p for p in root.rglob("*") if not any(part.startswith((".", "~$")) for part in p.relative_to(root).parts))
     files = sorted(path for path in inside if path.is_file() and is_readable(path)) if root.is_dir() else [root]
     history = History(good)
+    results = _latest_results([path for path in files if extension(path) == ".json" and not _is_agreement(path)])
     if tables := [path for path in files if extension(path) != ".json"]:
-        _add_table(history, tables)
-    _add_results(history, [path for path in files if extension(path) == ".json" and not _is_agreement(path)])
+        _add_table(history, tables, Options(settings.encoding, settings.decimal) if settings else Options(), results)
+    _add_results(history, results)
     if not history.lifts["online"]:
         raise InputError(f"{root}: holds no valid online result. Run abkit weekly, or add a CSV of past experiments.")
     return history
@@ -93,36 +96,62 @@ def _is_agreement(path: Path) -> bool:
         return b'\n "pairs": [' in file.read(40)
 
 
-def _add_table(history: History, paths: list[Path]) -> None:
+def _add_table(history: History, paths: list[Path], options: Options, results: Mapping[str, Experiment]) -> None:
     where = listing(paths, 3)
     with open_duckdb() as engine:
-        load_strict(engine, "history", paths, TABLE, Options())
+        load_strict(engine, "history", paths, TABLE, options)
         rows = engine.rows(f"""
-            SELECT lower(kind), lower(metric), experiment, variant, control_value, value, standard_error, count(*)
+            SELECT kind, metric, experiment, variant, control_value, value, standard_error, count(*)
             FROM history GROUP BY ALL ORDER BY ALL LIMIT {MAX_ROWS + 1}
         """)
     if len(rows) > MAX_ROWS:
         raise InputError(f"{where}: has over {MAX_ROWS:,} rows. Keep one for each experiment, variant and metric.")
-    seen, baseless = set(), 0
-    spellings: dict[str, str] = {}
+    spelled: Counter[Arm] = Counter()
+    for _, _, experiment, variant, *_, count in rows:
+        spelled[experiment, variant] += count
+    arms = _usual_arms(spelled, results)
+    seen: dict[tuple[str, str, Arm], tuple[float, float, float | None]] = {}
     for kind, metric, experiment, variant, control, value, error, _ in rows:
-        experiment, variant = (spellings.setdefault(name.casefold(), name) for name in (experiment, variant))
         row = f"{metric} of {variant} in {experiment}"
-        if kind not in ("offline", "online"):
+        if label_key(kind) not in ("offline", "online"):
             raise InputError(f"{where}: the kind of {row} is '{kind}'. Write offline or online.")
-        if (kind, metric, experiment, variant) in seen:
+        numbers = control, value, error
+        if seen.setdefault((label_key(kind), label_key(metric), arms[experiment, variant]), numbers) != numbers:
             raise InputError(f"{where}: duplicate rows give different numbers for {row}. Keep the final one.")
         if error is not None and error < 0:
             raise InputError(f"{where}: the standard_error of {row} is negative. Correct it, or leave it empty.")
-        seen.add((kind, metric, experiment, variant))
-        baseless += not history.add(kind, metric, (experiment, variant), (control, value), error)
-    if repeats := sum(row[-1] - 1 for row in rows):
+    baseless = sum(not history.add(*cell, (control, value), error) for cell, (control, value, error) in seen.items())
+    if repeats := spelled.total() - len(seen):
         history.notes.append(f"Duplicate rows with the same numbers count once: {repeats:,}.")
+    if respelled := sorted({pair for arm in arms for pair in zip(arm, arms[arm], strict=True) if pair[0] != pair[1]}):
+        changes = listing(f"'{name}' as '{usual}'" for name, usual in respelled)
+        history.notes.append(f"Names read under their usual spelling: {changes}.")
     if baseless:
         history.notes.append(f"Rows left out because a control_value of zero or less gives no lift: {baseless:,}.")
 
 
-def _add_results(history: History, paths: list[Path]) -> None:
+def _usual_arms(rows: Counter[Arm], results: Mapping[str, Experiment]) -> dict[Arm, Arm]:
+    """Each experiment, and each variant within one, as a stored result spells it, or else as most rows do."""
+
+    def usual(counts: Counter[str], stored: Iterable[str]) -> dict[str, str]:
+        known = {label_key(name): name for name in stored}
+        return {name: known.get(label_key(name), common) for name, common in usual_spellings(counts).items()}
+
+    named: Counter[str] = Counter()
+    for (experiment, _), count in rows.items():
+        named[experiment] += count
+    experiments = usual(named, results)
+    within: dict[str, Counter[str]] = defaultdict(Counter)
+    for (experiment, variant), count in rows.items():
+        within[experiments[experiment]][variant] += count
+    variants = {
+        name: usual(counts, [variant.name for variant in results[name].variants] if name in results else [])
+        for name, counts in within.items()
+    }
+    return {(name, variant): (experiments[name], variants[experiments[name]][variant]) for name, variant in rows}
+
+
+def _latest_results(paths: list[Path]) -> dict[str, Experiment]:
     """Weeks of one experiment repeat its users, so only the latest counts."""
     latest: dict[str, Experiment] = {}
     for path in paths:
@@ -131,6 +160,10 @@ def _add_results(history: History, paths: list[Path]) -> None:
             known = latest.setdefault(name, found)
             if _progress(found) >= _progress(known):
                 latest[name] = found
+    return latest
+
+
+def _add_results(history: History, latest: Mapping[str, Experiment]) -> None:
     failed = {name for name, found in latest.items() if any(check.status == "fail" for check in found.checks)}
     undecided = {name for name, found in latest.items() if found.invalid} - failed
     for names, cause in ((failed, "a health check failed"), (undecided, "they have no verdict")):

@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from abkit.config.settings import Input
+from abkit.history.reading import read_history
 from abkit.simulate.history import simulate_history
 from abkit.stats.agreement import Effects, corrected_correlation
 from tests.support import analyze, cli, cli_json, refusal, shared, write
@@ -77,6 +79,48 @@ def test_thin_or_flawed_history(tmp_path):
         and "standard error" in pair["notes"][1]
     )
     assert "duplicate" in refusal("agreement", write(tmp_path / "h", past_csv=text + "e,b,ctr,online,1,3,\n"))
+
+
+PAST = """experiment,variant,metric,kind,control_value,value,standard_error
+spring sale,new,ndcg@10,offline,0.25,0.3,0.01
+spring sale,new,ctr,online,0.08,0.1,0.002
+spring sale,new,take_rate,online,0.5,0.5,0.01
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("spring sale,new,ndcg@10,offline", "SPRING SALE,New,NDCG@10,Offline"),
+        ("spring sale,new,ctr,online", "spring\u00a0sale,new.,ctr,online."),
+        ("0.08,0.1,0.002", "8%,10%,0.2%"),
+        ("0.002\n", "0.002\nSpring Sale,NEW,CTR,online,0.08,0.1,0.002\n,,,,,,\n"),
+    ],
+)
+def test_history_is_the_same_however_it_is_typed(old, new, tmp_path):
+    expected = cli_json("agreement", write(tmp_path / "h", past_csv=PAST))["pairs"]
+    (tmp_path / "h/~$past.xlsx").write_bytes(b"\x05owner")
+    assert cli_json("agreement", write(tmp_path / "h", past_csv=PAST.replace(old, new)))["pairs"] == expected
+
+
+def test_row_that_mixes_percentages_and_plain_numbers_is_refused(tmp_path):
+    past = PAST.replace("0.08,0.1,", "8%,10%,")
+    assert "value 10%, standard_error 0.002" in refusal("agreement", write(tmp_path / "h", past_csv=past))
+
+
+def test_table_joins_a_stored_result_in_any_letter_case(simulated, tmp_path):
+    stored = analyze(simulated)
+    [experiment] = stored["experiments"]
+    row = f"{experiment['name']},{experiment['decisions'][0]['variant']},map,offline,1,2,".upper()
+    write(tmp_path / "h", result_json=json.dumps(stored), past_csv=PAST.partition("\n")[0] + "\n" + row + "\n")
+    assert {pair["offline"] for pair in cli_json("agreement", tmp_path / "h")["pairs"]} == {"map"}
+
+
+def test_history_follows_the_input_settings(tmp_path):
+    path = tmp_path / "past.csv"
+    path.write_bytes((PAST.partition("\n")[0] + '\nété,b,revenue,online,"1,250",1500,\n').encode("cp1252"))
+    history = read_history(path, {}, Input(encoding="cp1252", decimal="."))
+    assert history.lifts["online"]["revenue"]["été", "b"].value == pytest.approx(0.2)
 
 
 def test_counterfactual_matches_brute_force(tmp_path):
