@@ -13,6 +13,7 @@ from abkit.offline.evaluate import evaluate
 from abkit.offline.inputs import offline_folder
 from abkit.progress import progress
 from abkit.results.analysis import OfflineResult
+from abkit.sources.strict import label_key
 
 
 def offline(
@@ -25,10 +26,11 @@ def offline(
     config = replace(config, offline=replace(config.offline, k=tuple(ks))) if ks else config
 
     def choose(models: list[str]) -> str:
-        if control and control not in models:
+        spelled = {label_key(model): model for model in models}
+        if control and label_key(control) not in spelled:
             raise InputError(f"{folder}: has no model '{control}'. Set --control to one of: {listing(models)}.")
-        planned = config.experiment.control
-        return control or (planned if planned in models else None) or usual_control(models) or models[0]
+        wanted = control or config.experiment.control
+        return (wanted and spelled.get(label_key(wanted))) or usual_control(models) or models[0]
 
     with progress(1) as step, open_duckdb(memory_limit=memory_limit) as engine:
         step("Computing offline metrics")

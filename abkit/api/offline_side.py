@@ -11,7 +11,7 @@ from abkit.errors import listing
 from abkit.offline.evaluate import evaluate
 from abkit.offline.inputs import TABLES, offline_folder
 from abkit.results.analysis import Experiment, OfflineResult
-from abkit.sources.strict import Options, load_strict
+from abkit.sources.strict import Options, label_key, load_strict
 
 
 class OfflineSide:
@@ -29,7 +29,7 @@ class OfflineSide:
 
     def _evaluate(self, folder: Path, experiment: Experiment) -> OfflineResult:
         def choose(models: list[str]) -> str:
-            return next((model for model in models if model.casefold() == experiment.control.casefold()), models[0])
+            return next((model for model in models if label_key(model) == label_key(experiment.control)), models[0])
 
         key = experiment.name, experiment.control
         if key not in self.results:
@@ -51,13 +51,13 @@ class OfflineSide:
             if experiment.name not in own and not shared:
                 continue
             result = self._evaluate(own.get(experiment.name, self.folder), experiment)
-            names = {variant.name.casefold(): variant.name for variant in experiment.variants}
+            names = {label_key(variant.name): variant.name for variant in experiment.variants}
             rows = [
-                replace(r, variant=names[r.variant.casefold()])
+                replace(r, variant=names[label_key(r.variant)])
                 for r in result.comparisons
-                if r.variant.casefold() in names
+                if label_key(r.variant) in names
             ]
-            if not rows or (result.control or "").casefold() != experiment.control.casefold():
+            if not rows or label_key(result.control or "") != label_key(experiment.control):
                 models = listing(sorted({value.variant for value in result.metrics})) or "none"
                 warnings.append(
                     f"The offline models ({models}) are not the variants of {experiment.name}."

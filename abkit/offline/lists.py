@@ -16,7 +16,9 @@ def rank_lists(engine: DuckEngine, table: str, rules: Offline) -> int:
         f"{table}_shapes",
         f"""SELECT variant, user_id, count(*) AS n, min(rank) AS first_rank,
             coalesce(count(rank) = n AND max(rank) - first_rank = n - 1 AND bool_and(rank = floor(rank))
-                AND {distinct_ranks} = n AND list_unique(list(hash(item_id))) = n, false) AS regular
+                AND {distinct_ranks} = n AND list_unique(list(hash(item_id))) = n, false) AS regular,
+            n > 1 AND count(rank) IN (0, n) AND count(score) IN (0, n) AND first_rank IS NOT DISTINCT FROM max(rank)
+                AND min(score) IS NOT DISTINCT FROM max(score) AS tied
         FROM {source} GROUP BY 1, 2""",
     )
     order = f"rank NULLS LAST, score DESC, item_id {'DESC' if rules.ties == 'id_descending' else 'ASC'}"

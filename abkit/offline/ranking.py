@@ -6,7 +6,7 @@ import math
 from abkit.config.settings import Offline
 from abkit.engine.files import view_sql
 from abkit.engine.sums import steady_sum
-from abkit.errors import InputError
+from abkit.errors import InputError, setting
 from abkit.offline.inputs import Inputs
 from abkit.offline.scores import Score, Scoreboard
 from abkit.quoting import literal
@@ -50,16 +50,34 @@ def _discounts(k: int) -> list[float]:
     return list(itertools.accumulate((1 / math.log2(position + 1) for position in range(1, k + 1)), initial=0.0))
 
 
+def _users(board: Scoreboard, rules: Offline) -> str:
+    """SQL for the users who are scored. One with no judgement differs from one judged to have nothing relevant."""
+    barren = "SELECT user_id FROM judged EXCEPT SELECT user_id FROM ideal WHERE relevant > 0"
+    users = "SELECT DISTINCT user_id FROM " + ("judged" if rules.no_truth == "skip" else "offline_users")
+    if rules.no_relevant == "skip":
+        return f"{users} EXCEPT ({barren})"
+    if count := board.engine.rows(f"SELECT count(*) FROM ({barren})")[0][0]:
+        board.warnings.append(
+            f"Users in the truth with no relevant item: {count:,}. They count, with no hits, as in trec_eval."
+            f" To leave them out, add {setting('offline.no_relevant', 'skip')}."
+        )
+    return users
+
+
 def score_ranking(board: Scoreboard, inputs: Inputs, rules: Offline, catalogue: int) -> None:
     engine, ks, trained = board.engine, sorted(set(rules.k)), "train" in inputs.columns
     threshold = f"relevance >= {literal(rules.min_relevance)}" if rules.min_relevance else "relevance > 0"
-    engine.view("relevant", f"SELECT user_id, item_id, {GAINS[rules.gain]} AS gain FROM judged WHERE {threshold}")
-    [(largest,)] = engine.rows("SELECT max(gain) FROM relevant")
+    gaining = "relevance > 0" if rules.low_gains == "keep" and rules.gain != "binary" else threshold
+    engine.view(
+        "gains",
+        f"SELECT user_id, item_id, {GAINS[rules.gain]} AS gain, {threshold} AS is_relevant FROM judged WHERE {gaining}",
+    )
+    [(largest,)] = engine.rows("SELECT max(gain) FROM gains WHERE is_relevant")
     if largest is None or largest > MAX_GAIN:
         cause = "no item is relevant" if largest is None else "relevance is too large for its gain"
         raise InputError(f"{inputs.label('truth')}: {cause}. Check relevance, offline.min_relevance and offline.gain.")
 
-    [(longest,)] = engine.rows("SELECT max(n) FROM (SELECT count(*) AS n FROM relevant GROUP BY user_id)")
+    [(longest,)] = engine.rows("SELECT max(n) FROM (SELECT count(*) AS n FROM gains GROUP BY user_id)")
     depth = min(longest, max(ks))
     engine.table("discounts", view_sql("offline/discounts", depth=depth))
     best = {k: literal(_discounts(min(k, depth))[-1]) for k in ks}
@@ -68,28 +86,26 @@ def score_ranking(board: Scoreboard, inputs: Inputs, rules: Offline, catalogue: 
         for k in ks
     ]
     engine.table("ideal", view_sql("offline/ideal", ideals=", ".join(ideals), depth=depth))
-    sums = {
-        "precisions": "hit / position",
-        "reciprocals": "1 / position",
-        "cg": "gain",
-        "dcg": "gain / log2(position + 1)",
-    }
-    columns = {"first_hit": "min(position)"}
+    columns = {"first_hit": "min(CASE WHEN is_relevant THEN position END)"}
     for k in ks:
-        columns[f"hits_{k}"] = f"count(CASE WHEN position <= {k} THEN 1 END)"
-        columns |= {
-            f"{name}_{k}": steady_sum(f"CASE WHEN position <= {k} THEN {sql} END") for name, sql in sums.items()
+        within, hit = f"position <= {k}", f"position <= {k} AND is_relevant"
+        sums = {
+            "precisions": (hit, "hit / position"),
+            "reciprocals": (hit, "1 / position"),
+            "cg": (within, "gain"),
+            "dcg": (within, "gain / log2(position + 1)"),
         }
+        columns[f"hits_{k}"] = f"count(CASE WHEN {hit} THEN 1 END)"
+        columns |= {f"{name}_{k}": steady_sum(f"CASE WHEN {when} THEN {sql} END") for name, (when, sql) in sums.items()}
         if trained:
             unexpected = f"coalesce(popularity_rank > {rules.popular_items or k}, true)"
-            columns[f"surprises_{k}"] = f"count(CASE WHEN position <= {k} AND {unexpected} THEN 1 END)"
+            columns[f"surprises_{k}"] = f"count(CASE WHEN {hit} AND {unexpected} THEN 1 END)"
     hits = f"({view_sql('offline/hits')}) AS hits" + (" LEFT JOIN popularity USING (item_id)" if trained else "")
-    users = "SELECT user_id FROM " + ("ideal" if rules.no_truth == "skip" else "offline_users")
     listed = "LEFT JOIN" if rules.no_list == "zero" else "JOIN"
     filled = [*columns, "length", "relevant", *(f"ideal_{k}" for k in ks)]
     board.add_scores(
         f"""SELECT variant, user_id, {", ".join(f"coalesce({name}, 0) AS {name}" for name in filled)}
-        FROM ({users}) AS users CROSS JOIN models
+        FROM ({_users(board, rules)}) AS users CROSS JOIN models
         {listed} recommendations_lengths USING (variant, user_id)
         LEFT JOIN ideal USING (user_id)
         LEFT JOIN (

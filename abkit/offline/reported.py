@@ -6,14 +6,14 @@ from typing import Any
 from abkit.engine.sums import steady_sum
 from abkit.errors import InputError, listing
 from abkit.model.moments import Estimate
+from abkit.offline.inputs import TIES as TIES
 from abkit.offline.inputs import Inputs
 from abkit.offline.scores import Score, Scoreboard
 from abkit.quoting import literal, literals
 from abkit.results.analysis import OfflineRow, OfflineValue
+from abkit.sources.strict import label_key
 from abkit.stats.binary import sign_test, wilson
 from abkit.stats.compare import compare
-
-TIES = ("tie", "both", "neither", "same", "equal", "none", "no preference")
 
 
 def score_preferences(board: Scoreboard, variants: list[str]) -> None:
@@ -67,11 +67,12 @@ def score_survey(board: Scoreboard) -> None:
 
 
 def add_ready_made(board: Scoreboard, inputs: Inputs, experiment: str | None) -> None:
-    own = f"coalesce(experiment = {literal(experiment)}, true)"
-    found = board.engine.rows(
-        f"SELECT lower(metric), variant, min(value), max(value) FROM offline_metrics WHERE {own}"
-        " GROUP BY ALL ORDER BY ALL"
-    )
+    cells: dict[tuple[str, str], set[float]] = {}
+    rows = board.engine.rows("SELECT DISTINCT experiment, metric, variant, value FROM offline_metrics")
+    for named, metric, variant, value in rows:
+        if named is None or experiment is None or label_key(named) == label_key(experiment):
+            cells.setdefault((label_key(metric), variant), set()).add(value)
+    found = [(name, variant, min(seen), max(seen)) for (name, variant), seen in sorted(cells.items())]
     if clashes := [f"{name} of {variant}" for name, variant, low, high in found if low != high]:
         raise InputError(f"{inputs.label('metrics')}: {listing(clashes, 3)} has two values. Keep one row for each.")
     computed = {value.name for value in board.values}

@@ -1,14 +1,14 @@
--- One row per user with a relevant item: how many they have, and the DCG of the best possible list at each k.
+-- One row per user with a gain: how many relevant items they have, and the DCG of the best possible list at each k.
 -- Items of equal gain fill a stretch of positions, whose discounts are the difference of two running totals.
 WITH grades AS (
-    SELECT user_id, gain, count(*) AS items FROM relevant GROUP BY user_id, gain
+    SELECT user_id, gain, count(*) AS items, count_if(is_relevant) AS relevant FROM gains GROUP BY user_id, gain
 ),
 stretches AS (
     SELECT *, CAST(sum(items) OVER (PARTITION BY user_id ORDER BY gain DESC) AS BIGINT) AS last_position FROM grades
 )
 SELECT
     user_id,
-    CAST(sum(items) AS BIGINT) AS relevant,
+    CAST(sum(relevant) AS BIGINT) AS relevant,
     /*<ideals>*/ max(gain) AS ideal_1 /*</>*/
 FROM stretches
 JOIN discounts AS through ON through.place = least(last_position, /*<depth>*/ 10 /*</>*/)

@@ -182,8 +182,8 @@ def test_warnings_and_refusals(tmp_path):
     )
     warnings = " ".join(cli_json("offline", tmp_path)["warnings"])
     assert all(words in warnings for words in ("repeat", "shorter than k", "also in train", "overlap"))
-    write(tmp_path, recommendations_csv="model,user_id,item_id,rank\nals,1,a,1\nals,2,a,1\nals,3,a,1\nALS,1,b,2\n")
-    assert "ALS (1)" in " ".join(cli_json("offline", tmp_path)["warnings"])
+    write(tmp_path, recommendations_csv="model,user_id,item_id,rank\nals,1,a,1\nals,2,a,1\nals,3,a,1\nasl,1,b,2\n")
+    assert "asl (1)" in " ".join(cli_json("offline", tmp_path)["warnings"])
     for lists, words in (
         (LIST + "u,f,sixth\n", "not a number"),
         (LIST + ",f,6\n", "user_id is empty"),
