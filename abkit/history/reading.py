@@ -138,12 +138,14 @@ def _usual_arms(rows: Counter[Arm], results: Mapping[str, Experiment]) -> dict[A
         return {name: known.get(label_key(name), common) for name, common in usual_spellings(counts).items()}
 
     named: Counter[str] = Counter()
-    for (experiment, _), count in rows.items():
+    variant_rows: Counter[str] = Counter()
+    for (experiment, variant), count in rows.items():
         named[experiment] += count
+        variant_rows[variant] += count
     experiments = usual(named, results)
     within: dict[str, Counter[str]] = defaultdict(Counter)
-    for (experiment, variant), count in rows.items():
-        within[experiments[experiment]][variant] += count
+    for experiment, variant in rows:
+        within[experiments[experiment]][variant] = variant_rows[variant]
     variants = {
         name: usual(counts, [variant.name for variant in results[name].variants] if name in results else [])
         for name, counts in within.items()

@@ -103,6 +103,12 @@ def test_history_is_the_same_however_it_is_typed(old, new, tmp_path):
     assert cli_json("agreement", write(tmp_path / "h", past_csv=PAST.replace(old, new)))["pairs"] == expected
 
 
+def test_variant_has_the_spelling_that_is_commonest_in_the_whole_history(tmp_path):
+    past = PAST + "fall,NEW,ndcg@10,offline,1,2,\nfall,new,ctr,online,1,2,\n"
+    pair = cli_json("agreement", write(tmp_path / "h", past_csv=past))["pairs"][0]
+    assert [point["variant"] for point in pair["points"]] == ["new", "new"]
+
+
 def test_row_that_mixes_percentages_and_plain_numbers_is_refused(tmp_path):
     past = PAST.replace("0.08,0.1,", "8%,10%,")
     assert "value 10%, standard_error 0.002" in refusal("agreement", write(tmp_path / "h", past_csv=past))

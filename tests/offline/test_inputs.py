@@ -89,6 +89,12 @@ def test_each_sheet_of_lists_is_a_model(tmp_path):
     assert by_model(cli_json("offline", folder, "--k", 2)) == MRR
 
 
+@pytest.mark.xfail(strict=True, reason="sources/numbers.py takes the comma in 0,275 for a thousands mark")
+def test_comma_after_a_lone_zero_is_a_decimal_mark(tmp_path):
+    write(tmp_path, metrics_csv="variant;metric;value\na;auc;0,275\nb;auc;0,312\n")
+    assert by_model(cli_json("offline", tmp_path), "auc") == {"a": 0.275, "b": 0.312}
+
+
 def test_refusal_shows_the_row_with_an_empty_cell(tmp_path):
     assert "variant Total, score 3.5" in refusal(
         "offline", write(tmp_path, recommendations_csv=LISTS + "Total,,,3.5\n")
