@@ -82,6 +82,7 @@ def open_logs(
         if not any(found.path and path.is_file() and found.path.samefile(path) for path in skip)
     ]
     files += inputs.frames
+    notices = [f"Files of an unknown type are not read: {listing(unknown, 5)}."] if unknown else []
     with _open_engine(files, runtime) as engine:
         step("Reading the logs")
         engine.set_zone(config.stamp_zone)
@@ -92,7 +93,7 @@ def open_logs(
             engine.set_zone("UTC")
             if variants != "ignored":
                 check_keys("[experiments]", config.experiments, [*log.experiments, *past])
-            notices = [f"{copy} is a copy of {original}, and counts once." for copy, original in loaded.copies.items()]
+            notices += [f"{copy} is a copy of {original}, and counts once." for copy, original in loaded.copies.items()]
             yield Workspace(engine, inputs, config, log, carried, settle_money(engine, log, config), notices, unknown)
 
 

@@ -89,7 +89,8 @@ def agreement(
     from abkit.report.terminal import agreement_text
 
     refuse_overwriting(history, out, json_path)
-    found = judge_history(read_history(history, find_config(config, [history]).good), proxies, error_correlation, lifts)
+    settings = find_config(config, [history])
+    found = judge_history(read_history(history, settings.good, settings.input), proxies, error_correlation, lifts)
     deliver(found, agreement_text(found), json_path, {out: agreement_page(found)})
     open_in_browser(out, show)
 

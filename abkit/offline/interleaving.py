@@ -4,7 +4,7 @@ from abkit.engine.base import Engine
 from abkit.errors import InputError, listing
 from abkit.logs.prepare import Log
 from abkit.logs.vocabulary import usual_control
-from abkit.offline.reported import TIES
+from abkit.offline.inputs import TIES
 from abkit.quoting import literal, literals
 from abkit.results.analysis import Ledger
 from abkit.results.findings import Interleaving

@@ -6,8 +6,7 @@ from typing import Any
 from abkit.engine.sums import steady_sum
 from abkit.errors import InputError, listing
 from abkit.model.moments import Estimate
-from abkit.offline.inputs import TIES as TIES
-from abkit.offline.inputs import Inputs
+from abkit.offline.inputs import TIES, Inputs
 from abkit.offline.scores import Score, Scoreboard
 from abkit.quoting import literal, literals
 from abkit.results.analysis import OfflineRow, OfflineValue

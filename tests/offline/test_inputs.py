@@ -89,7 +89,6 @@ def test_each_sheet_of_lists_is_a_model(tmp_path):
     assert by_model(cli_json("offline", folder, "--k", 2)) == MRR
 
 
-@pytest.mark.xfail(strict=True, reason="sources/numbers.py takes the comma in 0,275 for a thousands mark")
 def test_comma_after_a_lone_zero_is_a_decimal_mark(tmp_path):
     write(tmp_path, metrics_csv="variant;metric;value\na;auc;0,275\nb;auc;0,312\n")
     assert by_model(cli_json("offline", tmp_path), "auc") == {"a": 0.275, "b": 0.312}
