@@ -20,6 +20,7 @@ from abkit.offline.interleaving import compare_teams
 from abkit.progress import progress
 from abkit.quoting import identifier
 from abkit.results.findings import Counterfactual, Interleaving
+from abkit.sources.strict import Options
 
 
 @contextmanager
@@ -53,7 +54,8 @@ def _warnings(space: Workspace, books: Account) -> list[str]:
 def counterfactual(logs: list[Path], source: ConfigSource, policy: str | None, clip: float) -> Counterfactual:
     with _impressions(logs, source, [Path(policy)] if policy else []) as (space, books):
         assert isinstance(space.engine, DuckEngine)
-        found = estimate_policy(space.engine, space.log, books.ledger, policy, clip, space.config.statistics.alpha)
+        options, alpha = Options(space.config.input.encoding, space.config.input.decimal), space.config.statistics.alpha
+        found = estimate_policy(space.engine, space.log, books.ledger, policy, clip, alpha, options)
         found.warnings.extend(_warnings(space, books))
         return found
 

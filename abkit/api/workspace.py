@@ -9,7 +9,7 @@ from abkit.api.inputs import Inputs
 from abkit.config.settings import Config, check_keys
 from abkit.engine.base import Engine
 from abkit.engine.duck import DuckEngine, open_for_logs
-from abkit.errors import InputError
+from abkit.errors import InputError, listing
 from abkit.logs import sources
 from abkit.logs.events import define_events
 from abkit.logs.find import Found, find_logs

@@ -39,13 +39,13 @@ def _numeric_column(log: Log, names: tuple[str, ...]) -> str | None:
 
 
 def estimate_policy(
-    engine: DuckEngine, log: Log, rows: Ledger, policy: str | None, clip: float, alpha: float
+    engine: DuckEngine, log: Log, rows: Ledger, policy: str | None, clip: float, alpha: float, options: Options
 ) -> Counterfactual:
     propensity = _numeric_column(log, PROPENSITY)
     if not propensity:
         raise InputError(f"{log.where}: no propensity column (found: {listing(log.extras)}). Name it propensity.")
     warnings: list[str] = []
-    relation, target, predicted, expected = _candidate(engine, log, policy, warnings)
+    relation, target, predicted, expected = _candidate(engine, log, policy, options, warnings)
     engine.table(
         "weighted",
         f"""SELECT unit_id, {propensity} AS p, {target} AS q, q / p AS w, CAST(earned_click AS INTEGER) AS r,
@@ -116,7 +116,7 @@ def _value(name: str, moments: Moments, alpha: float) -> PolicyValue:
 
 
 def _candidate(
-    engine: DuckEngine, log: Log, policy: str | None, warnings: list[str]
+    engine: DuckEngine, log: Log, policy: str | None, options: Options, warnings: list[str]
 ) -> tuple[str, str, str | None, str | None]:
     """The impressions, and SQL for: the policy's chance of the logged item, the predicted reward of that item, and
     the predicted reward of the policy's own choice."""
@@ -132,7 +132,7 @@ def _candidate(
             f"{log.where}: no probabilities for the candidate policy. Set --policy to uniform, to a column of the log,"
             " or to a file with item_id and probability."
         )
-    has = load_strict(engine, "policy", [Path(policy)], POLICY_FILE, Options())
+    has = load_strict(engine, "policy", [Path(policy)], POLICY_FILE, options)
     [(wrong,)] = engine.rows("""SELECT count(*) FROM (SELECT 1 FROM policy GROUP BY position
         HAVING abs(sum(probability) - 1) > 0.001 OR count(*) > count(DISTINCT item_id))""")
     if wrong:

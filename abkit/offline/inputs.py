@@ -182,7 +182,7 @@ def _open(schema: Schema, opened: dict[Path, Table], path: Path, reader: Reader)
     by_sheet = sum(all(roles[table.label].keys() & need for need in needs) for table in nameless) > 1
     model = re.sub(r"^[A-Za-z]+[-_ .]?", "", path.name.partition(".")[0]) or "model"
     return [
-        replace(t, columns=t.columns | {"arm": Column(literal(t.part if by_sheet else model), in_path=True)})
+        replace(t, columns=t.columns | {"arm": Column(literal(t.part if by_sheet else model), derived=True)})
         if t in nameless
         else t
         for t in tables

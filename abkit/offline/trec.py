@@ -124,4 +124,4 @@ def sharing_a_tag(runs: Sequence[Table], reader: Reader) -> list[Table]:
 
 
 def with_tag(run: Table, tag: str) -> Table:
-    return replace(run, columns=run.columns | {"variant": Column(literal(tag), in_path=True)})
+    return replace(run, columns=run.columns | {"variant": Column(literal(tag), derived=True)})
