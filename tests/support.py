@@ -1,6 +1,7 @@
 """Small builders that the tests share."""
 
 import json
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,13 @@ def refusal(*words):
     result = cli(*words)
     assert result.exit_code == 2, result.output
     return result.stderr
+
+
+def pasted(*words):
+    """The result of the command with which the refusal of this one ends."""
+    program, *advised = shlex.split(refusal(*words).strip().splitlines()[-1])
+    assert program == "abkit"
+    return cli_json(*advised)
 
 
 def analyze(logs, **options):

@@ -38,11 +38,19 @@ def _cells(line: str, separator: str) -> list[str]:
         return []
 
 
+def _has_values(cells: list[str]) -> bool:
+    return any(cell[:1].isdigit() for cell in cells)
+
+
 def _header(lines: list[tuple[int, str]], reader: Reader) -> tuple[int, str, list[str]]:
     """The header's line, separator and names. A first line that was the header of one file is that of the next."""
     if lines[0] not in reader.seen:
         options = [(number, mark, _cells(line, mark)) for number, line in lines for mark in SEPARATORS]
         best = max(options, key=lambda option: (sum(map(reader.knows, set(option[2]))), len(option[2]) > 1, -option[0]))
+        if len(best[2]) > 1 and (sum(map(reader.knows, set(best[2]))) < 2 or _has_values(best[2])):
+            # A row may hold a word such as click, below a header whose names are all unusual.
+            alike = (option for option in options if option[1] == best[1] and len(option[2]) == len(best[2]))
+            best = next((o for o in alike if o[0] < best[0] and all(o[2][1:]) and not _has_values(o[2])), best)
         if best[0] != lines[0][0] or not any(map(reader.knows, best[2])):
             return best
         reader.seen[lines[0]] = best

@@ -1,0 +1,61 @@
+"""Public data sets, each against the values that its README gives, with no settings or after one pasted command."""
+
+import pytest
+
+from tests.support import cli_json, metrics, pasted, refusal, shared
+
+
+def users(result):
+    return {variant["name"]: variant["users"] for variant in result["experiments"][0]["variants"]}
+
+
+def pair(row):
+    return row["control_value"], row["value"]
+
+
+def test_groups_purchases_and_users_in_three_files():
+    result = cli_json("analyze", shared("globox"))
+    found = metrics(result)
+    assert users(result) == {"A": 24_343, "B": 24_600}
+    assert pair(found["conversion"]) == pytest.approx((0.039231, 0.046301), abs=1e-6)
+    assert pair(found["revenue_per_user"]) == pytest.approx((3.37452, 3.39087), abs=1e-5)
+    assert (found["conversion"]["p_value"], found["revenue_per_user"]["p_value"]) == pytest.approx(
+        (0.000111, 0.944), rel=0.01
+    )
+
+
+def test_customers_with_no_id_and_the_variant_in_segment():
+    result = pasted("analyze", shared("hillstrom"))
+    assert users(result) == {"No E-Mail": 21_306, "Mens E-Mail": 21_307, "Womens E-Mail": 21_387}
+    assert pair(metrics(result, "Mens E-Mail")["conversion"]) == pytest.approx((0.005726, 0.012531), abs=1e-6)
+    assert pair(metrics(result, "Womens E-Mail")["spend"]) == pytest.approx((0.652789, 1.07720), abs=1e-5)
+
+
+def test_stores_by_week_are_tested_by_store():
+    result = pasted("analyze", shared("fast_food"))
+    second, third = (metrics(result, variant)["sales_in_thousands"] for variant in "23")
+    assert (*pair(second), third["value"]) == pytest.approx((58.099, 47.329, 55.365), abs=1e-3)
+    assert (second["p_value"], third["p_value"]) == pytest.approx((0.00128, 0.426), rel=0.02)
+
+
+def test_a_click_is_a_time_that_is_not_empty():
+    result = cli_json("analyze", shared("shoefly"))
+    assert users(result) == {"A": 827, "B": 826}
+    clicked = metrics(result)["clicked"]
+    assert (*pair(clicked), clicked["p_value"]) == pytest.approx((0.374849, 0.308717, 0.00457), rel=2e-3)
+
+
+def test_students_in_randomised_schools():
+    passed = metrics(pasted("analyze", shared("schools")))["bagrut_status"]
+    assert pair(passed) == pytest.approx((0.21855, 0.26581), abs=1e-5)
+    assert passed["standard_error"] == pytest.approx(0.0479, rel=0.03)
+
+
+def test_a_file_of_impressions_for_each_policy():
+    assert sorted(pair(metrics(pasted("analyze", shared("open_bandit")))["ctr"])) == pytest.approx([0.0046, 0.0069])
+
+
+@pytest.mark.parametrize("name", ["practicum", "bidding", "asos", "upworthy"])
+def test_totals_are_recognised_and_no_command_is_offered(name):
+    message = refusal("analyze", shared(name))
+    assert "holds totals" in message and "--set" not in message
