@@ -146,7 +146,8 @@ def _find_variant(found: Diagnosis, tables: list[_Seen], config: Config) -> str:
         return names[0]
     else:
         found.give_up(
-            "No variant column, and none has two to five labels in like shares. Add one, or an assignments file."
+            "No variant column, and none has two to five labels in like shares. Name it in columns.variant, or add an"
+            " assignments file."
         )
     return ""
 
@@ -170,7 +171,8 @@ def _find_rest(found: Diagnosis, table: _Seen, variant: str, tables: list[_Seen]
             return
         else:
             problem = (
-                f"{table.label}: no user column, and none holds ids. If one person has several rows, add their id."
+                f"{table.label}: no user column, and none holds ids. If a person has several rows, add their id"
+                " or set columns.user_id."
             )
             found.propose(f"{problem} Below, each row is a user.", input__each_row_is_a_user="true")
     times = candidates.timestamps(table.free(variant, user or ""))

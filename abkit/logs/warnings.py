@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import PurePath
 
 from abkit.config.settings import Config, names
 from abkit.errors import listing, setting
@@ -16,7 +17,8 @@ _MONEY = f"{vocabulary.MONEY}|paid|payment|profit|income|earning|(^|_)(rev|usd|e
 
 def input_warnings(log: Log, config: Config, passed_over: Sequence[str]) -> list[str]:
     unread = [*passed_over, *(source.label for source in log.loaded.sources if source.inferred and not source.stored)]
-    found = [f"Not read, for an unknown type or no user column: {listing(unread, 5)}."] if unread else []
+    names_only = listing([PurePath(label).name for label in unread], 5)
+    found = [f"Not read, for an unknown type or no user column: {names_only}."] if unread else []
     return found if log.per_user else found + _unused_money(log, config) + _unknown_events(log, config)
 
 
