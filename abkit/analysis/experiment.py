@@ -44,7 +44,10 @@ def analyse(summary: Summary) -> Experiment:
     return Experiment(
         name=design.name,
         control=design.control,
-        variants=[Variant(name, users) for name, users in summary.users.items()],
+        variants=[
+            Variant(name, users, summary.units[name] if summary.design.clustered else None)
+            for name, users in summary.users.items()
+        ],
         metrics=rows,
         checks=checks,
         decisions=[decide(v, {row.name: row for row in rows if row.variant == v}, evidence) for v in design.treatments],
@@ -79,7 +82,9 @@ def _definition(summary: Summary, metric: Metric) -> Definition:
             f" {sample.catalogue:,} items."
         )
     role, query = summary.roles.of(metric.name), summary.queries.get(metric.name, "")
-    return Definition(metric.name, metric.label, text, metric.unit, metric.good, role, sides[0], sides[1], query)
+    return Definition(
+        metric.name, metric.label, text, metric.unit, metric.good, role, sides[0], sides[1], query, bool(metric.caps)
+    )
 
 
 def _served(summary: Summary) -> list[OfflineRow]:

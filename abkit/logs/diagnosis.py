@@ -204,7 +204,11 @@ def _find_events_or_unit(found: Diagnosis, table: _Seen, variant: str, user: str
     if events and (not has_variant or candidates.names_events(table.profiles[events[0]])):
         found.propose(f"{table.label}: no event column. {_could_be(table, events)}", columns__event=events[0])
         return True
-    if has_variant or any(key.startswith("input.variant_from") for key in found.settings):
+    if timed and "item_id" in table.roles:
+        found.give_up(
+            f"{table.label}: no event column, and none names events. Add one, or export a file for each event."
+        )
+    elif has_variant or any(key.startswith("input.variant_from") for key in found.settings):
         found.settings.pop("columns.user_id", None)
         found.propose(
             f"{table.label}: {user} has several rows for each of its {table.profiles[user].distinct:,} values, and no"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from abkit.clock import DAY
 from abkit.model.metric import Metric, Term
 from abkit.quoting import identifier, literal
 
@@ -61,10 +62,11 @@ def ratio_sql(metric: Metric, experiment: str | None) -> str:
     x, y = variables(metric, caps=[literal(cap) for cap in metric.caps])
     notes = "".join(
         f"-- {fact.name}: {' '.join((fact.shown or fact.sql or 'count(*)').split())} over {fact.over}\n"
-        if fact.daily
-        else f"-- {fact.name}: see user_facts\n"
+        if fact.daily or fact.sql
+        else f"-- {fact.name}: see {fact.over}\n"
         for fact in (term.fact for term in metric.terms)
     )
+    notes += f"-- Only users followed for {metric.follow_us / DAY:g} days count.\n" if metric.follow_us else ""
     more, rows = (
         (",\n    experiment", "") if experiment is None else ("", f"WHERE experiment = {literal(experiment)}\n")
     )

@@ -2,13 +2,14 @@
 
 from abkit.report import wording as say
 from abkit.results.analysis import Analysis, Experiment
-from abkit.results.weeks import LATE_ROWS
+from abkit.results.weeks import LATE_ROWS, OUT_OF_DATE
 
 
 def changes(experiment: Experiment, week_before: Analysis | None) -> list[str]:
     before = next((e for e in week_before.experiments if e.name == experiment.name), None) if week_before else None
+    stale = [check.message for check in experiment.checks if check.name in (LATE_ROWS, OUT_OF_DATE)]
     if not before:
-        return ["New this week."]
+        return ["New this week.", *stale]
     verdicts = {decision.variant: decision.label for decision in before.decisions}
     found = [
         f"{now.variant} went from {verdicts[now.variant].lower()} to {now.label.lower()}."
@@ -23,7 +24,7 @@ def changes(experiment: Experiment, week_before: Analysis | None) -> list[str]:
     found += [
         f"The check {c.name} now fails." for c in experiment.checks if c.status == "fail" and c.name not in failed
     ]
-    found += [check.message for check in experiment.checks if check.name == LATE_ROWS]
+    found += stale
     if added := sum(v.users for v in experiment.variants) - sum(v.users for v in before.variants):
         found.append(f"{added:+,} users.")
     return found or ["No change."]

@@ -14,7 +14,7 @@ def scorecard(analysis: Analysis, experiment: Experiment, variant: str) -> list[
     header = ["metric", experiment.control, variant, "lift", f"{say.level(1 - analysis.alpha)} interval", "reading"]
     return [header] + [
         [
-            entry.label + {"up": "", "down": " (lower is better)", "neither": " (no good direction)"}[entry.good],
+            f"{entry.label} ({', '.join(marks)})" if (marks := say.marks(entry)) else entry.label,
             *(say.value(value, entry.unit, analysis.currency) for value in row.values),
             say.lift(row.reading.lift) + ("*" if row.cuped else ""),
             say.lifts(row.reading.lift_interval),

@@ -1,5 +1,6 @@
 """The sections of an experiment's report, in their order. Every format is written from this one list."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -85,7 +86,13 @@ def _scorecard(analysis: Analysis, experiment: Experiment) -> Content:
     left_out = (
         [f"Left out, with reasons in the notes: {', '.join(experiment.left_out)}."] if experiment.left_out else []
     )
-    return Content(tables=tables, notes=[f"Decided by the {experiment.method}.{adjusted}", *left_out])
+    widened = " Primary and guardrail intervals allow for the number of variants." if len(tables) > 1 else ""
+    corrected = any(
+        row.reading.lift_interval and math.prod(row.reading.lift_interval) > 0 and not row.reading.significant
+        for row in experiment.metrics
+    )
+    family = " Readings of secondary metrics allow for their number, and intervals do not." if corrected else ""
+    return Content(tables=tables, notes=[f"Decided by the {experiment.method}.{adjusted}{widened}{family}", *left_out])
 
 
 def _alignment(_: Analysis, experiment: Experiment) -> Content:

@@ -18,7 +18,7 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
 def analysis_text(analysis: Analysis) -> str:
     lines = []
     for experiment in analysis.experiments:
-        lines.append(f"{experiment.name}: " + ", ".join(f"{v.name} {v.users:,} users" for v in experiment.variants))
+        lines.append(f"{experiment.name}: " + ", ".join(f"{v.name} {say.size(v)}" for v in experiment.variants))
         for content in (section.content(analysis, experiment) for section in SECTIONS if section.brief):
             for finding in content.findings:
                 lines.append(f"{finding.subject}: {finding.label.upper()}. {finding.text}")

@@ -2,7 +2,7 @@
 
 import math
 
-from abkit.results.analysis import Definition, Effect, Interval, Reading, Segment
+from abkit.results.analysis import Definition, Effect, Interval, Reading, Segment, Variant
 
 NONE = "n/a"
 SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}
@@ -92,3 +92,13 @@ def segment_finding(segment: Segment, alpha: float) -> str:
         return "Too few users to test whether the lifts differ."
     finding = "differ" if segment.adjusted_p_value <= alpha else "do not clearly differ"
     return f"The lifts {finding} (adjusted p {p_value(segment.adjusted_p_value)})."
+
+
+def marks(metric: Definition) -> list[str]:
+    """What a reader must know of a metric before its numbers."""
+    direction = {"up": [], "down": ["lower is better"], "neither": ["no good direction"]}[metric.good]
+    return direction + (["winsorised"] if metric.winsorised else [])
+
+
+def size(variant: Variant) -> str:
+    return f"{variant.users:,} users" + (f" in {variant.units:,} units" if variant.units else "")

@@ -53,8 +53,11 @@ class Check(Data, frozen=True):
 
 
 class Variant(Data, frozen=True):
+    """`units` counts the stores or households, where those were randomised."""
+
     name: str
     users: int
+    units: int | None = None
 
 
 class Effect(Data, frozen=True, kw_only=True):
@@ -130,6 +133,7 @@ class Definition(Data, frozen=True):
     numerator: str | None
     denominator: str | None
     sql: str
+    winsorised: bool = False
 
 
 class Risk(Data, frozen=True):

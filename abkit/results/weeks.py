@@ -1,5 +1,6 @@
 """Which result stands for a week, given what earlier runs stored. A final verdict stays final."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
@@ -9,7 +10,7 @@ from abkit.results.analysis import Analysis, Check, Decision, Experiment, Revisi
 
 # A running experiment is invalid once a day has lost more than this share of its rows.
 MAX_LOST = 0.01
-LATE_ROWS = "late_rows"
+LATE_ROWS, OUT_OF_DATE = "late_rows", "out_of_date"
 KEPT = "This is the final result from an earlier week, which stands because {}."
 
 # The usable rows that the logs hold now for an experiment, by UTC day.
@@ -61,11 +62,34 @@ def _kept(before: Experiment, cause: str) -> Experiment:
 
 def _unapplied(kept: Experiment, fresh: Experiment | None) -> Experiment:
     """Warn of rows, such as refunds, that came too late to be added to a result that can no longer be made again."""
-    days = fresh.rows_by_day if fresh and kept.rows_by_day else {}
-    late = sum(max(rows - kept.rows_by_day.get(day, 0), 0) for day, rows in days.items())
-    message = f"{late:,} late rows or refunds may change this result, but its old files are gone. Put them back."
+    late = _late_rows(kept, fresh)
+    message = f"Late rows or refunds ({late:,}) may change this result, but its old files are gone. Put them back."
     checks = [check for check in kept.checks if check.name != LATE_ROWS]
     return replace(kept, checks=[*checks, Check(LATE_ROWS, "warn", message)]) if late else kept
+
+
+def _late_rows(kept: Experiment, fresh: Experiment | None) -> int:
+    days = fresh.rows_by_day if fresh and kept.rows_by_day else {}
+    return sum(max(rows - kept.rows_by_day.get(day, 0), 0) for day, rows in days.items())
+
+
+def _out_of_date(stored: Analysis, fresh: Analysis) -> Analysis:
+    """A week that cannot be made again, with a warning on each result that lacks later rows or settings."""
+    experiments, now = [], {found.name: found for found in fresh.experiments}
+    for kept in stored.experiments:
+        own = now.get(kept.name)
+        late = _late_rows(kept, own) or (own and any(check.name == LATE_ROWS for check in own.checks))
+        lacks = [
+            *(["rows that came later"] if late else []),
+            *(["today's settings"] * (fresh.settings != stored.settings)),
+        ]
+        message = (
+            f"This result was kept because some of its rows are gone, and ignores {' and '.join(lacks)}. Put the files"
+            " back, or delete the week's folder."
+        )
+        checks = [check for check in kept.checks if check.name != OUT_OF_DATE]
+        experiments.append(replace(kept, checks=checks + [Check(OUT_OF_DATE, "warn", message)] * bool(lacks)))
+    return stored if experiments == stored.experiments else replace(stored, experiments=experiments)
 
 
 def _incomplete(experiment: Experiment, before: Experiment, days: list[str]) -> Experiment:
@@ -78,7 +102,9 @@ def _incomplete(experiment: Experiment, before: Experiment, days: list[str]) -> 
         checks=[*experiment.checks, Check("lost_rows", "fail", message)],
         decisions=[Decision(d.variant, "invalid", reason, next_step=step) for d in experiment.decisions],
         alignment=[],
-        rows_by_day=dict(sorted((experiment.rows_by_day | (before.rows_by_day or _at_least(before))).items())),
+        rows_by_day=dict(
+            sorted((Counter(experiment.rows_by_day) | Counter(before.rows_by_day or _at_least(before))).items())
+        ),
     )
 
 
@@ -97,7 +123,8 @@ def merge(stored: Analysis | None, fresh: Analysis, rows_now: RowsNow) -> tuple[
         if found.rows_by_day and not _is_carried(found, fresh)
     )
     if fresh.rows.read - fresh.rows.duplicate < stored.rows.read - stored.rows.duplicate or lost or thinned:
-        return stored, "kept, because the logs no longer hold all that it was made from. Delete its folder to redo it."
+        note = "kept, because the logs no longer hold all that it was made from. Delete its folder to redo it."
+        return _out_of_date(stored, fresh), note
     late = fresh.rows.read - stored.rows.read
     if not late and (fresh.experiments, fresh.not_analysed) == (stored.experiments, stored.not_analysed):
         return stored, None
@@ -125,5 +152,11 @@ def troubles(weeks: Mapping[str, Analysis]) -> list[str]:
         for experiment in latest.experiments
         for decision in experiment.decisions
         if decision.verdict == "invalid" and experiment.name not in over
+    ]
+    found += [
+        f"{experiment.name}: {check.message}"
+        for experiment in latest.experiments
+        for check in experiment.checks
+        if check.name == OUT_OF_DATE
     ]
     return found + [entry.reason for entry in latest.not_analysed if (entry.name, entry.last_day) not in idle]

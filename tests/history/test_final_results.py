@@ -116,7 +116,7 @@ def test_refunds_that_cannot_be_applied_to_a_kept_result_are_reported(logs):
     (logs / "week0.parquet").unlink()
     write(logs, refunds_csv=f"timestamp,user_id,revenue,order_id\n{day(23)} 10:00,u1,5,o1\n")
     cli("weekly", logs, "--set", ENDED)
-    assert all("1 late rows or refunds" in Path("reports", name).read_text() for name in ("index.html", "digest.md"))
+    assert all("Late rows or refunds (1)" in Path("reports", name).read_text() for name in ("index.html", "digest.md"))
 
 
 def test_weekly_analyses_only_the_weeks_that_changed(logs, monkeypatch):
@@ -131,3 +131,21 @@ def test_weekly_analyses_only_the_weeks_that_changed(logs, monkeypatch):
     write(logs, late_csv=f"timestamp,user_id,event\n{day(16)} 10:00,u1,click\n")
     assert cli("weekly", logs).stdout.count("1 late rows") == len(weeks) == 2
     assert cli("weekly", logs, "--primary", "conversion").stdout.count("updated") == 4
+
+
+@pytest.mark.parametrize("change", ["rows that came later", "today's settings"])
+def test_a_kept_week_says_what_it_ignores_on_every_rerun(logs, change):
+    cli("weekly", logs)
+    (logs / "week0.parquet").rename("away.parquet")
+    assert cli("weekly", logs, "--strict").exit_code == 0
+    flags = ["--primary", "conversion"] if "settings" in change else []
+    if not flags:
+        write(logs, late_csv=f"timestamp,user_id,event\n{day(9)} 10:00,u1,click\n")
+    for _ in range(2):
+        rerun = cli("weekly", logs, "--strict", *flags)
+        assert rerun.exit_code == 1 and f"ignores {change}" in rerun.output
+    assert "its rows are gone" in Path("reports/digest.md").read_text()
+    assert "its rows are gone" in Path("reports/index.html").read_text()
+    Path("away.parquet").rename(logs / "week0.parquet")
+    assert cli("weekly", logs, "--strict", *flags).exit_code == 0
+    assert "its rows are gone" not in Path("reports/index.html").read_text()

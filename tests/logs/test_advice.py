@@ -105,6 +105,12 @@ def test_events_with_only_a_weekday_are_refused_with_the_columns_name(simulated,
     assert "day holds values such as Friday" in refusal("analyze", logs)
 
 
+def test_a_log_of_items_with_no_event_column_is_not_advised_to_be_a_table_of_users(simulated, logs):
+    simulated.drop(columns="event").to_csv(logs / "log.csv", index=False)
+    message = refusal("analyze", logs)
+    assert "no event column" in message and "--set" not in message
+
+
 def test_exact_repeats_of_a_users_row_count_once(people):
     result = analyze(pd.concat([people, people.head(N // 4)]))
     assert pair(result, "converted") == rates(people)

@@ -33,6 +33,7 @@ def test_customers_with_no_id_and_the_variant_in_segment():
 
 def test_stores_by_week_are_tested_by_store():
     result = pasted("analyze", shared("fast_food"))
+    assert [variant["units"] for variant in result["experiments"][0]["variants"]] == [43, 47, 47]
     second, third = (metrics(result, variant)["sales_in_thousands"] for variant in "23")
     assert (*pair(second), third["value"]) == pytest.approx((58.099, 47.329, 55.365), abs=1e-3)
     assert (second["p_value"], third["p_value"]) == pytest.approx((0.00128, 0.426), rel=0.02)

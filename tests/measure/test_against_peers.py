@@ -9,7 +9,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from benchmarks.peers.with_pandas import RATIOS, per_user
-from tests.support import START, analyze, checks, cli_json, metrics, shared
+from tests.support import START, analyze, checks, cli, cli_json, metrics, shared
 
 
 @pytest.fixture(scope="module")
@@ -89,6 +89,14 @@ def test_custom_metrics_match_pandas(simulated):
         ]
     )
     assert 0 < found["p90"]["standard_error"] < 10
+
+
+def test_winsorising_is_marked_in_text_and_on_the_page(simulated, tmp_path):
+    simulated.to_parquet("log.parquet")
+    capped = ["--set", "statistics.winsorize.revenue_per_user=0.9"]
+    result = cli("analyze", "log.parquet", *capped, "--out", "a.md", "--out", "a.html")
+    assert all("Revenue per user (winsorised)" in text for text in (result.stdout, (tmp_path / "a.md").read_text()))
+    assert "<small>guardrail, winsorised</small>" in (tmp_path / "a.html").read_text()
 
 
 def test_winsorising_keeps_an_order_value_of_twenty(simulated):
