@@ -8,6 +8,9 @@ from abkit.logs.quantities import Quantities
 from abkit.logs.sources import Source
 from abkit.quoting import identifier, literal, literals
 
+# A vendor logs such a row by design, so it is counted but is no fault of the file.
+NO_CONSENT = "no id without consent"
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -26,6 +29,8 @@ def possible_faults(sources: Sequence[Source], labels: Labels, quantities: Quant
         if headers and (labels.total("time_text") or not labels.timed):
             faults.append(Fault("repeated header", f"typed_user_id IN ({literals(sorted(headers))})"))
         if labels.total("user_id") < labels.total("rows"):
+            if any("no_consent" in source.stored for source in sources):
+                faults.append(Fault(NO_CONSENT, "typed_user_id IS NULL AND no_consent"))
             faults.append(Fault("no user id", "typed_user_id IS NULL"))
     if "" in labels.filled:
         faults.append(Fault("no event name", "typed_event IS NULL"))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from abkit.config.settings import Config, names
 from abkit.engine.base import Engine, Row
 from abkit.errors import InputError, listing
-from abkit.logs import presets, vocabulary
+from abkit.logs import vocabulary
 from abkit.logs.projection import COUNTED_LABELS
 from abkit.names import key
 from abkit.quoting import case, literal
@@ -19,6 +19,7 @@ MAX_EXPERIMENTS = 500
 MAX_COMBINATIONS = 500_000
 MAX_LISTED_CHANGES = 10
 DEFAULT_EXPERIMENT = "experiment"
+PROMOTIONS = "view_promotion select_promotion promotion_viewed promotion_clicked promo_view promo_click"
 COUNTED = ("user_id", "time_us", "time_text", "item_id", "impression_id", "position", "event_id", "order_id", "revenue")
 
 
@@ -63,7 +64,9 @@ def _count_combinations(engine: Engine, column: Callable[[str], str]) -> tuple[l
     return [row[:3] + row[6:] for row in found], sql
 
 
-def settle_labels(engine: Engine, column: Callable[[str], str], config: Config, where: str) -> Labels:
+def settle_labels(
+    engine: Engine, column: Callable[[str], str], config: Config, where: str, vendor_events: dict[str, str]
+) -> Labels:
     found, clean = _count_combinations(engine, column)
     variants: dict[str | None, Counter[str]] = defaultdict(Counter)
     for _, experiment, variant, rows, *_ in found:
@@ -79,7 +82,7 @@ def settle_labels(engine: Engine, column: Callable[[str], str], config: Config, 
             " and variant. Check columns.experiment and columns.event."
         )
 
-    events = _events({row[0] for row in found} - {None}, config)
+    events = _events({row[0] for row in found} - {None}, config, vendor_events)
     spellings = _spellings(sum(variants.values(), Counter()), variants)
     filled: dict[str, Counter[str]] = defaultdict(Counter)
     for event, _, _, rows, *present in found:
@@ -107,18 +110,29 @@ def settle_labels(engine: Engine, column: Callable[[str], str], config: Config, 
     )
 
 
-def _events(found: set[str], config: Config) -> dict[str, str]:
+def _events(found: set[str], config: Config, vendor_events: dict[str, str]) -> dict[str, str]:
     """The event names that stand for another. An event that the config maps gets no guessed names."""
     given = {key(name): event for event, spelled in config.events.items() for name in names(spelled)}
-    usual = {name: vocabulary.usual_event(name) or presets.EVENT_NAMES.get(name) for name in found}
+    usual = {name: vocabulary.usual_event(name) or vendor_events.get(name) for name in found}
     if "impression" not in usual.values():
         usual |= {name: "impression" for name in found if vocabulary.is_among(name, vocabulary.VIEWS)}
+    usual |= dict.fromkeys(_beside_lists(usual, given))
     events = {}
     for name in sorted(found):
         guess = usual[name] if usual[name] not in config.events or key(name) == usual[name] else None
         if (event := given.get(key(name), guess)) and event != name:
             events[name] = event
     return events
+
+
+def _beside_lists(usual: dict[str, str | None], given: dict[str, str]) -> list[str]:
+    """The events of banners and other content, where the log has those of item lists. Their rates do not mix."""
+    kinds = {name: given.get(key(name), kind) for name, kind in usual.items()}
+    banners = [name for name in usual if vocabulary.is_among(name, PROMOTIONS)]
+    chosen = any(given.get(key(name)) == "impression" for name in banners)
+    lists = any(kind == "impression" and name not in banners for name, kind in kinds.items())
+    content = [name for name in usual if name == "select_content" and "select_item" in usual]
+    return content + (banners if lists and not chosen else [])
 
 
 def _spellings(rows: Counter[str], variants: dict[str | None, Counter[str]]) -> dict[str, str]:

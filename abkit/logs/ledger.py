@@ -8,6 +8,7 @@ from abkit.clock import NEVER, local
 from abkit.engine.base import Engine, Row
 from abkit.engine.files import query_sql
 from abkit.logs.duplicates import DUPLICATE
+from abkit.logs.faults import NO_CONSENT
 from abkit.logs.prepare import Log
 from abkit.logs.screen import PLAUSIBLE_DAYS, STRAY
 from abkit.model.design import Window
@@ -71,7 +72,7 @@ def account(
             file_rows[copy], sizes[copy] = file_rows[original], sizes[original]
             fates[DUPLICATE] += file_rows[original]
 
-    bad = [row for row in counted if row[2] and row[1] != DUPLICATE]
+    bad = [row for row in counted if row[2] and row[1] not in (DUPLICATE, NO_CONSENT)]
     examples = _examples(engine) if bad else {}
     examples |= {(s.id, UNPARSED): [f"line {line}" for line in s.unparsed_lines] for s in sources.values()}
     problems = [Problem(sources[s].file, fate, rows, examples.get((s, fate), [])) for s, fate, _, rows in bad]

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from abkit.config.settings import Config, names
 from abkit.errors import InputError
-from abkit.logs import presets, vocabulary
+from abkit.logs import vendors, vocabulary
 from abkit.logs.find import Found
 from abkit.names import key, plain_name
 from abkit.quoting import literal, literals
@@ -128,12 +128,12 @@ def _roles(table: Table, files: Sequence[Found], config: Config) -> tuple[Table,
     }
     table = replace(table, columns=table.columns | added)
 
-    inferred = []
-    preset = config.input.preset or presets.detect(table)
+    inferred: list[str] = []
+    preset = config.input.preset or vendors.detect(table)
     if preset and preset != "none":
-        table, filled = presets.apply(preset, table)
+        table, filled, notes = vendors.apply(preset, table, config)
         given = filled | given
-        inferred.append(f"Columns follow the {preset} preset.")
+        inferred += notes
     for role, named in config.columns.items():
         columns = [column for name in names(named) if name for column in find(table, name)[:1]]
         if columns or not named:

@@ -8,7 +8,8 @@ from typing import Literal
 from abkit.config.settings import Config
 from abkit.engine.base import Engine, Row
 from abkit.errors import InputError, listing
-from abkit.logs import duplicates
+from abkit.logs import duplicates, identities, vendors
+from abkit.logs.amounts import settle_amounts
 from abkit.logs.faults import possible_faults
 from abkit.logs.labels import Labels, settle_labels
 from abkit.logs.load import Loaded
@@ -60,7 +61,8 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
         return identifier(name) if name in stored else f"CAST(NULL AS {TYPES.get(name, 'VARCHAR')})"
 
     tidy(engine, stored)
-    labels = settle_labels(engine, column, config, where)
+    said = [line for source in loaded.sources for line in source.inferred]
+    labels = settle_labels(engine, column, config, where, vendors.event_names(said))
     if not labels.total("rows"):
         raise InputError(f"{where}: no rows could be read. Check the export.")
     if not labels.experiments:
@@ -81,13 +83,20 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
     if "device_id" in stored:
         relation = _stitch_devices(engine, column("user_id"))
         typed["user_id"] = f"coalesce({column('user_id')}, known_user, device_id)"
+    amounts = settle_amounts(engine, stored, typed, config)
+    relation += amounts.join
+    typed |= {"revenue": amounts.revenue, "currency": amounts.currency}
     refunds = labels.filled.get("refund", Counter())
     if refunds["order_id"] and refunds["user_id"] < refunds["rows"] and "user_id" in stored:
         relation += _join_buyers(engine, labels.event)
         typed["user_id"] = f"coalesce({typed['user_id']}, order_buyer)"
-    inferred = labels.inferred + quantities.inferred + [line for source in loaded.sources for line in source.inferred]
+    if "id_rank" in stored:
+        relation += f" LEFT JOIN {identities.link_ids(engine)} ON {typed['user_id']} = linked_id"
+        typed["user_id"] = f"coalesce(linked_user, {typed['user_id']})"
+        said.append(identities.NOTE)
+    inferred = labels.inferred + quantities.inferred + said + list(amounts.notes)
 
-    costly = quantities.costly or bool(labels.total("time_text")) or "device_id" in stored
+    costly = quantities.costly or bool(labels.total("time_text")) or bool(stored & {"device_id", "id_rank"})
     faults = possible_faults(sources, labels, quantities, row_units)
     screened = screen(engine, relation, typed, faults, costly, config)
     inferred += screened.inferred
@@ -125,7 +134,7 @@ def _typed_columns(
         "time_us": column("time_us") if labels.timed else "CAST(0 AS BIGINT)",
         "user_id": column("user_id"),
         "event": labels.event,
-        "event_name": labels.event_name,
+        "event_name": f"coalesce(logged_event, {labels.event_name})" if "logged_event" in stored else labels.event_name,
         "experiment": labels.experiment,
         "variant": labels.variant,
         **{name: column(name) for name in (*IDS, "position", "unit")},

@@ -8,13 +8,14 @@ from abkit.clock import DAY, NEVER, day_name
 from abkit.engine.base import Engine
 from abkit.engine.files import query_sql
 from abkit.logs.duplicates import DUPLICATE
+from abkit.logs.faults import NO_CONSENT
 from abkit.logs.ledger import UNPARSED
 from abkit.logs.prepare import Log
 from abkit.logs.screen import STRAY
 from abkit.model.summary import BadFile
 from abkit.results.analysis import Problem
 
-HARMLESS = (None, DUPLICATE, "repeated header")
+HARMLESS = (None, DUPLICATE, NO_CONSENT, "repeated header")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from abkit.config.settings import Config
 from abkit.engine.files import query_sql, unpivoted
 from abkit.measure.batch import Batch
 from abkit.measure.builtin import counts, linked_events
-from abkit.model.summary import FUNNEL, Bots, Points
+from abkit.model.summary import FUNNEL, MIN_UNASSIGNED_SHARE, Bots, Points, Unassigned
 from abkit.quoting import identifier, literals
 
 _TIME_NAME = r"(.*_)?(dt|date|time|datetime|timestamp|ts|at)"
@@ -27,6 +27,23 @@ def active_users(batch: Batch) -> dict[str, dict[tuple[str, int], Counter[str]]]
 def find_bots(batch: Batch) -> dict[str, Bots]:
     rows = batch.engine.rows(query_sql("bots"))
     return {name: Bots(int(limit), users, (odd or 0) / (events or 1)) for name, limit, users, odd, events in rows}
+
+
+def unassigned_ids(batch: Batch, reached: dict[str, dict[str, Counter[str]]]) -> dict[str, Unassigned]:
+    """For the experiments in which they have many of the outcomes. Only then is every row's user looked up."""
+    outcomes = FUNNEL[1:]
+
+    def count(rows: str) -> dict[str, Unassigned]:
+        found = batch.engine.rows(query_sql("unassigned_ids", rows=rows))
+        return {name: Unassigned(ids, dict(zip(outcomes, each, strict=True))) for name, ids, *each in found}
+
+    doubtful = [
+        name
+        for name, own in count(f"event IN ({literals(outcomes)})").items()
+        if name in reached
+        and any(n and n >= MIN_UNASSIGNED_SHARE * (n + reached[name][kind].total()) for kind, n in own.reached.items())
+    ]
+    return {name: own for name, own in count("true").items() if name in doubtful} if doubtful else {}
 
 
 def picture_points(batch: Batch) -> dict[str, dict[str, Points]]:

@@ -14,6 +14,8 @@ FUNNEL = ("impression", "click", "watch", "purchase")
 # Why `entries` excludes a user who was seen on both sides.
 CROSSOVERS = ("user in two variants", "user in two units", "unit in two variants")
 NO_VALUE = "(none)"
+# Where fewer of the ids with an outcome were never assigned, the result cannot be missing much.
+MIN_UNASSIGNED_SHARE = 0.1
 
 # Counts by variant and by a whole number, such as a day or a position.
 Points = dict[tuple[str, int], int]
@@ -108,6 +110,14 @@ class Bots:
 
 
 @dataclass(frozen=True)
+class Unassigned:
+    """The ids that were active during an experiment but entered none, and how many of them have each outcome."""
+
+    ids: int
+    reached: dict[str, int]
+
+
+@dataclass(frozen=True)
 class Diagnostics:
     """What the checks and pictures read. Days are counted from 1970, and most counts are by variant."""
 
@@ -126,6 +136,7 @@ class Diagnostics:
     residual_products: dict[str, dict[tuple[str, str], float]] = field(default_factory=dict)
     early_days: int = 0
     bots: Bots | None = None
+    unassigned: Unassigned | None = None
     bad_file: BadFile | None = None
     identical_rows: int = 0
     rows_by_day: dict[str, int] = field(default_factory=dict)

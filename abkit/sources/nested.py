@@ -1,8 +1,9 @@
 """JSON files, and nested columns in any file, as flat columns named by their path: `properties.item_id`."""
 
 import json
+import re
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from abkit.errors import InputError
+from abkit.names import key as name_key
 from abkit.quoting import literal, literals
 from abkit.sources import text
 from abkit.sources.delimited import cut_off
@@ -19,6 +21,13 @@ MAX_DEPTH = 20
 WHOLE_ROW = ""
 # Brackets that open far more often than the limit allows, with none closing: refused before a parser recurses on them.
 _TOO_DEEP = r"(?:[\[{][^\[\]{}]*){100}"
+# The columns and properties in which vendors' exports hold JSON as text.
+_JSON_PROPERTY = r".*properties|products"
+_JSON_COLUMNS = {
+    "anonymousid": r"(properties_?)?products",
+    "domainuserid": r"(contexts|unstruct_event)(_.*)?",
+    "userpseudoid": r"items|ecommerce|event_params|user_properties|privacy_info",
+}
 
 
 def open_json(path: Path, label: str, reader: Reader) -> Table:
@@ -52,7 +61,7 @@ def flatten(tables: Sequence[Table], connection: DuckDBPyConnection) -> tuple[Ta
 
     The rows are staged, since finding every property takes one pass and reading them another.
     """
-    table = tables[0]
+    table = _with_json_columns(tables[0])
     if all(column.kind != "nested" for column in table.columns.values()):
         return table, [0] * len(tables)
     staged = f"staged_{uuid.uuid4().hex}"
@@ -68,9 +77,23 @@ def flatten(tables: Sequence[Table], connection: DuckDBPyConnection) -> tuple[Ta
         connection.execute(f"DELETE {no_object}")
     columns = {name: Column(f"c{place}", column.kind) for place, (name, column) in enumerate(table.columns.items())}
     flat = replace(table, columns=columns, source=staged, path=None, options="", frame=None, numbered=True)
-    while nested := [name for name, column in flat.columns.items() if column.kind == "nested"]:
+    expanded: set[str] = set()
+    while nested := [name for name, cell in flat.columns.items() if cell.kind == "nested"]:
+        expanded.add(nested[0])
         flat = _expand(flat, nested[0], connection)
+        flat = _with_json_columns(flat, expanded)
     return flat, [broken.get(number, 0) for number in range(len(tables))]
+
+
+def _with_json_columns(table: Table, expanded: Collection[str] = ()) -> Table:
+    patterns = [_JSON_COLUMNS[name_key(name)] for name in table.columns if name_key(name) in _JSON_COLUMNS]
+    held = [
+        name
+        for name, column in table.columns.items()
+        if column.kind == "text" and table.frame is None and name not in expanded
+        if any(re.fullmatch(pattern, name, re.I) for pattern in patterns)
+    ]
+    return replace(table, columns=table.columns | {name: replace(table.columns[name], kind="nested") for name in held})
 
 
 def drop_staged(connection: DuckDBPyConnection) -> None:
@@ -104,7 +127,7 @@ def _expand(table: Table, name: str, connection: DuckDBPyConnection) -> Table:
         found = Column(value if not path and not isinstance(leaf, list) else f"{alias}[{place}]")
         if isinstance(leaf, list):
             columns |= _array(full, found.sql, leaf[0], source, connection)
-        elif path and path[-1].lower().endswith("properties") and leaf == "VARCHAR":
+        elif path and re.fullmatch(_JSON_PROPERTY, path[-1], re.I) and leaf in ("VARCHAR", "JSON"):
             columns[full] = replace(found, kind="nested")
         else:
             columns[full] = replace(found, kind="number") if leaf == "DOUBLE" else found
@@ -125,11 +148,31 @@ def _leaves(shape: Any, path: tuple[str, ...], table: Table) -> Iterator[tuple[t
         yield path, shape
 
 
+def _entities(name: str, entries: str, source: str, connection: DuckDBPyConnection) -> dict[str, Column]:
+    """Self-describing objects, as Snowplow has them: a list for each schema and key, named as its warehouses do."""
+    schema = "replace(regexp_extract(entry ->> '/schema', '^iglu:([^/]+/[^/]+)', 1), '/', '.')"
+    found = connection.execute(f"""
+        SELECT DISTINCT {schema}, unnest(json_keys(entry, '/data'))
+        FROM (SELECT unnest({entries}) AS entry FROM {source}) ORDER BY ALL LIMIT {MAX_COLUMNS + 1}
+    """).fetchall()
+    return {
+        f"{name}.{kind.replace('.', '_')}.{key}": Column(
+            f"list_transform(list_filter({entries}, lambda entry: {schema} = {literal(kind)}),"
+            f" lambda entry: entry ->> {literal('/data/' + key)})",
+            "list",
+        )
+        for kind, key in found
+        if kind
+    }
+
+
 def _array(name: str, value: str, shape: Any, source: str, connection: DuckDBPyConnection) -> dict[str, Column]:
     """An array of values is a list, an array of objects is a list per key, and key-value pairs are columns."""
     if not isinstance(shape, dict):
         return {name: Column(f"json_extract_string({value}, '$[*]')", "list")}
     entries = f"json_extract({value}, '$[*]')"
+    if set(shape) == {"schema", "data"} and isinstance(shape["data"], dict):
+        return _entities(name, entries, source, connection)
     if set(shape) != {"key", "value"}:
         each = {key: literal("/" + key) for key, inner in shape.items() if isinstance(inner, str)}
         return {

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from abkit.analysis.checks import effect, logging, split, users
+from abkit.analysis.checks import effect, identity, logging, split, users
 from abkit.model.summary import Summary
 from abkit.results.analysis import Check, MetricRow
 
@@ -12,6 +12,7 @@ CHECKS: tuple[Callable[[Summary, Sequence[MetricRow]], Check | None], ...] = (
     split.changing_split,
     split.sample_ratio_by_segment,
     users.crossover,
+    identity.unjoined_ids,
     users.other_variants,
     users.units,
     users.empty_cells,

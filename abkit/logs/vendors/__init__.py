@@ -1,0 +1,43 @@
+"""The exports of analytics vendors: which one a table is, and how its rows are read."""
+
+from collections.abc import Iterable
+
+from abkit.config.settings import Config
+from abkit.logs.vendors import amplitude, ga4, mixpanel, posthog, segment, snowplow
+from abkit.logs.vendors.export import Export, Preset
+from abkit.logs.vendors.fields import Fields
+from abkit.sources.roles import find
+from abkit.sources.table import Table
+
+PRESETS: dict[str, Preset] = {
+    "ga4": ga4.PRESET,
+    "segment": segment.PRESET,
+    "snowplow": snowplow.PRESET,
+    "amplitude": amplitude.PRESET,
+    "posthog": posthog.PRESET,
+    "mixpanel": mixpanel.PRESET,
+}
+_FOLLOWS = "Columns follow the {} preset."
+
+
+def detect(table: Table) -> str | None:
+    for name, preset in PRESETS.items():
+        if any(all(find(table, column) for column in mark.split()) for mark in preset.marks):
+            return name
+    return None
+
+
+def apply(name: str, table: Table, config: Config) -> tuple[Export, dict[str, list[str]], list[str]]:
+    """The table as the vendor means it, the columns of every role (none for some), and what the user should know."""
+    preset = PRESETS[name]
+    fields = Fields(table, config, preset)
+    preset.read(fields)
+    export, roles = fields.finish()
+    return export, roles, [_FOLLOWS.format(name), *fields.notes]
+
+
+def event_names(inferred: Iterable[str]) -> dict[str, str]:
+    """The vendors' own names for events, for the presets that `apply` said it followed."""
+    said = set(inferred)
+    used = [preset for name, preset in PRESETS.items() if _FOLLOWS.format(name) in said]
+    return {name: event for preset in used for name, event in preset.events.items()}
