@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from abkit.config.settings import Config, names
 from abkit.errors import InputError, NotUnderstood
-from abkit.logs import presets, times, vocabulary
+from abkit.logs import times, vendors, vocabulary
 from abkit.logs.find import Found
 from abkit.logs.times import Profiles
 from abkit.logs.totals import base_of_totals
@@ -197,12 +197,12 @@ def _roles(table: Table, files: Sequence[Found], config: Config) -> tuple[Table,
     }
     table = replace(table, columns=table.columns | added)
 
-    inferred = []
-    preset = config.input.preset or presets.detect(table)
+    inferred: list[str] = []
+    preset = config.input.preset or vendors.detect(table)
     if preset and preset != "none":
-        table, filled = presets.apply(preset, table)
+        table, filled, notes = vendors.apply(preset, table, config)
         given = filled | given
-        inferred.append(f"Columns follow the {preset} preset.")
+        inferred += notes
     for role, named in config.columns.items():
         columns = [column for name in names(named) if name for column in find(table, name)[:1]]
         if columns or not named:
