@@ -391,7 +391,7 @@ def test_stored_database_gives_the_same_result_again():
 def test_spark_joins_ids_and_nets_refunds():
     refund = segment_row(6, "b", "Order Refunded", "ann", order_id="o1", total=13.75)
     save_warehouse([*segment_entries(), segment_order(revenue=22.5, total=27.5), refund], "parquet")
-    save([ga4_purchase(7, None, "USD", 1.0) | {"user_pseudo_id": "ann"}, ga4_row(1, None, "page_view")], "ga4.json")
+    save([ga4_purchase(7, 1.0, "USD", 1.0) | {"user_pseudo_id": "ann"}, ga4_row(1, None, "page_view")], "ga4.json")
     flat = [as_pipeline(mixpanel_row(7, "c", "Purchase", user)) for user in (None, "ann")]
     save(
         [{name: cell for name, cell in row.items() if name != "properties"} | {"revenue": 2} for row in flat],
