@@ -39,7 +39,7 @@ def shop(
         "impression", user, at, item_id=np.tile([0, 100, 200], len(visitor)) + rng.integers(100, size=len(user))
     )
     clicked = shown[rng.random(len(user)) < appetite[user] * lift(ctr, user, at)]
-    when = rng.integers(entered, days * DAY - 60)
+    when = rng.integers(entered, np.maximum(entered + 1, days * DAY - 60))
     buyers = np.flatnonzero(rng.random(users) < buy * lift(sales, np.arange(users), when))
     orders = {"revenue": rng.lognormal(3, 0.6, len(buyers)).round(2), "order_id": [f"o{n}" for n in buyers]}
     log = pd.concat(

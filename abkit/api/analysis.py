@@ -126,7 +126,7 @@ def analyse_logs(
         settings=_shown_settings(config),
         version=VERSION,
         not_analysed=not_analysed,
-        warnings=input_warnings(log, config, space.passed_over),
+        warnings=input_warnings(space.engine, log, config, space.passed_over, books.ledger.duplicate > 0),
     )
 
 

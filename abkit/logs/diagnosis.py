@@ -10,7 +10,7 @@ from abkit.errors import NeedsSetting, listing
 from abkit.logs import candidates, vocabulary
 from abkit.logs.find import Found
 from abkit.logs.load import open_groups, profiles_of
-from abkit.logs.mapping import TOTALS_ADVICE, USER_ROLES, Roles, named_event, read_roles, stem
+from abkit.logs.mapping import TOTALS_ADVICE, USER_ROLES, Roles, may_be_totals, named_event, read_roles, stem
 from abkit.logs.totals import base_of_totals
 from abkit.sources.formats import reading
 from abkit.sources.nested import flatten
@@ -80,7 +80,7 @@ def diagnose(engine: Engine, files: Sequence[Found], config: Config) -> Diagnosi
                 best = [*judge({name: columns[name] for name in tie.choices if name in columns}), *tie.choices][0]
                 found.propose(str(tie), **{tie.key.replace(".", "__"): best})
                 continue
-            totals = None if roles.keys() & {"user_id", "device_id", "unit"} else base_of_totals(flat, profiles)
+            totals = base_of_totals(flat, profiles) if may_be_totals(roles, config) else None
         event = named_event(own[0], config, flat.part)
         event = None if event and vocabulary.usual_event(event) == "assignment" else event
         tables.append(_Seen(label, flat.part, own, roles, columns, event, totals, flat.optional))
@@ -158,11 +158,12 @@ def _find_rest(found: Diagnosis, table: _Seen, variant: str, tables: list[_Seen]
     if not user and not alone:
         ids = candidates.ids(free)
         others = [other for other in tables if frozenset(other.profiles) != frozenset(table.profiles)]
+        known = any("user_id" in other.roles for other in others)
         if ids:
             user = ids[0]
             if has_events or others or not _repeats(table.profiles[user]) or candidates.events(free):
                 found.propose(f"{table.label}: no user column. {_could_be(table, ids)}", columns__user_id=user)
-        elif others and not has_events and variant not in table.profiles and "variant" not in table.roles:
+        elif others and variant not in table.profiles and "variant" not in table.roles and (not has_events or known):
             for file in table.files if not table.optional else ():
                 found.propose(
                     f"{table.label}: no user column, so it is left out below.",

@@ -22,7 +22,9 @@ Shape = Literal["events", "users", "profiles"]
 Roles = dict[str, list[str]]
 
 PAID = "whether paid"
-TOTALS_ADVICE = "abkit needs a row for each user or event: export those."
+TOTALS_ADVICE = (
+    "abkit needs a row for each user or event: export those. If each row was randomised, name it in columns.unit."
+)
 USER_ROLES = ("user_id", "variant", "experiment", "timestamp", "unit", "currency")
 CALENDAR = {"date", "dt", "ds", "day", "month", "year", "hour", "week", "eventdate"}
 # An extra column with a name that the views use beside it gets the suffix _column. A test tries every word in sql/.
@@ -131,7 +133,7 @@ def map_table(
     has_user = "user_id" in roles or "device_id" in roles
     if not has_user and table.optional and not (config.input.each_row_is_a_user and "variant" in roles):
         return None
-    if not has_user and "unit" not in roles and (base := base_of_totals(table, profiles)):
+    if may_be_totals(roles, config) and (base := base_of_totals(table, profiles)):
         raise NotUnderstood(
             f"{table.label}: holds totals (each row counts {base}), not users or events. {TOTALS_ADVICE}"
         )
@@ -162,12 +164,17 @@ def map_table(
     return Mapping(table, shape, roles, _extras(table, roles), event, inferred)
 
 
+def may_be_totals(roles: Roles, config: Config) -> bool:
+    """A bare `id` may be the number of a row."""
+    guessed = "user_id" not in config.columns and [*map(key, roles.get("user_id", ()))] == ["id"]
+    return not roles.keys() & {"device_id", "unit"} and ("user_id" not in roles or guessed)
+
+
 def _holds_payments(roles: Roles, event: str) -> bool:
-    """A price or a value describes an item; nobody paid it."""
+    """Nobody paid the price or value of an item, or the amounts of a table with a name such as coupons."""
     amount = plain_name(roles.get("revenue", ["value"])[0])
-    return (
-        event != "impression" and "purchase" not in roles and amount.rpartition("_")[2] != "value" and amount != "price"
-    )
+    named = all(vocabulary.is_among(word, vocabulary.PAYMENTS) for word in event.split("_"))
+    return named and "purchase" not in roles and amount.rpartition("_")[2] != "value" and amount != "price"
 
 
 def _as_purchases(table: Table, roles: Roles, otherwise: str) -> Table:
@@ -227,6 +234,8 @@ def _shape(table: Table, found: Found, roles: dict[str, list[str]], config: Conf
     words = _name_words(table.part or stem(found))
     if not timed or any(vocabulary.is_among(word, vocabulary.PROFILES) for word in words[-1:]):
         return "profiles", None
+    if roles.keys() & {"revenue", "order_id"} and any(vocabulary.is_among(word, vocabulary.RETURNS) for word in words):
+        return "events", "refund"
     return "events", "_".join(words) or "activity"
 
 

@@ -3,7 +3,7 @@
 import math
 
 from abkit.logs.times import Profiles
-from abkit.names import plain_name
+from abkit.names import key, plain_name
 from abkit.sources.table import Table
 
 PEOPLE = {"users", "visitors", "uniques", "participants", "recipients", "customers", "players", "reach", "sample", "n"}
@@ -11,7 +11,7 @@ EXPOSURES = {"impression", "impressions", "sessions", "visits", "pageviews", "vi
 SPREADS = {"sd", "std", "stddev", "stdev", "variance", "var"}
 # No one user has this many impressions or sessions, on average, in a table with so few rows.
 MANY, FEW_ROWS = 300, 2000
-FEW_CELLS = 24
+FEW_CELLS, FEW_COLUMNS = 24, 30
 
 
 def base_of_totals(table: Table, profiles: Profiles) -> str | None:
@@ -33,13 +33,14 @@ def base_of_totals(table: Table, profiles: Profiles) -> str | None:
 
 
 def _count_of_cells(table: Table, profiles: Profiles) -> str | None:
-    """A contingency table has a row for each combination of its labels, and one column of counts."""
-    if not 3 <= len(table.columns) <= 4:
+    """Totals have a row for each combination of their labels: of days and variants, or in a contingency table."""
+    found = profiles(list(table.columns)) if 3 <= len(table.columns) <= FEW_COLUMNS else {}
+    counts = [
+        name for name, own in found.items() if own.numbers >= 0.9 and own.whole and own.mean >= 10 and key(name) != "id"
+    ]
+    labels = [own for own in found.values() if own.numbers < 0.9 and own.distinct > 1]
+    if not counts or len(labels) < 2:
         return None
-    found = profiles(list(table.columns))
-    counts = [name for name, own in found.items() if own.numbers >= 0.9 and own.whole and own.mean >= 10]
-    labels = [own for name, own in found.items() if name not in counts]
-    if len(counts) != 1 or len(labels) < 2 or any(own.distinct < 2 for own in labels):
-        return None
-    cells = math.prod(own.distinct for own in labels)
-    return counts[0] if cells == labels[0].rows <= FEW_CELLS else None
+    rows, cells = labels[0].rows, math.prod(own.distinct for own in labels)
+    daily = any(own.dates >= 0.9 for own in labels) and 0.9 * cells <= rows <= min(cells, FEW_ROWS)
+    return max(counts, key=lambda name: found[name].mean) if daily or cells == rows <= FEW_CELLS else None

@@ -100,6 +100,13 @@ ENTRY_TIME = (
 JUNK_VARIANTS = "undefined unknown unassigned not_assigned not_set nil error invalid object_object"
 # The columns of a per-user table that hold amounts.
 MONEY = "revenue|gmv|spend|spent|sales|amount"
+# A table of amounts holds payments if its name has only these words, and refunds if it has one of `RETURNS`.
+PAYMENTS = (
+    "activity activities user customer daily data dataset log event export table sheet frame dataframe file part csv"
+    " ab test experiment result raw all new final copy payment paid spend spending spent revenue billing charge invoice"
+    " receipt checkout booking donation subscription money amount gmv"
+)
+RETURNS = "return returned cancellation"
 PROFILES = "user profile customer member visitor player attribute"
 CONTROLS = "control ctrl baseline holdout control_group a group_a variant_a 0 off false default original old current c"
 # A control's name if no variant has one of those above: alone, or as a word of the name.

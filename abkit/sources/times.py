@@ -17,6 +17,8 @@ _CLOCK = (
 )
 # The abbreviation of a zone after a time. The engine would take some for other zones, and refuse the rest.
 _ZONE = "[0-9Mm] ([A-Z]{2,4}T|MSK|WIB|WITA)$"
+# As Unix's date and Java write it: Fri Mar 08 01:59:40 CEST 2024.
+_YEAR_LAST = "( [0-9]{1,2}:[0-9]{2}:[0-9]{2}( [AP]M)?( [A-Z]{3,5}| [-+][0-9]{4})?) ([0-9]{4})$"
 _SPREADSHEET_DAYS = (20_000, 80_000)
 _SPREADSHEET_1970 = 25_569
 
@@ -73,7 +75,11 @@ def _likely_orders(rows: Rows, relation: str, first: str, second: str) -> list[s
 
 def odd_time(rows: Rows, relation: str, column: str, order: str | None, zone: str, where: str) -> str:
     """SQL for the times in a text column that need the whole column to be read right."""
-    value, real = f"lower({column})", f"TRY_CAST({column} AS DOUBLE)"
+    real = f"TRY_CAST({column} AS DOUBLE)"
+    if rows(f"SELECT 1 FROM {relation} WHERE regexp_matches({column}, {literal(_YEAR_LAST)}) LIMIT 1"):
+        year, clock = (f"regexp_extract({column}, {literal(_YEAR_LAST)}, {n})" for n in (4, 1))
+        column = f"(regexp_replace({column}, {literal(_YEAR_LAST)}, '') || rtrim(' ' || {year}) || {clock})"
+    value = f"lower({column})"
     named = f"regexp_extract({column}, {literal(_ZONE)}, 1)"
     found = [name for (name,) in rows(f"SELECT DISTINCT {named} FROM {relation} WHERE {named} <> '' LIMIT 100")]
     for name, offset in abbreviation_offsets(found, zone, where).items() if found else ():

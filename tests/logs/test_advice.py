@@ -74,6 +74,57 @@ def test_money_in_a_table_with_no_event_column_is_revenue(people, logs):
     assert tuple(value / 10 for value in pair(result, "revenue_per_user")) == rates(people)
 
 
+@pytest.fixture
+def orders(people, logs):
+    """Each buyer's one order of 10, beside the assignments."""
+    people.drop(columns="converted").assign(timestamp="2026-01-05").to_csv(logs / "assignments.csv", index=False)
+    buyers = people.user_id[people.converted == 1]
+    found = pd.DataFrame({"order_id": "o" + buyers, "user_id": buyers, "created_at": "2026-01-06 10:00", "amount": 10})
+    found.to_csv(logs / "orders.csv", index=False)
+    return found
+
+
+def test_amounts_in_a_table_of_coupons_are_no_purchases(people, orders, logs):
+    people[["user_id"]].assign(created_at="2026-01-06", amount=5).to_csv(logs / "coupons_issued.csv", index=False)
+    result = analyze(logs)
+    assert pair(result, "conversion") == rates(people) and "coupons_issued have amounts" in result["warnings"][0]
+
+
+def test_a_table_of_returns_holds_refunds(orders, logs):
+    orders.assign(created_at="2026-01-06 11:00").to_csv(logs / "returns.csv", index=False)
+    assert pair(analyze(logs), "revenue_per_user") == (0, 0)
+
+
+def test_lines_of_an_order_are_noticed_and_the_advice_sums_them(people, orders, logs):
+    pd.concat(orders.assign(product_name=name) for name in "xy").to_csv(logs / "orders.csv", index=False)
+    assert analyze(logs)["warnings"][0].endswith("add --set columns.item_id=product_name.")
+    result = cli_json("analyze", logs, "--set", "columns.item_id=product_name")
+    assert tuple(value / 20 for value in pair(result, "revenue_per_user")) == rates(people) and not result["warnings"]
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "words"),
+    [
+        ("status", ["paid", "Cancelled"], "whose status is Cancelled"),
+        ("refund_amount", [0, 4.5], "whose refund_amount is set"),
+        ("is_cancelled", [False, True], "whose is_cancelled is set"),
+    ],
+)
+def test_orders_that_were_not_paid_in_full_are_noticed(column, values, words, orders, logs):
+    orders.assign(**{column: np.resize(values, len(orders))}).to_csv(logs / "orders.csv", index=False)
+    assert words in analyze(logs)["warnings"][0]
+
+
+def test_a_number_that_only_purchases_have_is_offered_as_revenue(simulated):
+    log = simulated[simulated.event != "refund"].rename(columns={"revenue": "details"})
+    assert analyze(log)["warnings"][0].endswith("add --set columns.revenue=details.")
+
+
+def test_a_calendar_beside_the_logs_is_left_out_by_the_advice(people, orders, logs):
+    write(logs, calendar_csv="name,regions,start_dt,finish_dt\nSpring,EU,2026-01-01,2026-01-09\n")
+    assert pair(pasted("analyze", logs), "conversion") == rates(people)
+
+
 def test_the_only_column_of_times_is_the_timestamp(simulated, expected):
     assert pair(analyze(simulated.rename(columns={"timestamp": "happened"})), "ctr") == pair(expected, "ctr")
 
@@ -133,6 +184,9 @@ def test_several_rows_a_unit_are_not_independent(logs):
     [
         "date,group,visitors,conversions\n"
         + "".join(f"2026-01-{d},{g},1000,30\n" for d in range(10, 30) for g in "ab"),
+        "id,date,variant,users,orders\n"
+        + "".join(f"{n},2026-01-{10 + n // 2},{'ab'[n % 2]},900,9\n" for n in range(40)),
+        "Date,Group,Traffic,Leads\n" + "".join(f"2026-01-{d},{g},1000,30\n" for d in range(10, 30) for g in "ab"),
         "headline,reaction,rate\nA,click,14\nA,none,986\nB,click,8\nB,none,992\n",
     ],
 )
@@ -169,6 +223,14 @@ def test_abbreviations_of_time_zones(abbreviation, hour, people, logs):
     in_zone(people, abbreviation).to_csv(logs / "log.csv", index=False)
     query = "SELECT count(*), hour(min(timestamp)) FROM events"
     assert cli("sql", logs, "--query", query).stdout.split()[-1].split(",") == [str(N), str(hour)]
+
+
+@pytest.mark.parametrize(
+    "time", ["Sun Jul 05 02:00:00 CEST 2026", "Sun Jul  5 00:00:00 2026", "Sun Jul 05 01:00:00 +0100 2026"]
+)
+def test_times_that_end_with_their_year(time, people, logs):
+    people.drop(columns="converted").assign(timestamp=time, event="impression").to_csv(logs / "log.csv", index=False)
+    assert "2026-07-05 00:00:00" in cli("sql", logs, "--query", "SELECT min(timestamp) FROM events").stdout
 
 
 def test_an_abbreviation_with_several_meanings_needs_the_time_zone(people, logs):
