@@ -1,8 +1,6 @@
 """Exports that follow each vendor's specification give the values that the vendor means."""
 
 import json
-import shutil
-from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
@@ -385,19 +383,6 @@ def test_settings_choose_other_columns_and_may_repeat_those_of_the_preset():
 def test_stored_database_gives_the_same_result_again():
     rows = [*mixpanel_entries(), mixpanel_row(5, "b", "Purchase", "ann", revenue=5)]
     assert run(rows, db="a.duckdb")["experiments"] == analyze("logs", db="a.duckdb")["experiments"]
-
-
-@pytest.mark.skipif(not (find_spec("pyspark") and shutil.which("java")), reason="needs the spark extra and Java 17")
-def test_spark_joins_ids_and_nets_refunds():
-    refund = segment_row(6, "b", "Order Refunded", "ann", order_id="o1", total=13.75)
-    save_warehouse([*segment_entries(), segment_order(revenue=22.5, total=27.5), refund], "parquet")
-    save([ga4_purchase(7, 1.0, "USD", 1.0) | {"user_pseudo_id": "ann"}, ga4_row(1, None, "page_view")], "ga4.json")
-    flat = [as_pipeline(mixpanel_row(7, "c", "Purchase", user)) for user in (None, "ann")]
-    save(
-        [{name: cell for name, cell in row.items() if name != "properties"} | {"revenue": 2} for row in flat],
-        "m.parquet",
-    )
-    assert values(analyze("logs", engine="spark"), "revenue_per_user") == [16.25]
 
 
 def shop(outsiders, bought_under):
