@@ -147,7 +147,7 @@ def _load_group(
         described: dict[str, Any] = {"unparsed": unparsed + lost.rows, "unparsed_lines": lost.lines}
         if mapping:
             described |= {"shape": mapping.shape, "roles": mapping.roles, "inferred": mapping.inferred}
-            described |= {"found": list(flat.columns), "stored": list(stored)}
+            described |= {"found": list(flat.columns), "stored": list(stored), "preset": mapping.table.preset}
         elif flat.columns:
             described["inferred"] = [f"{source.label} is not read: it has no user column."]
         sources.append(msgspec.structs.replace(source, **described))

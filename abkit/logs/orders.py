@@ -6,8 +6,7 @@ from abkit.engine.base import Engine
 from abkit.engine.files import query_sql
 from abkit.errors import listing, setting
 from abkit.logs.prepare import Log
-from abkit.logs.projection import EXTRA
-from abkit.quoting import identifier
+from abkit.logs.projection import extra_column
 
 _PURCHASES = "FROM log_rows WHERE event = 'purchase' AND problem IS NULL"
 _UNPAID = "cancel|refund|return|fail|declin|void|reject|unpaid|expired|chargeback|abandon"
@@ -24,7 +23,7 @@ def order_warnings(engine: Engine, log: Log, has_duplicates: bool, seek_amounts:
 def _unpaid(engine: Engine, log: Log) -> list[str]:
     found = []
     for name, kind in log.extras.items():
-        column = identifier(EXTRA + name)
+        column = extra_column(name)
         if kind == "text" and re.search("(^|_)(status|state)$", name):
             unpaid = f"{_PURCHASES} AND regexp_matches(lower({column}), '{_UNPAID}')"
             rows = engine.rows(f"SELECT {column}, count(*) {unpaid} GROUP BY 1 ORDER BY 1 LIMIT 20")
@@ -44,9 +43,7 @@ def _unpaid(engine: Engine, log: Log) -> list[str]:
 
 def _lines(engine: Engine, log: Log) -> list[str]:
     product = next((name for name in log.extras if re.search("product|item|sku|article|line", name)), None)
-    [(orders,)] = engine.rows(
-        query_sql("orders_with_lines", product=identifier(EXTRA + product if product else "item_id"))
-    )
+    [(orders,)] = engine.rows(query_sql("orders_with_lines", product=extra_column(product) if product else "item_id"))
     advice = setting("columns.item_id", product) if product else setting("columns.order_id", "")
     message = f"Rows with one order_id count once, but they differ in {orders:,} orders."
     return [f"{message} If they are lines of the order, add {advice}."] if orders else []
@@ -57,7 +54,7 @@ def _amounts(engine: Engine, log: Log) -> list[str]:
     numbers = [name for name, kind in log.extras.items() if kind in ("integer", "number")]
     if not numbers:
         return []
-    counts = ", ".join(f"count({identifier(EXTRA + name)})" for name in numbers)
+    counts = ", ".join(f"count({extra_column(name)})" for name in numbers)
     rows = {
         bool(row[0]): row[1:]
         for row in engine.rows(f"SELECT event = 'purchase', {counts} FROM log_rows WHERE problem IS NULL GROUP BY 1")

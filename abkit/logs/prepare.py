@@ -63,7 +63,7 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
 
     tidy(engine, stored)
     said = [line for source in loaded.sources for line in source.inferred]
-    labels = settle_labels(engine, column, config, where, vendors.event_names(said))
+    labels = settle_labels(engine, column, config, where, vendors.event_names({source.preset for source in sources}))
     if not labels.total("rows"):
         raise InputError(f"{where}: no rows could be read. Check the export.")
     if not labels.experiments:

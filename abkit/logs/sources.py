@@ -31,6 +31,7 @@ class Source(msgspec.Struct, frozen=True):
     found: list[str] = []
     stored: list[str] = []
     inferred: list[str] = []
+    preset: str = ""
     unparsed: int = 0
     unparsed_lines: list[int] = []
 

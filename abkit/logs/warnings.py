@@ -18,7 +18,10 @@ _MONEY = f"{vocabulary.MONEY}|paid|payment|profit|income|earning|(^|_)(rev|usd|e
 _STEPS = "cart|basket|checkout|view|wish|select|shipping|payment_info|click|item|product|activity|profile"
 # Events that vendors define, and that are no outcome.
 _PLAIN = "identify alias create_alias set group page page_view page_ping page_leave screen screen_view session_start"
-_PLAIN += " session_end first_visit first_open user_engagement scroll autocapture transaction_item login"
+_PLAIN += (
+    " session_end first_visit first_open user_engagement scroll autocapture transaction_item login flags_evaluated"
+)
+_PLAIN += " outbound_click feature_flag_called_outside_an_experiment exposure_outside_an_experiment"
 
 
 def input_warnings(

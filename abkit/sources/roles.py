@@ -23,6 +23,11 @@ def find(table: Table, name: str) -> list[str]:
     ]
 
 
+def _of_product(column: str) -> bool:
+    """A product's variant is its colour or size."""
+    return any(key(part).removesuffix("s") in ("product", "item") for part in column.split(".")[:-1])
+
+
 def match_roles(
     table: Table, vocabulary: Vocabulary, given: Mapping[str, list[str]], fix: str = "Rename one."
 ) -> dict[str, list[str]]:
@@ -39,7 +44,9 @@ def match_roles(
             # A bare `id` or `name` deep in a property belongs to that property.
             specific = wanted - {"id", "name", "type", "value", "date", "time", "version", "group", "index"}
             found = [column for column in whole if whole[column] in wanted and column not in taken] or [
-                column for column in leaf if leaf[column] in specific and column not in taken
+                column
+                for column in leaf
+                if leaf[column] in specific and column not in taken and not (role == "variant" and _of_product(column))
             ]
             if len(found) > 1:
                 message = f"{table.label}: {listing(found)} could each be the {role}. {fix.format(role=role)}"

@@ -43,6 +43,7 @@ class Table:
     options: str = ""
     part: str = ""
     optional: bool = False
+    preset: str = ""
     title_lines: int = 0
     frame: Any = None
     numbered: bool = False

@@ -125,6 +125,14 @@ def test_a_calendar_beside_the_logs_is_left_out_by_the_advice(people, orders, lo
     assert pair(pasted("analyze", logs), "conversion") == rates(people)
 
 
+def test_a_products_own_variant_is_not_the_experiments(people, logs):
+    people.drop(columns="converted").assign(timestamp="2026-01-05").to_csv(logs / "assignments.csv", index=False)
+    bought = people[people.converted == 1][["user_id"]].assign(timestamp="2026-01-06", event="purchase")
+    bought["product"] = [{"variant": "red", "sku": "s1"}] * len(bought)
+    bought.to_json(logs / "shop.jsonl", orient="records", lines=True)
+    assert pair(analyze(logs), "conversion") == rates(people)
+
+
 def test_the_only_column_of_times_is_the_timestamp(simulated, expected):
     assert pair(analyze(simulated.rename(columns={"timestamp": "happened"})), "ctr") == pair(expected, "ctr")
 

@@ -1,6 +1,7 @@
 """The exports of analytics vendors: which one a table is, and how its rows are read."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
+from dataclasses import replace
 
 from abkit.config.settings import Config
 from abkit.logs.vendors import amplitude, ga4, mixpanel, posthog, segment, snowplow
@@ -17,7 +18,6 @@ PRESETS: dict[str, Preset] = {
     "posthog": posthog.PRESET,
     "mixpanel": mixpanel.PRESET,
 }
-_FOLLOWS = "Columns follow the {} preset."
 
 
 def detect(table: Table) -> str | None:
@@ -33,11 +33,9 @@ def apply(name: str, table: Table, config: Config) -> tuple[Export, dict[str, li
     fields = Fields(table, config, preset)
     preset.read(fields)
     export, roles = fields.finish()
-    return export, roles, [_FOLLOWS.format(name), *fields.notes]
+    return replace(export, preset=name), roles, [f"Columns follow the {name} preset.", *fields.notes]
 
 
-def event_names(inferred: Iterable[str]) -> dict[str, str]:
-    """The vendors' own names for events, for the presets that `apply` said it followed."""
-    said = set(inferred)
-    used = [preset for name, preset in PRESETS.items() if _FOLLOWS.format(name) in said]
-    return {name: event for preset in used for name, event in preset.events.items()}
+def event_names(presets: Collection[str]) -> dict[str, str]:
+    """The vendors' own names for events."""
+    return {name: event for own in PRESETS if own in presets for name, event in PRESETS[own].events.items()}
