@@ -8,6 +8,7 @@ import tea_tasting as tt
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
+from abkit import InputError
 from benchmarks.peers.with_pandas import RATIOS, per_user
 from tests.support import START, analyze, checks, cli, cli_json, metrics, shared
 
@@ -161,7 +162,7 @@ def test_cookie_cats_columns_become_metrics():
 
 
 def test_open_bandit_needs_two_settings_and_the_error_names_them():
-    with pytest.raises(Exception, match=r"each_row_is_a_user.*variant_from_file_name"):
+    with pytest.raises(InputError, match=r"variant_from_file_name=true --set input.each_row_is_a_user=true"):
         analyze(shared("open_bandit"))
     config = {"input": {"variant_from_file_name": True, "each_row_is_a_user": True}}
     result = analyze(shared("open_bandit"), config=config, control="random")
