@@ -35,10 +35,10 @@ def examine(inputs: Inputs, source: ConfigSource, error: InputError, outputs: Co
     for _ in range(ROUNDS):
         before = len(found.problems)
         try:
-            _propose(found, inputs, _config(inputs, source, found), error, outputs)
+            _propose(found, inputs, proposed_config(inputs, source, found), error, outputs)
             if found.hopeless or len(found.problems) == before:
                 break
-            _try(found, inputs, _config(inputs, source, found), outputs)
+            _try(found, inputs, proposed_config(inputs, source, found), outputs)
             return found
         except InputError as later:
             error = later
@@ -47,7 +47,7 @@ def examine(inputs: Inputs, source: ConfigSource, error: InputError, outputs: Co
     return found
 
 
-def _config(inputs: Inputs, source: ConfigSource, found: Diagnosis) -> Config:
+def proposed_config(inputs: Inputs, source: ConfigSource, found: Diagnosis) -> Config:
     return find_config(source, inputs.paths, [f"{key}={value}" for key, value in overrides_of(found.settings)])
 
 
@@ -68,7 +68,8 @@ def _try(found: Diagnosis, inputs: Inputs, config: Config, outputs: Collection[P
         return
     with open_logs(inputs, config, Runtime(), lambda _: None, outputs) as space:
         summaries = measure_experiments(space, space.log.experiments, None, None, False, 0).summaries
-    for column, values in {summary.diagnostics.likely_unit or ("", 0) for summary in summaries[:1]} - {("", 0)}:
+    if summaries and (unit := summaries[0].diagnostics.likely_unit):
+        column, values = unit
         problem = (
             f"Each of the {values:,} values of {column} lies in one variant, so below they are what was randomised."
         )

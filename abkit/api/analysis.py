@@ -141,7 +141,7 @@ def _shown_settings(config: Config) -> dict[str, Any]:
     shown: dict[str, Any] = {key: value for key, value in msgspec.to_builtins(config).items() if value}
     if config.users.exclude:
         shown["users"]["exclude"] = f"{len(config.users.exclude)} user ids"
-    if config.users.exclude_where or config.metrics:
+    if config.has_sql:
         from abkit.engine.expressions import without_ids
 
         if config.users.exclude_where:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from abkit.api.advice import examine, overrides_of
-from abkit.api.inputs import Inputs, find_config, gather
+from abkit.api.advice import examine, proposed_config
+from abkit.api.inputs import Inputs, gather
 from abkit.api.workspace import Runtime, open_logs
 from abkit.config.settings import FILE_NAME
 from abkit.errors import InputError, NotUnderstood
@@ -14,7 +14,7 @@ from abkit.progress import progress
 
 
 def _starter(inputs: Inputs, found: Diagnosis) -> str:
-    config = find_config({}, [], [f"{key}={value}" for key, value in overrides_of(found.settings)])
+    config = proposed_config(inputs, {}, found)
     with progress(2) as step, open_logs(inputs, config, Runtime(), step) as space:
         return starter_config(space.log, found.problems, found.settings)
 

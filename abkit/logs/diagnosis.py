@@ -11,13 +11,11 @@ from abkit.logs import candidates, vocabulary
 from abkit.logs.find import Found
 from abkit.logs.load import open_groups, profiles_of
 from abkit.logs.mapping import TOTALS_ADVICE, USER_ROLES, Roles, may_be_totals, named_event, read_roles, stem
+from abkit.logs.prepare import MAX_REPEATED_USERS
 from abkit.logs.totals import base_of_totals
 from abkit.sources.formats import reading
 from abkit.sources.nested import flatten
 from abkit.sources.profiles import Profile
-
-# A table in which more rows than this repeat a user has several rows for each.
-REPEATS = 0.1
 
 
 @dataclass
@@ -195,7 +193,7 @@ def _find_rest(found: Diagnosis, table: _Seen, variant: str, tables: list[_Seen]
 
 
 def _repeats(profile: Profile) -> bool:
-    return profile.distinct < (1 - REPEATS) * profile.filled
+    return profile.distinct < (1 - MAX_REPEATED_USERS) * profile.filled
 
 
 def _find_events_or_unit(found: Diagnosis, table: _Seen, variant: str, user: str, timed: bool, tables: int) -> bool:

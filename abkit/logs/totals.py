@@ -2,7 +2,7 @@
 
 import math
 
-from abkit.logs.times import Profiles
+from abkit.logs.times import MOSTLY, Profiles
 from abkit.names import key, plain_name
 from abkit.sources.table import Table
 
@@ -27,7 +27,7 @@ def base_of_totals(table: Table, profiles: Profiles) -> str | None:
     has_spread = any(own & SPREADS for own in words.values())
     for name, found in profiles([*people, *exposures]).items():
         large = found.mean >= (10 if name in people or has_spread else MANY if found.rows <= FEW_ROWS else 10 * MANY)
-        if found.numbers >= 0.9 and large:
+        if found.numbers >= MOSTLY and large:
             return name
     return _count_of_cells(table, profiles)
 
@@ -36,11 +36,13 @@ def _count_of_cells(table: Table, profiles: Profiles) -> str | None:
     """Totals have a row for each combination of their labels: of days and variants, or in a contingency table."""
     found = profiles(list(table.columns)) if 3 <= len(table.columns) <= FEW_COLUMNS else {}
     counts = [
-        name for name, own in found.items() if own.numbers >= 0.9 and own.whole and own.mean >= 10 and key(name) != "id"
+        name
+        for name, own in found.items()
+        if own.numbers >= MOSTLY and own.whole and own.mean >= 10 and key(name) != "id"
     ]
-    labels = [own for own in found.values() if own.numbers < 0.9 and own.distinct > 1]
+    labels = [own for own in found.values() if own.numbers < MOSTLY and own.distinct > 1]
     if not counts or len(labels) < 2:
         return None
     rows, cells = labels[0].rows, math.prod(own.distinct for own in labels)
-    daily = any(own.dates >= 0.9 for own in labels) and 0.9 * cells <= rows <= min(cells, FEW_ROWS)
+    daily = any(own.dates >= MOSTLY for own in labels) and 0.9 * cells <= rows <= min(cells, FEW_ROWS)
     return max(counts, key=lambda name: found[name].mean) if daily or cells == rows <= FEW_CELLS else None

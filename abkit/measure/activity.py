@@ -5,10 +5,11 @@ from collections import Counter, defaultdict
 
 from abkit.config.settings import Config
 from abkit.engine.files import query_sql, unpivoted
+from abkit.logs.projection import extra_column
 from abkit.measure.batch import Batch
 from abkit.measure.builtin import counts, linked_events
 from abkit.model.summary import FUNNEL, MIN_UNASSIGNED_SHARE, Bots, Points, Unassigned
-from abkit.quoting import identifier, literals
+from abkit.quoting import literals
 
 _TIME_NAME = r"(.*_)?(dt|date|time|datetime|timestamp|ts|at)"
 
@@ -75,7 +76,7 @@ def unused_times(batch: Batch, config: Config) -> list[str]:
     names = sorted({name[2:] for source in untimed for name in source.stored if name.startswith("x_")})
     if not names or "timestamp" in config.columns:
         return []
-    columns = unpivoted(identifier(f"x_{name}") for name in names)
+    columns = unpivoted(extra_column(name) for name in names)
     found = batch.engine.rows(query_sql("date_columns", sources=literals(source.id for source in untimed), **columns))
     dated = {names[int(place[1:])]: dates > values / 2 for place, values, dates in found}
     return [name for name in sorted(dated) if dated[name] or re.fullmatch(_TIME_NAME, name)]
