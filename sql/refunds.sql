@@ -1,6 +1,7 @@
 -- One row per refund. `ordered_us` and `ordered_in` are its order's time and experiment, if the log has that order.
 WITH sales AS (
-    SELECT * FROM events WHERE event IN ('purchase', 'refund')
+    -- Engines apply a range as they scan, and a list only afterwards.
+    SELECT * FROM events WHERE event BETWEEN 'purchase' AND 'refund'
 ),
 refund_events AS (
     SELECT * FROM sales WHERE event = 'refund'

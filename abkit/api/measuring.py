@@ -7,7 +7,7 @@ from abkit.api.workspace import Workspace
 from abkit.clock import NEVER
 from abkit.errors import InputError
 from abkit.logs.duplicates import count_identical
-from abkit.logs.ledger import Account, account
+from abkit.logs.ledger import UNASSIGNED, Account, account
 from abkit.logs.quality import Scope, count_rows, rows_by_day, worst_file
 from abkit.measure.batch import Batch
 from abkit.measure.designs import NotComparable, read_designs
@@ -44,6 +44,7 @@ def measure_experiments(
                 enrolment.entered[name],
                 bad_file=worst_file(counts, scope, books.problems),
                 identical_rows=repeats,
+                unassigned_rows=books.ledger.set_aside.get(UNASSIGNED, 0),
                 rows_by_day=rows_by_day(counts, scope, horizon) if log.timed else {},
                 currencies=space.money.mixed(windows[name].first_us, windows[name].end_us),
             )

@@ -16,6 +16,7 @@ from abkit.results.analysis import InputFile, Ledger, Problem
 
 UNPARSED = "row does not parse"
 PLAIN = "counted in the views"
+UNASSIGNED = "user in no analysed experiment"
 LATER = "at or after --until"
 
 
@@ -42,7 +43,7 @@ def _fates(engine: Engine, log: Log, until: int, windows: Sequence[Window]) -> t
     plain = [(source, PLAIN, False, rows) for source, rows in engine.rows(query_sql("plain_rows", others=others))]
     [(used, pre_period)] = engine.rows(query_sql("plain_fates"))
     strangers = sum(row[3] for row in plain) - used - pre_period
-    fates = Counter({"used": used, "pre_period": pre_period, "user in no analysed experiment": strangers})
+    fates = Counter({"used": used, "pre_period": pre_period, UNASSIGNED: strangers})
     return plain + engine.rows(query_sql("row_fates", rows=others, **spans)), +fates
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 from urllib.parse import unquote
 
+import msgspec
+
 from abkit.config.settings import Config, names
 from abkit.errors import InputError, NotUnderstood
 from abkit.logs import times, vendors, vocabulary
@@ -207,7 +209,7 @@ def _roles(table: Table, files: Sequence[Found], config: Config) -> tuple[Table,
     inferred: list[str] = []
     preset = config.input.preset or vendors.detect(table)
     if preset and preset != "none":
-        table, filled, notes = vendors.apply(preset, table, config)
+        table, filled, notes = vendors.apply(preset, table, _with_columns(config, given))
         given = filled | given
         inferred += notes
     for role, named in config.columns.items():
@@ -217,6 +219,10 @@ def _roles(table: Table, files: Sequence[Found], config: Config) -> tuple[Table,
     if config.input.each_row_is_a_user:
         given["user_id"] = []
     return table, match_roles(table, vocabulary.COLUMNS, given, "Set columns.{role} in abkit.toml."), inferred
+
+
+def _with_columns(config: Config, given: Roles) -> Config:
+    return msgspec.structs.replace(config, columns={role: tuple(own) for role, own in given.items()} | config.columns)
 
 
 def _shape(table: Table, found: Found, roles: dict[str, list[str]], config: Config) -> tuple[Shape, str | None]:

@@ -1,6 +1,6 @@
 """Clean the ids and extra columns that need it: stray spaces, `12.0` for `12`, and words for nothing."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from abkit.engine.base import Engine
 from abkit.engine.files import query_sql, unpivoted
@@ -11,6 +11,7 @@ from abkit.sources.table import Column
 
 # With more untidy spellings than this, a column is cleaned by rule and not by list.
 MAX_LISTED = 10
+RECURRING = ("user_id", "device_id", "unit", "item_id")
 
 
 def tidy(engine: Engine, stored: Collection[str]) -> None:
@@ -18,10 +19,7 @@ def tidy(engine: Engine, stored: Collection[str]) -> None:
     relation, cleaned = engine.loaded("raw_events"), {}
     tests = {name: values.may_be_untidy(name, values.NO_ID, whole=True) for name in IDS if name in stored}
     tests |= {name: values.may_be_untidy(identifier(name)) for name in sorted(stored) if name.startswith("x_")}
-    [found] = engine.rows(
-        f"SELECT {', '.join(['count(*)', *(f'bool_or({test})' for test in tests.values())])} FROM {relation}"
-    )
-    suspects = [name for name, suspect in zip(tests, found[1:], strict=True) if suspect]
+    suspects = _suspects(engine, relation, tests)
     for name in (name for name in suspects if name in IDS):
         rule, spans = values.label(Column(name)), {"rows": relation, "column": name, "most": MAX_LISTED + 1}
         changes = engine.rows(query_sql("untidy_values", test=tests[name], cleaned=rule, **spans))
@@ -36,3 +34,16 @@ def tidy(engine: Engine, stored: Collection[str]) -> None:
             cleaned[name] = f"nullif({column}, '')" if only_empty else values.text(Column(column))
     columns = ", ".join(f"{cleaned.get(name, identifier(name))} AS {identifier(name)}" for name in sorted(stored))
     engine.view("tidy_events", f"SELECT source, {columns} FROM {relation}")
+
+
+def _suspects(engine: Engine, relation: str, tests: Mapping[str, str]) -> list[str]:
+    """The columns of which some value meets its test."""
+    found = []
+    for name in (name for name in tests if name in IDS):
+        # Grouping ids that recur costs less than testing each row.
+        rows = f"SELECT {name} FROM {relation} WHERE {name} IS NOT NULL{' GROUP BY 1' if name in RECURRING else ''}"
+        found += [name] if engine.rows(f"SELECT bool_or({tests[name]}) FROM ({rows}) AS ids")[0][0] else []
+    if extras := [name for name in tests if name not in IDS]:
+        [flags] = engine.rows(f"SELECT {', '.join(f'bool_or({tests[name]})' for name in extras)} FROM {relation}")
+        found += [name for name, flag in zip(extras, flags, strict=True) if flag]
+    return found

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 
 from abkit.config.settings import Config
 from abkit.engine.files import query_sql, unpivoted
 from abkit.logs.projection import extra_column
 from abkit.measure.batch import Batch
 from abkit.measure.builtin import counts, linked_events
-from abkit.model.summary import FUNNEL, MIN_UNASSIGNED_SHARE, Bots, Points, Unassigned
+from abkit.model.summary import FUNNEL, MIN_UNASSIGNED_IDS, MIN_UNASSIGNED_SHARE, Bots, Diagnostics, Points, Unassigned
 from abkit.quoting import literals
 
 _TIME_NAME = r"(.*_)?(dt|date|time|datetime|timestamp|ts|at)"
@@ -30,9 +31,11 @@ def find_bots(batch: Batch) -> dict[str, Bots]:
     return {name: Bots(int(limit), users, (odd or 0) / (events or 1)) for name, limit, users, odd, events in rows}
 
 
-def unassigned_ids(batch: Batch, reached: dict[str, dict[str, Counter[str]]]) -> dict[str, Unassigned]:
+def unassigned_ids(batch: Batch, known: Mapping[str, Diagnostics]) -> dict[str, Unassigned]:
     """For the experiments in which they have many of the outcomes. Only then is every row's user looked up."""
-    outcomes = FUNNEL[1:]
+    outcomes, reached = FUNNEL[1:], {name: own.reached for name, own in known.items()}
+    if all(own.unassigned_rows < MIN_UNASSIGNED_IDS for own in known.values()):
+        return {}
 
     def count(rows: str) -> dict[str, Unassigned]:
         found = batch.engine.rows(query_sql("unassigned_ids", rows=rows))

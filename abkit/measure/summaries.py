@@ -69,7 +69,7 @@ def _diagnosed(batch: Batch, config: Config, found: Summaries) -> Summaries:
         parts["users_without_unit"] = dict(batch.engine.rows(query_sql("users_without_unit")))
     if not log.per_user:
         parts |= {"bots": activity.find_bots(batch), "points": activity.picture_points(batch)}
-        parts["unassigned"] = activity.unassigned_ids(batch, {n: own.diagnostics.reached for n, own in found.items()})
+        parts["unassigned"] = activity.unassigned_ids(batch, {n: own.diagnostics for n, own in found.items()})
     if not log.per_user and log.timed:
         parts |= {"active": activity.active_users(batch), "early_entries": activity.early_entries(batch)}
         if guessed := [name for name, design in batch.designs.items() if not design.window.entries_known]:

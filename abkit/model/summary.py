@@ -15,7 +15,7 @@ FUNNEL = ("impression", "click", "watch", "purchase")
 CROSSOVERS = ("user in two variants", "user in two units", "unit in two variants")
 NO_VALUE = "(none)"
 # Where fewer of the ids with an outcome were never assigned, the result cannot be missing much.
-MIN_UNASSIGNED_SHARE = 0.1
+MIN_UNASSIGNED_SHARE, MIN_UNASSIGNED_IDS = 0.1, 20
 
 # Counts by variant and by a whole number, such as a day or a position.
 Points = dict[tuple[str, int], int]
@@ -136,6 +136,8 @@ class Diagnostics:
     residual_products: dict[str, dict[tuple[str, str], float]] = field(default_factory=dict)
     early_days: int = 0
     bots: Bots | None = None
+    # The log's rows whose user is in no experiment.
+    unassigned_rows: int = 0
     unassigned: Unassigned | None = None
     bad_file: BadFile | None = None
     identical_rows: int = 0

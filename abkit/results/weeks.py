@@ -52,7 +52,8 @@ def carry_forward(fresh: Analysis, earlier: Mapping[str, Experiment], rows_now: 
 def _spoilt_from_outside(before: Experiment, experiment: Experiment) -> bool:
     """Whether a file that could not be read, and so could not be dated, has made a valid result invalid."""
     failed = {check.name for check in experiment.checks if check.status == "fail"}
-    return failed == {"bad_rows"} and not before.invalid and experiment.variants == before.variants
+    sizes = [[(variant.name, variant.users) for variant in own.variants] for own in (before, experiment)]
+    return failed == {"bad_rows"} and not before.invalid and sizes[0] == sizes[1]
 
 
 def _kept(before: Experiment, cause: str) -> Experiment:

@@ -49,7 +49,8 @@ def number_text(column: Column) -> str:
         # Writing a double is slow, so this tells its decimals without doing so.
         number, written = column.sql, f"CAST({column.sql} AS VARCHAR)"
         three = f"abs({number}) < 1000 AND round({number}, 3) = {number} AND round({number}, 2) <> {number}"
-        return f"CASE WHEN NOT isnan({number}) THEN CASE WHEN {three} THEN {written} || 'e0' ELSE {written} END END"
+        written = f"CASE WHEN {three} THEN {written} || 'e0' ELSE {written} END"
+        return f"CASE WHEN {number} IS NOT NULL THEN CASE WHEN NOT isnan({number}) THEN {written} END END"
     if column.kind != "number":
         return value
     return f"CASE WHEN {value} LIKE '%.___' AND lower({value}) NOT LIKE '%e%' THEN {value} || 'e0' ELSE {value} END"

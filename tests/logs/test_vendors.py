@@ -508,3 +508,11 @@ def test_export_with_few_fields_is_read(vendor, tmp_path):
     )
     assert f"Columns follow the {vendor.__name__} preset." in result["mappings"]
     assert (metrics(result)["ctr"]["value"], metrics(result)["revenue_per_user"]["value"]) == (0.5, 12.125)
+
+
+def test_a_folder_names_the_variant_also_where_a_vendor_has_one():
+    for user, folder in (("a", "old"), ("b", "new")):
+        row = segment_row(0, user, "Experiment Viewed", variation_name="blue", experiment_name="e")
+        rows = [row, segment_row(5, user, "Order Completed", order_id=user, revenue=3)]
+        write(Path("logs", folder), export_json="\n".join(map(json.dumps, rows)))
+    assert users(analyze("logs", config={"input": {"variant_from": "folder"}})) == {"e": {"old": 1, "new": 1}}

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from abkit.model.summary import MIN_UNASSIGNED_SHARE, Summary
+from abkit.model.summary import MIN_UNASSIGNED_IDS, MIN_UNASSIGNED_SHARE, Summary
 from abkit.results.analysis import Check, MetricRow
 
 # An id that is first seen at sign-in or checkout has an outcome far more often than a visitor does.
 MIN_RATE = 0.3
 MIN_ODDS_RATIO = 4
-MIN_IDS = 20
 
 
 def unjoined_ids(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
@@ -20,7 +19,7 @@ def unjoined_ids(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
     for event, outside in reversed(unassigned.reached.items()):
         inside = summary.diagnostics.reached.get(event, Counter()).total()
         others, rest = unassigned.ids - outside, users - inside
-        many = outside >= max(MIN_IDS, MIN_UNASSIGNED_SHARE * (inside + outside), MIN_RATE * unassigned.ids)
+        many = outside >= max(MIN_UNASSIGNED_IDS, MIN_UNASSIGNED_SHARE * (inside + outside), MIN_RATE * unassigned.ids)
         if many and outside * rest > MIN_ODDS_RATIO * inside * others:
             message = (
                 f"{outside:,} of the {inside + outside:,} ids with a {event} were never assigned. Of unassigned ids,"
