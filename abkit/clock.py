@@ -6,7 +6,8 @@ from zoneinfo import ZoneInfo
 
 from abkit.errors import InputError
 
-HOUR = 3_600_000_000
+MINUTE = 60_000_000
+HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 NEVER = 2**62
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -30,6 +31,19 @@ def day_start(day: int, zone: str) -> int:
 
 def day_name(day: int) -> str:
     return (date(1970, 1, 1) + timedelta(days=day)).isoformat()
+
+
+def time_name(time_us: int, zone: str) -> str:
+    """A time as a setting would give it: a date, unless it is not midnight."""
+    moment = local(time_us, zone)
+    return moment.replace(tzinfo=None).isoformat().removesuffix("T00:00:00")
+
+
+def roundest(after: int, until: int, zone: str) -> int:
+    """The latest of the roundest times in a stretch: a midnight if there is one, or else an hour, and so on."""
+    steps = (HOUR, HOUR // 4, MINUTE, MINUTE // 60)
+    candidates = (day_start(day_of(until, zone), zone), *(until // step * step for step in steps))
+    return next((at for at in candidates if at > after), until)
 
 
 def parse_time(text: str, zone: str, setting: str, *, whole_day: bool = False) -> int:

@@ -20,6 +20,12 @@ def literals(values: Iterable[str | float]) -> str:
     return ", ".join(map(literal, values))
 
 
+def within(time_us: str, stretches: Iterable[tuple[int, int]]) -> str:
+    """Whether a time lies in any of the stretches. It is false for no time."""
+    tests = " OR ".join(f"{time_us} >= {first} AND {time_us} < {end}" for first, end in stretches)
+    return f"coalesce({tests}, false)" if tests else "false"
+
+
 def case(subject: str, branches: dict[str, str] | dict[int, str], otherwise: str) -> str:
     """A CASE from values of `subject` to SQL expressions."""
     whens = " ".join(f"WHEN {literal(value)} THEN {result}" for value, result in branches.items())

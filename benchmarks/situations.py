@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import tempfile
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,10 @@ import numpy as np
 import pandas as pd
 from click.testing import CliRunner
 
+from abkit import analyze
 from abkit.cli import main
+from abkit.simulate.designs import settings_text, simulate_design
+from abkit.simulate.events import Scenario
 from benchmarks.shop import START, amount, customers, day, share, shop
 
 ENDED = "experiment.end=" + day(13)
@@ -258,3 +262,34 @@ def later_bad_file(seed):
         save(logs, {"week3": rows.assign(user_id=rows.user_id.mask(np.arange(len(rows)) % 50 == 0))})
 
     return final_verdict_changes(seed, spoil)
+
+
+def designed(design, seed, lift, users=2000):
+    """The first experiment of a simulated design, under the settings that it needs and an end."""
+    events, script = simulate_design(design, Scenario(users=users, days=12, pre_days=3, lift=lift, seed=seed))
+    config = tomllib.loads(settings_text(script))
+    config.setdefault("experiment", {})["end"] = day(11)
+    return json.loads(analyze(events, config=config).to_json())["experiments"][0]
+
+
+def covers(found, truth):
+    return bool(found["lift_interval"]) and found["lift_interval"][0] <= truth <= found["lift_interval"][1]
+
+
+def first_reading(experiment):
+    return experiment["metrics"][0]["reading"]
+
+
+for _design, _estimate, _truth in (
+    *((name, first_reading, 0.3) for name in ("ramp", "bucket-ramp", "outage", "restart", "rollout", "trigger")),
+    *((name, first_reading, 0.3) for name in ("clusters", "switchback")),
+    ("many-arms", first_reading, 0.15),
+    ("factorial", lambda found: found["factorials"][0]["interaction"], -0.45),
+    ("holdout", lambda found: found["holdout"]["periods"][0], None),
+):
+
+    def _wrong(seed, design=_design, estimate=_estimate, truth=_truth):
+        found = designed(design, seed, 0.3 if truth else 0)
+        return found["decisions"][0]["verdict"] == "invalid" or not covers(estimate(found), truth or 0)
+
+    situation(f"`simulate --design {_design}`", "is Invalid, or the interval misses", 0.05, 40)(_wrong)

@@ -35,7 +35,7 @@ def users(kind, n, lift, rng):
 
 def row(samples, looks, binary=False):
     arms = ratio_arms(dict(zip("ct", map(Moments.of, samples), strict=True)), binary, False, True)
-    return metric_row(Metric("m"), arms, "t", "primary", looks, Statistics())
+    return metric_row(Metric("m"), (arms["c"], arms["t"]), ("c", "t"), "primary", looks, Statistics())
 
 
 SCENARIOS = {

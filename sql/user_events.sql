@@ -27,3 +27,4 @@ SELECT
     /*<day>*/ CAST(at_us // 86400000000 AS INTEGER) /*</>*/ AS event_day
 FROM timed
 WHERE at_us < end_us AND (since_entry >= 0 OR time_us < assigned_us OR (time_us = assigned_us AND event = 'assignment'))
+    AND NOT /*<gaps>*/ false /*</>*/

@@ -1,5 +1,5 @@
 -- One row per participant: each column's value at entry, or on the nearest row that has one (an earlier row first),
--- and whether it has had another since.
+-- whether it has had another since, and whether that value was known by the time of entry.
 WITH seen AS (
     SELECT DISTINCT participant, since_entry = 0 AS at_entry /*<columns>*/ /*</>*/ FROM user_events WHERE /*<rows>*/ since_entry >= 0 /*</>*/
 ),

@@ -10,7 +10,9 @@ from abkit.stats.concentration import lorenz
 
 
 def describe(summary: Summary) -> list[Curve]:
-    found = (curve(summary) for curve in (_enrolment, _funnel, _long_ctr, _positions, _retention, _lorenz))
+    """Pooled over phases, rates would compare different mixes of users, so they are then left out."""
+    rates = () if summary.phases else (_funnel, _long_ctr, _positions, _retention)
+    found = (curve(summary) for curve in (_enrolment, *rates, _lorenz))
     return [curve for curve in found if curve and len(curve.x) > 1]
 
 
@@ -61,7 +63,7 @@ def _positions(summary: Summary) -> Curve:
 
 def _retention(summary: Summary) -> Curve | None:
     points = summary.diagnostics.points
-    if not summary.design.follows_users or not points.get("closed_days"):
+    if not summary.design.follows_users or summary.design.window.gaps or not points.get("closed_days"):
         return None
     x = range(1, max(at for _, at in points["closed_days"]) + 1)
     return _ratios(summary, "retention", x, points["returns"], _at_least(summary, points["closed_days"], x))

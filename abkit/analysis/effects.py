@@ -4,7 +4,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from abkit.analysis.estimates import Arm, arms_of, best_arms, is_rare, plain_comparison, plain_fields, why_undefined
+from abkit.analysis.estimates import Arm, best_arms, is_rare, plain_comparison, plain_fields, why_undefined
+from abkit.analysis.pairs import Names, Pair, pairs_of
 from abkit.analysis.stopping import ALWAYS_VALID, FIXED, GROUP_SEQUENTIAL, Stopping, stopping_of
 from abkit.config.settings import Statistics
 from abkit.model.metric import Metric
@@ -15,11 +16,13 @@ from abkit.stats.compare import Comparison, lift_variance
 from abkit.stats.multiple import benjamini_hochberg, holm
 
 
-def metric_rows(summary: Summary) -> list[MetricRow]:
-    stopping, statistics, rows = stopping_of(summary), summary.design.statistics, []
-    for metric in summary.metrics:
-        arms, role = arms_of(summary, metric), summary.roles.of(metric.name)
-        rows += [metric_row(metric, arms, variant, role, stopping, statistics) for variant in summary.design.treatments]
+def metric_rows(summary: Summary, stopping: Stopping | None = None) -> list[MetricRow]:
+    design, statistics, stopping = summary.design, summary.design.statistics, stopping or stopping_of(summary)
+    rows = [
+        metric_row(metric, arms, (design.control, variant), summary.roles.of(metric.name), stopping, statistics)
+        for metric in summary.metrics
+        for variant, arms in pairs_of(summary, metric).items()
+    ]
     for role in ROLES:
         family = [place for place, row in enumerate(rows) if summary.roles.of(row.name) == role]
         corrected = _corrected([rows[place] for place in family], role, statistics.alpha)
@@ -29,11 +32,9 @@ def metric_rows(summary: Summary) -> list[MetricRow]:
 
 
 def metric_row(
-    metric: Metric, arms: dict[str, Arm], variant: str, role: Role, stopping: Stopping, statistics: Statistics
+    metric: Metric, arms: Pair, pair: Names, role: Role, stopping: Stopping, statistics: Statistics
 ) -> MetricRow:
-    """`arms` has the control first."""
-    control_name, alpha = next(iter(arms)), statistics.alpha
-    control, arm = arms[control_name], arms[variant]
+    (control, arm), variant, alpha = arms, pair[1], statistics.alpha
     fields = plain_fields(control, arm, alpha)
     if fields["method"] and arm.method:
         fields["method"] = arm.method
@@ -51,24 +52,32 @@ def metric_row(
         left = (control.adjusted.variance + arm.adjusted.variance) / (control.estimate.variance + arm.estimate.variance)
         row = replace(row, cuped=Cuped(variance_removed=1 - left, **values, **vars(_tested(*best, alpha))))
 
-    pair, decides = (control_name, variant), role != "secondary"
+    decides = role != "secondary"
     if stopping.running or stopping.planned_users:
         method = stopping.method if decides else ALWAYS_VALID
         nominal, found = _at_todays_level(control, arm, pair, alpha, method, stopping)
         row = replace(row, sequential=Sequential(nominal_alpha=nominal, **found))
 
     # A deciding metric gets its share of alpha for each variant, so that its interval and its verdict agree.
-    share = alpha / (len(arms) - 1) if decides else alpha
-    nominal, found = share, vars(_tested(*best, share)) | {"method": FIXED}
-    if decides or stopping.running:
-        nominal, found = _at_todays_level(*best, pair, share, stopping.method if decides else ALWAYS_VALID, stopping)
-    factor = alpha / (nominal if found["method"] == FIXED else share)
-    found["adjusted_p_value"] = None if found["p_value"] is None else min(1.0, found["p_value"] * factor)
+    if decides:
+        found = reading_fields(*best, pair, alpha, len(stopping.enrolled[0]) - 1, stopping)
+    else:
+        once = stopping.enrolled[-1:], stopping.running, None, None, stopping.tuned_for
+        found = reading_fields(*best, pair, alpha, 1, Stopping(*once, stopping.effective and stopping.effective[-1:]))
     if row.cuped:
         found["method"] += " with CUPED"
-    reading = Reading(significant=(_tested(*best, alpha).p_value or 0) <= nominal, **values, **found)
+    reading = Reading(**values, **found)
     posterior = None if is_rare(control, arm) else _bayes(*best, metric, statistics.prior_sd)
     return replace(row, reading=reading, bayes=posterior)
+
+
+def reading_fields(control: Arm, arm: Arm, pair: Names, alpha: float, tests: int, stopping: Stopping) -> dict[str, Any]:
+    """The fields of an `Effect` and `significant`, for one of so many `tests` that share alpha equally."""
+    share = alpha / tests
+    nominal, found = _at_todays_level(control, arm, pair, share, stopping.method, stopping)
+    factor = alpha / (nominal if stopping.method == FIXED else share)
+    adjusted = None if found["p_value"] is None else min(1.0, found["p_value"] * factor)
+    return found | {"adjusted_p_value": adjusted, "significant": (_tested(control, arm, alpha).p_value or 0) <= nominal}
 
 
 def _tested(control: Arm, arm: Arm, alpha: float) -> Comparison:
@@ -80,9 +89,12 @@ def _tested(control: Arm, arm: Arm, alpha: float) -> Comparison:
 def _at_todays_level(
     control: Arm, arm: Arm, pair: tuple[str, str], alpha: float, method: str, stopping: Stopping
 ) -> tuple[float, dict[str, Any]]:
+    """The nominal alpha, and the fields of an `Effect`. A sequential p-value is below alpha just where it rejects."""
     nominal = stopping.always_valid(pair, alpha) if method == ALWAYS_VALID else stopping.alphas(pair, alpha)[-1]
     found = _tested(control, arm, nominal)
-    p_value = None if method == GROUP_SEQUENTIAL else found.p_value
+    p_value = found.p_value
+    if method == GROUP_SEQUENTIAL and p_value is not None:
+        p_value = min(1.0, p_value * alpha / nominal)
     if method == ALWAYS_VALID:
         p_value = sequential.always_valid_p(found.p_value or 0, stopping.users(pair), stopping.tuned_for, alpha)
     return nominal, vars(found) | {"p_value": p_value, "method": method}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from abkit.model.metric import Metric
-from abkit.model.moments import Estimate, Moments
+from abkit.model.moments import Estimate, Moments, Vector
 from abkit.model.summary import ALL, Sample, Slice, Summary
 from abkit.results.analysis import Totals
 from abkit.stats import binary, concentration
@@ -31,6 +31,7 @@ class Arm:
     successes: tuple[int, int] | None = None
     signed: bool = False
     method: str | None = None
+    slopes: Vector | None = None
 
 
 def arm_of(moments: Moments | None, is_binary: bool = False, signed: bool = False) -> Arm:
@@ -42,11 +43,15 @@ def arm_of(moments: Moments | None, is_binary: bool = False, signed: bool = Fals
     return Arm(moments.ratio, Totals(moments.n, x, y), ratio_estimate(moments), None, successes, signed)
 
 
-def ratio_arms(cells: Mapping[str, Moments | None], is_binary: bool, signed: bool, adjust: bool) -> dict[str, Arm]:
+def ratio_arms(
+    cells: Mapping[str, Moments | None], is_binary: bool, signed: bool, adjust: bool, named: bool = False
+) -> dict[str, Arm]:
     arms = {variant: arm_of(moments, is_binary, signed) for variant, moments in cells.items()}
     enough = {variant: moments for variant, moments in cells.items() if moments and arms[variant].estimate}
-    if adjust and enough and (fit := cuped(list(enough.values()))):
-        arms |= {v: replace(arms[v], adjusted=estimate) for v, estimate in zip(enough, fit[0], strict=True)}
+    if adjust and enough and (fit := cuped(list(enough.values()), named)):
+        arms |= {
+            v: replace(arms[v], adjusted=estimate, slopes=fit[1]) for v, estimate in zip(enough, fit[0], strict=True)
+        }
     return arms
 
 
@@ -61,7 +66,7 @@ def spread_arms(sample: Sample, measure: str, variants: tuple[str, ...]) -> dict
 
 
 def arms_of(summary: Summary, metric: Metric, part: Slice = ALL) -> dict[str, Arm]:
-    """CUPED adjusts the whole experiment, and all its days so far."""
+    """With phases pooled, and units taken as independent. `pairs_of` allows for the design."""
     design = summary.design
     if metric.spread:
         return spread_arms(summary.samples["bought"], metric.spread, design.variants)
@@ -74,8 +79,15 @@ def arms_of(summary: Summary, metric: Metric, part: Slice = ALL) -> dict[str, Ar
             for variant, own in found.items()
         }
     cells = {variant: summary.cells.get((metric.name, part, variant)) for variant in design.variants}
-    is_binary = metric.binary and not design.clustered and part.by != "day"
-    return ratio_arms(cells, is_binary, metric.signed, design.statistics.cuped and part.by in ("all", "through"))
+    return arms_from(summary, metric, part, cells)
+
+
+def arms_from(summary: Summary, metric: Metric, part: Slice, cells: Mapping[str, Moments | None]) -> dict[str, Arm]:
+    """CUPED adjusts the whole experiment, and all its days so far."""
+    design = summary.design
+    is_binary = metric.binary and not design.clustered and not summary.phases and part.by != "day"
+    adjust = design.statistics.cuped and part.by in ("all", "through")
+    return ratio_arms(cells, is_binary, metric.signed, adjust, any(own.named for own in summary.covariates))
 
 
 def is_rare(control: Arm, arm: Arm) -> bool:

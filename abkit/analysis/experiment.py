@@ -8,17 +8,23 @@ from abkit.analysis import needs
 from abkit.analysis.checks import run_checks
 from abkit.analysis.curves import describe
 from abkit.analysis.effects import metric_rows
-from abkit.analysis.estimates import arms_of, plain_fields, spread_arms
+from abkit.analysis.estimates import plain_fields, spread_arms
+from abkit.analysis.factorial import factorials, with_findings
+from abkit.analysis.holdout import holdout_of
 from abkit.analysis.notices import notices
+from abkit.analysis.pairs import pairs_of
 from abkit.analysis.questions import open_questions, waiting_metrics
+from abkit.analysis.ranking import all_pairs, rank
+from abkit.analysis.remedies import next_steps
 from abkit.analysis.segments import segment_effects
 from abkit.analysis.series import effects_over_time
-from abkit.analysis.stopping import stopping_of
+from abkit.analysis.stopping import Stopping, stopping_of
+from abkit.analysis.trigger import trigger_of
 from abkit.analysis.verdict import Evidence, decide
-from abkit.clock import day_name
+from abkit.clock import day_name, time_name
 from abkit.model.metric import Metric
 from abkit.model.summary import Summary
-from abkit.results.analysis import Definition, ErrorCorrelation, Experiment, Good, OfflineRow, Variant
+from abkit.results.analysis import Definition, ErrorCorrelation, Experiment, Good, OfflineRow, Phase, Variant
 
 SERVED_SPREAD: dict[str, Good] = {"coverage": "up", "entropy": "up", "gini": "down"}
 
@@ -40,17 +46,18 @@ def analyse(summary: Summary) -> Experiment:
         questions,
         waiting_metrics(summary),
         design.control if design.control_is_guessed else None,
+        next_steps(summary),
     )
+    decisions = [decide(v, {row.name: row for row in rows if row.variant == v}, evidence) for v in design.treatments]
+    comparisons, tables = all_pairs(summary), factorials(summary)
+    best, decisions = rank(summary, comparisons, decisions)
     return Experiment(
         name=design.name,
         control=design.control,
-        variants=[
-            Variant(name, users, summary.units[name] if summary.design.clustered else None)
-            for name, users in summary.users.items()
-        ],
+        variants=_variants(summary),
         metrics=rows,
         checks=checks,
-        decisions=[decide(v, {row.name: row for row in rows if row.variant == v}, evidence) for v in design.treatments],
+        decisions=with_findings(decisions, tables),
         primary=summary.roles.primary,
         method=stopping_of(summary).method,
         running=design.running,
@@ -66,7 +73,32 @@ def analyse(summary: Summary) -> Experiment:
         error_correlations=_error_correlations(summary),
         notices=notices(summary),
         rows_by_day=summary.diagnostics.rows_by_day,
+        unit=design.unit,
+        best=best,
+        comparisons=comparisons,
+        phases=_phases(summary),
+        trigger=trigger_of(summary),
+        factorials=tables,
+        holdout=holdout_of(summary),
     )
+
+
+def _variants(summary: Summary) -> list[Variant]:
+    return [Variant(v, n, summary.units[v] if summary.design.clustered else None) for v, n in summary.users.items()]
+
+
+def _phases(summary: Summary) -> list[Phase]:
+    design = summary.design
+    return [
+        Phase(
+            time_name(design.window.phases[number].start_us, design.time_zone),
+            sum(own.users.values()),
+            _variants(own),
+            own.design.split,
+            metric_rows(own, Stopping([own.users])) if own.design.control == design.control else [],
+        )
+        for number, own in summary.phases.items()
+    ]
 
 
 def _definition(summary: Summary, metric: Metric) -> Definition:
@@ -89,15 +121,13 @@ def _definition(summary: Summary, metric: Metric) -> Definition:
 
 def _served(summary: Summary) -> list[OfflineRow]:
     design = summary.design
-    found = [(Metric(name), arms_of(summary, Metric(name))) for name in summary.served]
-    if sample := summary.samples.get("shown"):
-        found += [
-            (Metric(f"served_{name}", good=good), spread_arms(sample, name, design.variants))
-            for name, good in SERVED_SPREAD.items()
-        ]
+    found = [(Metric(name), pairs_of(summary, Metric(name))) for name in summary.served]
+    for name, good in SERVED_SPREAD.items() if "shown" in summary.samples else ():
+        arms = spread_arms(summary.samples["shown"], name, design.variants)
+        found.append((Metric(f"served_{name}", good=good), {v: (arms[design.control], arms[v]) for v in arms}))
     return [
-        OfflineRow(name=m.name, variant=v, good=m.good, **plain_fields(arms[design.control], arms[v], design.alpha))
-        for m, arms in found
+        OfflineRow(name=m.name, variant=v, good=m.good, **plain_fields(*pairs[v], design.alpha))
+        for m, pairs in found
         for v in design.treatments
     ]
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from abkit.analysis.design_notices import design_notices
 from abkit.clock import DAY, day_name, day_of, local
 from abkit.errors import listing, setting
 from abkit.model.design import Design
@@ -15,7 +16,7 @@ def notices(summary: Summary) -> list[str]:
             f"No variant of {design.name} has a control's usual name, so the first, '{design.control}', is the control."
             " Set --control to change it."
         )
-    found += _ending(design)
+    found += _ending(design) + design_notices(summary)
     if primary and not design.plan.primary:
         found.append(f"{primary} is taken as the primary metric. --primary changes it.")
     usual = [m.name for m in summary.metrics if "guardrail" in m.role and m.good != "neither"]
@@ -30,8 +31,6 @@ def notices(summary: Summary) -> list[str]:
             "Assignments have no times, so every row counts as after entry. If the log begins before the experiment,"
             " set experiment.start."
         )
-    if design.clustered:
-        found.append("Units, not users, were randomised, so intervals count units. Effects over time are not drawn.")
     if whole := [metric.name for metric in summary.roles.watched(summary.metrics) if not metric.is_ratio]:
         found.append(
             f"No segments or days are shown for {listing(whole)}: a quantile or a spread of sales is no sum over users,"

@@ -44,7 +44,8 @@ def open_questions(summary: Summary) -> list[Question]:
                 f" if users were randomised, add {setting('columns.unit', '')}.",
             )
         )
-    uneven = least_even_segment(summary) if summary.design.per_user and not found.segments_named else None
+    main = summary.phases.get(summary.main_phase, summary)
+    uneven = least_even_segment(main) if summary.design.per_user and not found.segments_named else None
     # With the variants' sizes in order, no users are missing: they have moved between the levels.
     if uneven and status(uneven[2]) == "fail" and sample_ratio(summary, ()).status != "fail":
         outcome = setting("metrics.NAME", f'{{type="any",where="{uneven[0]}=VALUE"}}')

@@ -5,7 +5,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from abkit.analysis.estimates import arms_of, plain_fields, why_undefined
+from abkit.analysis.estimates import plain_fields, why_undefined
+from abkit.analysis.pairs import pairs_of
 from abkit.model.metric import Metric
 from abkit.model.summary import Slice, Summary
 from abkit.results.analysis import Segment, SegmentEffect
@@ -19,8 +20,7 @@ def compare_levels(
     """The effect in each level, and the p-value that they are all the same."""
     effects, pairs = [], []
     for level in levels:
-        arms = arms_of(summary, metric, level)
-        control, arm = arms[summary.design.control], arms[variant]
+        control, arm = pairs_of(summary, metric, level)[variant]
         fields = plain_fields(control, arm, summary.design.alpha)
         users: dict[str, Any] = {"control_users": control.totals.users, "users": arm.totals.users}
         reason = (

@@ -1,6 +1,7 @@
 """Daily and cumulative effects. The last cumulative point is the verdict's estimate."""
 
-from abkit.analysis.estimates import arms_of, best_arms, plain_fields
+from abkit.analysis.estimates import best_arms, plain_fields
+from abkit.analysis.pairs import pairs_of
 from abkit.analysis.stopping import stopping_of
 from abkit.clock import day_name
 from abkit.model.metric import Metric
@@ -21,16 +22,17 @@ def _series(summary: Summary, metric: Metric) -> list[Series]:
     days: dict[str, list[Day]] = {variant: [] for variant in design.treatments}
     for part in parts:
         day = int(part.level)
-        own, so_far = arms_of(summary, metric, Slice("day", level=day)), arms_of(summary, metric, part)
+        own, so_far = pairs_of(summary, metric, Slice("day", level=day)), pairs_of(summary, metric, part)
         for variant in design.treatments:
-            users, alpha = sum(so_far[name].totals.users for name in (control, variant)), design.alpha
+            users, alpha = sum(arm.totals.users for arm in so_far[variant]), design.alpha
             alpha = always_valid_alpha(users, stopping.tuned_for, alpha) if design.running and users else alpha
             level = levels[variant][
                 -1 if part == parts[-1] else min(day - summary.first_day, len(stopping.enrolled) - 1)
             ]
-            today = plain_fields(own[control], own[variant], design.alpha)
-            plain = plain_fields(so_far[control], so_far[variant], alpha)
-            reading = plain_fields(*best_arms(so_far[control], so_far[variant]), level)
+            today = plain_fields(*own[variant], design.alpha)
+            plain = plain_fields(*so_far[variant], alpha)
+            reading = plain_fields(*best_arms(*so_far[variant]), level)
             lifts = [fields.get(key) for fields in (today, plain, reading) for key in ("lift", "lift_interval")]
             days[variant].append(Day(day_name(day), today["control_value"], today["value"], *lifts))
-    return [Series(metric.name, variant, "day" if metric.by_day else "entry", own) for variant, own in days.items()]
+    by_day = metric.by_day and not design.switchback
+    return [Series(metric.name, variant, "day" if by_day else "entry", own) for variant, own in days.items()]

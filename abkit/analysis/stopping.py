@@ -2,9 +2,11 @@
 
 import itertools
 import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from abkit.clock import day_of
+from abkit.clock import day_of, parse_time
 from abkit.model.summary import Summary
 from abkit.stats.sequential import Look, always_valid_alpha, nominal_alphas, spent
 
@@ -20,24 +22,30 @@ MAX_LOOKS = 400
 
 @dataclass(frozen=True)
 class Stopping:
-    """`enrolled` gives, for every day from the first entry on, the users of each variant so far."""
+    """`enrolled` gives, for every day from the first entry on, the users of each variant so far.
+
+    Where the split changed, `effective` has as many users as would tell the same under an even one.
+    """
 
     enrolled: list[dict[str, int]]
     running: bool = False
     planned_users: int | None = None
     planned_days: int | None = None
     sequential_users: int = 20_000
+    effective: list[dict[str, int]] | None = None
 
     @property
     def method(self) -> str:
-        return GROUP_SEQUENTIAL if self.planned_users else ALWAYS_VALID if self.running else FIXED
+        if self.planned_users or (self.planned_days and self.running):
+            return GROUP_SEQUENTIAL
+        return ALWAYS_VALID if self.running else FIXED
 
     @property
     def tuned_for(self) -> int:
         return self.planned_users or self.sequential_users
 
     def users(self, pair: tuple[str, str], day: int = -1) -> int:
-        return max(1, sum(self.enrolled[day][variant] for variant in pair))
+        return max(1, sum((self.effective or self.enrolled)[day][variant] for variant in pair))
 
     def always_valid(self, pair: tuple[str, str], alpha: float, day: int = -1) -> float:
         return always_valid_alpha(self.users(pair, day), self.tuned_for, alpha)
@@ -54,11 +62,8 @@ class Stopping:
         if self.method == ALWAYS_VALID:
             return [self.always_valid(pair, alpha, day) for day in days]
         totals = [sum(users.values()) for users in self.enrolled]
-        user_days = list(itertools.accumulate(totals))
-        if self.planned_users:
-            looks = [Look(*look) for look in zip(user_days, self._spending(totals, alpha), strict=True)]
-        else:
-            looks = [Look(user_days[day], alpha=self.always_valid(pair, alpha, day)) for day in days]
+        user_days = list(itertools.accumulate(max(sum(n.values()), 1) for n in self.effective or self.enrolled))
+        looks = [Look(*look) for look in zip(user_days, self._spending(totals, alpha), strict=True)]
         if not self.running:
             looks[-1] = Look(user_days[-1], alpha)
         stride = math.ceil(len(looks) / MAX_LOOKS)
@@ -81,10 +86,31 @@ def stopping_of(summary: Summary) -> Stopping:
     design, entered = summary.design, summary.diagnostics.users_by_day
     if not design.timed:
         return Stopping([summary.users])
-    end_day = day_of(design.window.end_us - 1, design.time_zone) if design.plan.end else None
-    last = max(day_of(min(design.log_end_us, design.window.end_us - 1), design.time_zone), *entered)
-    enrolled = [dict.fromkeys(design.variants, 0)]
-    for day in range(summary.first_day, last + 1):
-        enrolled.append({v: users + (entered[day][v] if day in entered else 0) for v, users in enrolled[-1].items()})
-    days = None if end_day is None else end_day - summary.first_day + 1
-    return Stopping(enrolled[1:], design.running, design.plan.planned_users, days, design.statistics.sequential_users)
+    zone, plan = design.time_zone, design.plan
+    last = max(day_of(min(design.log_end_us, design.window.end_us - 1), zone), *entered)
+    days, planned_days = range(summary.first_day, last + 1), None
+    if plan.end:
+        planned_days = day_of(parse_time(plan.end, zone, "end", whole_day=True) - 1, zone) - days[0] + 1
+    # A team rolls out when it likes what it sees, so that end is one more look and not the planned last one.
+    running, effective = design.running or bool(design.window.rollout), _effective(summary, days)
+    enrolled = _so_far(entered, design.variants, days)
+    return Stopping(enrolled, running, plan.planned_users, planned_days, design.statistics.sequential_users, effective)
+
+
+def _so_far(entered: Mapping[int, Counter[str]], variants: Sequence[str], days: range) -> list[dict[str, int]]:
+    totals = itertools.accumulate(entered.get(day, Counter()) for day in days)
+    return [{variant: total[variant] for variant in variants} for total in totals]
+
+
+def _effective(summary: Summary, days: range) -> list[dict[str, int]] | None:
+    design = summary.design
+    phases = [_so_far(own.diagnostics.users_by_day, design.variants, days) for own in summary.phases.values()]
+
+    def on_day(counts: Sequence[dict[str, int]]) -> dict[str, int]:
+        sizes = {
+            v: round(sum(2 * n[v] * n[design.control] / (n[v] + n[design.control] or 1) for n in counts))
+            for v in design.treatments
+        }
+        return sizes | {design.control: max(sizes.values())}
+
+    return [on_day(counts) for counts in zip(*phases, strict=True)] or None

@@ -11,26 +11,6 @@ from abkit.results.analysis import Check, Decision, Definition, Interval, Metric
 # With no minimum_effect, an interval that reaches beyond this is inconclusive.
 MATTERS = 0.05
 
-# What to do about each check that can fail.
-NEXT_STEPS = {
-    "sample_ratio": "Compare the assignment service's counts with the log's, to find where users are lost (a redirect,"
-    " a crash, a bot filter). Export again if the fault is in the export; if not, fix it and rerun the experiment.",
-    "sample_ratio_by_day": "Look at what was deployed or exported on the day that the check names. Export that day"
-    " again, or set experiment.start and end to a stretch without it.",
-    "changing_split": "Find when the split was changed, and analyse one stretch with a single split, or rerun.",
-    "sample_ratio_by_segment": "Look at assignment and logging in the segment that the check names. Fix it and rerun,"
-    " or, only if users were in that segment before entry, leave it out with users.exclude_where.",
-    "pre_period_balance": "Check whether the variant was live before its assignments were logged, or its buckets carry"
-    " over from an earlier test. Correct the assignment times, or rerun with a new random seed.",
-    "crossover": "Check that assignment is sticky, and that the user column is the id that was randomised. Choose that"
-    " id with columns.user_id, or fix the assignment and rerun.",
-    "event_logging": "Check that event's logging in that variant. Export again if the rows exist; if not, fix it and"
-    " rerun the experiment.",
-    "missing_days": "Export that day again. If its rows are gone, set experiment.start and end to avoid it.",
-    "bad_rows": "Correct or export again the file that the check names, then run abkit again. The experiment need not"
-    " be rerun.",
-}
-
 
 @dataclass(frozen=True)
 class Question:
@@ -45,6 +25,7 @@ class Evidence:
     """What the variants of an experiment share.
 
     `questions` undermine every number. `waiting` has the metrics that are left out only for want of a setting.
+    `next_steps` says what to do about each check that fails.
     """
 
     roles: Roles
@@ -56,6 +37,7 @@ class Evidence:
     questions: Sequence[Question] = ()
     waiting: Mapping[str, Question] = field(default_factory=dict)
     guessed_control: str | None = None
+    next_steps: Mapping[str, str] = field(default_factory=dict)
 
 
 def decide(variant: str, rows: Mapping[str, MetricRow], evidence: Evidence) -> Decision:
@@ -64,7 +46,9 @@ def decide(variant: str, rows: Mapping[str, MetricRow], evidence: Evidence) -> D
         return _no_verdict(variant, evidence.questions)
     if failed := [check.name for check in evidence.checks if check.status == "fail"]:
         reason = f"The result cannot be trusted, because a health check failed: {', '.join(failed).replace('_', ' ')}."
-        return Decision(variant, "invalid", reason, next_step=" ".join(NEXT_STEPS[name] for name in failed))
+        return Decision(
+            variant, "invalid", reason, next_step=" ".join(dict.fromkeys(evidence.next_steps[name] for name in failed))
+        )
     if questions := _open_roles(evidence):
         return _no_verdict(variant, questions)
 

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from abkit.analysis.checks.logging import judge_file
 from abkit.analysis.experiment import analyse
+from abkit.analysis.holdout import with_launches
 from abkit.api.advice import advising
 from abkit.api.inputs import ConfigSource, Inputs, as_flags, find_config, gather
 from abkit.api.measuring import measure_experiments
@@ -97,7 +98,7 @@ def analyse_logs(
     names = [question.experiment] if question.experiment else log.experiments
     measured = measure_experiments(space, names, question.control, until, as_of, offline.listed)
     step("Testing the differences")
-    experiments, books = [analyse(summary) for summary in measured.summaries], measured.account
+    experiments, books = with_launches(measured.summaries, [*map(analyse, measured.summaries)]), measured.account
     skipped = [str(reason) for reason in measured.not_comparable.values()]
     not_analysed = [
         NotAnalysed(name, str(reason), day_name(reason.last_day) if log.timed else None)
@@ -146,6 +147,8 @@ def _shown_settings(config: Config) -> dict[str, Any]:
 
         if config.users.exclude_where:
             shown["users"]["exclude_where"] = without_ids(config.users.exclude_where, everywhere=True)
+        for plan in (shown.get("experiment", {}), *shown.get("experiments", {}).values()):
+            plan |= {"trigger": without_ids(plan["trigger"])} if plan.get("trigger") else {}
         for metric in shown.get("metrics", {}).values():
             for part in (metric, metric.get("numerator", {}), metric.get("denominator", {})):
                 part |= {name: without_ids(part[name]) for name in ("where", "value") if name in part}
@@ -173,7 +176,7 @@ def command_line(space: Workspace, source: ConfigSource, question: Question) -> 
     for override in as_flags(source).overrides:
         name = override.partition("=")[0].strip()
         private = re.match(r"users(\.exclude|$)", name) or (
-            name.startswith("metrics") and "user_id" in override.lower()
+            name.startswith(("metrics", "experiment")) and "user_id" in override.lower()
         )
         words += ["--set", f"{name}=..." if private else override]
     return shlex.join(["abkit", "analyze", *map(str, space.inputs.paths), *words])

@@ -11,7 +11,7 @@ from abkit.logs.ledger import UNASSIGNED, Account, account
 from abkit.logs.quality import Scope, count_rows, rows_by_day, worst_file
 from abkit.measure.batch import Batch
 from abkit.measure.designs import NotComparable, read_designs
-from abkit.measure.summaries import measure
+from abkit.measure.summaries import measure, measure_everyone
 from abkit.model.metric import Metric
 from abkit.model.summary import BadFile, Summary
 
@@ -31,13 +31,17 @@ def measure_experiments(
     space: Workspace, names: list[str], control: str | None, until: int | None, as_of: bool, listed_items: int
 ) -> Measured:
     engine, log, horizon = space.engine, space.log, NEVER if until is None else until
+    everyone = _everyone(space, [name for name in names if space.config.plan(name).trigger], control, until)
     built = space.build(until, control=control)
-    books = account(engine, log, until, as_of, None if space.carried else [*built.timeline.windows.values()])
+    books = account(engine, log, until, as_of, built.timeline.windows, not space.carried and not log.switchback)
     enrolment = read_designs(engine, log, space.config, built.timeline, names, control)
     windows = {name: design.window for name, design in enrolment.designs.items()}
-    scopes = {name: Scope(name, window.first_us, min(window.end_us, horizon)) for name, window in windows.items()}
+    scopes = {
+        name: Scope(name, window.first_us, min(window.end_us, horizon), window.gaps) for name, window in windows.items()
+    }
     ends = [scope.end_us for scope in scopes.values()]
-    counts, summaries = count_rows(engine, log, [horizon, *ends]), {}
+    cuts = [horizon, *ends, *(at for scope in scopes.values() for gap in scope.gaps for at in gap)]
+    counts, summaries = count_rows(engine, log, cuts), {}
     if scopes:
         known = {
             name: replace(
@@ -49,7 +53,9 @@ def measure_experiments(
                 currencies=space.money.mixed(windows[name].first_us, windows[name].end_us),
             )
             for (name, scope), repeats in zip(
-                scopes.items(), count_identical(engine, log.columns, not log.row_units, ends), strict=True
+                scopes.items(),
+                count_identical(engine, log.columns, not log.row_units and not log.switchback, ends),
+                strict=True,
             )
         }
         summaries = measure(
@@ -57,12 +63,24 @@ def measure_experiments(
         )
     skipped = enrolment.not_comparable | {n: _no_metric(space, own) for n, own in summaries.items() if not own.metrics}
     return Measured(
-        [summary for summary in summaries.values() if summary.metrics],
+        [replace(own, everyone=everyone.get(name)) for name, own in summaries.items() if own.metrics],
         dict(sorted(skipped.items())),
         built.metrics,
         books,
         worst_file(counts, Scope(end_us=horizon), books.problems),
     )
+
+
+def _everyone(space: Workspace, names: list[str], control: str | None, until: int | None) -> dict[str, Summary]:
+    """The experiments that have a trigger, as they are without it."""
+    if not names:
+        return {}
+    built = space.build(until, control=control, everyone=True)
+    enrolment = read_designs(space.engine, space.log, space.config, built.timeline, names, control)
+    # Where only activity tells who took part in a phase, those who never triggered in it are not known.
+    designs = {name: design for name, design in enrolment.designs.items() if design.window.reentry != "active"}
+    batch = Batch(space.engine, space.log, designs, enrolment.arms)
+    return measure_everyone(batch, space.config, built, enrolment.entered) if designs else {}
 
 
 def _no_metric(space: Workspace, summary: Summary) -> NotComparable:

@@ -1,13 +1,13 @@
 """`abkit plan` and `abkit calibrate`."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 from abkit.analysis.calibration import false_positive_rates
 from abkit.analysis.estimates import arms_of
+from abkit.analysis.sizing import Baseline
 from abkit.api.analysis import Question
 from abkit.api.inputs import ConfigSource, find_config, gather
 from abkit.api.workspace import Runtime, open_logs
@@ -15,40 +15,12 @@ from abkit.errors import InputError, listing, suggestion
 from abkit.measure.batch import Batch
 from abkit.measure.buckets import bucket_moments
 from abkit.measure.designs import read_designs
-from abkit.measure.summaries import measure_totals
+from abkit.measure.summaries import measure_totals, with_covariates
 from abkit.model.summary import Summary
 from abkit.progress import progress
-from abkit.results.findings import Calibration, Plan
-from abkit.stats.power import detectable_difference, users_needed
+from abkit.results.findings import Calibration
 
 CALIBRATION_USERS = 20
-
-
-@dataclass(frozen=True)
-class Goal:
-    """Exactly one of `lift`, `users` and `days` is known."""
-
-    lift: float | None
-    users: int | None
-    days: int | None
-    alpha: float
-    power: float
-    share: float
-
-    def __post_init__(self) -> None:
-        if sum(value is not None for value in (self.lift, self.users, self.days)) != 1:
-            raise InputError("Give one of --lift, --users and --days, and abkit plan finds the others.")
-        if self.power <= self.alpha:
-            raise InputError("--power must be above --alpha.")
-
-
-@dataclass(frozen=True)
-class Baseline:
-    value: float
-    variance: float
-    users_per_day: float | None
-    variance_removed: float | None
-    metric: str | None = None
 
 
 @contextmanager
@@ -67,7 +39,8 @@ def _control_group(logs: list[Path], source: ConfigSource, question: Question) -
             raise enrolment.not_comparable[name]
         step("Measuring the control")
         batch = Batch(space.engine, space.log, enrolment.designs, enrolment.arms)
-        summary = measure_totals(batch, config, built, enrolment.entered)[name]
+        batch, known = with_covariates(batch, config, enrolment.entered)
+        summary = measure_totals(batch, config, built, known)[name]
         if not summary.metrics:
             raise InputError(f"{space.log.where}: gives no metric. Set columns.event or [events] in abkit.toml.")
         yield batch, summary
@@ -89,14 +62,30 @@ def baseline_from_logs(
             raise InputError(
                 f"{batch.log.where}: {name} is zero or does not vary in the control. Choose another --metric."
             )
-        days = summary.days
+        reach, users = summary.diagnostics.reach_by_phase.values(), sum(summary.users.values())
+        assigned = sum(own.users.total() for own in reach) if design.window.triggered else users
         return Baseline(
             arm.estimate.value,
             arm.estimate.variance * summary.users[design.control],
-            users_per_day or (sum(summary.users.values()) / days if batch.log.timed else None),
+            users_per_day or (assigned / summary.days if batch.log.timed else None),
             max(1 - arm.adjusted.variance / arm.estimate.variance, 0) if arm.adjusted else None,
             name,
+            users / assigned if design.window.triggered else None,
+            assigned / sum(summary.units.values()) if design.clustered else None,
         )
+
+
+def with_design(
+    known: Baseline, trigger_share: float | None, cluster_size: float | None, icc: float | None
+) -> Baseline:
+    """Clusters of m users who count multiply the variance by 1 + (m - 1) icc."""
+    if (cluster_size is None) != (icc is None):
+        raise InputError("Give --cluster-size and --icc together.")
+    if (trigger_share and known.trigger_share) or (cluster_size and known.cluster_size):
+        raise InputError("The logs' settings already give the trigger or the unit. Leave that option out.")
+    share = trigger_share or known.trigger_share
+    variance = known.variance * (1 + max((cluster_size or 1) * (share or 1) - 1, 0) * (icc or 0))
+    return replace(known, variance=variance, trigger_share=share, cluster_size=cluster_size or known.cluster_size)
 
 
 def baseline_from_numbers(
@@ -105,36 +94,6 @@ def baseline_from_numbers(
     if not value or (not sd and value >= 1):
         raise InputError("Give LOGS, or --baseline: a share of users below 1, or any mean together with --sd.")
     return Baseline(value, sd**2 if sd else value * (1 - value), users_per_day, variance_removed)
-
-
-def plan(baseline: Baseline, goal: Goal) -> Plan:
-    if goal.days and not baseline.users_per_day:
-        raise InputError("--days needs --users-per-day, or logs with timestamps.")
-
-    def solve(variance: float) -> tuple[float, int, int | None]:
-        test = variance, goal.share, goal.alpha, goal.power
-        users = goal.users or math.ceil((goal.days or 0) * (baseline.users_per_day or 0))
-        users = users or users_needed((goal.lift or 0) * baseline.value, *test)
-        days = goal.days or (math.ceil(users / baseline.users_per_day) if baseline.users_per_day else None)
-        return goal.lift or detectable_difference(users, *test) / baseline.value, users, days
-
-    lift, users, days = solve(baseline.variance)
-    removed = baseline.variance_removed
-    adjusted = solve(baseline.variance * (1 - removed)) if removed else (None, None, None)
-    return Plan(
-        metric=baseline.metric,
-        baseline=baseline.value,
-        standard_deviation=math.sqrt(baseline.variance),
-        alpha=goal.alpha,
-        power=goal.power,
-        lift=lift,
-        users=users,
-        days=days,
-        variance_removed=removed,
-        cuped_lift=adjusted[0],
-        cuped_users=adjusted[1],
-        cuped_days=adjusted[2],
-    )
 
 
 def calibrate(logs: list[Path], source: ConfigSource, question: Question, splits: int, seed: int) -> Calibration:

@@ -35,10 +35,10 @@ def _impressions(logs: list[Path], source: ConfigSource, skip: list[Path]) -> It
                 " or a 0/1 click column."
             )
         step("Building the views")
-        space.build()
+        windows = space.build().timeline.windows
         tie_break = ", ".join(f"shown.{identifier(name)}" for name in ("slot", *space.log.extras))
         space.engine.table("impression_outcomes", view_sql("impression_outcomes", tie_break=tie_break))
-        yield space, account(space.engine, space.log, None, False)
+        yield space, account(space.engine, space.log, None, False, windows, False)
 
 
 def _warnings(space: Workspace, books: Account) -> list[str]:

@@ -16,6 +16,7 @@ from abkit.logs.find import Found, find_logs
 from abkit.logs.load import Loaded, load
 from abkit.logs.money import Money, settle_money
 from abkit.logs.prepare import Log, Variants, prepare
+from abkit.logs.slots import cut_into_slots, is_switchback
 from abkit.logs.wide import unfold
 from abkit.measure.build import Built, build
 from abkit.progress import Step
@@ -41,10 +42,12 @@ class Workspace:
     notices: list[str]
     passed_over: list[str]
 
-    def build(self, until: int | None = None, create: bool = True, control: str | None = None) -> Built:
-        """Define `events` up to a time, and every view on top of it."""
+    def build(
+        self, until: int | None = None, create: bool = True, control: str | None = None, everyone: bool = False
+    ) -> Built:
+        """Define `events` up to a time, and every view on top of it. For `everyone`, triggers are only noted."""
         define_events(self.engine, self.log, self.carried, self.money, until)
-        return build(self.engine, self.log, self.config, self.money, control, create)
+        return build(self.engine, self.log, self.config, self.money, control, create, everyone)
 
 
 def _open_engine(files: list[Found], runtime: Runtime) -> AbstractContextManager[Engine]:
@@ -89,10 +92,16 @@ def open_logs(
         loaded = _load(engine, files, config, runtime.db, variants == "ignored")
         with reading_in_place(loaded.linked):
             step("Checking the rows")
-            log, carried = unfold(engine, prepare(engine, loaded, config, variants))
+            log = prepare(engine, loaded, config, variants)
+            in_slots = variants != "ignored" and is_switchback(log, config)
+            log, carried = unfold(engine, log, "unfolded_rows" if in_slots else "numbered_rows")
+            log = cut_into_slots(engine, log, config) if in_slots else log
             engine.set_zone("UTC")
             if variants != "ignored":
                 check_keys("[experiments]", config.experiments, [*log.experiments, *past])
+                check_keys(
+                    "launches", [n for plan in config.plans for n in plan.launches or ()], [*log.experiments, *past]
+                )
             notices += [f"{copy} is a copy of {original}, and counts once." for copy, original in loaded.copies.items()]
             yield Workspace(engine, inputs, config, log, carried, settle_money(engine, log, config), notices, unknown)
 

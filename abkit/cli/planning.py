@@ -11,6 +11,7 @@ from abkit.cli.options import (
     PATH,
     POSITIVE,
     SHARE,
+    Between,
     config_option,
     control_option,
     experiment_option,
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("logs", nargs=-1, type=PATH)
 @click.option("--lift", type=POSITIVE, help="The relative lift to detect, such as 0.05.")
-@click.option("--users", type=COUNT, help="The users available, in both variants together.")
+@click.option("--users", type=COUNT, help="The users available, in all variants together.")
 @click.option("--days", type=COUNT, help="The days available.")
 @click.option("--baseline", type=POSITIVE, help="The control's value. Without --sd, a share of users.")
 @click.option("--sd", type=POSITIVE, help="The standard deviation of one user's value.")
@@ -35,7 +36,12 @@ if TYPE_CHECKING:
 @click.option("--metric", help="With LOGS: the metric. Default: the primary one.")
 @click.option("--alpha", type=SHARE, default=0.05, show_default=True)
 @click.option("--power", type=SHARE, default=0.8, show_default=True)
-@click.option("--share", type=SHARE, default=0.5, show_default=True, help="The treatment's share of users.")
+@click.option("--share", type=SHARE, help="The treatments' share of users. Default: an even split.")
+@click.option("--variants", type=click.IntRange(2, 100), default=2, show_default=True, help="With the control.")
+@click.option("--margin", type=SHARE, help="Size a test that rules out a relative loss this large.")
+@click.option("--trigger-share", type=Between(1e-6, 1), help="The share of users who trigger. The lift is theirs.")
+@click.option("--cluster-size", type=Between(1, 1e9), help="The users in a randomised store or slot.")
+@click.option("--icc", type=Between(0, 1), help="The correlation of two users in one cluster.")
 @config_option
 @experiment_option
 @control_option
@@ -51,21 +57,25 @@ def plan(
     sd: float | None,
     users_per_day: float | None,
     variance_removed: float | None,
+    trigger_share: float | None,
+    cluster_size: float | None,
+    icc: float | None,
     **goal: Any,
 ) -> None:
     """Find the users, days or detectable lift of an experiment, from LOGS or from --baseline."""
+    from abkit.analysis import sizing
     from abkit.api import planning
     from abkit.api.analysis import Question
     from abkit.report.terminal import plan_text
 
-    wanted = planning.Goal(**goal)
+    wanted = sizing.Goal(**goal)
     if logs and (baseline or sd or variance_removed):
         raise InputError("Give LOGS, or --baseline with --sd and --variance-removed, but not both.")
     if logs:
         known = planning.baseline_from_logs(list(logs), config, Question(experiment, control), metric, users_per_day)
     else:
         known = planning.baseline_from_numbers(baseline, sd, users_per_day, variance_removed)
-    found = planning.plan(known, wanted)
+    found = sizing.plan(planning.with_design(known, trigger_share, cluster_size, icc), wanted)
     deliver(found, plan_text(found), json_path)
 
 

@@ -12,6 +12,12 @@ from abkit.cli.options import PATH, Between, config_option, db_option
 if TYPE_CHECKING:
     from abkit.api.inputs import ConfigFlags
 
+# Listed here so that --help need not import the simulator.
+DESIGNS = (
+    *("ramp", "bucket-ramp", "outage", "restart", "rollout", "trigger"),
+    *("many-arms", "factorial", "holdout", "clusters", "switchback"),
+)
+
 
 @click.command()
 @click.argument("logs", type=PATH)
@@ -51,6 +57,7 @@ def sql(words: tuple[str, ...], query: str | None, dialect: str, config: "Config
 @click.option("--days", type=click.IntRange(1, 365), default=21, show_default=True)
 @click.option("--lift", type=Between(-1, 1), default=0.12, show_default=True, help="The true lift of CTR.")
 @click.option("--variants", type=click.IntRange(2, 100), default=2, show_default=True)
+@click.option("--design", type=click.Choice(DESIGNS), help="An experiment that is not one fixed split.")
 @click.option("--seed", type=click.IntRange(0), default=1, show_default=True)
 @click.option(
     "--format", "extension", type=click.Choice(["csv.gz", "csv", "parquet"]), default="csv.gz", show_default=True
@@ -61,13 +68,17 @@ def sql(words: tuple[str, ...], query: str | None, dialect: str, config: "Config
 @click.option(
     "--correlation", type=Between(-1, 1), default=0.8, show_default=True, help="The history's true correlation."
 )
-def simulate(folder: Path, extension: str, history: int | None, correlation: float, **scenario: Any) -> None:
+def simulate(
+    folder: Path, extension: str, history: int | None, correlation: float, design: str | None, **scenario: Any
+) -> None:
     """Write simulated logs, or a simulated history, with a known truth."""
     from abkit.simulate import files
     from abkit.simulate.events import Scenario
 
     if history:
         files.write_history(folder, history, correlation, scenario["seed"])
+    elif design:
+        files.write_design(folder, design, Scenario(**scenario), extension)
     else:
         files.write_logs(folder, Scenario(**scenario), extension)
     say(f"Wrote simulated data to {folder}")

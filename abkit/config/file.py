@@ -85,6 +85,9 @@ def parse_config(data: Mapping[str, Any], source: str = "config") -> Config:
         raise InputError(f"{source}: unknown input.encoding. Use a name such as cp1252 or shift_jis.") from None
     for name, metric in config.metrics.items():
         _check_metric(f"{source}: metrics.{name}", name, metric)
+    for plan in (config.experiment, *map(config.plan, config.experiments)):
+        if plan.burn_in_minutes and plan.design != "switchback":
+            raise InputError(f'{source}: burn_in_minutes is for a switchback. Set design = "switchback", or remove it.')
     return _with_plain_names(config)
 
 

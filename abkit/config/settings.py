@@ -16,6 +16,8 @@ Days = Annotated[float, Meta(gt=0, le=36500)]
 Share = Annotated[float, Meta(gt=0, lt=1)]
 Count = Annotated[int, Meta(gt=0, lt=10**15)]
 Names = tuple[str, ...]
+Split = dict[str, Annotated[float, Meta(ge=0, lt=1e15)]]
+MAX_PHASES = 20
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -36,16 +38,29 @@ class Input(Section, frozen=True):
     ignore: Names = ()
 
 
+class Phase(Section, frozen=True):
+    start: str
+    split: Split = {}
+
+
 class Experiment(Section, frozen=True):
     control: str | None = None
     start: str | None = None
     end: str | None = None
     variants: Names = ()
-    split: dict[str, Annotated[float, Meta(ge=0, lt=1e15)]] = {}
+    split: Split = {}
     planned_users: Count | None = None
     primary: str | None = None
     guardrails: dict[str, Annotated[float, Meta(ge=0, lt=1)]] | None = None
     minimum_effect: Positive | None = None
+    entry_start: str | None = None
+    entry_end: str | None = None
+    exclude_days: Annotated[Names, Meta(max_length=100)] = ()
+    trigger: str | None = None
+    phases: Annotated[tuple[Phase, ...], Meta(max_length=MAX_PHASES)] = ()
+    design: Literal["switchback", "holdout"] | None = None
+    burn_in_minutes: Annotated[float, Meta(ge=0, le=1e5)] = 0
+    launches: Names | None = None
 
 
 class Definitions(Section, frozen=True):
@@ -60,6 +75,7 @@ class Definitions(Section, frozen=True):
 class Statistics(Section, frozen=True):
     alpha: Annotated[float, Meta(ge=1e-6, le=0.5)] = 0.05
     cuped: bool = True
+    covariates: Annotated[Names, Meta(max_length=20)] | None = None
     sequential_users: Count = 20_000
     prior_sd: Positive = 0.3
     winsorize: dict[str, Annotated[float, Meta(ge=0.5, lt=1)]] = {}
@@ -135,11 +151,16 @@ class Config(Section, frozen=True):
     def plan(self, experiment: str) -> Experiment:
         """`[experiment]`, overridden by `[experiments.NAME]`."""
         own = self.experiments.get(experiment, Experiment())
-        return msgspec.structs.replace(self.experiment, **msgspec.to_builtins(own))
+        return msgspec.structs.replace(self.experiment, **{key: getattr(own, key) for key in msgspec.to_builtins(own)})
 
     @property
     def has_sql(self) -> bool:
-        return bool(self.users.exclude_where or self.metrics)
+        return bool(self.users.exclude_where or self.metrics or any(plan.trigger for plan in self.plans))
+
+    @property
+    def plans(self) -> tuple[Experiment, ...]:
+        """The sections as they are written."""
+        return (self.experiment, *self.experiments.values())
 
     @property
     def stamp_zone(self) -> str:

@@ -19,6 +19,7 @@ PERSONAL = (
     "email",
     "phone",
     "participant",
+    "person_id",
 )
 
 

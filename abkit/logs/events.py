@@ -15,6 +15,7 @@ def define_events(engine: Engine, log: Log, carried: dict[str, str], money: Mone
     extras = {name: extra_column(name) for name in log.extras}
     extras |= {name: money.converted(extras[name]) for name in amount_columns(log)}
     others = "".join(f", {sql} AS {identifier(name)}" for name, sql in extras.items())
+    others += ", person_id" if log.switchback else ""
     usable = "problem IS NULL" + ("" if until is None else f" AND (time_us IS NULL OR time_us < {until})")
     refunds, join = log.filled.get("refund", Counter()), ""
     if refunds["order_id"] and refunds["revenue"] < refunds["rows"]:

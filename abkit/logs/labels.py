@@ -35,6 +35,7 @@ class Labels:
     variants: dict[str | None, set[str]]
     filled: dict[str, Counter[str]]
     inferred: list[str]
+    entry_names: int
 
     @property
     def timed(self) -> bool:
@@ -107,6 +108,7 @@ def settle_labels(
         {name: set(seen) for name, seen in variants.items()},
         dict(filled),
         inferred,
+        sum(events.get(name, name) == "assignment" for name in {row[0] for row in found}),
     )
 
 

@@ -1,7 +1,7 @@
 """Account for every row that was read."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from abkit.clock import NEVER, local
@@ -11,7 +11,9 @@ from abkit.logs.duplicates import DUPLICATE
 from abkit.logs.faults import NO_CONSENT
 from abkit.logs.prepare import Log
 from abkit.logs.screen import PLAUSIBLE_DAYS, STRAY
+from abkit.logs.slots import BY_DESIGN
 from abkit.model.design import Window
+from abkit.quoting import case, within
 from abkit.results.analysis import InputFile, Ledger, Problem
 
 UNPARSED = "row does not parse"
@@ -27,16 +29,20 @@ class Account:
     problems: list[Problem]
 
 
-def _fates(engine: Engine, log: Log, until: int, windows: Sequence[Window]) -> tuple[list[Row], Counter[str]]:
+def _fates(
+    engine: Engine, log: Log, until: int, windows: Mapping[str, Window], single: bool
+) -> tuple[list[Row], Counter[str]]:
     """Rows of source, fate, whether that is a fault, and count; and the fates of those among them that are `PLAIN`.
 
     Looking up every row's user is dear. With one experiment that has no start, the views have counted most rows,
     and those that they lack are strangers'.
     """
-    spans = {"until": until, "shared_rows": len(log.experiments) > 1}
-    if len(windows) != 1 or windows[0].start_us or "slot" in log.stored:
+    spans = {"until": until, "shared_rows": len(log.experiments) > 1, "gaps": _in_gaps(windows)}
+    [first, *more], later_entry = windows.values(), any(w.triggered or w.reentry for w in windows.values())
+    spans |= {"exposed": "'before entry, once assigned'"} if later_entry else {}
+    if more or not single or first.start_us or first.gaps or later_entry or "slot" in log.stored:
         return engine.rows(query_sql("row_fates", **spans)), Counter()
-    others = f"problem IS NOT NULL OR time_us >= {min(until, windows[0].end_us)}"
+    others = f"problem IS NOT NULL OR time_us >= {min(until, first.end_us)}"
     if engine.rows("SELECT 1 FROM entries WHERE excluded IS NOT NULL LIMIT 1"):
         others += " OR user_id IN (SELECT user_id FROM entries WHERE excluded IS NOT NULL)"
     others = f"coalesce({others}, false)"
@@ -47,14 +53,21 @@ def _fates(engine: Engine, log: Log, until: int, windows: Sequence[Window]) -> t
     return plain + engine.rows(query_sql("row_fates", rows=others, **spans)), +fates
 
 
+def _in_gaps(windows: Mapping[str, Window]) -> str:
+    """A row that names no experiment is set aside if all of them exclude its day."""
+    shared = set.intersection(*({*window.gaps} for window in windows.values()))
+    own = {name: within("time_us", window.gaps) for name, window in windows.items() if {*window.gaps} != shared}
+    return case("experiment", own, within("time_us", sorted(shared)))
+
+
 def account(
-    engine: Engine, log: Log, until: int | None, forget_later: bool, windows: Sequence[Window] | None = None
+    engine: Engine, log: Log, until: int | None, forget_later: bool, windows: Mapping[str, Window], single: bool
 ) -> Account:
     """With `forget_later`, rows from `until` on are left out as if they had not arrived yet.
 
-    Give the experiments' `windows` if each row is one event.
+    Rows are `single` if each is one event.
     """
-    found, fates = _fates(engine, log, NEVER if until is None else until, windows or ())
+    found, fates = _fates(engine, log, NEVER if until is None else until, windows, single)
     sources = {source.id: source for source in log.loaded.sources}
     if forget_later:
         found = [row for row in found if row[1] != LATER]
@@ -73,7 +86,7 @@ def account(
             file_rows[copy], sizes[copy] = file_rows[original], sizes[original]
             fates[DUPLICATE] += file_rows[original]
 
-    bad = [row for row in counted if row[2] and row[1] not in (DUPLICATE, NO_CONSENT)]
+    bad = [row for row in counted if row[2] and row[1] not in (DUPLICATE, NO_CONSENT, *BY_DESIGN)]
     examples = _examples(engine) if bad else {}
     examples |= {(s.id, UNPARSED): [f"line {line}" for line in s.unparsed_lines] for s in sources.values()}
     problems = [Problem(sources[s].file, fate, rows, examples.get((s, fate), [])) for s, fate, _, rows in bad]

@@ -14,6 +14,7 @@ from abkit.logs import times, vendors, vocabulary
 from abkit.logs.find import Found
 from abkit.logs.times import Profiles
 from abkit.logs.totals import base_of_totals
+from abkit.model.summary import EXPOSURE
 from abkit.names import key, plain_name
 from abkit.quoting import literal, literals
 from abkit.sources.roles import find, match_roles, missing_column
@@ -232,7 +233,7 @@ def _shape(table: Table, found: Found, roles: dict[str, list[str]], config: Conf
     if ("click" in roles and (timed or "item_id" in roles)) or "clicked_item" in roles:
         return "events", "impression"
     if named and vocabulary.usual_event(named) == "assignment":
-        return "users", None
+        return "users", "exposure" if re.search(EXPOSURE, named.lower()) else None
     if named and "purchase" not in roles and (timed or "variant" not in roles):
         return "events", named
     if "variant" in roles:

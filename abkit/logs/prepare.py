@@ -47,6 +47,10 @@ class Log:
     columns: list[str]
     # The rows of each source, experiment, problem, event and UTC day, unless they must be counted again.
     row_days: list[Row] | None
+    # Whether assignments may have been logged under several names, such as assignment and exposure.
+    entries_differ: bool = False
+    switchback: bool = False
+    slot_us: int | None = None
 
 
 def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) -> Log:
@@ -124,6 +128,7 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
         mappings=sorted(set(inferred)),
         columns=columns,
         row_days=None if repeats or "slot" in stored else screened.row_days,
+        entries_differ=labels.entry_names > 1 or "logged_event" in stored,
     )
 
 

@@ -74,6 +74,7 @@ def stored_columns(mapping: Mapping, zone: str) -> dict[str, str]:
         stored["click"] = f"CASE WHEN {chosen} = {values.label(Column(stored['item_id']))} THEN '1' ELSE '0' END"
     if mapping.shape != "events":
         stored["event"] = "'assignment'" if mapping.shape == "users" else "'profile'"
+        stored |= {"logged_event": literal(mapping.event)} if mapping.event else {}
         stored["layout"] = literal(" ".join(sorted(mapping.extras)))
     elif mapping.event:
         stored["event"] = literal(mapping.event)

@@ -38,6 +38,7 @@ class Scope:
     experiment: str | None = None
     first_us: int = -NEVER
     end_us: int = NEVER
+    gaps: tuple[tuple[int, int], ...] = ()
 
     def names(self, count: RowCount) -> bool:
         return self.experiment is None or count.experiment in (None, self.experiment)
@@ -45,6 +46,8 @@ class Scope:
     def holds(self, count: RowCount) -> bool:
         if count.first_us is None or count.last_us is None:
             return self.names(count)
+        if any(first <= count.first_us < end for first, end in self.gaps):
+            return False
         return self.names(count) and count.last_us >= self.first_us and count.first_us < self.end_us
 
 

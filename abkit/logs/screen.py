@@ -54,8 +54,7 @@ def believable_days(rows_by_day: dict[int, int]) -> tuple[int, int]:
 
 def _body(days: Sequence[tuple[int, str | None, RowDay]], config: Config) -> tuple[int, int]:
     """The believable days of the log, and of each experiment by itself, which a later and larger one must not oust."""
-    plans = (config.experiment, *config.experiments.values())
-    ends = {parse_time(plan.end, config.time_zone, "abkit.toml: end") // DAY for plan in plans if plan.end}
+    ends = {parse_time(plan.end, config.time_zone, "abkit.toml: end") // DAY for plan in config.plans if plan.end}
     groups: dict[object, Counter[int]] = defaultdict(Counter)
     for day, experiment, part in days:
         for group in {None, experiment, *(end for end in ends if end - STRAYS[0][0] < day <= end)}:

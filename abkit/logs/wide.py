@@ -8,10 +8,11 @@ from abkit.logs.prepare import Log
 from abkit.logs.projection import extra_column
 
 
-def unfold(engine: Engine, log: Log) -> tuple[Log, dict[str, str]]:
+def unfold(engine: Engine, log: Log, name: str) -> tuple[Log, dict[str, str]]:
     """Find the events that other rows carry as columns, such as a 0/1 `click`. Return the condition for each.
 
-    Rows that stand alone or carry events are numbered, in an order that depends on their content alone.
+    Rows that stand alone or carry events are numbered, in an order that depends on their content alone. The
+    relation with all the rows gets the `name`.
     """
     shown = "event = 'impression'"
     carried = {}
@@ -24,16 +25,16 @@ def unfold(engine: Engine, log: Log) -> tuple[Log, dict[str, str]]:
     elif "revenue" in log.stored and "purchase" not in log.filled and _revenue_is_paid(log):
         carried["purchase"] = "event IN ('impression', 'click') AND revenue > 0"
     if not carried and not log.row_units:
-        engine.view("numbered_rows", "SELECT * FROM log_rows")
+        engine.view(name, "SELECT * FROM log_rows")
         return log, carried
 
     ids = ("user_id", "impression_id")
-    names = [name for name in _columns(log) if name not in ids]
+    names = [column for column in row_columns(log) if column not in ids]
     number = f"'row ' || CAST(row_number() OVER (ORDER BY {', '.join([*names, *ids])}, problem, source) AS VARCHAR)"
     wide = "click" in log.stored
     link = f"coalesce(impression_id, CASE WHEN {shown} THEN {number} END)" if wide else "impression_id"
     engine.table(
-        "numbered_rows",
+        name,
         f"""SELECT source, problem, example, {", ".join(names)},
             {number if log.row_units else "user_id"} AS user_id,
             {link} AS impression_id
@@ -54,7 +55,7 @@ def _revenue_is_paid(log: Log) -> bool:
     return not any(name.endswith(("price", "value")) for name in columns)
 
 
-def _columns(log: Log) -> list[str]:
+def row_columns(log: Log) -> list[str]:
     fixed = (
         "time_us user_id event event_name experiment variant item_id impression_id order_id position unit slot slots"
     )

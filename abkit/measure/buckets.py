@@ -2,9 +2,8 @@
 
 from abkit.engine.files import query_sql
 from abkit.measure.batch import Batch
-from abkit.measure.variables import covariates
 from abkit.model.moments import Moments
-from abkit.model.summary import Summary
+from abkit.model.summary import Slice, Summary
 
 BUCKETS = 4000
 
@@ -15,9 +14,9 @@ def bucket_moments(batch: Batch, summary: Summary) -> dict[str, list[Moments | N
     arm = next(arm for arm, key in batch.arms.items() if key == (design.name, design.control))
     batch.engine.scratch_table("dealt_users", query_sql("dealt_users", buckets=BUCKETS, arm=arm))
     ratios = [metric for metric in summary.metrics if metric.is_ratio]
-    requests = {m.name: batch.variables({design.name: ratios}, m.name, covariates(m, design.per_user)) for m in ratios}
-    found = {
-        (name, bucket): moments for _, name, bucket, _, moments in batch.moments(requests, "bucket", "dealt_users")
-    }
+    requests = {m.name: batch.variables({design.name: ratios}, m.name, batch.adjusters(m, True)) for m in ratios}
+    found = batch.cells(requests, "bucket", lambda bucket: Slice(level=bucket), "dealt_users")[design.name]
     buckets = sorted({draw % BUCKETS for draw in range(1, min(summary.units[design.control], BUCKETS) + 1)})
-    return {metric.name: [found.get((metric.name, bucket)) for bucket in buckets] for metric in ratios}
+    return {
+        metric.name: [found.get((metric.name, Slice(level=n), design.control)) for n in buckets] for metric in ratios
+    }

@@ -4,15 +4,16 @@ from dataclasses import dataclass
 
 from abkit.config.settings import Config
 from abkit.engine.base import Engine
-from abkit.engine.files import view_sql
 from abkit.logs.money import Money
 from abkit.logs.prepare import Log
 from abkit.measure import views
 from abkit.measure.builtin import linked_events
 from abkit.measure.catalogue import catalogue
 from abkit.measure.custom import row_expression
-from abkit.measure.segment_columns import candidate_segments, segment_spans
-from abkit.measure.timeline import Timeline, enrol, labels_span, settings_span
+from abkit.measure.segment_columns import candidate_segments, named_covariates, segment_spans
+from abkit.measure.spans import gaps_span
+from abkit.measure.timeline import Enroller, Filters, Timeline, entry_spans
+from abkit.measure.variables import around_gaps
 from abkit.model.design import Window
 from abkit.model.metric import Metric
 from abkit.quoting import literals
@@ -28,19 +29,30 @@ class Built:
     queries: dict[str, str]
 
 
-def build(engine: Engine, log: Log, config: Config, money: Money, control: str | None, create: bool) -> Built:
+def build(
+    engine: Engine, log: Log, config: Config, money: Money, control: str | None, create: bool, everyone: bool
+) -> Built:
     if config.has_sql:
         engine.confine()
-    metrics, exclusion = catalogue(engine, log, config), {"exclude": _exclusion(engine, log, config)}
-    timeline = enrol(engine, log, config, view_sql("entries", **exclusion), control)
-    unmet = {name: _unmet_needs(log, window, money) for name, window in timeline.windows.items()}
-    spans = views.metric_spans(metrics, config, unmet) | {
-        "settings": settings_span(log, timeline),
-        "other_variants": labels_span(timeline),
-        "entries": exclusion,
-        "user_events": {"day": timeline.day("at_us", config.time_zone)},
-        "user_segments": segment_spans(candidate_segments(log, config)),
+    triggers = {
+        name: row_expression(engine, log, trigger, "trigger", "BOOLEAN")
+        for name in log.experiments
+        if (trigger := config.plan(name).trigger)
     }
+    metrics, filters = catalogue(engine, log, config), Filters(_exclusion(engine, log, config), triggers)
+    timeline = Enroller(engine, log, config, filters, control).enrol(everyone)
+    metrics = [around_gaps(metric, timeline.windows) for metric in metrics]
+    unmet = {name: _unmet_needs(log, window, money) for name, window in timeline.windows.items()}
+    spans = (
+        views.metric_spans(metrics, config, unmet)
+        | entry_spans(timeline, log, filters)
+        | {
+            "user_events": {"day": timeline.day("at_us", config.time_zone)} | gaps_span(timeline.windows),
+            "user_segments": segment_spans(
+                [*dict.fromkeys([*candidate_segments(log, config), *named_covariates(log, config)])]
+            ),
+        }
+    )
     spans["user_facts"]["entry_day"] = timeline.day("entered_us", config.time_zone)
     if len(log.experiments) == 1:
         spans["user_events"]["own_experiment"] = "true"
@@ -53,7 +65,11 @@ def build(engine: Engine, log: Log, config: Config, money: Money, control: str |
 
 
 def _exclusion(engine: Engine, log: Log, config: Config) -> str:
-    conditions = [f"user_id IN ({literals(config.users.exclude)})"] if config.users.exclude else []
+    conditions = (
+        [f"{'person_id' if log.switchback else 'user_id'} IN ({literals(config.users.exclude)})"]
+        if config.users.exclude
+        else []
+    )
     if config.users.exclude_where:
         conditions.append(row_expression(engine, log, config.users.exclude_where, "users.exclude_where", "BOOLEAN"))
     return " OR ".join(conditions) or "false"
@@ -67,4 +83,4 @@ def _unmet_needs(log: Log, window: Window, money: Money) -> set[str]:
         "time": log.timed and not log.row_units and not log.filled.keys() <= {"assignment", "profile"},
         "entry": window.entries_known,
     }
-    return {need for need, is_met in met.items() if not is_met}
+    return {need for need, is_met in met.items() if not is_met} | ({"time", "entry"} if log.switchback else set())

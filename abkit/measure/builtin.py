@@ -76,5 +76,6 @@ def _metric(entry: dict[str, Any], values: Mapping[str, object], usual: bool) ->
     fields |= {key: term(entry[key]) for key in SIDES if key in entry}
     fields |= {key: entry[key] for key in ("unit", "good", "spread") if key in entry}
     follow = int(str(entry["follow_days"]).format(**values)) * DAY if "follow_days" in entry else None
+    fields |= {"day_from_us": follow - DAY} if follow and entry.get("each") == "retention_days" else {}
     role = tuple(entry.get("role", ())) if usual else ()
     return Metric(role=role, needs=tuple(entry.get("needs", ())), follow_us=follow, **fields)

@@ -9,6 +9,7 @@ from abkit.logs.prepare import Log
 from abkit.measure.builtin import builtin_metrics, linked_events
 from abkit.measure.columns import column_metrics
 from abkit.measure.custom import custom_metric
+from abkit.measure.segment_columns import named_covariates
 from abkit.model.directions import stated_direction
 from abkit.model.metric import Metric
 
@@ -19,7 +20,8 @@ def catalogue(engine: Engine, log: Log, config: Config) -> list[Metric]:
     base = (
         column_metrics(engine, log) if log.per_user else builtin_metrics(config.definitions, linked_events(log.filled))
     )
-    metrics = {metric.name: metric for metric in base}
+    before = {name.removesuffix("_column") for name in named_covariates(log, config)} if log.per_user else set()
+    metrics = {metric.name: metric for metric in base if metric.name not in before}
     for number, (name, custom) in enumerate(config.metrics.items()):
         if name in metrics and not log.per_user:
             raise InputError(f"abkit.toml: metrics.{name} has the name of a built-in metric. Choose another.")
@@ -29,7 +31,7 @@ def catalogue(engine: Engine, log: Log, config: Config) -> list[Metric]:
         metrics[name] = replace(own, role=column.role, good=custom.good or column.good) if column else own
     if sum(not metric.spread for metric in metrics.values()) > MAX_METRICS:
         raise InputError(f"{log.where}: gives over {MAX_METRICS} metrics. Keep the columns and metrics that you need.")
-    for plan in (config.experiment, *config.experiments.values()):
+    for plan in config.plans:
         check_keys("primary or guardrails", [*filter(None, [plan.primary]), *(plan.guardrails or ())], metrics)
     check_keys("statistics.winsorize", config.statistics.winsorize, metrics)
     ordered = sorted(metrics.values(), key=lambda metric: (bool(metric.spread), bool(metric.quantile)))

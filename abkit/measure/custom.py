@@ -22,6 +22,8 @@ COLUMNS = (
 
 def _column_for(log: Log, name: str) -> str:
     """The column of `events` that a name means, also as the file spells it."""
+    if log.switchback and name.lower() == "user_id":
+        return "person_id"
     if name.lower() in (*COLUMNS.split(), *log.extras):
         return name
     roles = {

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from abkit.config.settings import Config
 from abkit.engine.base import Engine
@@ -10,9 +10,9 @@ from abkit.engine.files import query_sql
 from abkit.errors import InputError, listing
 from abkit.logs.prepare import Log
 from abkit.logs.vocabulary import usual_control
-from abkit.measure.timeline import Timeline, has_reached
-from abkit.model.design import Design
-from abkit.model.summary import Diagnostics
+from abkit.measure.timeline import Timeline, count_reach, has_reached
+from abkit.model.design import Design, Window
+from abkit.model.summary import NOT_TRIGGERED, Diagnostics, Entries
 from abkit.names import natural_order
 
 
@@ -46,6 +46,11 @@ def read_designs(
     """An experiment needs `fewest` variants."""
     arms = {arm: (experiment, variant) for arm, experiment, variant in engine.rows("SELECT * FROM arms")}
     entered = _count_entries(engine, arms, "unit" in log.stored)
+    if any(config.plan(name).trigger for name in names):
+        for name, reach in count_reach(engine).items():
+            entered[name].reach_by_phase.update(reach if config.plan(name).trigger else {})
+    for name, event, users in engine.rows(query_sql("entry_events")) if log.entries_differ else ():
+        entered[name].entry_events[event] = users
     found, ends = Enrolment(arms, entered, {}, {}), {timeline.windows[name].end_us for name in names}
     reached = {end: not log.timed or has_reached(engine, timeline, end) for end in ends}
     for name in names:
@@ -59,14 +64,16 @@ def read_designs(
         except NotComparable as reason:
             found.not_comparable[name] = reason
             continue
+        _check_phases(name, window, entered[name])
+        window = replace(window, phases=window.phases if window.phases[1:] else ())
         found.designs[name] = Design(
             name,
             tuple(dict.fromkeys((chosen or variants[0], *variants))),
             plan,
             config.statistics,
             window,
-            _planned_split(log, config, name, variants, window.set_aside) if fewest > 1 else {},
-            running=not reached[window.end_us],
+            _split(log, config, name, variants, timeline.windows[name]) if fewest > 1 else {},
+            running=not window.rollout and not reached[window.end_us],
             log_end_us=timeline.last,
             time_zone=config.time_zone,
             control_is_guessed=not chosen,
@@ -74,17 +81,20 @@ def read_designs(
             timed=log.timed,
             per_user=log.per_user,
             row_units=log.row_units,
+            slot_us=log.slot_us,
+            alone=len(log.experiments) == 1,
         )
     return found
 
 
 def _count_entries(engine: Engine, arms: dict[int, tuple[str, str]], clustered: bool) -> dict[str, Diagnostics]:
     entered: dict[str, Diagnostics] = defaultdict(Diagnostics)
-    for arm, day, users, units in engine.rows(query_sql("enrolment", clustered=clustered)):
+    for arm, phase, day, users, units in engine.rows(query_sql("enrolment", clustered=clustered)):
         experiment, variant = arms[arm]
-        entered[experiment].users_by_day.setdefault(day, Counter())[variant] = users
-        if units or not clustered:
-            entered[experiment].units_by_day.setdefault(day, Counter())[variant] = units if clustered else users
+        for own in (entered[experiment], entered[experiment].entries_by_phase.setdefault(phase, Entries())):
+            own.users_by_day.setdefault(day, Counter())[variant] += users
+            if units or not clustered:
+                own.units_by_day.setdefault(day, Counter())[variant] += units if clustered else users
     for experiment, reason, users in engine.rows(query_sql("excluded")):
         entered[experiment].excluded[reason] = users
     return entered
@@ -95,6 +105,11 @@ def _control(
 ) -> str | None:
     """None if neither the settings nor a usual name tell."""
     last_day = max(entered.users_by_day, default=None)
+    if not variants and config.plan(name).trigger and entered.excluded.get(NOT_TRIGGERED):
+        raise NotComparable(
+            f"{log.where}: the trigger of {name} matches no row of an assigned user. Correct experiment.trigger;"
+            " abkit sql --query 'SELECT DISTINCT event_name FROM events' lists the events."
+        )
     if len(variants) < fewest:
         lost = "".join(f"; excluded as {reason}: {count:,}" for reason, count in entered.excluded.items())
         raise NotComparable(
@@ -110,6 +125,23 @@ def _control(
         message = f"{log.where}: {name} has no variant '{wanted}'. Set --control to one of: {listing(variants)}."
         raise NotComparable(message, last_day) if known else InputError(message)
     return wanted if wanted in variants else usual_control(variants)
+
+
+def _check_phases(name: str, window: Window, entered: Diagnostics) -> None:
+    for number, entries in entered.entries_by_phase.items():
+        split = window.phases[number].split if window.phases else {}
+        if split and (missing := sorted({v for day in entries.users_by_day.values() for v in day} - split.keys())):
+            raise InputError(
+                f"abkit.toml: phase {number + 1} of {name} has users in {listing(missing)}, to which its split gives no"
+                " share. Name every variant, and check the phase's start."
+            )
+
+
+def _split(log: Log, config: Config, name: str, variants: list[str], window: Window) -> dict[str, float]:
+    """While the log is in the first of its phases, that one's split is the experiment's."""
+    if len(window.phases) == 1 and window.phases[0].split:
+        return {variant: share for variant, share in window.phases[0].split.items() if share}
+    return _planned_split(log, config, name, variants, window.set_aside)
 
 
 def _planned_split(

@@ -6,18 +6,21 @@ from abkit.engine.files import query_sql
 from abkit.engine.histograms import query_spreads
 from abkit.measure.batch import Batch
 from abkit.model.summary import Sample
-from abkit.quoting import literal
 
 ROWS = {"bought": {}, "shown": {"rows": "shown", "condition": "true"}}
 
 
-def sample_items(batch: Batch, kinds: list[str], sizes: Mapping[str, int], listed: int) -> dict[str, dict[str, Sample]]:
-    """The catalogue is the `listed` items, or those in the log if they are more."""
+def sample_items(
+    batch: Batch, kinds: list[str], sizes: Mapping[str, int], phases: Mapping[str, int], listed: int
+) -> dict[str, dict[str, Sample]]:
+    """The catalogue is the `listed` items, or those in the log if they are more. Each sample is of one phase."""
     samples: dict[str, dict[str, Sample]] = {name: {} for name in batch.designs}
     if not kinds:
         return samples
     catalogue = max(listed, batch.engine.rows("SELECT count(*) FROM item_keys")[0][0])
-    batch.engine.scratch_table("sampled_users", query_sql("sampled_users", sample_size=batch.by_arm(sizes)))
+    batch.engine.scratch_table(
+        "sampled_users", query_sql("sampled_users", sample_size=batch.by_arm(sizes), phase=batch.by_arm(phases))
+    )
     for kind in kinds:
         spreads = query_spreads(batch.engine, query_sql("item_counts", **ROWS[kind]), "item_key")
         for name, own in samples.items():
@@ -26,5 +29,5 @@ def sample_items(batch: Batch, kinds: list[str], sizes: Mapping[str, int], liste
     return samples
 
 
-def sales_sql(experiment: str, sample: Sample) -> str:
-    return query_sql("item_sales", sample_size=sample.units, users=f"experiment = {literal(experiment)}").strip()
+def sales_sql(users: str, sample: Sample) -> str:
+    return query_sql("item_sales", sample_size=sample.units, users=users).strip()

@@ -1,6 +1,7 @@
 """Quantile metrics, with the user as the unit."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 from abkit.engine.files import query_sql
 from abkit.engine.moments import Population, query_moments
@@ -20,29 +21,32 @@ def _values(metric: Metric, where: str, users: str = "true") -> str:
     return query_sql("quantile_values", value=metric.quantile.value, where=condition, users=users).strip()
 
 
-def quantile_sql(metric: Metric, experiment: str) -> str:
+def quantile_sql(metric: Metric, users: str) -> str:
     assert metric.quantile
-    values = _values(metric, metric.quantile.shown, f"experiment = {literal(experiment)}")
+    values = _values(metric, metric.quantile.shown, users)
     value = f"quantile_cont(value, {metric.quantile.share}) AS value"
     return f"SELECT variant, {value} FROM (\n{values}\n) AS measured GROUP BY variant"
 
 
-def measure_quantiles(batch: Batch, metrics: Metrics) -> dict[str, dict[tuple[str, str], QuantileValue]]:
+def measure_quantiles(
+    batch: Batch, metrics: Metrics, phases: Mapping[str, int]
+) -> dict[str, dict[tuple[str, str], QuantileValue]]:
+    """In one phase of each experiment, since quantiles cannot be weighed together."""
     found: dict[str, dict[tuple[str, str], QuantileValue]] = defaultdict(dict)
     for metric in (metric for metric in distinct(metrics) if metric.quantile):
-        for arm, value in _outer_intervals(batch, metric).items():
+        for arm, value in _outer_intervals(batch, metric, f"entry_phase = {batch.by_arm(phases)}").items():
             experiment, variant = batch.arms[arm]
             if has(metrics, experiment, metric.name):
                 found[experiment][metric.name, variant] = value
     return found
 
 
-def _outer_intervals(batch: Batch, metric: Metric) -> dict[int, QuantileValue]:
+def _outer_intervals(batch: Batch, metric: Metric, users: str) -> dict[int, QuantileValue]:
     """Deng, Knoblich and Lu (2018): the delta method gives the error of the share of events below the quantile, and
     the quantiles at the ends of that share's interval give the error of the value."""
     assert metric.quantile
     engine, share, alpha = batch.engine, metric.quantile.share, next(iter(batch.designs.values())).alpha
-    engine.scratch_table("quantile_values", _values(metric, metric.quantile.where))
+    engine.scratch_table("quantile_values", _values(metric, metric.quantile.where, users))
     centres: dict[int, float] = dict(
         engine.rows(f"SELECT arm, quantile_cont(value, {share}) FROM quantile_values GROUP BY arm")
     )

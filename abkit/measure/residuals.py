@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from abkit.engine.files import query_sql
 from abkit.measure.batch import Batch, Cells, Metrics, distinct
-from abkit.measure.variables import covariates
 from abkit.model.design import Design
 from abkit.model.moments import Moments
 from abkit.model.summary import ALL, Tail
@@ -36,7 +35,7 @@ def _fits(design: Design, moments: list[Moments]) -> list[list[float]]:
     return weights
 
 
-def measure_residuals(batch: Batch, ranked: Metrics, cells: Cells) -> dict[str, Residuals]:
+def measure_residuals(batch: Batch, ranked: Metrics, cells: Cells, has_history: bool) -> dict[str, Residuals]:
     """`ranked` has each experiment's ratio metrics, the deciding ones first."""
     fits: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(dict)
     usable: dict[str, list[str]] = defaultdict(list)
@@ -53,7 +52,9 @@ def measure_residuals(batch: Batch, ranked: Metrics, cells: Cells) -> dict[str, 
     }
     products = sorted({tuple(sorted(pair)) for own in pairs.values() for pair in own})
     found: dict[str, Residuals] = defaultdict(Residuals)
-    for arm, *row in batch.engine.ordered_rows(_query(batch, ranked, fits, sizes, products)) if fits else ():
+    for arm, *row in (
+        batch.engine.ordered_rows(_query(batch, ranked, fits, sizes, products, has_history)) if fits else ()
+    ):
         name, variant = batch.arms[arm]
         powers = {metric: row[3 * n : 3 * n + 3] for n, metric in enumerate(sizes)}
         sums = dict(zip(products, row[3 * len(sizes) :], strict=True))
@@ -71,11 +72,11 @@ def _query(
     fits: dict[tuple[str, str], dict[str, list[float]]],
     sizes: dict[str, int],
     products: list[tuple[str, ...]],
+    has_history: bool,
 ) -> str:
     metrics, number = {metric.name: metric for metric in distinct(ranked)}, {name: n for n, name in enumerate(sizes)}
     own = {
-        name: batch.variables(ranked, name, covariates(metrics[name], batch.log.per_user)[: size - 3])
-        for name, size in sizes.items()
+        name: batch.variables(ranked, name, batch.adjusters(metrics[name], has_history)) for name, size in sizes.items()
     }
     place = {sql: f"v{n}" for n, sql in enumerate(dict.fromkeys(itertools.chain(*own.values())))}
     plain = []

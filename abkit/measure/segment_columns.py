@@ -29,6 +29,17 @@ def candidate_segments(log: Log, config: Config) -> list[str]:
     return [name for name in found if not re.fullmatch(_NO_SEGMENT, name)][:MAX_SEGMENTS]
 
 
+def named_covariates(log: Log, config: Config) -> list[str]:
+    named = [plain_name(name) for name in config.statistics.covariates or ()]
+    named = list(dict.fromkeys(f"{name}_column" if f"{name}_column" in log.extras else name for name in named))
+    check_keys("statistics.covariates", named, log.extras)
+    return named
+
+
+def known_column(name: str) -> str:
+    return identifier(f"known_{name}")
+
+
 def varies_column(name: str) -> str:
     return identifier(f"varies_{name}")
 
@@ -45,10 +56,15 @@ def segment_spans(names: list[str]) -> dict[str, str]:
             for n in places
         ),
         "lacking": " OR ".join(f"entry_{n} IS NULL" for n in places),
-        "nearest": listed(f"substr(min(entry_distance || {text}), 21) AS nearest_{n}" for n, text in enumerate(texts)),
+        "nearest": listed(
+            f"substr(min(entry_distance || {text}), 21) AS nearest_{n},"
+            f" min(entry_distance || {text}) < '1' AS earlier_{n}"
+            for n, text in enumerate(texts)
+        ),
         "segments": "".join(
             f",\n    coalesce(entry_{n}, nearest_{n}) AS {segment_column(name)},"
-            f" least_{n} <> most_{n} OR least_{n} <> coalesce(entry_{n}, nearest_{n}) AS {varies_column(name)}"
+            f" least_{n} <> most_{n} OR least_{n} <> coalesce(entry_{n}, nearest_{n}) AS {varies_column(name)},"
+            f" entry_{n} IS NOT NULL OR earlier_{n} AS {known_column(name)}"
             for n, name in enumerate(names)
         ),
     }

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 
 from abkit.engine.files import query_sql
 from abkit.measure.batch import Batch, Cells, no_cells
-from abkit.model.summary import ALL
 from abkit.quoting import case, literal
 
 # Served lists are short, and the ideal DCG is spelled out for each count of clicks up to here.
@@ -44,8 +43,5 @@ def served_cells(batch: Batch, ks: Sequence[int], first_positions: Mapping[str, 
     ):
         spare.update({experiment: (items or 0) - LIST_LENGTH * (lists or 0)} if lists else {})
     requests = {name: [f"coalesce({column}, 0)", "coalesce(lists, 0)"] for name, (column, _) in scores.items()}
-    cells = no_cells()
-    for experiment, name, _, variant, moments in batch.moments(requests, relation="served_lists"):
-        if experiment in spare and spare[experiment] >= 0:
-            cells[experiment][name, ALL, variant] = moments
-    return cells
+    cells = batch.cells(requests, relation="served_lists")
+    return no_cells() | {name: own for name, own in cells.items() if name in spare and spare[name] >= 0}

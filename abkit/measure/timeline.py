@@ -1,18 +1,24 @@
-"""When the log and its experiments begin and end, and the views that say so."""
+"""Enrol the users: when the log and its experiments begin and end, and how each one's split changed on the way."""
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from abkit.clock import DAY, HOUR, NEVER, day_sql, day_start, parse_time
+from abkit.clock import DAY, HOUR, NEVER, day_sql, day_start
 from abkit.config.settings import Config
 from abkit.engine.base import Engine
 from abkit.engine.files import query_sql, view_sql
 from abkit.errors import InputError
 from abkit.logs.prepare import Log
+from abkit.logs.vocabulary import usual_control
+from abkit.measure import moves, ramps, spans
 from abkit.measure.variants import check_variants, set_aside
+from abkit.measure.windows import NEED_TIMES, planned_window
 from abkit.model.design import Window
-from abkit.quoting import literal, literals
+from abkit.model.summary import Reach
+from abkit.names import natural_order
+from abkit.quoting import literals
 
 # A log has reached an end if, on earlier days, its last hours held at most this share of the rows, or this many.
 QUIET_SHARE, QUIET_ROWS = 0.02, 5
@@ -32,35 +38,150 @@ class Timeline:
         return day_sql(time_us, zone, self.first, self.last)
 
 
-def enrol(engine: Engine, log: Log, config: Config, entries: str, control: str | None) -> Timeline:
-    """Create `settings`, `other_variants` and `entries`. With no end, a plan ends on the day that it is reached."""
-    [(first, last)] = engine.rows(query_sql("log_span"))
-    timeline = Timeline(first or 0, last or 0, {name: _planned(name, log, config) for name in log.experiments})
-    while True:
-        engine.view("settings", view_sql("settings", **settings_span(log, timeline)))
-        others = _other_variants(engine, log, config, control)
-        timeline = replace(timeline, windows={n: replace(w, set_aside=others[n]) for n, w in timeline.windows.items()})
-        engine.view("other_variants", view_sql("other_variants", **labels_span(timeline)))
-        engine.table("entries", entries)
-        windows = _observed(engine, log, config, timeline)
-        if all(windows[name].end_us == window.end_us for name, window in timeline.windows.items()):
-            return replace(timeline, windows=windows)
-        timeline = replace(timeline, windows=windows)
+@dataclass(frozen=True)
+class Filters:
+    """SQL over a row of `events`: whether it excludes its user, and whether it triggers each experiment."""
+
+    exclusion: str
+    triggers: Mapping[str, str]
 
 
-def _planned(name: str, log: Log, config: Config) -> Window:
-    plan, zone = config.plan(name), config.time_zone
-    start = parse_time(plan.start, zone, "abkit.toml: start") if plan.start and log.timed else 0
-    end = parse_time(plan.end, zone, "abkit.toml: end", whole_day=True) if plan.end and log.timed else NEVER
-    if start >= end:
-        raise InputError(f"abkit.toml: {name} ends before it starts. Correct start or end.")
-    return Window(start, end)
+def entry_spans(timeline: Timeline, log: Log, filters: Filters) -> dict[str, dict[str, str]]:
+    return {
+        "settings": spans.settings_span(timeline.windows, (timeline.first, timeline.last), log.per_user),
+        "other_variants": spans.labels_span(timeline.windows),
+        "entries": {"exclude": filters.exclusion} | spans.entries_spans(timeline.windows, filters.triggers),
+    }
+
+
+def count_reach(engine: Engine) -> dict[str, dict[int, Reach]]:
+    """By experiment and phase."""
+    found: dict[str, dict[int, Reach]] = defaultdict(lambda: defaultdict(Reach))
+    for name, phase, variant, *counts in engine.rows(query_sql("reach")):
+        own = found[name][phase]
+        own.users[variant], own.units[variant], own.triggered[variant] = counts
+    return {name: dict(own) for name, own in found.items()}
+
+
+class Enroller:
+    """Keeps `settings`, `other_variants` and `entries` in step with what is known of the windows."""
+
+    def __init__(self, engine: Engine, log: Log, config: Config, filters: Filters, control: str | None) -> None:
+        self.engine, self.log, self.config, self.filters, self.control = engine, log, config, filters, control
+        [(first, last)] = engine.rows(query_sql("log_span"))
+        self.timeline, self.zone = Timeline(first or 0, last or 0, {}), config.time_zone
+
+    def enrol(self, everyone: bool) -> Timeline:
+        """For `everyone`, users enter when they are assigned, whether or not they trigger."""
+        planned = {name: planned_window(name, self.log, self.config) for name in self.log.experiments}
+        self._enter({name: _within(window, self.timeline.last) for name, window in planned.items()})
+        for name, window in self.timeline.windows.items():
+            if not window.entries_known and any(getattr(self.config.plan(name), key) for key in NEED_TIMES[:2]):
+                raise InputError("abkit.toml: an entry window needs the times of assignments. Set columns.timestamp.")
+        if self.log.timed and not self.log.switchback:
+            self._follow_moves()
+            self._follow_arrivals()
+        if self.filters.triggers:
+            reach = count_reach(self.engine)
+            for name in self.filters.triggers:
+                applies = not everyone and _all_trigger(reach.get(name, {}))
+                self._enter({name: replace(self.timeline.windows[name], triggered=applies)})
+        return self.timeline
+
+    def _enter(self, changed: Mapping[str, Window]) -> None:
+        """With no end, a plan ends on the day that it is reached."""
+        windows = self.timeline.windows | dict(changed)
+        while windows != self.timeline.windows:
+            self.timeline = replace(self.timeline, windows=windows)
+            self.engine.view("settings", view_sql("settings", **self._spans()["settings"]))
+            others = _other_variants(self.engine, self.log, self.config, self.control)
+            windows = {name: replace(window, set_aside=others[name]) for name, window in windows.items()}
+            self.timeline = replace(self.timeline, windows=windows)
+            self.engine.view("other_variants", view_sql("other_variants", **self._spans()["other_variants"]))
+            self.engine.table("entries", view_sql("entries", **self._spans()["entries"]))
+            windows = _observed(self.engine, self.log, self.config, self.timeline)
+            if all(windows[name].end_us == window.end_us for name, window in self.timeline.windows.items()):
+                self.timeline = replace(self.timeline, windows=windows)
+
+    def _spans(self) -> dict[str, dict[str, str]]:
+        return entry_spans(self.timeline, self.log, self.filters)
+
+    def _ordered(self, name: str, counts: Mapping[int, Counter[str]]) -> list[str]:
+        """The variants, with the control first."""
+        variants = sorted({variant for own in counts.values() for variant in own}, key=natural_order)
+        wanted = [self.control, self.config.plan(name).control, usual_control(variants)]
+        return list(dict.fromkeys([*(variant for variant in wanted if variant in variants), *variants]))
+
+    def _follow_moves(self) -> None:
+        crossed = {(name, why): users for name, why, users in self.engine.rows(query_sql("excluded"))}
+        for name, window in self.timeline.windows.items():
+            if crossed.get((name, "user in two variants"), 0) < moves.MIN_MOVES:
+                continue
+            moves.find_stays(self.engine, name, window, 0)
+            if window.start_us and moves.is_restart(moves.move_at(self.engine, window.start_us)):
+                window = replace(window, restarted=True, end_us=NEVER if window.by_users else window.end_us)
+                self._enter({name: window})
+                window = self.timeline.windows[name]
+                moves.find_stays(self.engine, name, window, window.start_us)
+            self._enter({name: self._with_moves(name, window)})
+
+    def _with_moves(self, name: str, window: Window) -> Window:
+        if window.phases:
+            planned = [moves.move_at(self.engine, phase.start_us) for phase in window.phases[1:]]
+            found = [move for move in planned if moves.is_restart(move) or move.moved.total() >= 10 * moves.MIN_MOVES]
+            return replace(window, reentry=moves.reentry(found)) if found else window
+        found = [move for move in moves.likeliest_moves(self.engine, self.zone) if move.at_us > window.start_us]
+        if swaps := [move.at_us for move in found if move.swaps]:
+            return replace(window, likely_restart_us=swaps[-1])
+        if not found:
+            return window
+        periods = moves.in_periods(window, found, self.zone)
+        self._enter({name: periods})
+        # Where users must be active to enter a phase, only those who did count.
+        rows = "entry_phase = 0 OR triggered_us IS NOT NULL" if periods.reentry == "active" else "true"
+        users = ramps.arrivals(self.engine, "entry_phase", f"experiment IN ({literals([name])}) AND ({rows})")[name]
+        return moves.judged(window, periods, [users[n] for n in range(len(periods.phases))], self._ordered(name, users))
+
+    def _follow_arrivals(self) -> None:
+        day = self.timeline.day("enrolled_us", self.zone)
+        known = [name for name, window in self.timeline.windows.items() if window.entries_known]
+        # Users of one unit arrive together, so their counts cannot show a change of split.
+        if not known or "unit" in self.log.stored:
+            return
+        by_day, windows = ramps.arrivals(self.engine, day), self.timeline.windows
+        uneven = {
+            n: ramps.with_uneven_gaps(windows[n], by_day[n], self._ordered(n, by_day[n]), self.zone) for n in known
+        }
+        if any(window.uneven_gaps for window in uneven.values()):
+            self._enter(uneven)
+            by_day = ramps.arrivals(self.engine, day)
+        changed = {}
+        for name in known:
+            window, variants = self.timeline.windows[name], self._ordered(name, by_day[name])
+            if not window.phases and not window.likely_restart_us and ramps.may_ramp(by_day[name], variants):
+                changed[name] = ramps.with_ramp(self.engine, name, window, by_day[name], variants, self.zone)
+        self._enter(changed)
+
+
+def _within(window: Window, last_us: int) -> Window:
+    """Without the phases that the log has not reached. One that gives all users one variant ends the experiment."""
+    phases = [phase for number, phase in enumerate(window.phases) if not number or phase.start_us <= last_us]
+    live = [variant for variant, share in phases[-1].split.items() if share] if phases[1:] else []
+    if len(live) == 1:
+        window = replace(window, end_us=phases.pop().start_us, rollout=live[0])
+    return replace(window, phases=tuple(phases))
+
+
+def _all_trigger(reach: Mapping[int, Reach]) -> bool:
+    """Whether users trigger in every variant, or in none."""
+    triggered = sum((own.triggered for own in reach.values()), Counter[str]())
+    return len({bool(triggered[variant]) for own in reach.values() for variant in own.users}) <= 1
 
 
 def _other_variants(engine: Engine, log: Log, config: Config, control: str | None) -> dict[str, dict[str, int]]:
     """The labels that each experiment sets aside, with the users seen with them."""
     labels = sorted(set().union(*log.variants.values()))
-    for plan in (config.experiment, *config.experiments.values()):
+    for plan in config.plans:
         check_variants(plan.variants, labels)
     users: dict[str, dict[str, int]] = defaultdict(dict)
     alone, plans = len(log.experiments) == 1, {name: config.plan(name) for name in log.experiments}
@@ -95,19 +216,3 @@ def has_reached(engine: Engine, timeline: Timeline, end_us: int) -> bool:
     if not rows:
         return silence <= HOUR or timeline.first == timeline.last
     return bool(late <= max(QUIET_SHARE * rows, QUIET_ROWS * ((end_us - first - 1) // DAY)))
-
-
-def settings_span(log: Log, timeline: Timeline) -> dict[str, str]:
-    rows = []
-    for name, window in timeline.windows.items():
-        times = {"start_us": window.start_us, "end_us": window.end_us}
-        times |= {"log_start_us": timeline.first, "log_end_us": timeline.last}
-        columns = ", ".join(f"CAST({value} AS BIGINT) AS {column}" for column, value in times.items())
-        rows.append(f"SELECT {literal(name)} AS experiment, {columns}, {not log.per_user} AS keep_early_assignments")
-    return {"settings": "\nUNION ALL\n".join(rows)}
-
-
-def labels_span(timeline: Timeline) -> dict[str, str]:
-    pairs = [(name, variant) for name, window in timeline.windows.items() for variant in window.set_aside]
-    rows = [f"SELECT {literal(name)} AS experiment, {literal(variant)} AS variant" for name, variant in pairs]
-    return {"labels": "\nUNION ALL\n".join(rows)} if rows else {}

@@ -5,11 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from abkit.engine.files import query_sql
-from abkit.measure.batch import Batch, Cells, Metrics, distinct, has, no_cells
+from abkit.measure.batch import Batch, Metrics, distinct
 from abkit.measure.builtin import counts
-from abkit.measure.variables import cap_quantiles, covariates
+from abkit.measure.variables import cap_quantiles
 from abkit.model.metric import Metric
-from abkit.model.summary import ALL
 from abkit.quoting import identifier
 
 
@@ -56,16 +55,6 @@ def winsorised(batch: Batch, metrics: Metrics, shares: Mapping[str, float]) -> d
     return {name: [replace(m, caps=caps.get((name, m.name), ())) for m in own] for name, own in metrics.items()}
 
 
-def overall_cells(batch: Batch, metrics: Metrics, has_history: bool) -> Cells:
-    per_user, cells = batch.log.per_user, no_cells()
-    requests = {
-        metric.name: batch.variables(
-            metrics, metric.name, covariates(metric, per_user) if has_history or per_user else ()
-        )
-        for metric in distinct(metrics)
-        if metric.is_ratio
-    }
-    for experiment, name, _, variant, moments in batch.moments(requests):
-        if has(metrics, experiment, name):
-            cells[experiment][name, ALL, variant] = moments
-    return cells
+def overall_requests(batch: Batch, metrics: Metrics, has_history: bool) -> dict[str, list[str]]:
+    ratios = [metric for metric in distinct(metrics) if metric.is_ratio]
+    return {m.name: batch.variables(metrics, m.name, batch.adjusters(m, has_history)) for m in ratios}

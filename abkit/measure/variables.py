@@ -1,10 +1,12 @@
 """A metric as SQL over `user_facts`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from abkit.clock import DAY
+from abkit.model.design import Window
 from abkit.model.metric import Metric, Term
-from abkit.quoting import identifier, literal
+from abkit.quoting import case, identifier, literal, within
 
 
 def term_of(term: Term, amount: str) -> str:
@@ -20,11 +22,26 @@ def _term(term: Term, prefix: str = "") -> str:
 def eligibility(metric: Metric) -> str | None:
     if metric.skips_empty:
         return f"{identifier(metric.terms[0].fact.name)} IS NOT NULL"
-    return f"followed_us >= {metric.follow_us}" if metric.follow_us else None
+    return (
+        " AND ".join(filter(None, [f"followed_us >= {metric.follow_us}", metric.logged])) if metric.follow_us else None
+    )
 
 
-def covariates(metric: Metric, per_user: bool) -> list[str]:
-    """What is known of a user from before entry."""
+def around_gaps(metric: Metric, windows: Mapping[str, Window]) -> Metric:
+    """Leave out the users whose day of return overlaps an excluded day. Their time of entry alone decides it."""
+    if metric.day_from_us is None:
+        return metric
+    since = metric.day_from_us
+    lost = {
+        name: within("entered_us", [(first - since - DAY + 1, end - since) for first, end in window.gaps])
+        for name, window in windows.items()
+        if window.gaps
+    }
+    return replace(metric, logged=f"NOT {case('experiment', lost, 'false')}") if lost else metric
+
+
+def history(metric: Metric, per_user: bool) -> list[str]:
+    """A user's own past in the metric."""
     if per_user:
         if not metric.history:
             return []
@@ -57,7 +74,7 @@ def cap_quantiles(metric: Metric, share: float | None) -> list[str]:
     return [f"quantile_cont(nullif({size}, 0), {share})" for size in _sizes(metric)]
 
 
-def ratio_sql(metric: Metric, experiment: str | None) -> str:
+def ratio_sql(metric: Metric, experiment: str | None, phased: bool = False) -> str:
     """A query that gives the metric, in one experiment or in each, and says where its facts come from."""
     x, y = variables(metric, caps=[literal(cap) for cap in metric.caps])
     notes = "".join(
@@ -71,6 +88,9 @@ def ratio_sql(metric: Metric, experiment: str | None) -> str:
         (",\n    experiment", "") if experiment is None else ("", f"WHERE experiment = {literal(experiment)}\n")
     )
     groups = "experiment, variant" if experiment is None else "variant"
+    if phased:
+        notes += "-- The report weighs these phases together.\n"
+        more, groups = f"{more},\n    entry_phase", f"entry_phase, {groups}"
     return (
         f"{notes}SELECT\n    variant,\n    sum({x}) AS numerator,\n    sum({y}) AS denominator,\n"
         f"    CAST(sum({x}) AS DOUBLE) / nullif(sum({y}), 0) AS value{more}\n"

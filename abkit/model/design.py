@@ -1,9 +1,26 @@
 """How an experiment was run, as its settings and its log show."""
 
+import re
 from dataclasses import dataclass, field
+from typing import Literal
 
 from abkit.clock import NEVER
 from abkit.config.settings import Experiment, Statistics
+from abkit.names import plain_name
+
+# From one microsecond up to another.
+Stretch = tuple[int, int]
+# How users enter a phase where earlier users change variant: with their first row that has a variant, with their
+# first row of any kind, or all at its start.
+Reentry = Literal["exposed", "active", "at once"]
+
+
+@dataclass(frozen=True)
+class Phase:
+    """A stretch with one split. It lasts until the next one starts."""
+
+    start_us: int
+    split: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -19,6 +36,26 @@ class Window:
     by_users: bool = False
     entries_known: bool = True
     set_aside: dict[str, int] = field(default_factory=dict)
+    # Only users first assigned in this stretch count.
+    entry: Stretch = (0, NEVER)
+    # Rows in a gap do not count. In an uneven one they enrol nobody either, since its split is off.
+    gaps: tuple[Stretch, ...] = ()
+    uneven_gaps: tuple[Stretch, ...] = ()
+    # With `reentry`, each phase is measured by itself. Otherwise users stay in the phase in which they entered.
+    phases: tuple[Phase, ...] = ()
+    reentry: Reentry | None = None
+    # Users were randomised again at the start, so that their earlier assignments say nothing.
+    restarted: bool = False
+    # The variant that everyone got from the end on, if that is what ended the experiment.
+    rollout: str | None = None
+    # Users enter with their first trigger. Without one in every variant, the trigger cannot be applied.
+    triggered: bool = False
+    # What the log suggests, but does not settle.
+    likely_phases: tuple[Phase, ...] = ()
+    likely_restart_us: int | None = None
+
+    def phase_end(self, phase: int) -> int:
+        return self.phases[phase + 1].start_us if phase + 1 < len(self.phases) else self.end_us
 
 
 @dataclass(frozen=True)
@@ -42,6 +79,10 @@ class Design:
     timed: bool = False
     per_user: bool = False
     row_units: bool = False
+    # The length of a switchback's slots, where they lie on a grid.
+    slot_us: int | None = None
+    # Whether the log has no other experiment.
+    alone: bool = True
 
     @property
     def control(self) -> str:
@@ -56,6 +97,21 @@ class Design:
         return self.statistics.alpha
 
     @property
+    def switchback(self) -> bool:
+        return self.plan.design == "switchback"
+
+    @property
+    def holdout(self) -> bool:
+        named = any(re.search("hold_?(out|back)", plain_name(name)) for name in (self.name, self.control))
+        return self.plan.design == "holdout" or (named and not self.plan.design)
+
+    @property
+    def unit(self) -> str:
+        """What was randomised, as messages call it."""
+        return "slot" if self.switchback else "unit" if self.clustered else "user"
+
+    @property
     def follows_users(self) -> bool:
         """Whether days since entry have a meaning."""
-        return self.timed and self.window.entries_known and not self.per_user and not self.row_units
+        followed = not self.per_user and not self.row_units and not self.switchback
+        return self.timed and self.window.entries_known and followed

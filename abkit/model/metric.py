@@ -1,6 +1,6 @@
 """What a metric is. Built-in metrics, a table's columns and your own metrics are the same kind of thing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from abkit.results.analysis import Good, Role, Unit
@@ -73,6 +73,9 @@ class Metric:
     caps: tuple[float, ...] = ()
     custom: bool = False
     signed: bool = False
+    # Where the metric looks at one day since entry: that day's start, and SQL for the users whose day was logged.
+    day_from_us: int | None = None
+    logged: str | None = field(default=None, compare=False)
 
     @property
     def terms(self) -> list[Term]:

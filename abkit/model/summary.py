@@ -1,18 +1,23 @@
 """All that inference needs to know about an experiment, as plain data."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from abkit.model.design import Design
 from abkit.model.metric import Metric
-from abkit.model.moments import Estimate, Moments
+from abkit.model.moments import Estimate, Moments, Vector
 from abkit.model.roles import Roles
 
 FUNNEL = ("impression", "click", "watch", "purchase")
 # Why `entries` excludes a user who was seen on both sides.
 CROSSOVERS = ("user in two variants", "user in two units", "unit in two variants")
+# The names of assignment events that say that the user saw the variant.
+EXPOSURE = "expos|viewed|impression"
+NOT_TRIGGERED = "user never triggered"
+# The name under which a summary of everyone has the share of users with a trigger. No metric can have it.
+TRIGGERED = "(triggered)"
 NO_VALUE = "(none)"
 # Where fewer of the ids with an outcome were never assigned, the result cannot be missing much.
 MIN_UNASSIGNED_SHARE, MIN_UNASSIGNED_IDS = 0.1, 20
@@ -26,12 +31,14 @@ class Slice(NamedTuple):
 
     A `segment` has a column's `name` and `level`; an `overlap` has another experiment's name and variant. A `day` has
     its own rows, or for a metric with no daily meaning the users who entered on it; `through` has all up to that day.
-    `periods` holds the early numerator and denominator, then the late ones.
+    `periods` holds the early numerator and denominator, then the late ones. A `stretch` has a holdout's rows in the
+    weeks from a day on, and `triggered` the users who did (level 1) or did not. With no `phase`, phases are pooled.
     """
 
-    by: Literal["all", "segment", "overlap", "day", "through", "periods"] = "all"
+    by: Literal["all", "segment", "overlap", "day", "through", "periods", "stretch", "triggered"] = "all"
     name: str = ""
     level: str | int = ""
+    phase: int | None = None
 
 
 ALL = Slice()
@@ -72,6 +79,19 @@ class SegmentColumn:
     varying: bool = False
     unfit: str | None = None
     checks_split: bool = True
+    by_phase: dict[int, dict[str, Counter[str]]] = field(default_factory=dict)
+    # The users who have had several values, and those whose value was known by the time of entry.
+    changed: int = 0
+    known: int = 0
+
+
+@dataclass(frozen=True)
+class Covariate:
+    """A number, or one level, of a column. It is `named` if the settings ask for it."""
+
+    column: str
+    sql: str
+    named: bool = False
 
 
 @dataclass(frozen=True)
@@ -118,12 +138,35 @@ class Unassigned:
 
 
 @dataclass(frozen=True)
+class Entries:
+    """The users and units who entered one phase, by day and variant."""
+
+    users_by_day: dict[int, Counter[str]] = field(default_factory=dict)
+    units_by_day: dict[int, Counter[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The users and units who were assigned, and the users among them with a trigger, by variant."""
+
+    users: Counter[str] = field(default_factory=Counter)
+    units: Counter[str] = field(default_factory=Counter)
+    triggered: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass(frozen=True)
 class Diagnostics:
     """What the checks and pictures read. Days are counted from 1970, and most counts are by variant."""
 
     users_by_day: dict[int, Counter[str]] = field(default_factory=dict)
     units_by_day: dict[int, Counter[str]] = field(default_factory=dict)
     excluded: dict[str, int] = field(default_factory=dict)
+    entries_by_phase: dict[int, Entries] = field(default_factory=dict)
+    reach_by_phase: dict[int, Reach] = field(default_factory=dict)
+    # The users with each name of an assignment event, where there are several.
+    entry_events: dict[str, int] = field(default_factory=dict)
+    # The control of each experiment in the log that has one split throughout.
+    controls: dict[str, str] = field(default_factory=dict)
     # For each kind of event: how many there are since entry, and how many users have one.
     events: dict[str, Counter[str]] = field(default_factory=dict)
     reached: dict[str, Counter[str]] = field(default_factory=dict)
@@ -155,6 +198,10 @@ class Summary:
     """`cells` holds moments by metric, slice and variant. `unmet` gives the need that each other metric lacks.
 
     `queries` has the SQL behind each metric, and `samples` the items that were "bought" and "shown".
+
+    Where units are few or depend on each other, `blocks` has a metric's sums by independent block of units (or by time,
+    in a switchback), phase and variant: first the units, then each variable. The last variables of each metric are
+    the `covariates`. With a trigger, `everyone` is the summary of all who were assigned.
     """
 
     design: Design
@@ -167,6 +214,9 @@ class Summary:
     served: tuple[str, ...] = ()
     unmet: dict[Metric, str] = field(default_factory=dict)
     queries: dict[str, str] = field(default_factory=dict)
+    blocks: dict[str, Vector] = field(default_factory=dict)
+    covariates: tuple[Covariate, ...] = ()
+    everyone: "Summary | None" = None
 
     @cached_property
     def users(self) -> dict[str, int]:
@@ -197,7 +247,45 @@ class Summary:
         return next((metric for metric in self.metrics if metric.name == name), None)
 
     def slices(self, metric: str, by: str) -> list[Slice]:
-        return sorted({part for name, part, _ in self.cells if name == metric and part.by == by})
+        return sorted({part for name, part, _ in self.cells if name == metric and part.by == by and part.phase is None})
+
+    @cached_property
+    def phases(self) -> dict[int, "Summary"]:
+        """Each phase that has users, as an experiment of its own. Empty if there is one split throughout."""
+        return {n: self._phase(n) for n in sorted(self.diagnostics.entries_by_phase) if self.design.window.phases}
+
+    @property
+    def assigned(self) -> "Summary":
+        return self.everyone or self
+
+    @property
+    def main_phase(self) -> int:
+        """The phase that tells most about all the variants."""
+        sizes = {n: min(own.units.get(v, 0) for v in self.design.variants) for n, own in self.phases.items()}
+        return max(sizes, key=lambda number: sizes[number], default=0)
+
+    def _phase(self, number: int) -> "Summary":
+        found, window = self.diagnostics, self.design.window
+        entries = found.entries_by_phase[number]
+        variants = tuple(v for v in self.design.variants if any(day[v] for day in entries.units_by_day.values()))
+        split = {variant: share for variant, share in window.phases[number].split.items() if share}
+        return Summary(
+            replace(self.design, variants=variants, split=split, window=replace(window, phases=(), reentry=None)),
+            tuple(metric for metric in self.metrics if metric.is_ratio),
+            self.roles,
+            {(m, ALL, v): own for (m, part, v), own in self.cells.items() if part == Slice(phase=number)},
+            Diagnostics(
+                entries.users_by_day,
+                entries.units_by_day,
+                reach_by_phase={0: found.reach_by_phase[number]} if found.reach_by_phase else {},
+                segments={n: replace(c, users=c.by_phase.get(number, {})) for n, c in found.segments.items()},
+            ),
+            blocks={
+                name: sums[:, number : number + 1][:, :, [self.design.variants.index(v) for v in variants]]
+                for name, sums in self.blocks.items()
+            },
+            covariates=self.covariates,
+        )
 
     def total(self, kind: str) -> int:
         return self.diagnostics.events.get(kind, Counter()).total()

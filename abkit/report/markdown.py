@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from abkit.report.changes import changes
-from abkit.report.sections import SECTIONS, Content, sections
+from abkit.report.content import Content
+from abkit.report.sections import SECTIONS, sections
 from abkit.results.analysis import Analysis
 
 

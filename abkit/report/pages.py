@@ -10,7 +10,7 @@ from abkit.report import wording
 from abkit.report.changes import changes
 from abkit.report.charts import ticks
 from abkit.report.figures import experiment_figures, scatter
-from abkit.report.scorecard import ordered
+from abkit.report.scorecard import best_first, ordered
 from abkit.report.sections import sections
 from abkit.results.analysis import Analysis, Effect
 from abkit.results.findings import Agreement
@@ -38,7 +38,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers = (sections, ordered, changes, experiment_figures, scatter, axis_limit, place)
+    helpers = (sections, best_first, ordered, changes, experiment_figures, scatter, axis_limit, place)
     environment.globals.update({helper.__name__: helper for helper in helpers}, say=wording, dumps=json.dumps)
     return environment
 

@@ -1,7 +1,21 @@
 """A variant's metrics in the order and the words that every format shares."""
 
 from abkit.report import wording as say
-from abkit.results.analysis import ROLES, Analysis, Definition, Experiment, MetricRow
+from abkit.results.analysis import ROLES, Analysis, Decision, Definition, Experiment, MetricRow
+
+
+def best_first(experiment: Experiment) -> list[Decision]:
+    """Where a best variant is sought: the contenders by their lift, then the rest."""
+    if not experiment.best:
+        return experiment.decisions
+    sign = next(
+        -1 if entry.good == "down" else 1 for entry in experiment.definitions if entry.name == experiment.primary
+    )
+    gains = {
+        row.variant: sign * (row.reading.lift or 0) for row in experiment.metrics if row.name == experiment.primary
+    }
+    contenders = experiment.best.contenders
+    return sorted(experiment.decisions, key=lambda d: (d.variant not in contenders, -gains[d.variant]))
 
 
 def ordered(experiment: Experiment, variant: str) -> list[tuple[Definition, MetricRow]]:

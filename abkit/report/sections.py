@@ -2,41 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+from abkit.report import designs
 from abkit.report import wording as say
-from abkit.report.scorecard import ordered, scorecard
+from abkit.report.content import Content, Finding, Table
+from abkit.report.scorecard import best_first, ordered, scorecard
 from abkit.results.analysis import Analysis, Experiment, OfflineRow
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A line that opens with a `label`, and takes its colour from `tone`."""
-
-    label: str
-    subject: str
-    text: str
-    tone: str
-    next_step: str = ""
-
-
-@dataclass(frozen=True)
-class Table:
-    """The first row is the header. The terminal shows only the first `brief` columns."""
-
-    rows: list[list[str]]
-    title: str = ""
-    brief: int | None = None
-
-
-@dataclass(frozen=True)
-class Content:
-    findings: list[Finding] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-    def __bool__(self) -> bool:
-        return bool(self.findings or self.tables or self.notes)
 
 
 @dataclass(frozen=True)
@@ -54,7 +26,10 @@ class Section:
 
 
 def _verdicts(_: Analysis, experiment: Experiment) -> Content:
-    return Content([Finding(d.label, d.variant, d.reason, d.verdict, d.further_step) for d in experiment.decisions])
+    verdicts = [
+        Finding(d.label, d.variant, d.reason, say.verdict_tone(d), d.further_step) for d in best_first(experiment)
+    ]
+    return Content(designs.best(experiment) + verdicts)
 
 
 def _warnings(analysis: Analysis, experiment: Experiment) -> Content:
@@ -69,7 +44,7 @@ def _warnings(analysis: Analysis, experiment: Experiment) -> Content:
 
 def _scorecard(analysis: Analysis, experiment: Experiment) -> Content:
     tables = []
-    for variant in (decision.variant for decision in experiment.decisions):
+    for variant in (decision.variant for decision in best_first(experiment)):
         header, *rows = scorecard(analysis, experiment, variant)
         sums = [
             [
@@ -92,7 +67,8 @@ def _scorecard(analysis: Analysis, experiment: Experiment) -> Content:
         for row in experiment.metrics
     )
     family = " Readings of secondary metrics allow for their number, and intervals do not." if corrected else ""
-    return Content(tables=tables, notes=[f"Decided by the {experiment.method}.{adjusted}{widened}{family}", *left_out])
+    note = f"Decided by the {experiment.method}.{adjusted}{widened}{family}"
+    return Content(tables=tables, notes=[" ".join([note, *say.population(experiment)]), *left_out])
 
 
 def _alignment(_: Analysis, experiment: Experiment) -> Content:
@@ -185,6 +161,11 @@ SECTIONS = (
     Section("Offline and online", _alignment, brief=True, headline=True, template="scorecard"),
     Section("Offline", _offline, template="scorecard"),
     Section("Lists as served", _served, template="scorecard"),
+    Section("Variants against each other", designs.comparisons, brief=True),
+    Section("Phases", designs.phases, brief=True),
+    Section("Everyone who was assigned", designs.trigger, brief=True),
+    Section("Two changes together", designs.factorials),
+    Section("Holdout", designs.holdout, brief=True),
     Section("Days", _days, template="pictures"),
     Section("Segments", _segments, template="segments"),
     Section("Health checks", _checks, template="checks"),

@@ -18,12 +18,15 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
 def analysis_text(analysis: Analysis) -> str:
     lines = []
     for experiment in analysis.experiments:
-        lines.append(f"{experiment.name}: " + ", ".join(f"{v.name} {say.size(v)}" for v in experiment.variants))
+        lines.append(
+            f"{experiment.name}: " + ", ".join(f"{v.name} {say.size(v, experiment.unit)}" for v in experiment.variants)
+        )
         for content in (section.content(analysis, experiment) for section in SECTIONS if section.brief):
             for finding in content.findings:
                 lines.append(f"{finding.subject}: {finding.label.upper()}. {finding.text}")
                 lines += [f"Next: {finding.next_step}"] if finding.next_step else []
-            lines += [line for found in content.tables for line in table([row[: found.brief] for row in found.rows])]
+            for found in content.tables:
+                lines += [*filter(None, [found.title]), *table([row[: found.brief] for row in found.rows])]
             lines += content.notes
     lines += [f"{entry.name}: INVALID. {entry.reason}" for entry in analysis.not_analysed]
     rows = analysis.rows
@@ -62,7 +65,8 @@ def agreement_text(found: Agreement) -> str:
 
 def plan_text(plan: Plan) -> str:
     def answer(lift: float, users: int, days: int | None) -> str:
-        return f"{users:,} users{f' ({days:,} days)' if days else ''} detect a lift of {say.lift(lift)}"
+        aim = f"rule out a loss of {say.level(plan.margin)} at a true lift of" if plan.margin else "detect a lift of"
+        return f"{users:,} users{f' ({days:,} days)' if days else ''} {aim} {say.lift(lift)}"
 
     baseline, spread = say.number(plan.baseline, 4), say.number(plan.standard_deviation)
     test = f"with {say.level(plan.power)} power at alpha {plan.alpha:g}, in one look"
@@ -70,7 +74,13 @@ def plan_text(plan: Plan) -> str:
         f"{plan.metric or 'Baseline'}: {baseline}, standard deviation {spread}.",
         f"{answer(plan.lift, plan.users, plan.days)} {test}.",
     ]
-    if plan.cuped_lift and plan.cuped_users:
+    if plan.variants > 2:
+        lines.append(f"That is for {plan.variants} variants, and each treatment's test against the control.")
+    if plan.trigger_share:
+        lines.append(f"That counts all assigned users. The lift is for the {plan.trigger_share:.1%} who trigger.")
+    if plan.units:
+        lines.append(f"That is {plan.units:,} units. The standard deviation allows for them.")
+    if plan.cuped_lift is not None and plan.cuped_users:
         adjusted = answer(plan.cuped_lift, plan.cuped_users, plan.cuped_days)
         lines.append(f"With CUPED, which removes {say.share(plan.variance_removed)} of the variance, {adjusted}.")
     return "\n".join(lines)

@@ -2,7 +2,17 @@
 
 import math
 
-from abkit.results.analysis import Definition, Effect, Interval, Reading, Segment, Variant
+from abkit.results.analysis import (
+    NOT_THE_BEST,
+    Decision,
+    Definition,
+    Effect,
+    Experiment,
+    Interval,
+    Reading,
+    Segment,
+    Variant,
+)
 
 NONE = "n/a"
 SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}
@@ -100,5 +110,18 @@ def marks(metric: Definition) -> list[str]:
     return direction + (["winsorised"] if metric.winsorised else [])
 
 
-def size(variant: Variant) -> str:
+def size(variant: Variant, unit: str) -> str:
+    if unit == "slot":
+        return f"{variant.users:,} visits in {variant.units:,} slots"
     return f"{variant.users:,} users" + (f" in {variant.units:,} units" if variant.units else "")
+
+
+def verdict_tone(decision: Decision) -> str:
+    return "no_difference" if decision.label == NOT_THE_BEST else decision.verdict
+
+
+def population(experiment: Experiment) -> list[str]:
+    """Whom the scorecard is about, where that is not everyone in one split."""
+    found = ["Values are weighed over the phases; sums are not."] if experiment.phases else []
+    trigger = experiment.trigger
+    return found + ([f"It covers the {trigger.share:.1%} of assigned users who triggered."] if trigger else [])

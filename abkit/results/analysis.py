@@ -1,5 +1,6 @@
 """The result of an analysis as plain data, and its JSON form. Keys may be added, never renamed."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,6 +18,8 @@ Verdict = Literal["ship", "do_not_ship", "keep_running", "no_difference", "inval
 Unit = Literal["rate", "money", "number", "percent"]
 Good = Literal["up", "down", "neither"]
 Role = Literal["primary", "guardrail", "secondary"]
+# The label of a variant that may be shipped, but is clearly beaten by another that may.
+NOT_THE_BEST = "Not the best"
 ROLES: tuple[Role, ...] = ("primary", "guardrail", "secondary")
 
 
@@ -119,7 +122,7 @@ class MetricRow(Effect, frozen=True, kw_only=True):
     @property
     def values(self) -> tuple[float | None, float | None]:
         """The control's and the variant's value that give the reading's lift, also in a result that predates them."""
-        shown = self.cuped or self
+        shown = self.reading if self.reading.control_value is not None else self.cuped or self
         return shown.control_value, shown.value
 
 
@@ -250,6 +253,92 @@ class ErrorCorrelation(Data, frozen=True):
     correlation: float
 
 
+class Best(Data, frozen=True):
+    """The `contenders` are the variants that no other clearly beats. If there is only one, it is `variant`."""
+
+    variant: str | None
+    contenders: list[str]
+
+
+class PairComparison(Effect, frozen=True, kw_only=True):
+    metric: str
+    variant: str
+    against: str
+    significant: bool = False
+
+
+class Phase(Data, frozen=True):
+    """`split` has the planned shares, or those that fit the log. Each of the `metrics` is tested as if on its own."""
+
+    start: str
+    users: int
+    variants: list[Variant]
+    split: dict[str, float]
+    metrics: list[MetricRow]
+
+
+class Trigger(Data, frozen=True):
+    """`share` of the `assigned` users triggered. The rows of `overall` are of them all, from their assignment on."""
+
+    share: float
+    overall: list[MetricRow]
+    assigned: list[Variant] = []
+
+
+class Cell(Effect, frozen=True, kw_only=True):
+    """The users who got these of two `changes`, against those who got neither."""
+
+    changes: list[str]
+    users: int
+    value: float
+
+
+class Contrast(Effect, frozen=True, kw_only=True):
+    """Its lift is its difference as a share of the value with neither change."""
+
+    name: str
+
+
+class Factorial(Data, frozen=True, kw_only=True):
+    """Two changes, of which `variant` has the first. `finding` is given if they clearly interact."""
+
+    metric: str
+    variant: str
+    changes: tuple[str, str]
+    cells: list[Cell]
+    main_effects: list[Contrast]
+    interaction: Contrast
+    finding: str | None = None
+    both_is_worse: bool = False
+
+
+class Period(Effect, frozen=True, kw_only=True):
+    """`launches_lift` sums the lifts of the launches whose tests were over by its start."""
+
+    variant: str
+    start: str
+    end: str
+    control_value: float | None
+    value: float | None
+    launches_lift: float | None = None
+
+
+class Launch(Data, frozen=True):
+    experiment: str
+    variant: str
+    last_day: str | None
+    lift: float
+    lift_interval: Interval | None
+
+
+class Holdout(Data, frozen=True, kw_only=True):
+    metric: str
+    periods: list[Period]
+    launches: list[Launch] = []
+    launches_lift: float | None = None
+    launches_interval: Interval | None = None
+
+
 class Experiment(Data, frozen=True, kw_only=True):
     name: str
     control: str
@@ -274,6 +363,16 @@ class Experiment(Data, frozen=True, kw_only=True):
     error_correlations: list[ErrorCorrelation] = []
     notices: list[str] = []
     rows_by_day: dict[str, int] = {}
+    unit: str = "user"
+    best: Best | None = None
+    comparisons: list[PairComparison] = []
+    phases: list[Phase] = []
+    trigger: Trigger | None = None
+    factorials: list[Factorial] = []
+    holdout: Holdout | None = None
+
+    def definition(self, metric: str) -> Definition:
+        return next(entry for entry in self.definitions if entry.name == metric)
 
     @property
     def invalid(self) -> bool:
@@ -330,12 +429,19 @@ class OfflineResult(Data, frozen=True, kw_only=True):
 OPTIONAL_PARTS = ("cuped", "sequential", "bayes")
 
 
+def _metric_rows(plain: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for experiment in plain["experiments"]:
+        yield from experiment["metrics"]
+        yield from (row for phase in experiment.get("phases", ()) for row in phase["metrics"])
+        yield from (experiment.get("trigger") or {}).get("overall", ())
+
+
 def to_json(data: Data) -> str:
     """Indented JSON that diffs well. msgspec writes a number that is not finite as null."""
     # Through its own type first, so that a whole number in a float's place is written as it will be read.
     plain = msgspec.to_builtins(msgspec.convert(msgspec.to_builtins(data), type(data)))
     if isinstance(data, Analysis):
-        for row in (row for experiment in plain["experiments"] for row in experiment["metrics"]):
+        for row in _metric_rows(plain):
             row.update({part: row[part] or {} for part in OPTIONAL_PARTS})
     return msgspec.json.format(msgspec.json.encode(plain), indent=1).decode() + "\n"
 
@@ -344,7 +450,7 @@ def read_analysis(path: Path) -> Analysis:
     try:
         plain = msgspec.json.decode(path.read_text("utf-8-sig"))
         check_format(path, plain["format"], FORMAT)
-        for row in (row for experiment in plain["experiments"] for row in experiment["metrics"]):
+        for row in _metric_rows(plain):
             row.update({part: row.get(part) or None for part in OPTIONAL_PARTS})
         return msgspec.convert(plain, Analysis)
     except OSError as error:

@@ -96,7 +96,11 @@ class Interleaving(Data, frozen=True, kw_only=True):
 
 
 class Plan(Data, frozen=True, kw_only=True):
-    """`users` counts both variants. The keys that begin with cuped_ hold what CUPED makes of the same question."""
+    """`users` counts all who are assigned, in all variants, and `units` their clusters. With a `margin`, `lift` is the
+    true lift at which a loss of that size is ruled out.
+
+    The keys that begin with cuped_ hold what CUPED makes of the same question.
+    """
 
     format: int = FORMAT
     metric: str | None
@@ -111,6 +115,10 @@ class Plan(Data, frozen=True, kw_only=True):
     cuped_lift: float | None
     cuped_users: int | None
     cuped_days: int | None
+    variants: int = 2
+    margin: float | None = None
+    trigger_share: float | None = None
+    units: int | None = None
 
 
 class Rate(Data, frozen=True):

@@ -103,6 +103,7 @@ def _incomplete(experiment: Experiment, before: Experiment, days: list[str]) -> 
         checks=[*experiment.checks, Check("lost_rows", "fail", message)],
         decisions=[Decision(d.variant, "invalid", reason, next_step=step) for d in experiment.decisions],
         alignment=[],
+        best=None,
         rows_by_day=dict(
             sorted((Counter(experiment.rows_by_day) | Counter(before.rows_by_day or _at_least(before))).items())
         ),

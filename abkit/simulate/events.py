@@ -1,5 +1,6 @@
 """Simulated event logs with a known true effect."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,8 @@ SLATE = 5
 EXPERIMENT = "ranker_v2"
 EVENTS = ["assignment", "impression", "click", "watch", "purchase", "refund"]
 VISITS_PER_DAY = 0.3
+
+ByUserAndSecond = Callable[[NDArray[Any], NDArray[Any]], NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -46,33 +49,42 @@ def simulate_events(scenario: Scenario, first_user: int = 0, users: int | None =
     rng = np.random.default_rng([scenario.seed, first_user])
     variant = rng.integers(scenario.variants, size=n)
     entered = rng.integers(max(1, scenario.days * DAY * 2 // 3), size=n)
-    log = _behaviour(rng, scenario, entered, treated=variant > 0)
-    log = log[log["second"] < scenario.days * DAY].sort_values("second", kind="stable")
+    log = behaviour(rng, scenario, entered, lambda u, s: 1 + scenario.lift * ((variant[u] > 0) & (s >= entered[u])))
+    user = log["user"].to_numpy()
+    in_experiment = log["second"].to_numpy() >= entered[user]
+    experiment = _labels(np.where(in_experiment, 0, -1), [EXPERIMENT])
+    variants = _labels(np.where(in_experiment, variant[user], -1), scenario.variant_names)
+    return as_table(rng, scenario, log, range(first_user, first_user + n), experiment, variants)
+
+
+def _labels(codes: NDArray[Any], names: list[str]) -> pd.Categorical:
+    return pd.Categorical.from_codes(codes, names)
+
+
+def as_table(
+    rng: np.random.Generator, scenario: Scenario, log: pd.DataFrame, ids: range, experiment: Any, variant: Any
+) -> pd.DataFrame:
     user, second = log["user"].to_numpy(), log["second"].to_numpy()
-    in_experiment = second >= entered[user]
-
-    def labels(codes: NDArray[Any], names: list[str]) -> pd.Categorical:
-        return pd.Categorical.from_codes(codes, names)
-
     orders = log["order"].astype("Int64")
     return pd.DataFrame(
         {
             "timestamp": START + second.astype("timedelta64[s]"),
-            "user_id": labels(user, [f"u{first_user + i}" for i in range(n)]),
-            "event": labels(log["event"].to_numpy(), EVENTS),
-            "experiment": labels(np.where(in_experiment, 0, -1), [EXPERIMENT]),
-            "variant": labels(np.where(in_experiment, variant[user], -1), scenario.variant_names),
-            "item_id": labels(log["item"].fillna(-1).to_numpy(int), [f"i{i}" for i in range(2 * scenario.items)]),
+            "user_id": _labels(user, [f"u{number}" for number in ids]),
+            "event": _labels(log["event"].to_numpy(), EVENTS),
+            "experiment": experiment,
+            "variant": variant,
+            "item_id": _labels(log["item"].fillna(-1).to_numpy(int), [f"i{i}" for i in range(2 * scenario.items)]),
             "position": log["position"].astype("Int32").array,
             "watch_pct": log["watch_pct"].to_numpy(),
             "revenue": log["revenue"].to_numpy(),
-            "order_id": (f"o{first_user}-" + orders.astype("string")).array,
-            "platform": labels(rng.choice(3, n, p=[0.4, 0.35, 0.25])[user], ["android", "ios", "web"]),
+            "order_id": (f"o{ids[0]}-" + orders.astype("string")).array,
+            "platform": _labels(rng.choice(3, len(ids), p=[0.4, 0.35, 0.25])[user], ["android", "ios", "web"]),
         }
     )
 
 
-def _behaviour(rng: np.random.Generator, scenario: Scenario, entered: NDArray[Any], treated: NDArray[Any]) -> Any:
+def behaviour(rng: np.random.Generator, scenario: Scenario, entered: NDArray[Any], effect: ByUserAndSecond) -> Any:
+    """Rows in time order. `effect` multiplies the chance of a click."""
     n = len(entered)
     activity = VISITS_PER_DAY * rng.lognormal(-0.4, 0.9, n)
     appetite = 0.02 + 0.45 * rng.beta(1.5, 4.5, n)
@@ -94,8 +106,7 @@ def _behaviour(rng: np.random.Generator, scenario: Scenario, entered: NDArray[An
     position = np.tile(np.arange(1, SLATE + 1), len(user) // SLATE)
     item = popular_items(rng, scenario.items, len(user) // SLATE, SLATE).ravel()
     shown = rows("impression", user, second, item=item, position=position)
-    effect = np.where(treated[user] & (second >= entered[user]), 1 + scenario.lift, 1)
-    clicks = some(shown, appetite[user] * position**-0.5 * effect, "click", 40)
+    clicks = some(shown, appetite[user] * position**-0.5 * effect(user, second), "click", 40)
 
     # Organic clicks are on items that are never recommended, which keeps the true lift exact.
     user, second = visits(activity / 15)
@@ -107,4 +118,5 @@ def _behaviour(rng: np.random.Generator, scenario: Scenario, entered: NDArray[An
     purchases["revenue"], purchases["order"] = price[purchases["item"]], np.arange(len(purchases))
     refunds = some(purchases, 0.04, "refund", 3 * DAY).join(purchases[["revenue", "order"]])
     parts = [rows("assignment", np.arange(n), entered), shown, opened, some(clicks, 0.05, "click", 3)]
-    return pd.concat([*parts, watches, purchases, refunds], ignore_index=True)
+    log = pd.concat([*parts, watches, purchases, refunds], ignore_index=True)
+    return log[log["second"] < scenario.days * DAY].sort_values("second", kind="stable")

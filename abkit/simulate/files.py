@@ -10,9 +10,11 @@ from pathlib import Path
 import duckdb
 import pandas as pd
 
+from abkit.config.settings import FILE_NAME
 from abkit.errors import InputError
 from abkit.progress import progress
 from abkit.quoting import literal
+from abkit.simulate.designs import settings_text, simulate_design
 from abkit.simulate.events import Scenario, simulate_events
 from abkit.simulate.history import simulate_history
 from abkit.simulate.offline import simulate_offline
@@ -64,6 +66,21 @@ def write_logs(folder: Path, scenario: Scenario, extension: str, offline: bool =
             f" with the settings {json.dumps(vars(scenario))}.\n\n"
             f"The true lift of CTR, Long CTR, take rate and attributed revenue is {scenario.lift:+.1%}."
             " The true lift of retention is zero.\n"
+        )
+
+
+def write_design(folder: Path, design: str, scenario: Scenario, extension: str) -> None:
+    starts = range(0, scenario.users, USERS_PER_FILE)
+    with _new_folder(folder) as draft, progress(len(starts)) as step:
+        for number, first in enumerate(starts):
+            step("Simulating")
+            events, script = simulate_design(design, scenario, first, min(USERS_PER_FILE, scenario.users - first))
+            write_table(events, draft / f"{f'events_{number:03}' if len(starts) > 1 else 'events'}.{extension}")
+        if script.settings:
+            (draft / FILE_NAME).write_text(settings_text(script))
+        (draft / "README.md").write_text(
+            f"# Simulated logs\n\n`abkit simulate --design {design}` made these files, with the settings"
+            f" {json.dumps(vars(scenario))}.\n\nThe true lift of CTR is {script.truth}.\n"
         )
 
 

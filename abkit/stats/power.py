@@ -2,7 +2,7 @@
 
 import math
 
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 
 def _users_times_square(variance: float, share: float, alpha: float, power: float) -> float:
@@ -16,3 +16,9 @@ def users_needed(difference: float, variance: float, share: float, alpha: float,
 
 def detectable_difference(users: float, variance: float, share: float, alpha: float, power: float) -> float:
     return math.sqrt(_users_times_square(variance, share, alpha, power) / users)
+
+
+def few_units_factor(units: float, alpha: float, power: float) -> float:
+    """How many times more a t-test over so many units needs than a z-test (Donner and Klar, 2000)."""
+    df = max(units - 2, 1)
+    return float((stdtrit(df, power) - stdtrit(df, alpha / 2)) / (ndtri(power) - ndtri(alpha / 2))) ** 2

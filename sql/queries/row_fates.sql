@@ -36,9 +36,11 @@ counted AS (
         excluded,
         logged_us >= /*<until>*/ 4611686018427387904 /*</>*/ AS is_later,
         entered_us IS NULL AS is_stranger,
-        time_us < entered_us AND time_us >= assigned_us + CASE WHEN event = 'assignment' THEN 1 ELSE 0 END AS is_exposed,
+        time_us < entered_us AND time_us >= assigned_us + CASE WHEN event = 'assignment' THEN 1 ELSE 0 END
+            OR (time_us >= end_us AND to_us < 9223372036854775807 AND scope <> '') AS is_exposed,
         time_us < entered_us OR (time_us >= end_us AND to_us < 9223372036854775807) AS is_early,
         time_us >= end_us AS is_late,
+        /*<gaps>*/ false /*</>*/ AS in_gap,
         count(*) AS row_count
     FROM dated
     LEFT JOIN stretches
@@ -46,7 +48,7 @@ counted AS (
         AND coalesce(experiment, '') = scope
         AND coalesce(time_us, -9223372036854775807) >= from_us
         AND coalesce(time_us, -9223372036854775807) < to_us
-    GROUP BY 1, 2, 3, 4, 5, 6, 7, 8
+    GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9
 )
 SELECT
     source,
@@ -55,7 +57,8 @@ SELECT
         WHEN problem IS NOT NULL THEN problem
         WHEN is_stranger THEN 'user in no analysed experiment'
         WHEN excluded IS NOT NULL THEN excluded
-        WHEN is_exposed THEN 'before start, once assigned'
+        WHEN in_gap THEN 'on an excluded day'
+        WHEN is_exposed THEN /*<exposed>*/ 'before start, once assigned' /*</>*/
         WHEN is_early THEN 'pre_period'
         WHEN is_late THEN 'after the experiment ended'
         ELSE 'used'

@@ -1,4 +1,4 @@
--- One row per arm and day: sums of products of that day's own amounts, and what the day adds to those of running totals.
+-- One row per arm, phase and day: sums of products of that day's own amounts, and what the day adds to those of running totals.
 WITH days AS (
     SELECT participant, event_day, /*<today>*/ sum(impressions) AS today_0 /*</>*/
     FROM user_days
@@ -11,8 +11,8 @@ running AS (
     WINDOW so_far AS (PARTITION BY participant ORDER BY event_day ROWS UNBOUNDED PRECEDING)
 ),
 amounts AS (
-    SELECT arm, event_day, /*<amounts>*/ today_0 /*</>*/
+    SELECT arm, entry_phase, event_day, /*<amounts>*/ today_0 /*</>*/
     FROM running
-    JOIN (SELECT participant, arm /*<covariates>*/ /*</>*/ FROM user_facts) AS users USING (participant)
+    JOIN (SELECT participant, arm, entry_phase /*<covariates>*/ /*</>*/ FROM user_facts) AS users USING (participant)
 )
-SELECT arm, event_day, /*<products>*/ sum(today_0) /*</>*/ FROM amounts GROUP BY 1, 2
+SELECT arm, entry_phase, event_day, /*<products>*/ sum(today_0) /*</>*/ FROM amounts GROUP BY 1, 2, 3

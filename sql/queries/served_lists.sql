@@ -18,7 +18,7 @@ scored AS (
     GROUP BY participant, /*<clicked_list>*/ shown_at /*</>*/
 )
 SELECT *
-FROM (SELECT participant, arm, unit_id FROM participants) AS users
+FROM (SELECT participant, arm, entry_phase, unit_id FROM participants) AS users
 LEFT JOIN (SELECT participant, count(*) AS lists, sum(items) AS items FROM lists GROUP BY 1) AS sizes USING (participant)
 LEFT JOIN (SELECT participant, /*<sums>*/ sum(precision_10) AS precision_10 /*</>*/ FROM scored GROUP BY 1) AS sums USING (participant)
 ORDER BY participant

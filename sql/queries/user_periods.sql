@@ -1,6 +1,6 @@
 -- One row per participant who was followed beyond their early days: their amounts in those days, and in the later ones.
 WITH followed AS (
-    SELECT participant, arm, unit_id, early_days
+    SELECT participant, arm, entry_phase, unit_id, early_days
     FROM (SELECT *, /*<early_days>*/ 7 /*</>*/ AS early_days FROM user_facts) AS users
     WHERE followed_us >= (early_days + 1) * 86400000000
 ),

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from abkit.analysis.checks import CHECKS, run_checks
 from abkit.analysis.experiment import analyse
-from abkit.analysis.verdict import NEXT_STEPS
+from abkit.analysis.remedies import NEXT_STEPS
 from abkit.config.settings import Experiment
 from abkit.model.design import Design
 from abkit.model.metric import Fact, Metric, Term

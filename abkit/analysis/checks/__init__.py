@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from abkit.analysis.checks import effect, identity, logging, split, users
+from abkit.analysis.checks import effect, identity, logging, split, trigger, users
 from abkit.model.summary import Summary
 from abkit.results.analysis import Check, MetricRow
 
@@ -11,6 +11,8 @@ CHECKS: tuple[Callable[[Summary, Sequence[MetricRow]], Check | None], ...] = (
     split.sample_ratio_by_day,
     split.changing_split,
     split.sample_ratio_by_segment,
+    trigger.trigger_balance,
+    trigger.untriggered_users,
     users.crossover,
     identity.unjoined_ids,
     users.other_variants,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from abkit.analysis.checks.status import p_text, status
 from abkit.analysis.guardrails import direction
+from abkit.analysis.pairs import cells_of
 from abkit.analysis.segments import compare_levels
 from abkit.errors import listing
 from abkit.model.summary import Slice, Summary
@@ -17,12 +18,12 @@ QUALITY = ("long_ctr", "revenue_per_user", "retention_d")
 def novelty(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
     """Compare the lift in users' first days with their lift later, among those followed long enough for both."""
     design, metric = summary.design, summary.metric(summary.roles.primary)
-    if not metric:
+    if not metric or design.holdout:
         return None
-    control, *others = (summary.cells.get((metric.name, Slice("periods"), variant)) for variant in design.variants)
+    pairs = {v: cells_of(summary, metric.name, Slice("periods"), (design.control, v)) for v in design.treatments}
     changes = [
         (change[2], change[0], change[1], variant)
-        for variant, moments in zip(design.treatments, others, strict=True)
+        for variant, (control, moments) in pairs.items()
         if control and moments and (change := lift_change(control, moments))
     ]
     if not changes:

@@ -1,11 +1,12 @@
 """Whether the logs are whole: readable, on every day, and in every variant."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
 from abkit.analysis.needs import currency_advice
-from abkit.clock import day_name
+from abkit.clock import day_name, day_of
 from abkit.errors import listing
 from abkit.model.summary import FUNNEL, BadFile, Summary
 from abkit.results.analysis import Check, MetricRow
@@ -64,6 +65,13 @@ def missing_days(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
     active, entered = summary.diagnostics.active, summary.diagnostics.units_by_day
     days = range(summary.first_day, max((day for _, day in active), default=0) + 1)
     began = {variant: min(day for day in entered if entered[day][variant]) for variant in summary.users}
+    excluded = {day_of(first, summary.design.time_zone) for first, _ in summary.design.window.gaps}
+    # A variant may have few users in one phase, and in a switchback it may have none for a day.
+    parts = [own.users for own in summary.phases.values()]
+    odds = {
+        v: min((n.get(v, 0) / max(sum(n.values()) - n.get(v, 0), 1) for n in parts), default=math.inf) for v in began
+    }
+    odds = dict.fromkeys(began, 0) if summary.design.switchback else odds
     gaps: dict[int, str] = {}
     for kind in ("event", *FUNNEL):
         what, users = (
@@ -72,9 +80,9 @@ def missing_days(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
         )
         totals = {day: users[day].total() for day in days}
         overall = {variant: sum(users[day][variant] for day in days) for variant in summary.users}
-        for day in days:
+        for day in (day for day in days if day not in excluded):
             for variant, own in overall.items():
-                expected = totals[day] * own / max(sum(overall.values()) - own, 1)
+                expected = totals[day] * min(own / max(sum(overall.values()) - own, 1), odds[variant])
                 if began[variant] < day and not users[day][variant] and min(expected, totals[day]) >= EXPECTED_DAILY:
                     return Check(
                         "missing_days", "fail", f"{variant} has no {what} on {day_name(day)}, while other variants do."

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from abkit.analysis.checks.status import p_text, status
+from abkit.analysis.pairs import cells_of
 from abkit.errors import listing
 from abkit.model.moments import Estimate, Moments
 from abkit.model.summary import ALL, CROSSOVERS, Summary
@@ -18,11 +19,17 @@ TOP_SHARE, SKEW = 0.4, 0.3
 BALANCED_METRICS, BALANCED_UNITS = 5, 30
 
 
-def crossover(summary: Summary, _: Sequence[MetricRow]) -> Check:
+def crossover(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
+    if summary.design.switchback:
+        return None
     mixed = sum(summary.diagnostics.excluded.get(reason, 0) for reason in CROSSOVERS)
     if not mixed:
-        return Check("crossover", "pass", "No user was seen in two variants.")
-    share = mixed / (mixed + sum(summary.users.values()))
+        return Check(
+            "crossover",
+            "pass",
+            f"No user was seen in two variants{' of one phase' * bool(summary.design.window.reentry)}.",
+        )
+    share = mixed / (mixed + sum(summary.assigned.users.values()))
     message = f"Users seen in two variants or units, and excluded: {mixed:,} ({share:.1%})."
     return Check("crossover", "fail" if share > MAX_CROSSOVER else "warn", message)
 
@@ -84,19 +91,20 @@ def pre_period_balance(summary: Summary, _: Sequence[MetricRow]) -> Check | None
     design, tests = summary.design, []
     for metric in summary.ranked[:BALANCED_METRICS]:
         for variant in design.treatments:
-            control, arm = (summary.cells.get((metric.name, ALL, name)) for name in (design.control, variant))
+            control, arm = cells_of(summary, metric.name, ALL, (design.control, variant))
             if control and arm and min(control.n, arm.n) >= BALANCED_UNITS:
-                found = [compare(_mean(control, n), _mean(arm, n), design.alpha) for n in range(2, len(control.sums))]
-                tests += [(test.p_value, metric.label, variant) for test in found if test.p_value is not None]
+                # The split checks see to the segments that are covariates by default.
+                names = [f"the history of {metric.label}"] * (len(control.sums) - 2 - len(summary.covariates))
+                names += [own.column if own.named else "" for own in summary.covariates]
+                found = [(compare(_mean(control, n), _mean(arm, n), design.alpha), x) for n, x in enumerate(names, 2)]
+                tests += [(test.p_value, name, variant) for test, name in found if name and test.p_value is not None]
     if not tests:
         return None
     smallest, label, variant = min(tests)
     p_value = min(1.0, smallest * len({p for p, _, _ in tests}))
     message = "The variants were alike before entry."
     if status(p_value) != "pass":
-        message = (
-            f"{variant} already differed from the control before entry, in the history of {label} ({p_text(p_value)})."
-        )
+        message = f"{variant} already differed from the control before entry, in {label} ({p_text(p_value)})."
     return Check("pre_period_balance", status(p_value), message, p_value)
 
 
@@ -105,16 +113,18 @@ def _mean(moments: Moments, place: int) -> Estimate:
 
 
 def heavy_tails(summary: Summary, _: Sequence[MetricRow]) -> Check:
-    labels = {metric.name: metric.label for metric in summary.ranked}
+    labels, unit = {metric.name: metric.label for metric in summary.ranked}, summary.design.unit
     tails = sorted(summary.diagnostics.tails, key=lambda t: (list(labels).index(t.metric), t.variant))
     carried = {t.metric: t for t in sorted(tails, key=lambda t: t.top_share) if t.top_share > TOP_SHARE}
     skewed = list(dict.fromkeys(labels[t.metric] for t in tails if abs(t.skew) > SKEW and t.metric not in carried))
     findings = [
-        f"One user gives {t.top_share:.0%} of the variance of {labels[t.metric]} in {t.variant}."
+        f"One {unit} gives {t.top_share:.0%} of the variance of {labels[t.metric]} in {t.variant}."
         for t in carried.values()
     ][-3:]
     if skewed:
-        findings.append(f"{listing(skewed, 5)}: too skewed for this many users.")
+        findings.append(f"{listing(skewed, 5)}: too skewed for this many {unit}s.")
     found: Status = "warn" if findings else "pass"
     advice = " Such intervals may mislead; statistics.winsorize caps outliers."
-    return Check("heavy_tails", found, " ".join(findings) + advice if findings else "No result rests on a few users.")
+    return Check(
+        "heavy_tails", found, " ".join(findings) + advice if findings else f"No result rests on a few {unit}s."
+    )

@@ -1,0 +1,123 @@
+"""Two changes at once: in overlapping experiments, or in one experiment with an arm that has both."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from abkit.analysis.checks.status import WARN_BELOW
+from abkit.analysis.estimates import Arm
+from abkit.analysis.pairs import pairs_of
+from abkit.analysis.stopping import stopping_of
+from abkit.model.metric import Metric
+from abkit.model.moments import Estimate
+from abkit.model.summary import Slice, Summary
+from abkit.names import key
+from abkit.results.analysis import Cell, Contrast, Decision, Factorial
+from abkit.stats.compare import compare, contrast
+from abkit.stats.sequential import always_valid_alpha
+
+# Of the tables in which the changes do not interact, this many are kept.
+MAX_PLAIN = 3
+# Weights of the cells with neither change, the first, the second, and both.
+MAIN_EFFECTS, INTERACTION = ((-0.5, 0.5, -0.5, 0.5), (-0.5, -0.5, 0.5, 0.5)), (1, -1, -1, 1)
+
+
+@dataclass(frozen=True)
+class Square:
+    variant: str
+    changes: tuple[str, str]
+    arms: tuple[Arm, ...]
+
+
+def factorials(summary: Summary) -> list[Factorial]:
+    """Unadjusted. The tables share alpha equally, and are always-valid while the experiment runs."""
+    metric = summary.metric(summary.roles.primary)
+    if not metric or not metric.is_ratio or summary.phases:
+        return []
+    squares = [*_own_arms(summary, metric), *_overlaps(summary, metric)]
+    squares = [square for square in squares if all(arm.estimate and arm.estimate.variance for arm in square.arms)]
+    found = [_table(summary, metric, square, len(squares)) for square in squares]
+    found.sort(key=lambda table: (not table.finding, float(f"{table.interaction.p_value or 0:.6g}"), table.changes))
+    return found[: sum(bool(table.finding) for table in found) + MAX_PLAIN]
+
+
+def _own_arms(summary: Summary, metric: Metric) -> Iterator[Square]:
+    """An arm has both changes if its name joins those of two others, or says so."""
+    treatments = summary.design.treatments
+    for both in treatments if len(treatments) == 3 else ():
+        a, b = (variant for variant in treatments if variant != both)
+        singles = itertools.permutations(key(name).removesuffix("only") for name in (a, b))
+        joined = {x + word + y for x, y in singles for word in ("", "and", "plus")}
+        if key(both) in ("both", "combined", *joined):
+            pairs = pairs_of(summary, metric)
+            yield Square(both, (a, b), (pairs[a][0], *(pairs[variant][1] for variant in (a, b, both))))
+
+
+def _overlaps(summary: Summary, metric: Metric) -> Iterator[Square]:
+    name, controls = summary.design.name, summary.diagnostics.controls
+    for part in summary.slices(metric.name, "overlap"):
+        if part.name in controls and part.level != controls[part.name]:
+            without = pairs_of(summary, metric, Slice("overlap", part.name, controls[part.name]))
+            for variant, pair in pairs_of(summary, metric, part).items():
+                yield Square(variant, (f"{variant} of {name}", f"{part.level} of {part.name}"), without[variant] + pair)
+
+
+def _table(summary: Summary, metric: Metric, square: Square, tables: int) -> Factorial:
+    design, estimates = summary.design, [arm.estimate for arm in square.arms if arm.estimate]
+    alpha = design.alpha / tables
+    if design.running:
+        alpha = always_valid_alpha(sum(a.totals.users for a in square.arms), stopping_of(summary).tuned_for, alpha)
+    first, second = square.changes
+    cells = [
+        Cell(changes=changes, users=arm.totals.users, value=own.value, **vars(compare(estimates[0], own, alpha)))
+        for changes, arm, own in zip(([first], [second], [first, second]), square.arms[1:], estimates[1:], strict=True)
+    ]
+    interaction = Contrast(name="interaction", **vars(contrast(estimates, INTERACTION, alpha)))
+    clear = (interaction.p_value or 0) <= min(alpha, WARN_BELOW / tables) and metric.good != "neither"
+    finding, worse = _finding(metric, square.changes, estimates, design.alpha) if clear else (None, False)
+    return Factorial(
+        metric=metric.name,
+        variant=square.variant,
+        changes=square.changes,
+        cells=[Cell(changes=[], users=square.arms[0].totals.users, value=estimates[0].value), *cells],
+        main_effects=[
+            Contrast(name=name, **vars(contrast(estimates, weights, alpha)))
+            for name, weights in zip(square.changes, MAIN_EFFECTS, strict=True)
+        ],
+        interaction=interaction,
+        finding=finding,
+        both_is_worse=worse,
+    )
+
+
+def _finding(metric: Metric, changes: Sequence[str], cells: Sequence[Estimate], alpha: float) -> tuple[str, bool]:
+    sign, (neither, *alone, both) = 1 if metric.good == "up" else -1, cells
+
+    def beats(a: Estimate, b: Estimate) -> bool:
+        return sign * (a.value - b.value) > 0 and (compare(b, a, alpha).p_value or 0) <= alpha / 2
+
+    moves = [
+        f"{own.value / neither.value - 1:+.1%}" if neither.value > 0 else f"{own.value - neither.value:+.3g}"
+        for own in cells[1:]
+    ]
+    facts = f"{metric.label} moves {moves[0]} with {changes[0]} alone, {moves[1]} with {changes[1]} alone"
+    facts += f", and {moves[2]} with both."
+    if any(beats(own, both) and sign * (own.value - neither.value) > 0 for own in alone):
+        return f"Shipping both is worse than shipping one: {facts}", True
+    if all(beats(both, own) for own in alone):
+        return f"The two changes interact, and together they beat either alone: {facts}", False
+    return f"The two changes interact, and shipping both is not shown to beat shipping one: {facts}", False
+
+
+def with_findings(decisions: list[Decision], tables: Sequence[Factorial]) -> list[Decision]:
+    def told(decision: Decision) -> Decision:
+        own = [table for table in tables if table.finding and table.variant == decision.variant]
+        if not own or decision.verdict == "invalid":
+            return decision
+        steps = [f"Launch at most one of {' and '.join(table.changes)}." for table in own if table.both_is_worse]
+        reason = " ".join([*(table.finding or "" for table in own), decision.reason])
+        return replace(decision, reason=reason, next_step=" ".join([*steps, decision.next_step]))
+
+    return [*map(told, decisions)]

@@ -1,0 +1,72 @@
+"""A holdout's combined effect over time, beside what the launches promised."""
+
+import math
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from abkit.analysis.estimates import plain_fields
+from abkit.analysis.pairs import pairs_of
+from abkit.clock import day_name
+from abkit.model.moments import Estimate
+from abkit.model.summary import Summary
+from abkit.results.analysis import NOT_THE_BEST, Experiment, Holdout, Launch, MetricRow, Period
+from abkit.stats.compare import interval
+
+
+def holdout_of(summary: Summary) -> Holdout | None:
+    metric = summary.metric(summary.roles.primary)
+    if not summary.design.holdout or not metric:
+        return None
+    parts = summary.slices(metric.name, "stretch")
+    ends = [*(int(part.level) - 1 for part in parts[1:]), summary.last_day]
+    periods = [
+        Period(
+            variant=v, start=day_name(int(part.level)), end=day_name(end), **plain_fields(*arms, summary.design.alpha)
+        )
+        for part, end in zip(parts, ends, strict=False)
+        for v, arms in pairs_of(summary, metric, part).items()
+    ]
+    return Holdout(metric=metric.name, periods=periods)
+
+
+def with_launches(summaries: Sequence[Summary], experiments: list[Experiment]) -> list[Experiment]:
+    """The launches are those that the settings name, or else the others that were rolled out or may be shipped."""
+    rollouts = {summary.design.name: summary.design.window.rollout for summary in summaries}
+
+    def filled(summary: Summary, own: Experiment) -> Experiment:
+        if not own.holdout:
+            return own
+        named, metric = summary.design.plan.launches, own.holdout.metric
+        others = [e for e in experiments if not e.holdout and (named is None or e.name in named)]
+        found = [(e, row) for e in others if (row := _launched(e, metric, rollouts[e.name], named is not None))]
+        missing = sorted({*(named or ())} - {e.name for e, _ in found})
+        notices = [f"The launch {name} has no valid lift in {metric} here, so the sum lacks it." for name in missing]
+        holdout = _summed(own.holdout, found, summary.design.alpha) if found else own.holdout
+        return replace(own, holdout=holdout, notices=own.notices + notices)
+
+    return [filled(*pair) for pair in zip(summaries, experiments, strict=True)]
+
+
+def _launched(experiment: Experiment, metric: str, rollout: str | None, named: bool) -> MetricRow | None:
+    shipped = [d.variant for d in experiment.decisions if d.verdict == "ship" and d.label != NOT_THE_BEST]
+    variants = [rollout] if rollout else shipped or [d.variant for d in experiment.decisions if named]
+    rows = experiment.trigger.overall if experiment.trigger else experiment.metrics
+    rows = [r for r in rows if r.name == metric and r.variant in variants and r.reading.lift_interval]
+    return None if experiment.invalid else max(rows, key=lambda row: abs(row.reading.lift or 0), default=None)
+
+
+def _summed(holdout: Holdout, found: Sequence[tuple[Experiment, MetricRow]], alpha: float) -> Holdout:
+    launches = [Launch(e.name, r.variant, e.last_day, r.reading.lift or 0, r.reading.lift_interval) for e, r in found]
+    variance = sum(((row.reading.standard_error or 0) / (row.values[0] or 1)) ** 2 for _, row in found)
+    total = sum(launch.lift for launch in launches)
+    return replace(
+        holdout,
+        periods=[
+            replace(own, launches_lift=sum(x.lift for x in launches if (x.last_day or "") < own.start))
+            for own in holdout.periods
+        ],
+        launches=sorted(launches, key=lambda launch: launch.last_day or ""),
+        launches_lift=total,
+        launches_interval=interval(Estimate(total, variance, math.inf), alpha),
+    )

@@ -1,0 +1,68 @@
+"""What to do about a check that fails."""
+
+import json
+
+from abkit.clock import time_name
+from abkit.errors import setting
+from abkit.model.design import Design, Phase
+from abkit.model.summary import Summary
+
+NEXT_STEPS = {
+    "sample_ratio": "Compare the assignment service's counts with the log's, to find where users are lost (a redirect,"
+    " a crash, a bot filter). Export again if the fault is in the export; if not, fix it and rerun the experiment.",
+    "sample_ratio_by_day": "Look at what was deployed or exported on the day that the check names. Export that day"
+    " again, or list it in experiment.exclude_days.",
+    "changing_split": "If the split was changed on purpose, give each change in experiment.phases. If not, users were"
+    " lost over time: find out where, and rerun.",
+    "sample_ratio_by_segment": "Look at assignment and logging in the segment that the check names. Fix it and rerun,"
+    " or, only if users were in that segment before entry, leave it out with users.exclude_where.",
+    "pre_period_balance": "Check whether the variant was live before its assignments were logged, or its buckets carry"
+    " over from an earlier test. Correct the assignment times, or rerun with a new random seed.",
+    "crossover": "Check that assignment is sticky, and that the user column is the id that was randomised. Choose that"
+    " id with columns.user_id, or fix the assignment and rerun.",
+    "trigger_balance": "Use a trigger that is logged in the same way in every variant, before the variant can have any"
+    " effect. If there is none, remove experiment.trigger, to analyse everyone who was assigned.",
+    "event_logging": "Check that event's logging in that variant. Export again if the rows exist; if not, fix it and"
+    " rerun the experiment.",
+    "missing_days": "Export that day again. If its rows are gone, list it in experiment.exclude_days.",
+    "bad_rows": "Correct or export again the file that the check names, then run abkit again. The experiment need not"
+    " be rerun.",
+}
+
+SPLIT_CHECKS = ("sample_ratio", "sample_ratio_by_day", "changing_split", "crossover")
+
+
+def phases_setting(design: Design, phases: tuple[Phase, ...]) -> str:
+    tables = [
+        f'{{start="{time_name(phase.start_us, design.time_zone)}",split={{'
+        + ",".join(f"{json.dumps(variant, ensure_ascii=False)}={share:.6g}" for variant, share in phase.split.items())
+        + "}}"
+        for phase in phases
+    ]
+    return own_setting(design, "phases", f"[{','.join(tables)}]")
+
+
+def own_setting(design: Design, name: str, value: str) -> str:
+    """The flag for one experiment's setting, which leaves any others in the log alone."""
+    quoted = '"' + design.name.replace('"', '""') + '"' if {".", '"'} & {*design.name} else design.name
+    return setting(f"experiment.{name}" if design.alone else f"experiments.{quoted}.{name}", value)
+
+
+def next_steps(summary: Summary) -> dict[str, str]:
+    """The usual ones, unless the log suggests a design that would explain the failures."""
+    design, window, excluded = summary.design, summary.design.window, summary.diagnostics.excluded
+    if window.likely_restart_us:
+        at = time_name(window.likely_restart_us, design.time_zone)
+        step = f"Users were randomised again at {at}. If that was a restart, add {own_setting(design, 'start', at)}."
+        return NEXT_STEPS | dict.fromkeys(SPLIT_CHECKS, step)
+    if window.likely_phases:
+        step = (
+            f"If the split was changed on purpose, add {phases_setting(design, window.likely_phases)}. If not, users"
+            " were lost from one variant: find out where, and export again or rerun."
+        )
+        return NEXT_STEPS | dict.fromkeys(SPLIT_CHECKS, step)
+    if design.timed and not design.switchback and sum(excluded.values()) > sum(summary.users.values()) / 4:
+        unit = "" if design.clustered else f", and {setting('columns.unit', 'COLUMN')} if regions switched separately"
+        step = f"If variants took turns in time slots, add {setting('experiment.design', 'switchback')}{unit}."
+        return NEXT_STEPS | {"crossover": f"{step} If not: {NEXT_STEPS['crossover']}"}
+    return NEXT_STEPS

@@ -1,0 +1,96 @@
+"""How many users or days an experiment needs, or what it can detect."""
+
+import math
+from dataclasses import dataclass
+
+from abkit.errors import InputError
+from abkit.results.findings import Plan
+from abkit.stats.power import detectable_difference, few_units_factor, users_needed
+
+
+@dataclass(frozen=True)
+class Goal:
+    """One of `lift`, `users` and `days` is known. With a `margin`, `lift` is the true one, and 0 unless given.
+
+    `share` is that of all the treatments together.
+    """
+
+    lift: float | None
+    users: int | None
+    days: int | None
+    alpha: float
+    power: float
+    share: float | None = None
+    variants: int = 2
+    margin: float | None = None
+
+    def __post_init__(self) -> None:
+        known = sum(value is not None for value in (self.lift, self.users, self.days))
+        if known > 1 or not (known or self.margin):
+            raise InputError("Give one of --lift, --users and --days, and abkit plan finds the others.")
+        if self.power <= self.alpha:
+            raise InputError("--power must be above --alpha.")
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """`value` and `variance` are those of a user who triggers, and the variance allows for any clusters.
+
+    `users_per_day` counts all who are assigned.
+    """
+
+    value: float
+    variance: float
+    users_per_day: float | None
+    variance_removed: float | None
+    metric: str | None = None
+    trigger_share: float | None = None
+    cluster_size: float | None = None
+
+
+def plan(baseline: Baseline, goal: Goal) -> Plan:
+    """Each treatment is tested against the control, at an equal share of alpha."""
+    if goal.days and not baseline.users_per_day:
+        raise InputError("--days needs --users-per-day, or logs with timestamps.")
+    treatments, margin, size = goal.variants - 1, goal.margin or 0, baseline.cluster_size
+    treated = goal.share or treatments / goal.variants
+    pair, alpha = 1 - treated + treated / treatments, goal.alpha / treatments
+    compared = pair * (baseline.trigger_share or 1)
+
+    def inflation(users: float) -> float:
+        return few_units_factor(users * pair / size, alpha, goal.power) if size else 1
+
+    def solve(variance: float) -> tuple[float, int, int | None]:
+        test = variance, treated / treatments / pair, alpha, goal.power
+        if users := goal.users or math.ceil((goal.days or 0) * (baseline.users_per_day or 0)):
+            lift = detectable_difference(users * compared / inflation(users), *test) / baseline.value - margin
+        else:
+            lift = goal.lift or 0
+            users = least = math.ceil(users_needed((lift + margin) * baseline.value, *test) / compared)
+            units = math.ceil(least / size) if size else 0
+            while size and (users := math.ceil(units * size)) < least * inflation(users):
+                units += 1
+        days = goal.days or (math.ceil(users / baseline.users_per_day) if baseline.users_per_day else None)
+        return lift, users, days
+
+    lift, users, days = solve(baseline.variance)
+    removed = baseline.variance_removed
+    adjusted = solve(baseline.variance * (1 - removed)) if removed else (None, None, None)
+    return Plan(
+        metric=baseline.metric,
+        baseline=baseline.value,
+        standard_deviation=math.sqrt(baseline.variance),
+        alpha=goal.alpha,
+        power=goal.power,
+        lift=lift,
+        users=users,
+        days=days,
+        variance_removed=removed,
+        cuped_lift=adjusted[0],
+        cuped_users=adjusted[1],
+        cuped_days=adjusted[2],
+        variants=goal.variants,
+        margin=goal.margin,
+        trigger_share=baseline.trigger_share,
+        units=round(users / size) if size else None,
+    )

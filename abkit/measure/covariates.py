@@ -1,0 +1,91 @@
+"""The columns that CUPED adjusts for, beside each metric's own past."""
+
+import re
+from collections.abc import Mapping
+
+from abkit.config.settings import Config
+from abkit.engine.files import query_sql
+from abkit.errors import InputError
+from abkit.measure.batch import Batch
+from abkit.measure.segment_columns import known_column, named_covariates, segment_column
+from abkit.measure.segments import MAX_VALUES, read_levels
+from abkit.model.summary import NO_VALUE, Covariate, SegmentColumn
+from abkit.quoting import literal
+
+# Each level costs a degree of freedom, and a product with every metric.
+MAX_LEVELS, MAX_LEVELS_UNASKED = 30, 8
+UNITS_PER_LEVEL, MIN_LEVEL_USERS = 50, 30
+# What describes a user before any variant can. In a table with no times, only the name tells that.
+_TRAITS = (
+    "(.*_)?(country|region|state|city|market|continent|geo|locale|language|platform|device|os|browser|gender|sex"
+    "|age|channel|source|medium)(_(type|name|code|group|band|category|family))?"
+)
+# What a variant can change, and an export may have written onto earlier rows.
+_STATES = "status|plan|tier|subscri|premium|paid|pay|member|churn|activ|convert|loyal|segment|cohort|level|stage"
+
+
+def _known(column: str) -> str:
+    return f"CASE WHEN {known_column(column)} THEN {segment_column(column)} END"
+
+
+def _levels(column: str, found: SegmentColumn, named: bool) -> list[Covariate]:
+    """One for each level, but the commonest."""
+    sizes = {level: users.total() for level, users in found.users.items() if level != NO_VALUE}
+    ranked = sorted((level for level in sizes if sizes[level] >= MIN_LEVEL_USERS), key=lambda v: (-sizes[v], v))
+    return [
+        Covariate(column, f"CASE WHEN {_known(column)} = {literal(level)} THEN 1 ELSE 0 END", named)
+        for level in ranked[1:]
+    ]
+
+
+def _named(batch: Batch, column: str) -> dict[str, list[Covariate]]:
+    counts = f"count(*), count({_known(column)})"
+    rows = [cells for _, _, cells in batch.rows(query_sql("by_arm", aggregates=counts))]
+    if rows and not any(known for _, known in rows):
+        raise InputError(
+            f"abkit.toml: no user has a value of the covariate {column} by the time of entry, so it may be an outcome."
+            " Put it on the assignments, or remove it from statistics.covariates."
+        )
+    if batch.log.extras[column] in ("integer", "number"):
+        number = f"CAST({_known(column)} AS DOUBLE)"
+        terms = [f"coalesce({number}, 0)", f"CASE WHEN {number} IS NULL THEN 1 ELSE 0 END"]
+        return {name: [Covariate(column, sql, True) for sql in terms] for name in batch.designs}
+    levels = read_levels(batch, column, MAX_VALUES)
+    if any(len(own.users) > MAX_VALUES for own in levels.values()):
+        raise InputError(f"abkit.toml: the covariate {column} has over {MAX_VALUES} values. Group them, or remove it.")
+    return {name: _levels(column, own, True)[:MAX_LEVELS] for name, own in levels.items()}
+
+
+def _is_from_before(batch: Batch, config: Config, column: str, found: SegmentColumn) -> bool:
+    users = sum(own.total() for own in found.users.values())
+    if found.unfit or found.varying or found.known < users / 2:
+        return False
+    if re.fullmatch(_TRAITS, column) and column != "state":
+        return True
+    sources = [source for source in batch.log.loaded.sources if f"x_{column}" in source.stored]
+    timed = not batch.log.per_user and all("timestamp" in source.roles for source in sources)
+    return config.users.segments is not None or (timed and found.checks_split and not re.search(_STATES, column))
+
+
+def find_covariates(
+    batch: Batch, config: Config, segments: Mapping[str, Mapping[str, SegmentColumn]], units: Mapping[str, int]
+) -> dict[str, tuple[Covariate, ...]]:
+    """Those that the settings name, or else the segments that were known before entry.
+
+    One query serves all experiments, so one with fewer covariates than another is filled up with zeros.
+    """
+    found: dict[str, list[Covariate]] = {name: [] for name in batch.designs}
+    if not config.statistics.cuped:
+        return {}
+    for column in named_covariates(batch.log, config):
+        for name, own in _named(batch, column).items():
+            found[name] += own
+    for name in found if config.statistics.covariates is None and not batch.log.switchback else ():
+        usable = {c: own for c, own in segments.get(name, {}).items() if _is_from_before(batch, config, c, own)}
+        levels = [level for column, own in usable.items() for level in _levels(column, own, False)]
+        found[name] = levels[: min(MAX_LEVELS_UNASKED, units[name] // UNITS_PER_LEVEL)]
+    if batch.population().clustered:
+        # A unit's sum of a covariate mostly tells its size, unless that is there too.
+        found = {name: own and [*own, Covariate("", "1")] for name, own in found.items()}
+    most = max(map(len, found.values()), default=0)
+    return {name: (*own, *[Covariate("", "0")] * (most - len(own))) for name, own in found.items()}

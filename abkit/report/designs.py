@@ -1,0 +1,147 @@
+"""The sections for many arms, phases, triggers, two changes together, and holdouts."""
+
+from abkit.errors import listing
+from abkit.report import wording as say
+from abkit.report.content import Content, Finding, Table
+from abkit.results.analysis import Analysis, Contrast, Effect, Experiment, Factorial, Holdout, MetricRow
+
+# With more pairs than this, the table has only those with a contender.
+MAX_PAIRS = 45
+
+
+def _lift(effect: Effect) -> list[str]:
+    return [say.lift(effect.lift), say.lifts(effect.lift_interval)]
+
+
+def _values(analysis: Analysis, experiment: Experiment, metric: str, *values: float | None) -> list[str]:
+    return [say.value(value, experiment.definition(metric).unit, analysis.currency) for value in values]
+
+
+def _reading(analysis: Analysis, experiment: Experiment, row: MetricRow) -> list[str]:
+    return [row.variant, *_values(analysis, experiment, row.name, *row.values), *_lift(row.reading)]
+
+
+def best(experiment: Experiment) -> list[Finding]:
+    if not experiment.best or not experiment.primary:
+        return []
+    label, found = experiment.definition(experiment.primary).label, experiment.best
+    blocked = any(decision.verdict == "do_not_ship" for decision in experiment.decisions)
+    others = "Every other variant is clearly beaten in " + label + (", or must not be shipped." if blocked else ".")
+    if found.variant is None:
+        text = f"None of these is clearly better in {label} than the others."
+        return [Finding("Too close to call", listing(found.contenders), text, "no_difference")]
+    if found.variant == experiment.control:
+        return [Finding("Best", found.variant, "No other variant can be recommended over it.", "no_difference")]
+    tone = next(decision.verdict for decision in experiment.decisions if decision.variant == found.variant)
+    return [Finding("Best", found.variant, others, tone)]
+
+
+def comparisons(analysis: Analysis, experiment: Experiment) -> Content:
+    if not experiment.comparisons:
+        return Content()
+    metric, shown = experiment.definition(experiment.comparisons[0].metric), experiment.comparisons
+    if len(shown) > MAX_PAIRS:
+        leading = {*(experiment.best.contenders if experiment.best else ())}
+        shown = sorted(shown, key=lambda own: -len({own.variant, own.against} & leading))[:MAX_PAIRS]
+    rows = [[own.variant, own.against, *_lift(own), say.tone(own, metric.good, analysis.alpha)] for own in shown]
+    notes = [f"The intervals allow for all {len(experiment.comparisons)} pairs, so they are wider than the verdicts'."]
+    notes += [f"{len(shown)} pairs are shown. The JSON has all."] if len(shown) < len(experiment.comparisons) else []
+    header = ["variant", "against", "lift", "interval", "reading"]
+    return Content(tables=[Table([header, *rows], f"{metric.label} in each pair of variants")], notes=notes)
+
+
+def phases(analysis: Analysis, experiment: Experiment) -> Content:
+    if not experiment.phases or not experiment.definitions:
+        return Content()
+    rows, metric = [], next((e for e in experiment.definitions if e.role == "primary"), experiment.definitions[0])
+    for phase in experiment.phases:
+        sizes = [phase.start, ", ".join(f"{variant.name} {variant.users:,}" for variant in phase.variants)]
+        found = [_reading(analysis, experiment, row) for row in phase.metrics if row.name == metric.name]
+        rows += [sizes + cells for cells in found or [[say.NONE] * 5]]
+    header = ["from", "users", "variant", experiment.control, "value", "lift", "interval"]
+    note = "Each phase on its own, with a fixed-horizon interval. The verdict weighs them together."
+    return Content(tables=[Table([header, *rows], f"{metric.label} in each phase")], notes=[note])
+
+
+def trigger(analysis: Analysis, experiment: Experiment) -> Content:
+    if not experiment.trigger:
+        return Content()
+    deciding = [entry for role in ("primary", "guardrail") for entry in experiment.definitions if entry.role == role]
+    rows = [
+        [entry.label, *_reading(analysis, experiment, row)]
+        for entry in deciding or experiment.definitions
+        for row in experiment.trigger.overall
+        if row.name == entry.name
+    ]
+    title = f"The effect on all {sum(variant.users for variant in experiment.trigger.assigned):,} assigned users"
+    note = "This is the triggered effect, diluted by those who never triggered. Use it to say what a launch is worth."
+    header = ["metric", "variant", experiment.control, "value", "lift", "interval"]
+    return Content(tables=[Table([header, *rows], title)], notes=[note])
+
+
+def _factorial(analysis: Analysis, experiment: Experiment, found: Factorial) -> list[Table]:
+    metric = experiment.definition(found.metric)
+
+    def effect(name: str, own: Contrast) -> list[str]:
+        change = say.difference(own.difference, metric.unit, analysis.currency)
+        return [name, change, say.differences(own.difference_interval, metric.unit, analysis.currency), *_lift(own)]
+
+    cells = [
+        [name, f"{cell.users:,}", *_values(analysis, experiment, found.metric, cell.value), *_lift(cell)]
+        for name, cell in zip(("neither", *(f"{x} alone" for x in found.changes), "both"), found.cells, strict=True)
+    ]
+    effects = [*(effect(f"main effect of {own.name}", own) for own in found.main_effects)]
+    effects.append(effect("interaction", found.interaction))
+    title = f"{metric.label} with {' and '.join(found.changes)}"
+    return [
+        Table([["changes", f"{experiment.unit}s", "value", "lift", "interval"], *cells], title),
+        Table([["effect", "difference", "interval", "as a lift", "interval of the lift"], *effects]),
+    ]
+
+
+def factorials(analysis: Analysis, experiment: Experiment) -> Content:
+    note = (
+        "A main effect is a change's mean effect with and without the other. The interaction is what both together"
+        " give beyond the sum of each alone. Values are unadjusted."
+    )
+    return Content(
+        [
+            Finding("Interaction", " and ".join(f.changes), f.finding, "warn")
+            for f in experiment.factorials
+            if f.finding
+        ],
+        [table for found in experiment.factorials for table in _factorial(analysis, experiment, found)],
+        [note] if experiment.factorials else [],
+    )
+
+
+def holdout(analysis: Analysis, experiment: Experiment) -> Content:
+    if not (found := experiment.holdout):
+        return Content()
+    label, columns = experiment.definition(found.metric).label, 7 + bool(found.launches)
+    header = ["from", "to", "variant", experiment.control, "value", "lift", "interval", "sum of launches"]
+    rows = [
+        [
+            *(own.start, own.end, own.variant),
+            *_values(analysis, experiment, found.metric, own.control_value, own.value),
+            *(*_lift(own), say.lift(own.launches_lift)),
+        ]
+        for own in found.periods
+    ]
+    tables = [Table([row[:columns] for row in (header, *rows)], f"The combined effect on {label}")] if rows else []
+    if not found.launches:
+        return Content(tables=tables, notes=["No launch's own experiment is among those analysed."])
+    note = (
+        "A period's sum has the launches whose tests had ended by its start. The sum tends to be too high: launches are"
+        " picked for their measured lift, and effects overlap and fade."
+    )
+    return Content(tables=[*tables, _launches(found, label)], notes=[note])
+
+
+def _launches(found: Holdout, label: str) -> Table:
+    rows = [
+        [own.experiment, own.variant, own.last_day or say.NONE, say.lift(own.lift), say.lifts(own.lift_interval)]
+        for own in found.launches
+    ]
+    total = ["sum", "", "", say.lift(found.launches_lift), say.lifts(found.launches_interval)]
+    return Table([["launch", "variant", "last day", "lift", "interval"], *rows, total], f"Their own lifts in {label}")
