@@ -99,7 +99,7 @@ def factorial(rng, lift):
 
 def holdout(rng, lift):
     """Half of the lift is there in the first week, and all of it in the second."""
-    arm, level = (rng.random(10_000) < 0.95).astype(int), rng.gamma(2, 1, 10_000)
+    arm, level = (rng.random(40_000) < 0.95).astype(int), rng.gamma(2, 1, 40_000)
     weeks = [np.c_[rng.poisson(level * (1 + lift * share * arm)), np.ones(len(arm))] for share in (0.5, 1)]
     found = summary(weeks[0] + weeks[1] * [1, 0], arm, plan=Experiment(design="holdout"), split={"control": 5, "b": 95})
     for day, values in zip((0, 7), weeks, strict=True):
@@ -196,7 +196,7 @@ CASES = [
         lambda r: r.best and "b" not in r.best.contenders,
     ),
     Case("Factorial: both is worse than one", factorial, 0.5, interaction, lambda r: r.factorials[0].both_is_worse),
-    Case("Holdout of 5%: the last period", holdout, 0.15, last_period),
+    Case("Holdout of 5%: the last period", holdout, 0.08, last_period),
     Case("12 equal clusters", clusters(12, 0), 0.6),
     Case("12 unequal clusters", clusters(12, 1), 0.6),
     Case("40 unequal clusters", clusters(40, 1), 0.3),

@@ -39,6 +39,7 @@ def starter_config(log: Log | None, problems: list[str], chosen: dict[str, list[
             "split = { " + ", ".join(f"{_toml(variant)} = 1" for variant in variants) + " }",
             "start = 2026-01-05",
             "end = 2026-01-25  # until it is reached, verdicts use the sequential test",
+            "exclude_days = [2026-01-10]  # docs/designs.md has the settings for ramps, triggers and switchbacks",
             'primary = "ctr"',
             "guardrails = { revenue_per_user = 0.02 }  # the largest relative loss that you accept",
         ],

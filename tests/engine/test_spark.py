@@ -3,10 +3,13 @@
 import importlib.util
 import shutil
 import sys
+import tomllib
 
 import pandas as pd
 import pytest
 
+from abkit.simulate.designs import settings_text, simulate_design
+from abkit.simulate.events import Scenario
 from tests.support import START, analyze, crowded_log, leaves, refusal, write
 
 needs_spark = pytest.mark.skipif(
@@ -55,6 +58,17 @@ def test_credit_on_a_crowded_log_with_two_experiments():
     rows["timestamp"] = (START + pd.to_timedelta(rows.pop("hour"), unit="h")).dt.strftime("%Y-%m-%dT%H:%M:%SZ")
     rows.to_parquet("log.parquet", index=False)
     assert_same(analyze("log.parquet", engine="spark"), analyze("log.parquet"))
+
+
+@needs_spark
+@pytest.mark.parametrize("design", ["bucket-ramp", "switchback", "trigger"])
+def test_designs(design):
+    rows, script = simulate_design(design, Scenario(users=600, days=8, pre_days=1))
+    config = tomllib.loads(settings_text(script))
+    if design == "trigger":
+        config["experiment"] |= {"design": "holdout", "exclude_days": ["2026-01-07"], "entry_end": "2026-01-11"}
+    rows.astype({"timestamp": "datetime64[us]"}).to_parquet("log.parquet", index=False)
+    assert_same(analyze("log.parquet", config=config, engine="spark"), analyze("log.parquet", config=config))
 
 
 def test_missing_spark_says_what_to_install(tmp_path, monkeypatch):
