@@ -93,6 +93,22 @@ def crowded_log(seed, n=500):
     return pd.concat([rows, entries], ignore_index=True)
 
 
+def credited(rows):
+    """A log's impressions, with whether each earned a click, and its orders and revenue, worked out in pandas."""
+    keys = ["user_id", "item_id"]
+    rows = rows.astype(dict.fromkeys([*keys, "event"], str)).sort_values("timestamp", kind="stable")
+    shown = rows[rows.event == "impression"].reset_index(names="row")
+
+    def earning(event, window):
+        own = rows.loc[rows.event == event, ["timestamp", "revenue", *keys]]
+        return pd.merge_asof(
+            own, shown[["timestamp", "row", *keys]], "timestamp", by=keys, tolerance=pd.Timedelta(window)
+        )
+
+    revenue = shown.row.map(earning("purchase", "7D").groupby("row").revenue.sum())
+    return shown.assign(clicked=shown.row.isin(earning("click", "24h").row), revenue=revenue.fillna(0))
+
+
 def write(folder, **files):
     """Write text files; `a_csv` is a.csv."""
     folder.mkdir(parents=True, exist_ok=True)

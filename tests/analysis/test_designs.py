@@ -82,7 +82,8 @@ def test_equal_clusters_agree_with_cluster_experiments(rng):
 
 def test_unequal_clusters_lie_between_cr2_and_the_jackknife(rng):
     size = 2 + rng.lognormal(3, 1, 10).astype(int)
-    total, share = size * rng.normal(5, 1, 10), size / size.sum()
+    size[0] = size.sum()
+    total, share = size * np.r_[8, rng.normal(5, 1, 9)], size / size.sum()
     errors = (total - size * total.sum() / size.sum()) / size.sum()
     factor, df = dependence.few_clusters(errors[:, None], size[:, None])
     cr2, cr3 = ((errors**2 / (1 - share) ** power).sum() for power in (1, 2))

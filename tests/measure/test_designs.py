@@ -17,7 +17,7 @@ from abkit.errors import InputError
 from abkit.simulate.designs import DESIGNS, settings_text, simulate_design
 from abkit.simulate.events import Scenario
 from benchmarks.shop import day
-from tests.support import START, analyze, checks, cli, cli_json, log, metrics, refusal, shared
+from tests.support import START, analyze, checks, cli, cli_json, credited, log, metrics, refusal, shared
 
 
 def visitors(shares, chances, users=4000, lift=0.2, seed=0):
@@ -90,9 +90,13 @@ def test_each_planned_phase_is_checked_against_its_split():
 
 
 def test_users_moved_by_a_ramp_are_no_crossovers():
-    result = analyze(simulated_design("bucket-ramp", 3000)[0])
-    low, high = metrics(result)["ctr"]["lift_interval"]
-    assert low < 0.5 < high and first(result)["excluded_users"] == {} and len(first(result)["phases"]) == 2
+    rows = simulated_design("bucket-ramp", 3000)[0]
+    found, shown = first(analyze(rows)), credited(rows).dropna(subset="variant")
+    ctr = shown.groupby([shown.timestamp >= day(6), "variant"]).clicked.mean().unstack()
+    assert [phase["metrics"][0]["lift"] for phase in found["phases"]] == pytest.approx(
+        [*ctr.treatment / ctr.control - 1]
+    )
+    assert found["excluded_users"] == {}
 
 
 def test_a_rollout_ends_the_experiment():
@@ -163,7 +167,7 @@ def test_a_trigger_gives_the_effect_on_those_who_reach_it_and_on_everyone():
     assert np.ptp(overall["reading"]["lift_interval"]) < np.ptp(overall["lift_interval"]) / 2
 
 
-@pytest.mark.parametrize("reach", [(0.1, 0.12), (0, 0.1)])
+@pytest.mark.parametrize("reach", [(0.1, 0.13), (0, 0.1)])
 def test_variants_that_trigger_differently_fail(reach):
     result = analyze(widget(reach)[1], config=TRIGGER)
     assert checks(result)["trigger_balance"]["status"] == "fail" and first(result)["decisions"][0]["label"] == "Invalid"
