@@ -23,7 +23,10 @@ WITH since_entry AS (
         "active_days",
         "returned_d7",
         "watched_pct",
-        "viewings" /*</>*/
+        "viewings",
+        "sessions",
+        "organic_revenue",
+        "daily_orders" /*</>*/
     FROM user_totals
     WHERE NOT pre
 ),
@@ -51,7 +54,10 @@ before_entry AS (
         "active_days" AS "pre_active_days",
         "returned_d7" AS "pre_returned_d7",
         "watched_pct" AS "pre_watched_pct",
-        "viewings" AS "pre_viewings" /*</>*/
+        "viewings" AS "pre_viewings",
+        "sessions" AS "pre_sessions",
+        "organic_revenue" AS "pre_organic_revenue",
+        "daily_orders" AS "pre_daily_orders" /*</>*/
     FROM user_totals
     WHERE pre
 )

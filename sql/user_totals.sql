@@ -1,4 +1,4 @@
--- One row per participant and period, before entry (`pre`) or since: the totals of their days, and what they bought.
+-- One row per participant and period, before entry (`pre`) or since: the totals of their days, orders and sessions.
 WITH totals AS (
     SELECT
         participant,
@@ -21,7 +21,9 @@ WITH totals AS (
         CAST(count(DISTINCT event_day) AS BIGINT) AS "active_days",
         CAST(count(CASE WHEN event_age = 7 THEN 1 END) AS BIGINT) AS "returned_d7",
         CAST(sum("watched_pct") AS DOUBLE) AS "watched_pct",
-        CAST(sum("viewings") AS BIGINT) AS "viewings" /*</>*/
+        CAST(sum("viewings") AS BIGINT) AS "viewings",
+        CAST(sum("organic_revenue") AS DOUBLE) AS "organic_revenue",
+        CAST(sum("daily_orders") AS BIGINT) AS "daily_orders" /*</>*/
     FROM user_days
     GROUP BY 1, 2
 ),
@@ -36,5 +38,15 @@ bought AS (
     FROM actions
     WHERE event = 'purchase'
     GROUP BY 1, 2
+),
+visited AS (
+    SELECT participant, pre, count(*) AS sessions FROM sessions GROUP BY 1, 2
+),
+from_marks AS (
+    SELECT participant, pre /*<marked_events>*/ /*</>*/ FROM marked_events GROUP BY 1, 2
 )
-SELECT * FROM totals LEFT JOIN bought USING (participant, pre)
+SELECT *
+FROM totals
+LEFT JOIN bought USING (participant, pre)
+LEFT JOIN visited USING (participant, pre)
+LEFT JOIN from_marks USING (participant, pre)

@@ -29,7 +29,8 @@ SELECT
     CAST(sum(CASE WHEN followed_us >= 691200000000 THEN CASE WHEN "returned_d7" > 0 THEN 1 ELSE 0 END END) AS DOUBLE) / nullif(CAST(sum(CASE WHEN followed_us >= 691200000000 THEN 1 END) AS DOUBLE), 0) AS "retention_d7",
     CASE WHEN sum(sum(watches)) OVER (PARTITION BY experiment) > 0 AND sum(sum(measured_watches)) OVER (PARTITION BY experiment) > 0
         THEN CAST(sum(coalesce("watched_pct", 0)) AS DOUBLE) / nullif(CAST(sum(coalesce("viewings", 0)) AS DOUBLE), 0) END AS "watch_pct",
-    CAST(sum(coalesce("active_days", 0)) AS DOUBLE) / nullif(CAST(sum(1) AS DOUBLE), 0) AS "active_days" /*</>*/
+    CAST(sum(coalesce("active_days", 0)) AS DOUBLE) / nullif(CAST(sum(1) AS DOUBLE), 0) AS "active_days",
+    CAST(sum(coalesce("sessions", 0)) AS DOUBLE) / nullif(CAST(sum(1) AS DOUBLE), 0) AS "sessions_per_user" /*</>*/
 FROM user_facts
 JOIN caps USING (experiment)
 GROUP BY experiment, variant

@@ -3,7 +3,7 @@
 import re
 
 from abkit.analysis.remedies import own_setting, phases_setting
-from abkit.clock import MINUTE, day_name, day_of, time_name
+from abkit.clock import DAY, MINUTE, day_name, day_of, time_name
 from abkit.errors import listing
 from abkit.model.summary import EXPOSURE, Summary
 
@@ -44,8 +44,11 @@ def _window(summary: Summary) -> list[str]:
         )
     if window.restarted:
         found.append("Users were randomised again at the start, so only their assignments from then on count.")
-    if window.gaps:
-        days = listing(day_name(day_of(first, zone)) for first, _ in window.gaps)
+    inside = [first for first, end in window.gaps if end > window.first_us - 90 * DAY and first <= design.log_end_us]
+    if outside := [day_name(day_of(first, zone)) for first, _ in window.gaps if first not in inside]:
+        found.append(f"exclude_days has {listing(outside)}, which the log does not reach. Check the date.")
+    if inside:
+        days = listing(day_name(day_of(first, zone)) for first in inside)
         found.append(
             f"Rows on {days} do not count, but their users do. A user whose day of return overlaps one of these days"
             " is left out of that retention metric."

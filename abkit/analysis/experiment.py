@@ -5,21 +5,26 @@ import math
 from msgspec.structs import replace
 
 from abkit.analysis import needs
+from abkit.analysis.breakdowns import breakdowns
 from abkit.analysis.checks import run_checks
 from abkit.analysis.curves import describe
 from abkit.analysis.effects import metric_rows
 from abkit.analysis.estimates import plain_fields, spread_arms
-from abkit.analysis.factorial import factorials, with_findings
+from abkit.analysis.factorial import factorials, with_interactions
+from abkit.analysis.findings import funnels, with_findings
 from abkit.analysis.holdout import holdout_of
+from abkit.analysis.impact import impacts
 from abkit.analysis.notices import notices
+from abkit.analysis.outlook import with_outlook
 from abkit.analysis.pairs import pairs_of
 from abkit.analysis.questions import open_questions, waiting_metrics
 from abkit.analysis.ranking import all_pairs, rank
 from abkit.analysis.remedies import next_steps
+from abkit.analysis.revenue import revenue_of
 from abkit.analysis.segments import segment_effects
 from abkit.analysis.series import effects_over_time
 from abkit.analysis.stopping import Stopping, stopping_of
-from abkit.analysis.trigger import trigger_of
+from abkit.analysis.trigger import held_by_everyone, trigger_of
 from abkit.analysis.verdict import Evidence, decide
 from abkit.clock import day_name, time_name
 from abkit.model.metric import Metric
@@ -48,16 +53,18 @@ def analyse(summary: Summary) -> Experiment:
         design.control if design.control_is_guessed else None,
         next_steps(summary),
     )
-    decisions = [decide(v, {row.name: row for row in rows if row.variant == v}, evidence) for v in design.treatments]
-    comparisons, tables = all_pairs(summary), factorials(summary)
+    by_variant = {v: {row.name: row for row in rows if row.variant == v} for v in design.treatments}
+    decisions = [with_outlook(summary, decide(v, own, evidence), own, evidence) for v, own in by_variant.items()]
+    comparisons, tables, trigger = all_pairs(summary), factorials(summary), trigger_of(summary)
+    decisions = with_interactions(summary, [held_by_everyone(own, trigger, evidence) for own in decisions], tables)
     best, decisions = rank(summary, comparisons, decisions)
-    return Experiment(
+    result = Experiment(
         name=design.name,
         control=design.control,
         variants=_variants(summary),
         metrics=rows,
         checks=checks,
-        decisions=with_findings(decisions, tables),
+        decisions=decisions,
         primary=summary.roles.primary,
         method=stopping_of(summary).method,
         running=design.running,
@@ -74,13 +81,19 @@ def analyse(summary: Summary) -> Experiment:
         notices=notices(summary),
         rows_by_day=summary.diagnostics.rows_by_day,
         unit=design.unit,
+        counted_by_phase=bool(design.window.reentry),
         best=best,
         comparisons=comparisons,
         phases=_phases(summary),
-        trigger=trigger_of(summary),
+        trigger=trigger,
         factorials=tables,
         holdout=holdout_of(summary),
+        breakdowns=breakdowns(summary),
+        revenue=revenue_of(summary),
+        funnels=funnels(summary, rows),
+        impact=impacts(summary, rows, [own.variant for own in decisions if own.verdict != "invalid"]),
     )
+    return with_findings(summary, result)
 
 
 def _variants(summary: Summary) -> list[Variant]:

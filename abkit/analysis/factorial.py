@@ -107,17 +107,30 @@ def _finding(metric: Metric, changes: Sequence[str], cells: Sequence[Estimate], 
     if any(beats(own, both) and sign * (own.value - neither.value) > 0 for own in alone):
         return f"Shipping both is worse than shipping one: {facts}", True
     if all(beats(both, own) for own in alone):
-        return f"The two changes interact, and together they beat either alone: {facts}", False
+        short = "" if beats(both, neither) else ", but not the control"
+        return f"The two changes interact, and together they beat either alone{short}: {facts}", False
     return f"The two changes interact, and shipping both is not shown to beat shipping one: {facts}", False
 
 
-def with_findings(decisions: list[Decision], tables: Sequence[Factorial]) -> list[Decision]:
+def with_interactions(summary: Summary, decisions: list[Decision], tables: Sequence[Factorial]) -> list[Decision]:
+    """A verdict averages over the other experiment's variants, so it can favour a change that is no gain in any use."""
+    metric = summary.metric(summary.roles.primary)
+    sign = -1 if metric and metric.good == "down" else 1
+
     def told(decision: Decision) -> Decision:
-        own = [table for table in tables if table.finding and table.variant == decision.variant]
+        own = [table for table in tables if table.finding and decision.variant in (table.variant, *table.changes)]
         if not own or decision.verdict == "invalid":
             return decision
         steps = [f"Launch at most one of {' and '.join(table.changes)}." for table in own if table.both_is_worse]
-        reason = " ".join([*(table.finding or "" for table in own), decision.reason])
-        return replace(decision, reason=reason, next_step=" ".join([*steps, decision.next_step]))
+        decision = replace(decision, reason=" ".join([*(table.finding or "" for table in own), decision.reason]))
+        for table in own if decision.verdict == "ship" else ():
+            _, alone, _, both = table.cells
+            if sign * (alone.difference or 0) > 0 or table.changes[0] in summary.design.variants:
+                continue
+            if sign * (both.difference or 0) <= 0 or (both.p_value or 0) > summary.design.alpha:
+                step = f"Keep the control: neither alone nor with {table.changes[1]} is it shown to gain."
+                return replace(decision, verdict="do_not_ship", label="Do not ship", next_step=step)
+            steps.append(f"It gains only together with {table.changes[1]}, so launch both or neither.")
+        return replace(decision, next_step=" ".join([*steps, decision.next_step]))
 
     return [*map(told, decisions)]

@@ -8,10 +8,8 @@ from msgspec.structs import replace
 from abkit.analysis.estimates import plain_fields
 from abkit.analysis.pairs import pairs_of
 from abkit.clock import day_name
-from abkit.model.moments import Estimate
 from abkit.model.summary import Summary
 from abkit.results.analysis import NOT_THE_BEST, Experiment, Holdout, Launch, MetricRow, Period
-from abkit.stats.compare import interval
 
 
 def holdout_of(summary: Summary) -> Holdout | None:
@@ -42,7 +40,7 @@ def with_launches(summaries: Sequence[Summary], experiments: list[Experiment]) -
         found = [(e, row) for e in others if (row := _launched(e, metric, rollouts[e.name], named is not None))]
         missing = sorted({*(named or ())} - {e.name for e, _ in found})
         notices = [f"The launch {name} has no valid lift in {metric} here, so the sum lacks it." for name in missing]
-        holdout = _summed(own.holdout, found, summary.design.alpha) if found else own.holdout
+        holdout = _summed(own.holdout, found) if found else own.holdout
         return replace(own, holdout=holdout, notices=own.notices + notices)
 
     return [filled(*pair) for pair in zip(summaries, experiments, strict=True)]
@@ -56,9 +54,10 @@ def _launched(experiment: Experiment, metric: str, rollout: str | None, named: b
     return None if experiment.invalid else max(rows, key=lambda row: abs(row.reading.lift or 0), default=None)
 
 
-def _summed(holdout: Holdout, found: Sequence[tuple[Experiment, MetricRow]], alpha: float) -> Holdout:
+def _summed(holdout: Holdout, found: Sequence[tuple[Experiment, MetricRow]]) -> Holdout:
     launches = [Launch(e.name, r.variant, e.last_day, r.reading.lift or 0, r.reading.lift_interval) for e, r in found]
-    variance = sum(((row.reading.standard_error or 0) / (row.values[0] or 1)) ** 2 for _, row in found)
+    reach = [[end - own.lift for end in own.lift_interval or (own.lift,) * 2] for own in launches]
+    below, above = (math.hypot(*side) for side in zip(*reach, strict=True))
     total = sum(launch.lift for launch in launches)
     return replace(
         holdout,
@@ -68,5 +67,5 @@ def _summed(holdout: Holdout, found: Sequence[tuple[Experiment, MetricRow]], alp
         ],
         launches=sorted(launches, key=lambda launch: launch.last_day or ""),
         launches_lift=total,
-        launches_interval=interval(Estimate(total, variance, math.inf), alpha),
+        launches_interval=(total - below, total + above),
     )

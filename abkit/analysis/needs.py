@@ -12,7 +12,8 @@ REASONS = {event: f"The log has no {event} events after entry." for event in FUN
     "entry": "Assignments have no times. Name their column in columns.timestamp, or set experiment.start.",
     "follow_up": "No user has been followed for long enough yet.",
     "value": "No user has a value.",
-    "match": "No event after entry matches its filter.",
+    "match": 'No event after entry matches its filter. If it reads a column of impressions, add per = "impression".',
+    "browsing": "The log has only purchases, which do not show users' sessions.",
 }
 
 

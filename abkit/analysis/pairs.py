@@ -45,6 +45,17 @@ def _strata(summary: Summary, metric: str, part: Slice, names: Names) -> list[li
     return [[summary.cells.get((metric, part._replace(phase=phase), name)) for name in names] for phase in phases]
 
 
+def block_residuals(summary: Summary, metric: str, blocks: Vector, names: Names) -> tuple[Vector, Vector]:
+    """From sums by block, phase and variant: the two variants' means, and what each block adds to their errors."""
+    weights = strata_weights(_strata(summary, metric, ALL, names))
+    sums = blocks[:, :, [summary.design.variants.index(name) for name in names]]
+    units, values = sums[..., :1], sums[..., 1:]
+    counts = np.maximum(units.sum(axis=0), 1)
+    means = values.sum(axis=0) / counts
+    residuals = np.einsum("p,bpvx->bvx", weights, (values - units * means) / counts)
+    return np.einsum("p,pvx->vx", weights, means), residuals[units.any(axis=(1, 2, 3))]
+
+
 def _uncorrected(summary: Summary, metric: Metric, part: Slice, names: Names) -> list[Arm]:
     cells = dict(zip(names, cells_of(summary, metric.name, part, names), strict=True))
     arms = arms_from(summary, metric, part, cells)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from abkit.analysis.estimates import plain_fields, why_undefined
 from abkit.analysis.pairs import pairs_of
 from abkit.model.metric import Metric
-from abkit.model.summary import Slice, Summary
+from abkit.model.summary import SegmentColumn, Slice, Summary
 from abkit.results.analysis import Segment, SegmentEffect
 from abkit.stats.heterogeneity import heterogeneity
 from abkit.stats.multiple import benjamini_hochberg, holm
@@ -32,6 +32,10 @@ def compare_levels(
     return effects, heterogeneity(pairs)
 
 
+def _in_order(column: SegmentColumn) -> list[str]:
+    return [level for level in column.order or column.users if level in column.users]
+
+
 def segment_effects(summary: Summary) -> list[Segment]:
     """Levels form one Benjamini-Hochberg family, and the heterogeneity tests one Holm family."""
     segments = [
@@ -39,11 +43,11 @@ def segment_effects(summary: Summary) -> list[Segment]:
             name,
             metric.name,
             variant,
-            *compare_levels(summary, metric, [Slice("segment", name, level) for level in column.users], variant),
+            *compare_levels(summary, metric, [Slice("segment", name, level) for level in _in_order(column)], variant),
             at_entry=column.varying,
         )
         for name, column in summary.diagnostics.segments.items()
-        for metric in summary.roles.watched(summary.metrics)
+        for metric in summary.roles.deciding(summary.metrics)
         for variant in summary.design.treatments
         if metric.is_ratio and not column.unfit
     ]

@@ -7,6 +7,8 @@ from abkit.errors import InputError
 from abkit.results.findings import Plan
 from abkit.stats.power import detectable_difference, few_units_factor, users_needed
 
+MIN_UNITS = 3
+
 
 @dataclass(frozen=True)
 class Goal:
@@ -46,6 +48,13 @@ class Baseline:
     metric: str | None = None
     trigger_share: float | None = None
     cluster_size: float | None = None
+    is_share: bool = False
+
+    def variance_at(self, lift: float, share: float) -> float:
+        """Over both variants, if `share` of the users have this lift. A yes or no has the variance of its mean."""
+        lifted = min(self.value * (1 + lift), 1)
+        ratio = lifted * (1 - lifted) / (self.value * (1 - self.value)) if self.is_share and self.value < 1 else 1
+        return self.variance * (share + (1 - share) * ratio)
 
 
 def plan(baseline: Baseline, goal: Goal) -> Plan:
@@ -60,22 +69,28 @@ def plan(baseline: Baseline, goal: Goal) -> Plan:
     def inflation(users: float) -> float:
         return few_units_factor(users * pair / size, alpha, goal.power) if size else 1
 
-    def solve(variance: float) -> tuple[float, int, int | None]:
-        test = variance, treated / treatments / pair, alpha, goal.power
+    def solve(kept: float) -> tuple[float, int, int | None]:
+        def test(lift: float) -> tuple[float, float, float, float]:
+            share = treated / treatments / pair
+            return kept * baseline.variance_at(lift, share), share, alpha, goal.power
+
+        lift = goal.lift or 0
         if users := goal.users or math.ceil((goal.days or 0) * (baseline.users_per_day or 0)):
-            lift = detectable_difference(users * compared / inflation(users), *test) / baseline.value - margin
+            if size and users / size < MIN_UNITS * goal.variants:
+                raise InputError(f"That is under {MIN_UNITS} units a variant, too few to test. Plan for more users.")
+            for _ in range(50):
+                lift = detectable_difference(users * compared / inflation(users), *test(lift)) / baseline.value - margin
         else:
-            lift = goal.lift or 0
-            users = least = math.ceil(users_needed((lift + margin) * baseline.value, *test) / compared)
-            units = math.ceil(least / size) if size else 0
+            users = least = math.ceil(users_needed((lift + margin) * baseline.value, *test(lift)) / compared)
+            units = max(math.ceil(least / size / goal.variants), MIN_UNITS) * goal.variants if size else 0
             while size and (users := math.ceil(units * size)) < least * inflation(users):
-                units += 1
+                units += goal.variants
         days = goal.days or (math.ceil(users / baseline.users_per_day) if baseline.users_per_day else None)
         return lift, users, days
 
-    lift, users, days = solve(baseline.variance)
+    lift, users, days = solve(1)
     removed = baseline.variance_removed
-    adjusted = solve(baseline.variance * (1 - removed)) if removed else (None, None, None)
+    adjusted = solve(1 - removed) if removed else (None, None, None)
     return Plan(
         metric=baseline.metric,
         baseline=baseline.value,

@@ -50,7 +50,7 @@ class Stopping:
     def always_valid(self, pair: tuple[str, str], alpha: float, day: int = -1) -> float:
         return always_valid_alpha(self.users(pair, day), self.tuned_for, alpha)
 
-    def alphas(self, pair: tuple[str, str], alpha: float) -> list[float]:
+    def alphas(self, pair: tuple[str, str], alpha: float, most_looks: int = MAX_LOOKS) -> list[float]:
         """The nominal alpha of a deciding metric on each day. The last day of an ended experiment gets what is left.
 
         Users keep acting after entry, so information is counted in user-days. It grows no faster than that for any
@@ -66,7 +66,7 @@ class Stopping:
         looks = [Look(*look) for look in zip(user_days, self._spending(totals, alpha), strict=True)]
         if not self.running:
             looks[-1] = Look(user_days[-1], alpha)
-        stride = math.ceil(len(looks) / MAX_LOOKS)
+        stride = math.ceil(len(looks) / most_looks)
         found = nominal_alphas((*looks[stride - 1 : -1 : stride], looks[-1]))
         return [found[day // stride] for day in days]
 

@@ -9,9 +9,11 @@ from abkit.analysis.checks.status import status
 from abkit.analysis.checks.trigger import OTHERS, others_differ
 from abkit.analysis.effects import metric_rows, reading_fields
 from abkit.analysis.estimates import Arm
+from abkit.analysis.guardrails import direction, judge_guardrails
 from abkit.analysis.stopping import stopping_of
+from abkit.analysis.verdict import Evidence, change_of
 from abkit.model.summary import Slice, Summary
-from abkit.results.analysis import MetricRow, Reading, Trigger, Variant
+from abkit.results.analysis import Decision, MetricRow, Reading, Trigger, Variant
 from abkit.stats.strata import diluted
 
 WITH_TRIGGER = Slice("triggered", level=1)
@@ -48,3 +50,27 @@ def _diluted(summary: Summary, everyone: Summary, row: MetricRow) -> MetricRow:
     fields = reading_fields(control, arm, pair, design.alpha, len(design.treatments), stopping)
     fields["method"] = DILUTED.format(stopping.method)
     return replace(row, reading=Reading(control_value=control.value, value=arm.value, **fields))
+
+
+def held_by_everyone(decision: Decision, trigger: Trigger | None, evidence: Evidence) -> Decision:
+    """A launch reaches all assigned users, so clear harm to them as a whole stops it."""
+    if not trigger or decision.verdict != "ship":
+        return decision
+    rows = {
+        row.name: row for row in trigger.overall if row.variant == decision.variant and row.name in evidence.metrics
+    }
+    guardrails = judge_guardrails(evidence.roles, rows, evidence.metrics, evidence.left_out)
+    harmed = [own.row for own in guardrails if own.row and own.state == "clear harm"]
+    primary = rows.get(evidence.roles.primary or "")
+    if primary and direction(primary, evidence.metrics[primary.name].good) < 0:
+        harmed.insert(0, primary)
+    if not harmed:
+        return decision
+    return replace(
+        decision,
+        verdict="do_not_ship",
+        label="Do not ship",
+        reason=f"Over all assigned users, {evidence.metrics[harmed[0].name].label} {change_of(harmed[0])}."
+        f" Among those who triggered: {decision.reason}",
+        next_step="Keep the control, and find out how the variant affects users whom the trigger misses.",
+    )

@@ -97,7 +97,7 @@ def _open_guardrails(rows: Mapping[str, MetricRow], evidence: Evidence) -> list[
     """What must be answered before a launch, although it would not change a verdict against one."""
     questions = [evidence.waiting[name] for name in evidence.roles.margins if name in evidence.waiting]
     return questions + [
-        _which_way(name, f"{name} {_change(rows[name])}, and it is not known whether that is harm.", ", or =neither")
+        _which_way(name, f"{name} {change_of(rows[name])}, and it is not known whether that is harm.", ", or =neither")
         for name in evidence.roles.undirected
         if name in rows and rows[name].reading.significant
     ]
@@ -105,7 +105,7 @@ def _open_guardrails(rows: Mapping[str, MetricRow], evidence: Evidence) -> list[
 
 def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], evidence: Evidence) -> Decision:
     primary, running = evidence.metrics[row.name], evidence.running
-    moved, headline = direction(row, primary.good), f"{primary.label} {_change(row)}"
+    moved, headline = direction(row, primary.good), f"{primary.label} {change_of(row)}"
 
     def decision(verdict: Verdict, reason: str, step: str, label: str = "") -> Decision:
         stated = [] if _rules_out_nothing(row) else risk_sentences(guardrails)
@@ -171,14 +171,14 @@ def _rules_out_nothing(row: MetricRow) -> bool:
 
 def _moved(guardrail: Guardrail) -> str:
     assert guardrail.row
-    return f"{guardrail.label} {_change(guardrail.row)}"
+    return f"{guardrail.label} {change_of(guardrail.row)}"
 
 
 def _span(interval: Interval | None, form: str) -> str:
     return " to ".join(format(end, form) for end in interval or ())
 
 
-def _change(row: MetricRow) -> str:
+def change_of(row: MetricRow) -> str:
     reading = row.reading
     verb = "rose" if (reading.difference or 0) > 0 else "fell"
     if reading.lift is not None and reading.lift_interval:

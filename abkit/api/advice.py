@@ -67,7 +67,7 @@ def _try(found: Diagnosis, inputs: Inputs, config: Config, outputs: Collection[P
     if sum(file.path.stat().st_size for file in files if file.path) > MAX_TRIED_BYTES:
         return
     with open_logs(inputs, config, Runtime(), lambda _: None, outputs) as space:
-        summaries = measure_experiments(space, space.log.experiments, None, None, False, 0).summaries
+        summaries = measure_experiments(space, space.log.experiments, None, None, False).summaries
     if summaries and (unit := summaries[0].diagnostics.likely_unit):
         column, values = unit
         problem = (

@@ -96,7 +96,7 @@ def analyse_logs(
         )
     step("Measuring")
     names = [question.experiment] if question.experiment else log.experiments
-    measured = measure_experiments(space, names, question.control, until, as_of, offline.listed)
+    measured = measure_experiments(space, names, question.control, until, as_of)
     step("Testing the differences")
     experiments, books = with_launches(measured.summaries, [*map(analyse, measured.summaries)]), measured.account
     skipped = [str(reason) for reason in measured.not_comparable.values()]
@@ -152,6 +152,7 @@ def _shown_settings(config: Config) -> dict[str, Any]:
         for metric in shown.get("metrics", {}).values():
             for part in (metric, metric.get("numerator", {}), metric.get("denominator", {})):
                 part |= {name: without_ids(part[name]) for name in ("where", "value") if name in part}
+            metric |= {"steps": [*map(without_ids, metric["steps"])]} if "steps" in metric else {}
     plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(shown))
     return plain
 

@@ -28,7 +28,7 @@ class Measured:
 
 
 def measure_experiments(
-    space: Workspace, names: list[str], control: str | None, until: int | None, as_of: bool, listed_items: int
+    space: Workspace, names: list[str], control: str | None, until: int | None, as_of: bool
 ) -> Measured:
     engine, log, horizon = space.engine, space.log, NEVER if until is None else until
     everyone = _everyone(space, [name for name in names if space.config.plan(name).trigger], control, until)
@@ -58,9 +58,7 @@ def measure_experiments(
                 strict=True,
             )
         }
-        summaries = measure(
-            Batch(engine, log, enrolment.designs, enrolment.arms), space.config, built, known, listed_items
-        )
+        summaries = measure(Batch(engine, log, enrolment.designs, enrolment.arms), space.config, built, known)
     skipped = enrolment.not_comparable | {n: _no_metric(space, own) for n, own in summaries.items() if not own.metrics}
     return Measured(
         [replace(own, everyone=everyone.get(name)) for name, own in summaries.items() if own.metrics],

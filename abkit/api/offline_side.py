@@ -9,9 +9,9 @@ from abkit.api.workspace import Workspace
 from abkit.engine.duck import open_duckdb
 from abkit.errors import listing
 from abkit.offline.evaluate import evaluate
-from abkit.offline.inputs import TABLES, offline_folder
+from abkit.offline.inputs import offline_folder
 from abkit.results.analysis import Experiment, OfflineResult
-from abkit.sources.strict import Options, label_key, load_strict
+from abkit.sources.strict import label_key
 
 
 class OfflineSide:
@@ -21,11 +21,6 @@ class OfflineSide:
         self.space, self.memory_limit = space, memory_limit
         self.folder = next(filter(None, map(offline_folder, space.inputs.folders)), None)
         self.results: dict[tuple[str, str], OfflineResult] = {}
-        self.listed = 0
-        if path := space.inputs.catalogue:
-            with open_duckdb(memory_limit=memory_limit) as engine:
-                load_strict(engine, "items", [path], TABLES["items"][1], Options(space.config.input.encoding))
-                [(self.listed,)] = engine.rows("SELECT count(DISTINCT item_id) FROM items")
 
     def _evaluate(self, folder: Path, experiment: Experiment) -> OfflineResult:
         def choose(models: list[str]) -> str:

@@ -18,6 +18,7 @@ from abkit.measure.designs import read_designs
 from abkit.measure.summaries import measure_totals, with_covariates
 from abkit.model.summary import Summary
 from abkit.progress import progress
+from abkit.quoting import literal
 from abkit.results.findings import Calibration
 
 CALIBRATION_USERS = 20
@@ -64,14 +65,19 @@ def baseline_from_logs(
             )
         reach, users = summary.diagnostics.reach_by_phase.values(), sum(summary.users.values())
         assigned = sum(own.users.total() for own in reach) if design.window.triggered else users
+        arrivals = assigned
+        if design.window.reentry:
+            own = f"experiment = {literal(design.name)}"
+            [(arrivals,)] = batch.engine.rows(f"SELECT count(DISTINCT user_id) FROM entries WHERE {own}")
         return Baseline(
             arm.estimate.value,
             arm.estimate.variance * summary.users[design.control],
-            users_per_day or (assigned / summary.days if batch.log.timed else None),
+            users_per_day or (arrivals / summary.days if batch.log.timed else None),
             max(1 - arm.adjusted.variance / arm.estimate.variance, 0) if arm.adjusted else None,
             name,
             users / assigned if design.window.triggered else None,
             assigned / sum(summary.units.values()) if design.clustered else None,
+            by_name[name].binary,
         )
 
 
@@ -93,7 +99,7 @@ def baseline_from_numbers(
 ) -> Baseline:
     if not value or (not sd and value >= 1):
         raise InputError("Give LOGS, or --baseline: a share of users below 1, or any mean together with --sd.")
-    return Baseline(value, sd**2 if sd else value * (1 - value), users_per_day, variance_removed)
+    return Baseline(value, sd**2 if sd else value * (1 - value), users_per_day, variance_removed, is_share=not sd)
 
 
 def calibrate(logs: list[Path], source: ConfigSource, question: Question, splits: int, seed: int) -> Calibration:

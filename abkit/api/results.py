@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from abkit.errors import InputError, suggestion
 from abkit.output import write_files
 from abkit.results.analysis import Analysis, to_json
 
@@ -33,13 +34,19 @@ class Result:
 
         return _saved(analysis_markdown(self._analysis), path)
 
-    def to_frame(self) -> "pd.DataFrame":
-        """One row per experiment, metric and non-control variant."""
+    def to_frame(self, table: str = "metrics") -> "pd.DataFrame":
+        """One row per experiment, metric and treatment; or the "segments", "breakdowns", "days" or "impact"."""
         import pandas as pd
 
+        from abkit.report.tables import TABLES, table_rows
         from abkit.report.tidy import COLUMNS, tidy_rows
 
-        return pd.DataFrame(tidy_rows(self._analysis), columns=COLUMNS)
+        if table == "metrics":
+            return pd.DataFrame(tidy_rows(self._analysis), columns=COLUMNS)
+        if table not in TABLES:
+            raise InputError(f"There is no table '{table}'. {suggestion(table, ['metrics', *TABLES])}")
+        header, *rows = table_rows(self._analysis, table)
+        return pd.DataFrame(rows, columns=header)
 
     def __repr__(self) -> str:
         from abkit.report.terminal import analysis_text

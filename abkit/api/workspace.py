@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from abkit.api.inputs import Inputs
@@ -13,12 +13,14 @@ from abkit.errors import InputError, listing
 from abkit.logs import sources
 from abkit.logs.events import define_events
 from abkit.logs.find import Found, find_logs
+from abkit.logs.items import read_items
 from abkit.logs.load import Loaded, load
 from abkit.logs.money import Money, settle_money
 from abkit.logs.prepare import Log, Variants, prepare
 from abkit.logs.slots import cut_into_slots, is_switchback
 from abkit.logs.wide import unfold
 from abkit.measure.build import Built, build
+from abkit.offline.inputs import TABLES
 from abkit.progress import Step
 from abkit.sources.formats import expected_bytes, is_spark_frame, reading_in_place
 
@@ -46,7 +48,7 @@ class Workspace:
         self, until: int | None = None, create: bool = True, control: str | None = None, everyone: bool = False
     ) -> Built:
         """Define `events` up to a time, and every view on top of it. For `everyone`, triggers are only noted."""
-        define_events(self.engine, self.log, self.carried, self.money, until)
+        define_events(self.engine, self.log, self.carried, self.money, until, self.config.sql_words)
         return build(self.engine, self.log, self.config, self.money, control, create, everyone)
 
 
@@ -97,6 +99,9 @@ def open_logs(
             log, carried = unfold(engine, log, "unfolded_rows" if in_slots else "numbered_rows")
             log = cut_into_slots(engine, log, config) if in_slots else log
             engine.set_zone("UTC")
+            if inputs.catalogue and (variants == "required" or config.has_sql):
+                items = read_items(engine, inputs.catalogue, TABLES["items"][1], config, runtime.memory_limit)
+                log = replace(log, items=items)
             if variants != "ignored":
                 check_keys("[experiments]", config.experiments, [*log.experiments, *past])
                 check_keys(

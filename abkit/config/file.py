@@ -138,13 +138,24 @@ def _plain(value: Any, kind: msgspec.inspect.Type, source: str, key: str) -> Any
 def _check_metric(place: str, name: str, metric: CustomMetric) -> None:
     if not re.fullmatch(r"\w+", name):
         raise InputError(f"{place}: use only letters, digits and _ in the name, and put the rest in its label.")
-    needs = {"sum": {"value"}, "ratio": {"numerator", "denominator"}, "quantile": {"value", "quantile"}}
-    takes = {"any": {"where"}, "ratio": set[str](), "quantile": {"where"}}
+    needs = {
+        **{kind: {"value"} for kind in ("sum", "distinct")},
+        **{"ratio": {"numerator", "denominator"}, "quantile": {"value", "quantile"}, "funnel": {"steps"}},
+    }
+    takes = {"any": {"where"}, "ratio": set[str](), "quantile": {"where"}, "funnel": set[str]()}
     parts: list[CustomMetric | Aggregate | None] = [metric, metric.numerator, metric.denominator]
     for part in filter(None, parts):
-        given = set(msgspec.to_builtins(part)) - {"type", "window_days", "good", "label"}
+        given = set(msgspec.to_builtins(part)) - {"type", "window_days", "good", "label", "per"}
         required = needs.get(part.type, set())
         if missing := required - given:
             raise InputError(f"{place}: a {part.type} needs `{min(missing)}`. Add it.")
         if needless := given - required - takes.get(part.type, {"where", "cap"}):
             raise InputError(f"{place}: `{min(needless)}` has no meaning in a {part.type}. Remove it.")
+        if (part.type == "quantile" and metric.per != "user") or (part.type, metric.per) == ("distinct", "impression"):
+            raise InputError(f"{place}: a {part.type} cannot be per {metric.per}. Remove `per`.")
+        if part.cap and part is metric and metric.per != "user":
+            raise InputError(
+                f"{place}: `cap` limits a user's total, so it distorts a value per {metric.per}. Remove it."
+            )
+    if metric.type == "funnel" and metric.per == "impression" and metric.window_days:
+        raise InputError(f"{place}: the windows in [definitions] apply to a funnel per impression. Remove window_days.")

@@ -1,5 +1,6 @@
 """abkit.toml as typed objects. docs/configuration.md describes each key."""
 
+import re
 from collections.abc import Iterable
 from typing import Annotated, Literal
 
@@ -61,6 +62,8 @@ class Experiment(Section, frozen=True):
     design: Literal["switchback", "holdout"] | None = None
     burn_in_minutes: Annotated[float, Meta(ge=0, le=1e5)] = 0
     launches: Names | None = None
+    breakdowns: Annotated[Names, Meta(max_length=10)] | None = None
+    traffic: Annotated[float, Meta(ge=1e-6, le=1)] | None = None
 
 
 class Definitions(Section, frozen=True):
@@ -93,14 +96,14 @@ class Currency(Section, frozen=True):
 
 
 class Aggregate(Section, frozen=True):
-    type: Literal["count", "sum", "any"] = "count"
+    type: Literal["count", "sum", "any", "distinct"] = "count"
     where: str | None = None
     value: str | None = None
     cap: Positive | None = None
 
 
 class CustomMetric(Section, frozen=True):
-    type: Literal["count", "sum", "any", "ratio", "quantile"]
+    type: Literal["count", "sum", "any", "ratio", "quantile", "distinct", "funnel"]
     where: str | None = None
     value: str | None = None
     cap: Positive | None = None
@@ -110,6 +113,8 @@ class CustomMetric(Section, frozen=True):
     window_days: Days | None = None
     good: Literal["up", "down"] | None = None
     label: str | None = None
+    steps: Annotated[Names, Meta(min_length=2, max_length=10)] | None = None
+    per: Literal["user", "session", "impression"] = "user"
 
 
 class Offline(Section, frozen=True):
@@ -156,6 +161,12 @@ class Config(Section, frozen=True):
     @property
     def has_sql(self) -> bool:
         return bool(self.users.exclude_where or self.metrics or any(plan.trigger for plan in self.plans))
+
+    @property
+    def sql_words(self) -> set[str]:
+        """Every word of the settings that hold SQL, and so every column that they may name."""
+        written = [self.users.exclude_where, msgspec.to_builtins(self.metrics), *(plan.trigger for plan in self.plans)]
+        return set(re.findall(r"\w+", str(written).lower().replace("\\n", " "))) if self.has_sql else set()
 
     @property
     def plans(self) -> tuple[Experiment, ...]:

@@ -45,6 +45,10 @@ class Engine(ABC):
         self.table(name, sql)
 
     @abstractmethod
+    def table_from_file(self, name: str, path: Path) -> None:
+        """Keep the rows of a Parquet file that lies in `scratch`."""
+
+    @abstractmethod
     def append(self, name: str, rows: Scan, select: str) -> None:
         """Add the rows of `select` to a table, and any new columns. It reads `rows` as `scanned`."""
 

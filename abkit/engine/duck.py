@@ -43,6 +43,9 @@ class DuckEngine(Engine):
     def table(self, name: str, sql: str) -> None:
         self._replace("TABLE", name, sql)
 
+    def table_from_file(self, name: str, path: Path) -> None:
+        self.table(name, f"FROM {Scan('read_parquet', (path,)).relation}")
+
     def cache(self, name: str, sql: str, derived: Mapping[str, str] = {}) -> None:
         self.connection.execute(f"DROP VIEW IF EXISTS temp.{name}")
         if self.keeps_views:

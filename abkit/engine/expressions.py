@@ -1,6 +1,6 @@
 """Users' own SQL: one expression over a row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import sqlglot
 from sqlglot import exp
@@ -45,6 +45,22 @@ def check_expression(sql: str, setting: str, column_for: Callable[[str], str]) -
 
 def columns_of(sql: str) -> set[str]:
     return {column.name.lower() for column in sqlglot.parse_one(sql, read="duckdb").find_all(exp.Column)}
+
+
+def conditions_of(sql: str) -> list[str]:
+    """The conditions that AND joins at the top of an expression."""
+    tree = sqlglot.parse_one(sql, read="duckdb").unnest()
+    return [f"({part.sql('duckdb')})" for part in (tree.flatten() if isinstance(tree, exp.And) else [tree])]
+
+
+def substituted(sql: str, columns: Mapping[str, str]) -> str:
+    """The expression with other SQL in the place of these columns."""
+
+    def replaced(node: exp.Expr) -> exp.Expr:
+        other = columns.get(node.name.lower()) if isinstance(node, exp.Column) else None
+        return node if other is None else sqlglot.parse_one(f"({other})", read="duckdb")
+
+    return sqlglot.parse_one(sql, read="duckdb").transform(replaced).sql("duckdb")
 
 
 def without_ids(sql: str, everywhere: bool = False) -> str:

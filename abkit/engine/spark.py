@@ -50,6 +50,9 @@ class SparkEngine(Engine):
     def table(self, name: str, sql: str) -> None:
         self._name(name, self._frame(sql).localCheckpoint())
 
+    def table_from_file(self, name: str, path: Path) -> None:
+        self._name(name, self.session.read.parquet(_pattern(path)))
+
     def append(self, name: str, rows: Scan, select: str) -> None:
         from pyspark.sql.functions import lit
 

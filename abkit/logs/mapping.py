@@ -36,7 +36,8 @@ RESERVED = (
     " slot unit_id time_us at_us start_us end_us entered_us participant since_entry event_day event_age item_key"
     " entry_distance arm own_unit own_variant at_entry"
     " followed_us assigned_us keep_early_assignments buyer refunded_order ordered_us"
-    " ordered_in"
+    " ordered_in takes_credit credited_click credited_watch credited_purchase credited_watch_pct credited_revenue"
+    " item_level entry_period"
 )
 
 

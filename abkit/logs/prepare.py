@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from abkit.config.settings import Config
@@ -12,6 +12,7 @@ from abkit.errors import InputError, NotUnderstood, listing
 from abkit.logs import duplicates, identities, vendors
 from abkit.logs.amounts import settle_amounts
 from abkit.logs.faults import possible_faults
+from abkit.logs.items import Items
 from abkit.logs.labels import Labels, settle_labels
 from abkit.logs.load import Loaded
 from abkit.logs.quantities import ExtraKind, Quantities, settle_quantities
@@ -51,6 +52,7 @@ class Log:
     entries_differ: bool = False
     switchback: bool = False
     slot_us: int | None = None
+    items: Items = field(default_factory=Items)
 
 
 def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) -> Log:

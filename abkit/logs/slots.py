@@ -3,19 +3,22 @@
 from dataclasses import replace
 from datetime import timedelta
 
+import numpy as np
+
 from abkit.clock import MINUTE, local
 from abkit.config.settings import Config
 from abkit.engine.base import Engine
 from abkit.engine.files import query_sql
 from abkit.errors import InputError
+from abkit.logs.grid import AGREEMENT, Grid, grid_of_slots, grid_of_switches
 from abkit.logs.prepare import Log
 from abkit.logs.wide import row_columns
+from abkit.quoting import literals
 
 # Rows that are set aside by design, and are no fault of their file.
 BY_DESIGN = ("in a slot's burn-in", "variant unlike its slot's")
-USUAL_MINUTES = (5, 10, 15, 20, 30, 40, 45, 60, 90, 120, 180, 240, 360, 480, 720, 1440)
-# A slot's rows share its variant and its time, apart from a few at its edges.
-AGREEMENT = 0.98
+# The grid is found from the first ten weeks of the busiest regions.
+REGIONS, MINUTES = 8, 100_800
 
 
 def is_switchback(log: Log, config: Config) -> bool:
@@ -29,26 +32,39 @@ def is_switchback(log: Log, config: Config) -> bool:
     return True
 
 
+def _grid_of_regions(engine: Engine, regions: list[str], first: int) -> Grid | None:
+    rows = engine.rows(f"SELECT * FROM slot_marks WHERE unit IN ({literals(regions)}) AND tick < {first + MINUTES}")
+    variants = {variant: n for n, variant in enumerate({row[1] for row in rows})}
+    counts = np.zeros((len(regions), len(variants), max((row[2] for row in rows), default=first) - first + 1))
+    for region, variant, tick, count in rows:
+        counts[regions.index(region), variants[variant], tick - first] = count
+    return grid_of_switches(counts, first) if rows else None
+
+
 def cut_into_slots(engine: Engine, log: Log, config: Config) -> Log:
     """Make `numbered_rows` from `unfolded_rows`. A unit is one slot, or else a region that switches on a grid."""
     [(first,)] = engine.rows("SELECT coalesce(min(time_us), 0) FROM unfolded_rows WHERE problem IS NULL")
     shift = (local(first, config.time_zone).utcoffset() or timedelta()) // timedelta(microseconds=1)
     unit = "unit" if "unit" in log.stored else "'all'"
-    lengths = " UNION ALL ".join(f"SELECT {minutes} AS minutes" for minutes in (0, *USUAL_MINUTES))
-    fits = engine.rows(query_sql("slot_fit", shift=shift, unit=unit, lengths=lengths))
-    if not fits:
+    engine.scratch_table("slot_marks", query_sql("slot_marks", shift=shift, unit=unit))
+    if not (units := engine.rows(query_sql("slot_units"))):
         raise InputError(f"{log.where}: no row has a time, a unit and a variant. Check columns.unit.")
-    units_are_slots = fits[0][1] >= AGREEMENT
+    units_are_slots = sum(row[2] for row in units) >= AGREEMENT * sum(row[1] for row in units)
     if units_are_slots:
-        minutes = next((minutes for minutes, _, within in fits[1:] if within >= AGREEMENT), None)
-    elif not (minutes := max((minutes for minutes, agreeing, _ in fits if agreeing >= AGREEMENT), default=None)):
+        grid = grid_of_slots([row[3:] for row in units])
+    elif not (grid := _grid_of_regions(engine, [row[0] for row in units[:REGIONS]], min(row[3] for row in units))):
         raise InputError(
             f"{log.where}: the variant does not switch at regular times within each unit. Set columns.unit to the"
             " region that was switched, or to a column that names each slot of each region."
         )
+    minutes, offset = grid or (0, 0)
+    shift -= offset * MINUTE
     length, burn_in = (minutes or 0) * MINUTE, round(config.plan(log.experiments[0]).burn_in_minutes * MINUTE)
     if minutes and burn_in >= length:
-        raise InputError(f"abkit.toml: burn_in_minutes leaves nothing of a slot of {minutes} minutes. Lower it.")
+        raise InputError(
+            f"abkit.toml: burn_in_minutes leaves nothing of a slot of {minutes} minutes. Lower it or, if the slots are"
+            " longer, set columns.unit to a column that names each slot of each region."
+        )
     middle = f"first_us + (last_us - first_us) // 2 + {shift}"
     spans = {
         "slot": unit if units_are_slots else f"{unit} || ' ' || CAST((time_us + {shift}) // {length} AS VARCHAR)",

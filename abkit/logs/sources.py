@@ -63,7 +63,7 @@ def save_store(engine: DuckEngine, sources: list[Source], stale: list[Source]) -
 
 def holds_user_sql(engine: DuckEngine) -> bool:
     """Whether the file's views run SQL from an abkit.toml. Only custom metrics leave any: `entries` is a table."""
-    return bool(engine.rows("FROM duckdb_columns() WHERE table_name = 'user_days' AND column_name = 'custom_0'"))
+    return bool(engine.rows("FROM duckdb_columns() WHERE table_name = 'user_totals' AND column_name LIKE 'custom_0%'"))
 
 
 @contextmanager

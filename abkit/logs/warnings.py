@@ -75,6 +75,7 @@ def _unknown_events(log: Log, config: Config) -> list[str]:
     defined = str(list(config.metrics.values())).lower()
     unknown = [event for event in rows if event not in known and literal(event.lower()) not in defined]
     unknown = [event for event in unknown if not vocabulary.is_among(event, _PLAIN)]
+    unknown = [event for event in unknown if (event or "").lower() not in config.sql_words]
     unknown.sort(key=lambda event: (-rows[event], event))
     guesses = {
         vocabulary.usual_event(word) or "impression": event

@@ -16,19 +16,19 @@ from abkit.quoting import literal
 BLOCKS = 1000
 
 
-def _blocks(design: Design) -> str:
+def blocks_query(design: Design, most: int) -> str:
     """A query for each participant's block. With few units, each has its own."""
     own = f"WHERE experiment = {literal(design.name)}"
     if design.switchback:
         first, span = design.window.first_us, min(design.log_end_us, design.window.end_us) - design.window.first_us
         width = design.slot_us or HOUR // 12
-        width *= span // (width * 4 * BLOCKS) + 1
+        width *= span // (width * most) + 1
         origin = first // width * width
         return f"SELECT participant, greatest(entered_us - {origin}, 0) // {width} AS block FROM participants {own}"
     if design.window.reentry:
         draw = "dense_rank() OVER (ORDER BY md5(unit_id), unit_id)"
-        return f"SELECT participant, {draw} % {BLOCKS} AS block FROM participants {own}"
-    return f"SELECT participant, draw % {BLOCKS} AS block FROM user_draws {own}"
+        return f"SELECT participant, {draw} % {most} AS block FROM participants {own}"
+    return f"SELECT participant, draw % {most} AS block FROM user_draws {own}"
 
 
 def block_sums(batch: Batch, design: Design, requests: Mapping[str, Sequence[str]]) -> dict[str, Vector]:
@@ -39,7 +39,7 @@ def block_sums(batch: Batch, design: Design, requests: Mapping[str, Sequence[str
     rows = batch.engine.rows(
         query_sql(
             "blocks",
-            blocks=_blocks(design),
+            blocks=blocks_query(design, 4 * BLOCKS if design.switchback else BLOCKS),
             variables=", ".join(f"sum({decimal(sql)}) AS v{n}" for sql, n in place.items()),
             sums=", ".join(f"count(v{n}), CAST(sum(v{n}) AS DOUBLE)" for n in place.values()),
         )

@@ -9,14 +9,16 @@ from abkit.logs.prepare import Log
 from abkit.measure import views
 from abkit.measure.builtin import linked_events
 from abkit.measure.catalogue import catalogue
-from abkit.measure.custom import row_expression
-from abkit.measure.segment_columns import candidate_segments, named_covariates, segment_spans
+from abkit.measure.levels import Levels, choose_levels
+from abkit.measure.row_sql import row_expression
+from abkit.measure.segment_columns import kept_columns, segment_spans
+from abkit.measure.sessions import session_spans
 from abkit.measure.spans import gaps_span
 from abkit.measure.timeline import Enroller, Filters, Timeline, entry_spans
 from abkit.measure.variables import around_gaps
 from abkit.model.design import Window
 from abkit.model.metric import Metric
-from abkit.quoting import literals
+from abkit.quoting import identifier, literals
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Built:
     metrics: list[Metric]
     unmet: dict[str, set[str]]
     queries: dict[str, str]
+    breakdowns: list[Levels]
 
 
 def build(
@@ -48,20 +51,27 @@ def build(
         | entry_spans(timeline, log, filters)
         | {
             "user_events": {"day": timeline.day("at_us", config.time_zone)} | gaps_span(timeline.windows),
-            "user_segments": segment_spans(
-                [*dict.fromkeys([*candidate_segments(log, config), *named_covariates(log, config)])]
-            ),
+            "user_segments": segment_spans(kept_columns(log, config)),
         }
     )
     spans["user_facts"]["entry_day"] = timeline.day("entered_us", config.time_zone)
     if len(log.experiments) == 1:
         spans["user_events"]["own_experiment"] = "true"
-    queries = views.view_queries(spans)
+    for name, own in session_spans(engine, log).items():
+        spans[name] = spans.get(name, {}) | own
+    breakdowns, absent = [], [] if any(n["impression_id"] for n in log.filled.values()) else ["impression_id"]
     if create:
-        views.create_views(
-            engine, queries, [] if any(n["impression_id"] for n in log.filled.values()) else ["impression_id"]
-        )
-    return Built(timeline, metrics, unmet, queries)
+        views.create_views(engine, views.view_queries(spans), views.BEFORE_SHOWN, absent)
+        first_us = min((window.first_us for window in timeline.windows.values()), default=0)
+        breakdowns = [] if everyone else choose_levels(engine, log, config, first_us)
+        spans["shown"] = {"levels": "".join(f", {own.code} AS {own.stored}" for own in breakdowns if own.stored)}
+        order = [
+            *(own.code for own in breakdowns if own.stored),
+            *map(identifier, sorted(config.sql_words & {*log.extras})),
+        ]
+        spans["credited_impressions"]["tie_break"] = ", ".join([*order, "slot"])
+        views.create_views(engine, views.view_queries(spans), views.FROM_SHOWN, absent)
+    return Built(timeline, metrics, unmet, views.view_queries(spans), breakdowns)
 
 
 def _exclusion(engine: Engine, log: Log, config: Config) -> str:
@@ -81,6 +91,7 @@ def _unmet_needs(log: Log, window: Window, money: Money) -> set[str]:
         "purchase_link": "purchase" in linked_events(log.filled),
         "purchase_item": "purchase" in log.filled and log.filled["purchase"]["item_id"],
         "time": log.timed and not log.row_units and not log.filled.keys() <= {"assignment", "profile"},
+        "browsing": bool(log.filled.keys() - {"assignment", "profile", "purchase", "refund"}),
         "entry": window.entries_known,
     }
     return {need for need, is_met in met.items() if not is_met} | ({"time", "entry"} if log.switchback else set())

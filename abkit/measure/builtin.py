@@ -27,6 +27,10 @@ def counts() -> dict[str, Fact]:
     return {kind: Fact(**entry) for kind, entry in _entries()["counts"].items()}
 
 
+def part_facts() -> dict[str, Fact]:
+    return {name: Fact(**entry) for name, entry in _entries()["parts"].items()}
+
+
 def linked_events(filled: dict[str, Counter[str]]) -> set[str]:
     """The responses that share an item or impression id with impressions, and so can be credited to them."""
     shown = filled.get("impression", Counter())
@@ -74,7 +78,7 @@ def _metric(entry: dict[str, Any], values: Mapping[str, object], usual: bool) ->
 
     fields: dict[str, Any] = {key: entry[key].format(**values) for key in ("name", "label", "text")}
     fields |= {key: term(entry[key]) for key in SIDES if key in entry}
-    fields |= {key: entry[key] for key in ("unit", "good", "spread") if key in entry}
+    fields |= {key: entry[key] for key in ("unit", "good", "spread", "credited") if key in entry}
     follow = int(str(entry["follow_days"]).format(**values)) * DAY if "follow_days" in entry else None
     fields |= {"day_from_us": follow - DAY} if follow and entry.get("each") == "retention_days" else {}
     role = tuple(entry.get("role", ())) if usual else ()

@@ -8,12 +8,13 @@ from abkit.errors import InputError
 from abkit.logs.prepare import Log
 from abkit.measure.builtin import builtin_metrics, linked_events
 from abkit.measure.columns import column_metrics
-from abkit.measure.custom import custom_metric
 from abkit.measure.segment_columns import named_covariates
 from abkit.model.directions import stated_direction
 from abkit.model.metric import Metric
 
 MAX_METRICS = 200
+# Built-in metrics that are younger than the settings' format, and so may have the name of one of the user's.
+REPLACEABLE = ("sessions_per_user",)
 
 
 def catalogue(engine: Engine, log: Log, config: Config) -> list[Metric]:
@@ -23,12 +24,18 @@ def catalogue(engine: Engine, log: Log, config: Config) -> list[Metric]:
     before = {name.removesuffix("_column") for name in named_covariates(log, config)} if log.per_user else set()
     metrics = {metric.name: metric for metric in base if metric.name not in before}
     for number, (name, custom) in enumerate(config.metrics.items()):
-        if name in metrics and not log.per_user:
+        if name in metrics and not log.per_user and name not in REPLACEABLE:
             raise InputError(f"abkit.toml: metrics.{name} has the name of a built-in metric. Choose another.")
-        own = custom_metric(engine, log, name, f"custom_{number}", custom)
+        # It imports the SQL parser, which is slow to load.
+        from abkit.measure.custom import custom_metrics
+
+        own, *steps = custom_metrics(engine, log, name, f"custom_{number}", custom)
+        if taken := [step.name for step in steps if step.name in config.metrics]:
+            raise InputError(f"abkit.toml: metrics.{taken[0]} has the name of a step of {name}. Choose another.")
         # One that redefines a column takes its place.
-        column = metrics.get(name)
+        column = metrics.get(name) if log.per_user else None
         metrics[name] = replace(own, role=column.role, good=custom.good or column.good) if column else own
+        metrics |= {step.name: step for step in steps}
     if sum(not metric.spread for metric in metrics.values()) > MAX_METRICS:
         raise InputError(f"{log.where}: gives over {MAX_METRICS} metrics. Keep the columns and metrics that you need.")
     for plan in config.plans:

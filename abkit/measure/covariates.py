@@ -11,10 +11,12 @@ from abkit.measure.segment_columns import known_column, named_covariates, segmen
 from abkit.measure.segments import MAX_VALUES, read_levels
 from abkit.model.summary import NO_VALUE, Covariate, SegmentColumn
 from abkit.quoting import literal
+from abkit.stats.counts import independence
 
 # Each level costs a degree of freedom, and a product with every metric.
 MAX_LEVELS, MAX_LEVELS_UNASKED = 30, 8
 UNITS_PER_LEVEL, MIN_LEVEL_USERS = 50, 30
+UNEVEN = 0.01
 # What describes a user before any variant can. In a table with no times, only the name tells that.
 _TRAITS = (
     "(.*_)?(country|region|state|city|market|continent|geo|locale|language|platform|device|os|browser|gender|sex"
@@ -58,8 +60,14 @@ def _named(batch: Batch, column: str) -> dict[str, list[Covariate]]:
 
 def _is_from_before(batch: Batch, config: Config, column: str, found: SegmentColumn) -> bool:
     users = sum(own.total() for own in found.users.values())
-    if found.unfit or found.varying or found.known < users / 2:
+    if found.unfit or found.varying or found.band or found.known < users / 2:
         return False
+    # A column that differs between the variants may have been filled in afterwards, and would absorb the effect.
+    for levels in () if batch.population().clustered else found.by_phase.values():
+        variants = sorted(set().union(*levels.values()))
+        table = sorted(([own[variant] for variant in variants] for own in levels.values()), key=sum)
+        if len(variants) > 1 and (p_value := independence(table)) is not None and p_value < UNEVEN:
+            return False
     if re.fullmatch(_TRAITS, column) and column != "state":
         return True
     sources = [source for source in batch.log.loaded.sources if f"x_{column}" in source.stored]

@@ -1,114 +1,107 @@
 """The metrics that abkit.toml defines."""
 
+import re
+from dataclasses import replace
+
 from abkit.clock import DAY
 from abkit.config.settings import Aggregate, CustomMetric
 from abkit.engine.base import Engine
-from abkit.engine.sums import decimal
+from abkit.engine.expressions import columns_of, conditions_of, without_ids
 from abkit.errors import InputError
 from abkit.logs.money import amount_columns
 from abkit.logs.prepare import Log
+from abkit.measure.builtin import linked_events
+from abkit.measure.funnels import reached
+from abkit.measure.terms import Part, Terms
 from abkit.model.directions import mentions_harm
-from abkit.model.metric import Fact, Metric, Quantile, Term
-from abkit.names import key
+from abkit.model.metric import Metric, Quantile
+from abkit.names import plain_name
 from abkit.results.analysis import Unit
 
-# The roles whose column has another name in `events`, and the columns that it always has.
-RENAMED = {"event": "event_name", "unit": "unit_id"}
-COLUMNS = (
-    "timestamp time_us user_id event event_name experiment variant item_id position"
-    " impression_id watch_pct revenue order_id slot unit_id"
-)
+_SHARE = r"(^|_)(ctr|cvr|rate|share|conversion|pct|percent|fraction)(_|$)"
 
 
-def _column_for(log: Log, name: str) -> str:
-    """The column of `events` that a name means, also as the file spells it."""
-    if log.switchback and name.lower() == "user_id":
-        return "person_id"
-    if name.lower() in (*COLUMNS.split(), *log.extras):
-        return name
-    roles = {
-        key(c): RENAMED.get(role, role)
-        for s in log.loaded.sources
-        for role, columns in s.roles.items()
-        for c in columns
-    }
-    extras = {key(extra): extra for extra in log.extras}
-    role = roles.get(key(name))
-    return extras.get(key(name)) or (role if role in COLUMNS.split() else None) or name
-
-
-def row_expression(engine: Engine, log: Log, sql: str, setting: str, type_name: str) -> str:
-    """A user's SQL over one row of `events`, once it is known to run."""
-    from abkit.engine.expressions import check_expression
-
-    checked = check_expression(sql, setting, lambda name: _column_for(log, name))
-    if fault := engine.fault(f"SELECT CAST({checked} AS {type_name}) FROM events LIMIT 1000"):
+def custom_metrics(engine: Engine, log: Log, name: str, fact: str, custom: CustomMetric) -> list[Metric]:
+    """The metric and, if it is a funnel, the rate of each step."""
+    if log.per_user and (custom.per != "user" or custom.steps):
+        raise InputError(f"abkit.toml: metrics.{name} needs events, and this is a table of users. Remove it.")
+    if custom.per == "impression" and not linked_events(log.filled):
         raise InputError(
-            f"abkit.toml: {setting} does not run ({fault}). abkit sql --query 'FROM events' shows the columns."
+            f"abkit.toml: metrics.{name} is per impression, but no id links anything to an impression. Name that id in"
+            " columns.item_id or columns.impression_id, or remove `per`."
         )
-    return f"CAST({checked} AS {type_name})"
-
-
-def custom_metric(engine: Engine, log: Log, name: str, fact: str, custom: CustomMetric) -> Metric:
-    from abkit.engine.expressions import columns_of, without_ids
-
     window = round(custom.window_days * DAY) if custom.window_days else None
+    terms = Terms(engine, log, name, custom.per, None if custom.steps else window)
+    # A name that speaks of errors or churn casts doubt on the default.
+    good = custom.good or ("neither" if mentions_harm(name) else "up")
+    metric = Metric(name, custom.label or name, good=good, custom=True, credited=custom.per == "impression")
+    found = _funnel(metric, terms, fact, custom, window) if custom.steps else [_aggregate(metric, terms, fact, custom)]
+    needs = {
+        "currency": terms.columns & {"revenue", *amount_columns(log)},
+        "entry": terms.window_us,
+        "time": custom.per == "session",
+    }
+    return [replace(own, needs=tuple(need for need, holds in needs.items() if holds)) for own in found]
 
-    def rows(part: Aggregate | CustomMetric) -> tuple[str, str]:
-        where = row_expression(engine, log, part.where, f"metrics.{name}.where", "BOOLEAN") if part.where else "true"
-        value = row_expression(engine, log, part.value, f"metrics.{name}.value", "DOUBLE") if part.value else "1"
-        return where + (f" AND since_entry < {window}" if window else ""), value
 
-    def term(part: Aggregate | CustomMetric, column: str) -> Term:
-        where, value = rows(part)
-        label = {"sum": f"the sum of {without_ids(part.value or '1')}", "any": "users with an event"}.get(
-            part.type, "events"
-        )
-        if part.where:
-            label += f" where {without_ids(part.where)}"
-        if part.cap:
-            label += f", at most {part.cap:g} a user"
-        amount = decimal(f"CASE WHEN abs({value}) < 1e19 THEN {value} END") if part.type == "sum" else "1"
-        daily = f"sum(CASE WHEN {where} THEN {amount} END)"
-        return Term(
-            label,
-            Fact(column, "user_events", daily, whole=part.type != "sum", shown=without_ids(daily)),
-            part.type == "any",
-            part.cap,
-        )
+def _sentence(text: str) -> str:
+    return text[0].upper() + text[1:]
 
-    numerator = term(custom.numerator or custom, fact)
-    denominator = term(custom.denominator, f"{fact}_base") if custom.denominator else None
-    text = f"{numerator.label}, divided by {denominator.label if denominator else 'users'}."
-    quantile = None
+
+def _aggregate(metric: Metric, terms: Terms, fact: str, custom: CustomMetric) -> Metric:
+    numerator, base = terms.term(custom.numerator or custom, fact), f"{fact}_base"
+    denominator = terms.term(custom.denominator, base) if custom.denominator else terms.base(custom, base)
+    text, quantile = f"{numerator.label}, divided by {denominator.label if denominator else 'users'}.", None
     if custom.quantile:
-        where, value = rows(custom)
-        quantile = Quantile(custom.quantile, value, where, without_ids(where))
+        where = terms.where(custom)
+        quantile = Quantile(custom.quantile, terms.value(custom), where, without_ids(where))
         text = f"The {custom.quantile:g} quantile of {without_ids(custom.value or '1')} over {numerator.label}."
-    if window:
+    if custom.per == "impression":
+        text += " Clicks, watches and purchases count on the impression that they are credited to."
+    if terms.window_us:
         text += f" Only the first {custom.window_days:g} days after entry count, for users followed that long."
-    unit: Unit = "rate" if custom.type == "any" else "number"
-    text = text[0].upper() + text[1:]
-    label = custom.label or name
-    parts = [rows(part) for part in (custom.numerator or custom, custom.denominator) if part]
-    needs = (
-        ("currency",)
-        if any(columns_of(sql) & {"revenue", *amount_columns(log)} for part in parts for sql in part)
-        else ()
-    )
-    values = [f"{value} < 0" for _, value in parts if value != "1"]
-    return Metric(
-        name,
-        label,
-        text,
-        numerator,
-        denominator,
-        unit,
-        # A name that speaks of errors or churn casts doubt on the default.
-        custom.good or ("neither" if mentions_harm(name) else "up"),
-        needs=(*needs, *(("entry",) if window else ())),
-        follow_us=window,
+    parts = [part for part in (custom.numerator or custom, custom.denominator) if part]
+    negative = " OR ".join(f"{terms.value(part)} < 0" for part in parts if part.value and part.type != "distinct")
+    return replace(
+        metric,
+        text=_sentence(text),
+        numerator=numerator,
+        denominator=denominator,
+        unit=_unit(metric.name, terms, custom),
+        follow_us=terms.window_us,
         quantile=quantile,
-        custom=True,
-        signed=bool(values) and bool(engine.rows(f"SELECT 1 FROM events WHERE {' OR '.join(values)} LIMIT 1")),
+        signed=bool(negative) and bool(terms.engine.rows(f"SELECT 1 FROM events WHERE {negative} LIMIT 1")),
     )
+
+
+def _unit(name: str, terms: Terms, custom: CustomMetric) -> Unit:
+    """A ratio of counts is a share if it counts a part of its denominator, or is named so."""
+    top: Part = custom.numerator or custom
+    bottom = custom.denominator or Aggregate("any")
+    if top.type == "sum" and bottom.type != "sum" and (top.value or "").strip().lower() == "revenue":
+        return "money"
+    if top.type == "any" or (top.type == "count" and custom.per == "impression"):
+        return "rate" if bottom.type in ("any", "count") else "number"
+    if not custom.denominator:
+        return "number"
+    narrower, wider = ({*conditions_of(part.where)} if part.where else set() for part in (top, bottom))
+    alike = top.type == bottom.type and columns_of(terms.value(top)) == columns_of(terms.value(bottom))
+    is_ctr = top.type == "count" and (top.where or "").replace("click", "impression") == bottom.where
+    named = re.search(_SHARE, plain_name(f"{name} {custom.label or ''}"))
+    return "rate" if alike and (narrower > wider or is_ctr or named) else "number"
+
+
+def _funnel(metric: Metric, terms: Terms, fact: str, custom: CustomMetric, window_us: int | None) -> list[Metric]:
+    steps = [without_ids(step) for step in custom.steps or ()]
+    counts = reached(terms, custom.steps or (), fact, window_us)
+    bases = [terms.base(Aggregate(), f"{fact}_base"), *counts]
+    order = "" if custom.per == "impression" else " in this order"
+    order += f", within {custom.window_days:g} days of the first" if window_us else ""
+    text = f"The share of {custom.per}s that go through these steps{order}: {'; '.join(steps)}."
+    found = [replace(metric, text=text, numerator=counts[-1], denominator=bases[0])]
+    for n, step in enumerate(steps):
+        among = f"those that reach step {n}" if n else f"all {custom.per}s"
+        own = replace(metric, name=f"{metric.name}_step_{n + 1}", label=f"{metric.label}, step {n + 1}")
+        text = f"The share of {among} that go on to {step}."
+        found.append(replace(own, text=text, numerator=counts[n], denominator=bases[n], step_of=metric.name, step=step))
+    return found

@@ -1,33 +1,107 @@
-"""The primary metric over longer times: users' early days against their later ones, and a holdout's weeks."""
+"""Metrics over longer times: early days against later ones, the days typical of a year, and a holdout's weeks."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from statistics import fmean
 
+from abkit.clock import DAY, day_start
 from abkit.engine.files import query_sql
-from abkit.measure.batch import Batch, Cells, Metrics, distinct, no_cells
+from abkit.measure.batch import Batch, Cells, distinct, no_cells, only
 from abkit.measure.variables import term_of
-from abkit.model.summary import Slice, Summary
+from abkit.model.metric import Metric
+from abkit.model.summary import CALENDAR, SINCE_ENTRY, TYPICAL, Slice, Summary
 from abkit.quoting import identifier, literal
 
 # A holdout is shown by week, or by four weeks or a multiple once it would have more stretches than this.
 MAX_STRETCHES = 14
+# A shorter experiment is not cut into halves.
+MIN_DAYS = 6
+PERIODS = {
+    "early": "event_age < early_days",
+    "late": "event_age >= early_days",
+    "first": "event_day < middle_day",
+    "second": "event_day >= middle_day",
+    "typical": "event_day BETWEEN typical_from AND typical_to",
+}
 
 
-def period_cells(batch: Batch, primaries: Metrics, early_days: Mapping[str, int]) -> Cells:
-    cells, chosen = no_cells(), {e: [m for m in own if m.by_day] for e, own in primaries.items() if early_days.get(e)}
-    for metric in distinct(chosen):
-        days = {name: early_days[name] for name, own in chosen.items() if own and own[0].name == metric.name}
-        sums, values = [], []
-        for period, when in (("early", "event_age < early_days"), ("late", "event_age >= early_days")):
-            for side, term in enumerate(metric.terms):
-                sums.append(f"sum(CASE WHEN {when} THEN {identifier(term.fact.name)} END) AS {period}_{side}")
-                values.append(term_of(term, f"{period}_{side}"))
-            values += [] if metric.denominator else ["1"]
-        query = query_sql("user_periods", early_days=batch.by_arm(days), sums=", ".join(sums))
-        batch.engine.scratch_table("user_periods", query)
-        for name, own in batch.cells({metric.name: values}, "''", lambda _: Slice("periods"), "user_periods").items():
-            cells[name] |= own
-    return cells
+def with_periods(summary: Summary) -> Summary:
+    """Choose the days that count as early, as the second half, and as typical."""
+    design, found = summary.design, summary.diagnostics
+    if not design.timed or design.per_user or design.switchback:
+        return summary
+    early = min(7, summary.days // 3) if design.follows_users else 0
+    middle = summary.first_day + summary.days // 2 if summary.days >= MIN_DAYS else None
+    return replace(
+        summary, diagnostics=replace(found, early_days=early, middle_day=middle, typical_days=_typical(summary))
+    )
+
+
+def _typical(summary: Summary) -> tuple[int, ...]:
+    """The last whole week, when most users have entered; or all the whole weeks, if that one is clearly quieter."""
+    design, window = summary.design, summary.design.window
+    active = {day: users.total() for (kind, day), users in summary.diagnostics.active.items() if kind == "event"}
+    days = sorted(day for day in active if day >= summary.first_day and active[day])
+    if days and (design.running or day_start(days[-1] + 1, design.time_zone) > window.end_us):
+        days.pop()
+    days = days[1:] if len(days) > 1 and len(days) % 7 else days
+    week = days[-7:]
+    weeks = days[-(len(days) // 7 * 7) :]
+    return tuple(weeks if week and fmean(active[d] for d in week) < 0.9 * fmean(active[d] for d in weeks) else week)
+
+
+def period_cells(batch: Batch, summaries: Mapping[str, Summary]) -> Cells:
+    """The deciding metrics and the amounts, early and late; and the amounts in the typical days."""
+    found = {
+        name: own.diagnostics
+        for name, own in summaries.items()
+        if own.diagnostics.typical_days or own.diagnostics.early_days
+    }
+    amounts = {name: summaries[name].parts.amounts for name in found}
+    chosen = {
+        name: [*(m for m in own.roles.deciding(own.metrics) if m.by_day), *amounts[name]]
+        for name, own in summaries.items()
+        if name in found
+    }
+    cells = no_cells()
+    sums: dict[str, str] = {}
+
+    def values(metric: Metric, periods: Sequence[str], eligible: str) -> list[str]:
+        listed = []
+        for period in periods:
+            for term in metric.terms:
+                total = f"sum(CASE WHEN {PERIODS[period]} THEN {identifier(term.fact.name)} END)"
+                listed.append(term_of(term, sums.setdefault(total, f"sum_{len(sums)}")))
+            listed += [] if metric.denominator else ["1"]
+        return [f"CASE WHEN {eligible} THEN {sql} END" for sql in listed]
+
+    followed = f"early_days > 0 AND followed_us >= CAST(early_days + 1 AS BIGINT) * {DAY}"
+    requests = {
+        SINCE_ENTRY: {m.name: values(m, ("early", "late"), followed) for m in distinct(chosen)},
+        CALENDAR: {m.name: values(m, ("first", "second"), "middle_day IS NOT NULL") for m in distinct(chosen)},
+        TYPICAL: {m.name: values(m, ("typical",), "typical_from IS NOT NULL") for m in distinct(amounts)},
+    }
+    if not sums:
+        return cells
+    limits = {
+        "early_days": {name: own.early_days for name, own in found.items()},
+        "middle_day": {name: own.middle_day for name, own in found.items() if own.middle_day},
+        "typical_from": {name: own.typical_days[0] for name, own in found.items() if own.typical_days},
+        "typical_to": {name: own.typical_days[-1] for name, own in found.items() if own.typical_days},
+    }
+    spans = {name: f"CAST({batch.by_arm(own)} AS INTEGER)" for name, own in limits.items()}
+    listed = ", ".join(f"{total} AS {name}" for total, name in sums.items())
+    batch.engine.scratch_table("user_periods", query_sql("user_periods", sums=listed, **spans))
+    for part, own in requests.items():
+        for name, moments in batch.cells(own, "''", partial(_same, part), "user_periods").items():
+            cells[name] |= moments
+    return only(cells, chosen)
+
+
+def _same(part: Slice, _: object) -> Slice:
+    return part
 
 
 def stretch_cells(batch: Batch, summary: Summary) -> Cells:

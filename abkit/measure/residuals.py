@@ -62,7 +62,7 @@ def measure_residuals(batch: Batch, ranked: Metrics, cells: Cells, has_history: 
         for metric in (metric for metric in ranked[name] if metric.name in usable[name] and not metric.binary):
             (square, cube, top), estimate = powers[metric.name], ratio_estimate(cells[name][metric.name, ALL, variant])
             if estimate and estimate.variance:
-                found[name].tails.append(Tail(metric.name, variant, top / square, cube / square**1.5))
+                found[name].tails.append(Tail(metric.name, variant, round(top / square, 12), cube / square**1.5))
     return found
 
 

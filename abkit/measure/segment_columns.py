@@ -11,6 +11,11 @@ from abkit.quoting import identifier
 
 MAX_SEGMENTS = 20
 _NO_SEGMENT = r"(.*_)?(id|uuid|time|timestamp|tstamp|at|date|url|ip|email|name|phone|team)|(item|product|video)_.*"
+_TRAIT = (
+    r"(.*_)?(age|tenure|income|birth)(_.*)?|days_since_(sign_?up|regist.*|install)"
+    r"|(.*_)?(sign(ed)?_?up|regist(ered|ration)|joined|install(ed)?|first_seen|member_since)(_(date|at|on|time|ts))?"
+    r"|(user|account|customer)_created(_(date|at|on))?"
+)
 
 
 def segment_column(name: str) -> str:
@@ -24,6 +29,20 @@ def candidate_segments(log: Log, config: Config) -> list[str]:
         if len(chosen) > MAX_SEGMENTS:
             raise InputError(f"abkit.toml: users.segments names over {MAX_SEGMENTS} columns. Keep those that you need.")
         return chosen
+    return [*dict.fromkeys([*usual_segments(log), *(name for name in log.extras if is_trait(name))])][:MAX_SEGMENTS]
+
+
+def is_trait(name: str) -> bool:
+    """Whether a number or a date is named like something that describes a user, and that no variant can change."""
+    return bool(re.fullmatch(_TRAIT, name)) and not name.startswith(("item", "product", "video", "order", "event"))
+
+
+def kept_columns(log: Log, config: Config) -> list[str]:
+    """Those of `user_segments`. Breakdowns read the usual ones, whichever segments are named."""
+    return [*dict.fromkeys([*candidate_segments(log, config), *named_covariates(log, config), *usual_segments(log)])]
+
+
+def usual_segments(log: Log) -> list[str]:
     kinds = ("text",) if log.per_user else ("text", "boolean", "integer")
     found = [name for kind in kinds for name in log.extras if log.extras[name] == kind]
     return [name for name in found if not re.fullmatch(_NO_SEGMENT, name)][:MAX_SEGMENTS]

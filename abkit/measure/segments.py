@@ -1,30 +1,62 @@
 """Which columns are segments, and the metrics within them and within other experiments' variants."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from abkit.config.settings import Config
 from abkit.engine.files import query_sql
-from abkit.errors import InputError
+from abkit.errors import InputError, NeedsSetting
+from abkit.measure.bands import ACCOUNT_AGES, banded, quartiles
 from abkit.measure.batch import Batch, Cells, Metrics, distinct, no_cells, only
-from abkit.measure.segment_columns import candidate_segments, known_column, segment_column, varies_column
+from abkit.measure.segment_columns import candidate_segments, is_trait, known_column, segment_column, varies_column
 from abkit.model.summary import NO_VALUE, SegmentColumn, Slice
+from abkit.sources.times import dates_in
 
 MAX_VALUES = 200
 MAX_VALUES_UNASKED = 20
+# Numbers and dates with more values than this are put into bands.
+MAX_UNBANDED = 12
 # A column describes users if it changes for at most this share of them.
 MAX_VARYING = 0.01
 
 
-def _level(name: str) -> str:
-    return f"coalesce({segment_column(name)}, '{NO_VALUE}')"
+def _level(name: str, band: str | None) -> str:
+    return f"coalesce({band or segment_column(name)}, '{NO_VALUE}')"
 
 
-def read_levels(batch: Batch, name: str, limit: int) -> dict[str, SegmentColumn]:
+def _bands(batch: Batch, config: Config, name: str) -> tuple[str, Sequence[str]] | None:
+    """SQL for a number's quartile, or for how old a date was at entry. One from after entry may be an outcome."""
+    value, rows = segment_column(name), batch.engine.rows
+    if time := dates_in(rows, "user_facts", value, config.input.date_order, f"{batch.log.where}: {name}"):
+        if batch.log.timed:
+            return banded(f"CASE WHEN {time} <= entered_us THEN entered_us - {time} END", *ACCOUNT_AGES), ACCOUNT_AGES[
+                1
+            ]
+        [(latest,)] = rows(f"SELECT max({time}) FROM user_facts")
+        return banded(f"({latest} - {time})", *ACCOUNT_AGES), ACCOUNT_AGES[1]
+    if batch.log.extras[name] not in ("integer", "number"):
+        return None
+    edges, labels = quartiles(batch.engine, f"CAST({value} AS DOUBLE)", "user_facts")
+    return banded(f"CAST({value} AS DOUBLE)", edges, labels), labels
+
+
+def _with_bands(batch: Batch, config: Config, name: str, limit: int) -> dict[str, SegmentColumn]:
+    found, asked = read_levels(batch, name, limit), config.users.segments is not None
+    many = any(len(own.users.keys() - {NO_VALUE}) > MAX_UNBANDED for own in found.values())
+    with suppress(*(() if asked else (NeedsSetting,))):
+        if many and (asked or is_trait(name)) and not name.endswith("id") and (bands := _bands(batch, config, name)):
+            found = read_levels(batch, name, limit, bands[0])
+            return {e: replace(own, band=bands[0], order=(*bands[1], NO_VALUE)) for e, own in found.items()}
+    return found
+
+
+def read_levels(batch: Batch, name: str, limit: int, band: str | None = None) -> dict[str, SegmentColumn]:
     """A column in each experiment, with up to two levels more than the `limit`."""
     found: dict[str, SegmentColumn] = defaultdict(lambda: SegmentColumn({}))
-    spans = {"level": _level(name), "varies": varies_column(name), "known": known_column(name), "most": limit + 2}
+    spans = {"level": _level(name, band), "varies": varies_column(name), "known": known_column(name), "most": limit + 2}
     rows = sorted(batch.rows(query_sql("segment_levels", **spans)), key=lambda row: row[2][1])
     for experiment, variant, (phase, level, users, changed, known) in rows:
         own = found[experiment]
@@ -39,9 +71,9 @@ def find_segments(batch: Batch, config: Config) -> dict[str, dict[str, SegmentCo
     limit = MAX_VALUES if asked else MAX_VALUES_UNASKED
     found: dict[str, dict[str, SegmentColumn]] = defaultdict(dict)
     for name in candidate_segments(batch.log, config):
-        for experiment, own in read_levels(batch, name, limit).items():
+        for experiment, own in _with_bands(batch, config, name, limit).items():
             if len(own.users.keys() - {NO_VALUE}) <= limit:
-                is_text = batch.log.extras[name] == "text"
+                is_text = batch.log.extras[name] == "text" and not own.band
                 found[experiment][name] = replace(own, varying=bool(own.changed)) if asked else _judged(own, is_text)
             elif asked:
                 raise InputError(f"abkit.toml: the segment {name} has over {limit} values. Group them, or remove it.")
@@ -70,7 +102,7 @@ def segment_cells(batch: Batch, watched: Metrics, segments: dict[str, dict[str, 
     requests = {metric.name: batch.variables(watched, metric.name) for metric in distinct(watched)}
     for column in dict.fromkeys(name for own in segments.values() for name in own):
         if fit := {name: 1 for name, own in segments.items() if column in own and not own[column].unfit}:
-            level = f"CASE WHEN {batch.by_arm(fit)} = 1 THEN {_level(column)} END"
+            level = f"CASE WHEN {batch.by_arm(fit)} = 1 THEN {_level(column, segments[min(fit)][column].band)} END"
             for name, own in batch.cells(requests, level, partial(Slice, "segment", column)).items():
                 cells[name] |= own
     return only(cells, watched)

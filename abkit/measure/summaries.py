@@ -12,9 +12,11 @@ from abkit.logs.vocabulary import usual_control
 from abkit.measure import activity, days, items, periods, segments, totals
 from abkit.measure.batch import Batch, Cells, distinct, no_cells, only
 from abkit.measure.blocks import block_sums
+from abkit.measure.breakdowns import with_breakdowns
 from abkit.measure.build import Built
 from abkit.measure.builtin import linked_events
 from abkit.measure.covariates import find_covariates
+from abkit.measure.parts import parts_of
 from abkit.measure.quantiles import measure_quantiles, quantile_sql
 from abkit.measure.residuals import measure_residuals
 from abkit.measure.served import served_cells
@@ -86,16 +88,32 @@ def measure_everyone(batch: Batch, config: Config, built: Built, known: dict[str
     return {name: replace(own, metrics=tuple(ratios[name])) for name, own in _with_cells(found, cells).items()}
 
 
-def measure(batch: Batch, config: Config, built: Built, known: dict[str, Diagnostics], listed_items: int) -> Summaries:
+def measure(batch: Batch, config: Config, built: Built, known: dict[str, Diagnostics]) -> Summaries:
     batch, known = with_covariates(batch, config, known)
     found = measure_totals(batch, config, built, known)
     has_history = _has_history(batch, (own.diagnostics.events for own in found.values()))
+    found = _with_parts(batch, found, has_history)
+    found = with_breakdowns(batch, found, built.breakdowns)
     found = _diagnosed(batch, config, found, has_history)
     found = _sliced(batch, config, found, has_history)
     controls = _controls(batch, config, built)
     found = {name: _with_diagnostics(own, controls=controls) for name, own in found.items()}
-    found = _with_lists(batch, config, found, listed_items)
+    found = _with_lists(batch, config, found)
     return {name: replace(own, queries={m.name: _query(own, m) for m in own.metrics}) for name, own in found.items()}
+
+
+def _with_parts(batch: Batch, found: Summaries, has_history: bool) -> Summaries:
+    """Only the amounts are adjusted by CUPED: the other parts must add or multiply up."""
+    if batch.log.per_user:
+        return found
+    parts = {name: parts_of(own.metrics, "refund" in batch.log.filled) for name, own in found.items()}
+    wanted = {name: own.all for name, own in parts.items()}
+    requests = {metric.name: batch.variables(wanted, metric.name) for metric in distinct(wanted)}
+    requests |= totals.overall_requests(batch, {name: own.amounts for name, own in parts.items()}, has_history)
+    return {
+        name: replace(own, parts=parts[name], blocks=own.blocks | block_sums(batch, own.design, requests))
+        for name, own in _with_cells(found, only(batch.cells(requests), wanted)).items()
+    }
 
 
 def _controls(batch: Batch, config: Config, built: Built) -> dict[str, str]:
@@ -141,12 +159,12 @@ def _with_cells(found: Summaries, cells: Cells) -> Summaries:
 def _sliced(batch: Batch, config: Config, found: Summaries, has_history: bool) -> Summaries:
     watched = {name: [m for m in own.roles.watched(own.metrics) if m.is_ratio] for name, own in found.items()}
     primaries = {name: [m for m in watched[name] if m.name == own.roles.primary] for name, own in found.items()}
-    early = {name: min(7, own.days // 3) for name, own in found.items() if own.design.follows_users}
-    found = {name: _with_diagnostics(own, early_days=early.get(name, 0)) for name, own in found.items()}
+    deciding = {name: [m for m in own.roles.deciding(own.metrics) if m.is_ratio] for name, own in found.items()}
+    found = {name: periods.with_periods(own) for name, own in found.items()}
     columns = {name: own.diagnostics.segments for name, own in found.items()}
-    found = _with_cells(found, segments.segment_cells(batch, watched, columns))
+    found = _with_cells(found, segments.segment_cells(batch, deciding, columns))
     found = _with_cells(found, segments.overlap_cells(batch, primaries))
-    found = _with_cells(found, periods.period_cells(batch, primaries, early))
+    found = _with_cells(found, periods.period_cells(batch, found))
     for own in list(found.values()):
         found = _with_cells(found, periods.stretch_cells(batch, own))
     if not batch.log.timed:
@@ -154,7 +172,7 @@ def _sliced(batch: Batch, config: Config, found: Summaries, has_history: bool) -
     return _with_cells(found, days.day_cells(batch, watched, config.statistics.cuped, has_history))
 
 
-def _with_lists(batch: Batch, config: Config, found: Summaries, listed_items: int) -> Summaries:
+def _with_lists(batch: Batch, config: Config, found: Summaries) -> Summaries:
     """Add what was bought and what was served."""
     shown = batch.log.filled.get("impression")
     kinds = ["bought"] if any(metric.spread for own in found.values() for metric in own.metrics) else []
@@ -164,7 +182,7 @@ def _with_lists(batch: Batch, config: Config, found: Summaries, listed_items: in
         name: min(own.phases.get(phases[name], own).units.get(variant, 0) for variant in own.design.variants)
         for name, own in found.items()
     }
-    samples = items.sample_items(batch, kinds, sizes, phases, listed_items)
+    samples = items.sample_items(batch, kinds, sizes, phases, batch.log.items.count)
     served = no_cells()
     if shown and shown["position"] and "click" in linked_events(batch.log.filled):
         positions = {name: {at for _, at in own.diagnostics.points["shown_positions"]} for name, own in found.items()}

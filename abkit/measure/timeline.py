@@ -116,6 +116,9 @@ class Enroller:
         crossed = {(name, why): users for name, why, users in self.engine.rows(query_sql("excluded"))}
         for name, window in self.timeline.windows.items():
             if crossed.get((name, "user in two variants"), 0) < moves.MIN_MOVES:
+                # A ramp can move whole units, although few of their users are seen on both sides of it.
+                if window.phases[1:] and crossed.get((name, "unit in two variants")):
+                    self._enter({name: replace(window, reentry="exposed")})
                 continue
             moves.find_stays(self.engine, name, window, 0)
             if window.start_us and moves.is_restart(moves.move_at(self.engine, window.start_us)):

@@ -5,7 +5,18 @@ from typing import Literal
 
 from abkit.results.analysis import Good, Role, Unit
 
-Source = Literal["shown", "actions", "outcomes", "user_events", "user_days", "user_totals"]
+Source = Literal[
+    "shown", "actions", "outcomes", "user_events", "credited_impressions", "marked_events", "user_days", "user_totals"
+]
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A column of `marked_events`. At `depth` 0 it reads an event's row, and deeper the marks before it."""
+
+    name: str
+    sql: str
+    depth: int = 0
 
 
 @dataclass(frozen=True)
@@ -21,10 +32,11 @@ class Fact:
     sql: str | None = None
     whole: bool = True
     shown: str | None = None
+    marks: tuple[Mark, ...] = ()
 
     @property
     def daily(self) -> bool:
-        return self.over not in ("user_days", "user_totals")
+        return self.over not in ("marked_events", "user_days", "user_totals")
 
 
 @dataclass(frozen=True)
@@ -76,6 +88,11 @@ class Metric:
     # Where the metric looks at one day since entry: that day's start, and SQL for the users whose day was logged.
     day_from_us: int | None = None
     logged: str | None = field(default=None, compare=False)
+    # Whether all that the numerator counts is credited to an impression.
+    credited: bool = False
+    # The funnel of which this is one step's rate, and that step's condition.
+    step_of: str | None = None
+    step: str = ""
 
     @property
     def terms(self) -> list[Term]:
@@ -88,6 +105,12 @@ class Metric:
     @property
     def binary(self) -> bool:
         return bool(self.terms) and all(term.any for term in self.terms)
+
+    @property
+    def by_impression(self) -> bool:
+        """Whether the metric is a sum over impressions, which can then be broken down."""
+        sums = all(not term.any and not term.cap for term in self.terms) and not self.caps and not self.follow_us
+        return self.credited and sums and self.terms[0].fact.over != "actions"
 
     @property
     def by_day(self) -> bool:

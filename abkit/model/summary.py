@@ -31,17 +31,54 @@ class Slice(NamedTuple):
 
     A `segment` has a column's `name` and `level`; an `overlap` has another experiment's name and variant. A `day` has
     its own rows, or for a metric with no daily meaning the users who entered on it; `through` has all up to that day.
-    `periods` holds the early numerator and denominator, then the late ones. A `stretch` has a holdout's rows in the
-    weeks from a day on, and `triggered` the users who did (level 1) or did not. With no `phase`, phases are pooled.
+    `periods` holds the early numerator and denominator, then the late ones, by days since entry or by the `CALENDAR`.
+    `typical` has the days that stand for a year's traffic, and `breakdown` the impressions with a level. A `stretch`
+    has a holdout's rows in the weeks from a day on, and `triggered` the users who did (level 1) or did not. With no
+    `phase`, phases are pooled.
     """
 
-    by: Literal["all", "segment", "overlap", "day", "through", "periods", "stretch", "triggered"] = "all"
+    by: Literal[
+        "all", "segment", "overlap", "day", "through", "periods", "stretch", "triggered", "typical", "breakdown"
+    ] = "all"
     name: str = ""
     level: str | int = ""
     phase: int | None = None
 
 
-ALL = Slice()
+ALL, SINCE_ENTRY, CALENDAR, TYPICAL = Slice(), Slice("periods"), Slice("periods", "calendar"), Slice("typical")
+
+
+@dataclass(frozen=True)
+class ImpressionColumn:
+    """A column by which metrics are broken down. It describes the item if `of_item`, and else where that was shown.
+
+    `blocks` has each metric's sums by block of units, phase and variant: the units, each level's numerator, and each
+    level's denominator. `hits` counts, for each metric and level, the units whose numerator is not zero.
+    """
+
+    name: str
+    levels: tuple[str, ...]
+    of_item: bool = False
+    named: bool = False
+    blocks: dict[str, Vector] = field(default_factory=dict)
+    hits: dict[str, Vector] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Parts:
+    """Ratios that explain the metrics, and are none themselves.
+
+    The `factors` multiply to revenue per user, and the `sources` are attributed, organic and all revenue. `amounts`
+    add up over time, and so have a yearly total.
+    """
+
+    factors: tuple[Metric, ...] = ()
+    sources: tuple[Metric, ...] = ()
+    amounts: tuple[Metric, ...] = ()
+
+    @property
+    def all(self) -> tuple[Metric, ...]:
+        return self.factors + self.sources + self.amounts
 
 
 @dataclass(frozen=True)
@@ -83,6 +120,9 @@ class SegmentColumn:
     # The users who have had several values, and those whose value was known by the time of entry.
     changed: int = 0
     known: int = 0
+    # SQL for the band of a number or a date, and the bands in their order.
+    band: str | None = None
+    order: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -178,6 +218,9 @@ class Diagnostics:
     # For each variant, the sums of products of two metrics' relative residuals.
     residual_products: dict[str, dict[tuple[str, str], float]] = field(default_factory=dict)
     early_days: int = 0
+    # The first day of the experiment's second half, and the days that stand for a year's traffic.
+    middle_day: int | None = None
+    typical_days: tuple[int, ...] = ()
     bots: Bots | None = None
     # The log's rows whose user is in no experiment.
     unassigned_rows: int = 0
@@ -217,6 +260,8 @@ class Summary:
     blocks: dict[str, Vector] = field(default_factory=dict)
     covariates: tuple[Covariate, ...] = ()
     everyone: "Summary | None" = None
+    parts: Parts = Parts()
+    breakdowns: tuple[ImpressionColumn, ...] = ()
 
     @cached_property
     def users(self) -> dict[str, int]:

@@ -3,6 +3,7 @@
 from abkit.config.settings import Offline
 from abkit.engine.duck import DuckEngine
 from abkit.engine.sums import steady_sum
+from abkit.names import key
 from abkit.offline.inputs import Inputs
 from abkit.offline.scores import Score, Scoreboard
 from abkit.quoting import identifier, literal
@@ -11,7 +12,8 @@ from abkit.sources import numbers
 NAME = "intra_list_diversity"
 MAX_PAIRS = 2_000_000_000
 # Columns that tell items apart without saying what they are like.
-NO_FEATURE = ("x_title", "x_name", "x_description", "x_url", "x_itemname", "x_productname")
+
+NO_FEATURE = ("title", "name", "description", "url", "itemname", "productname")
 
 DISTANCES = {
     "cosine": "1 - dot / nullif(sqrt(a.square * b.square), 0)",
@@ -41,7 +43,7 @@ def _features(engine: DuckEngine, columns: list[str], decimal: str | None, where
 
 def score_diversity(board: Scoreboard, inputs: Inputs, rules: Offline, decimal: str | None) -> None:
     engine, ks = board.engine, sorted(set(rules.k))
-    columns = sorted(c for c in inputs.columns.get("items", ()) if c.startswith("x_") and c not in NO_FEATURE)
+    columns = sorted(c for c in inputs.columns.get("items", ()) if c.startswith("x_") and key(c[2:]) not in NO_FEATURE)
     by_users = rules.similarity == "cooccurrence"
     [(pairs,)] = engine.rows(f"SELECT sum(least(length, {max(ks)}) ** 2) / 2 FROM recommendations_lengths")
     if "train" not in inputs.columns if by_users else not columns:

@@ -16,11 +16,12 @@ class Finding:
 
 @dataclass(frozen=True)
 class Table:
-    """The first row is the header. The terminal shows only the first `brief` columns."""
+    """The first row is the header. The terminal shows only `brief` columns, and HTML hides a `folded` table."""
 
     rows: list[list[str]]
     title: str = ""
     brief: int | None = None
+    folded: bool = False
 
 
 @dataclass(frozen=True)

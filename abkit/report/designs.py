@@ -74,7 +74,7 @@ def trigger(analysis: Analysis, experiment: Experiment) -> Content:
         if row.name == entry.name
     ]
     title = f"The effect on all {sum(variant.users for variant in experiment.trigger.assigned):,} assigned users"
-    note = "This is the triggered effect, diluted by those who never triggered. Use it to say what a launch is worth."
+    note = "These include the users who never triggered, and so show what a launch does as a whole."
     header = ["metric", "variant", experiment.control, "value", "lift", "interval"]
     return Content(tables=[Table([header, *rows], title)], notes=[note])
 

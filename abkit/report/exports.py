@@ -6,6 +6,7 @@ from pathlib import Path
 from abkit.errors import InputError
 from abkit.report.markdown import analysis_markdown
 from abkit.report.pages import analysis_page
+from abkit.report.tables import TABLES
 from abkit.report.tidy import to_csv, to_xlsx
 from abkit.results.analysis import Analysis
 
@@ -30,4 +31,7 @@ def check_outputs(reports: Sequence[Path], *others: Path | None) -> None:
 
 
 def render(analysis: Analysis, path: Path) -> str | bytes:
+    table = Path(path.stem).suffix[1:].lower()
+    if path.suffix.lower() == ".csv" and table in TABLES:
+        return to_csv(analysis, table)
     return FORMATS[path.suffix.lower()](analysis)

@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from abkit.report import designs
+from abkit.errors import listing
+from abkit.report import causes, designs
 from abkit.report import wording as say
 from abkit.report.content import Content, Finding, Table
 from abkit.report.scorecard import best_first, ordered, scorecard
@@ -23,6 +24,7 @@ class Section:
     brief: bool = False
     headline: bool = False
     template: str | None = None
+    only_brief: bool = False
 
 
 def _verdicts(_: Analysis, experiment: Experiment) -> Content:
@@ -137,11 +139,26 @@ def _segments(analysis: Analysis, experiment: Experiment) -> Content:
         header = [segment.name, experiment.control, segment.variant, "lift", "interval", "reading"]
         tables.append(
             Table(
-                [header, *rows], f"{say.segment_title(segment, metric)}. {say.segment_finding(segment, analysis.alpha)}"
+                [header, *rows],
+                f"{say.segment_title(segment, metric)}. {say.lifts_differ(segment.adjusted_p_value, analysis.alpha)}",
             )
         )
     note = "For exploring: plain fixed-horizon intervals, with all levels as one Benjamini-Hochberg family."
     return Content(tables=tables, notes=[note] if tables else [])
+
+
+def _segment_lines(analysis: Analysis, experiment: Experiment) -> Content:
+    """The primary metric's segments, and a guardrail's where its lifts differ."""
+    return Content(
+        notes=[
+            f"{say.segment_title(own, experiment.definition(own.metric))}:"
+            f" {listing((f'{level.level} {say.lift(level.lift)}' for level in own.levels), 8)}."
+            f" {say.lifts_differ(own.adjusted_p_value, analysis.alpha)}"
+            for own in experiment.segments
+            if own.metric == experiment.primary
+            or (own.adjusted_p_value is not None and own.adjusted_p_value <= analysis.alpha)
+        ]
+    )
 
 
 def _checks(_: Analysis, experiment: Experiment) -> Content:
@@ -157,6 +174,8 @@ def _notes(_: Analysis, experiment: Experiment) -> Content:
 SECTIONS = (
     Section("Verdict", _verdicts, brief=True, headline=True, template="verdict"),
     Section("Warnings", _warnings, brief=True, headline=True, template="warnings"),
+    Section("Why", causes.why, brief=True, headline=True),
+    Section("Worth", causes.worth, brief=True),
     Section("Scorecard", _scorecard, brief=True, template="scorecard"),
     Section("Offline and online", _alignment, brief=True, headline=True, template="scorecard"),
     Section("Offline", _offline, template="scorecard"),
@@ -166,12 +185,16 @@ SECTIONS = (
     Section("Everyone who was assigned", designs.trigger, brief=True),
     Section("Two changes together", designs.factorials),
     Section("Holdout", designs.holdout, brief=True),
+    Section("Breakdowns", causes.breakdowns),
+    Section("Revenue", causes.revenue),
+    Section("Funnels", causes.funnels),
     Section("Days", _days, template="pictures"),
     Section("Segments", _segments, template="segments"),
+    Section("Segments in brief", _segment_lines, brief=True, only_brief=True),
     Section("Health checks", _checks, template="checks"),
     Section("Notes", _notes),
 )
 
 
 def sections(analysis: Analysis, experiment: Experiment) -> list[tuple[Section, Content]]:
-    return [(section, section.content(analysis, experiment)) for section in SECTIONS]
+    return [(section, section.content(analysis, experiment)) for section in SECTIONS if not section.only_brief]

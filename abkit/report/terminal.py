@@ -19,7 +19,7 @@ def analysis_text(analysis: Analysis) -> str:
     lines = []
     for experiment in analysis.experiments:
         lines.append(
-            f"{experiment.name}: " + ", ".join(f"{v.name} {say.size(v, experiment.unit)}" for v in experiment.variants)
+            f"{experiment.name}: " + ", ".join(f"{v.name} {say.size(v, experiment)}" for v in experiment.variants)
         )
         for content in (section.content(analysis, experiment) for section in SECTIONS if section.brief):
             for finding in content.findings:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from abkit.report.sections import sections
+from abkit.report.tables import TABLES, table_rows
 from abkit.results.analysis import Analysis, Effect, Experiment, MetricRow, OfflineRow
 
 _EFFECT = (
@@ -63,9 +64,9 @@ def as_text_cell(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
-def to_csv(analysis: Analysis) -> str:
-    out = io.StringIO()
-    csv.writer(out).writerows([COLUMNS, *([as_text_cell(cell) for cell in row] for row in tidy_rows(analysis, True))])
+def to_csv(analysis: Analysis, table: str | None = None) -> str:
+    out, rows = io.StringIO(), table_rows(analysis, table) if table else [COLUMNS, *tidy_rows(analysis, True)]
+    csv.writer(out).writerows([as_text_cell(cell) for cell in row] for row in rows)
     return "\ufeff" + out.getvalue()
 
 
@@ -95,6 +96,7 @@ def to_xlsx(analysis: Analysis) -> bytes:
     ]
     sheets["checks"] += [(e.name, c.name, c.status, c.message) for e in experiments for c in e.checks]
     sheets["report"] = [row for experiment in experiments for row in _report_rows(analysis, experiment)]
+    sheets |= {name: table_rows(analysis, name) for name in TABLES}
     out = io.BytesIO()
     with xlsxwriter.Workbook(out, {"in_memory": True, "nan_inf_to_errors": True}) as book:
         for name, rows in sheets.items():

@@ -97,11 +97,10 @@ def segment_title(segment: Segment, metric: Definition) -> str:
     return f"{metric.label} of {segment.variant} by {segment.name}{' at entry' if segment.at_entry else ''}"
 
 
-def segment_finding(segment: Segment, alpha: float) -> str:
-    if segment.adjusted_p_value is None:
-        return "Too few users to test whether the lifts differ."
-    finding = "differ" if segment.adjusted_p_value <= alpha else "do not clearly differ"
-    return f"The lifts {finding} (adjusted p {p_value(segment.adjusted_p_value)})."
+def lifts_differ(p: float | None, alpha: float, name: str = "adjusted p") -> str:
+    if p is None:
+        return "Too little data to test whether the lifts differ."
+    return f"The lifts {'differ' if p <= alpha else 'do not clearly differ'} ({name} {p_value(p)})."
 
 
 def marks(metric: Definition) -> list[str]:
@@ -110,10 +109,11 @@ def marks(metric: Definition) -> list[str]:
     return direction + (["winsorised"] if metric.winsorised else [])
 
 
-def size(variant: Variant, unit: str) -> str:
-    if unit == "slot":
+def size(variant: Variant, experiment: Experiment) -> str:
+    if experiment.unit == "slot":
         return f"{variant.users:,} visits in {variant.units:,} slots"
-    return f"{variant.users:,} users" + (f" in {variant.units:,} units" if variant.units else "")
+    users = f"{variant.users:,} users" + (f" in {variant.units:,} units" if variant.units else "")
+    return users + (" (summed over phases)" if experiment.counted_by_phase else "")
 
 
 def verdict_tone(decision: Decision) -> str:

@@ -148,6 +148,18 @@ class Risk(Data, frozen=True):
     reason: str | None
 
 
+class Outlook(Data, frozen=True):
+    """When a clear result is more likely than not, or the planned end if that is sooner. Null if that is too far off.
+
+    `chance` is that of a clear result by then, or within half a year. `users_needed` is given where there is no date.
+    """
+
+    days_left: int | None
+    date: str | None
+    chance: float | None = None
+    users_needed: int | None = None
+
+
 class Decision(Data, frozen=True):
     variant: str
     verdict: Verdict
@@ -155,6 +167,7 @@ class Decision(Data, frozen=True):
     label: str = ""
     next_step: str = ""
     risks: list[Risk] = []
+    outlook: Outlook | None = None
 
     def __post_init__(self) -> None:
         if not self.label:
@@ -339,6 +352,96 @@ class Holdout(Data, frozen=True, kw_only=True):
     launches_interval: Interval | None = None
 
 
+class Level(Effect, frozen=True, kw_only=True):
+    """The shares are of the metric's denominator. Intervals and adjusted p-values allow for the number of levels."""
+
+    level: str
+    control_value: float | None
+    value: float | None
+    contribution: float
+    control_share: float | None = None
+    share: float | None = None
+    reason: str | None = None
+
+
+class Breakdown(Data, frozen=True, kw_only=True):
+    """The levels' contributions add up to `within`, and that and `mix` to the metric's plain difference."""
+
+    name: str
+    metric: str
+    variant: str
+    mix: float
+    within: float
+    levels: list[Level]
+    of_item: bool = False
+    mix_interval: Interval | None = None
+    mix_p_value: float | None = None
+    within_interval: Interval | None = None
+    within_p_value: float | None = None
+    heterogeneity_p_value: float | None = None
+
+
+class Factor(Effect, frozen=True, kw_only=True):
+    name: str
+    label: str
+    unit: Unit
+    control_value: float | None
+    value: float | None
+    share: float | None = None
+
+
+class Revenue(Data, frozen=True, kw_only=True):
+    """The `factors` multiply to plain revenue per user, and each has a `share` of its `lift`.
+
+    The `sources` are attributed, organic and total revenue per user. `new_share` is the change in the total, as a
+    share of that in attributed revenue.
+    """
+
+    variant: str
+    lift: float | None
+    p_value: float | None
+    factors: list[Factor]
+    sources: list[Factor] = []
+    new_share: float | None = None
+    new_share_interval: Interval | None = None
+
+
+class Funnel(Data, frozen=True):
+    """`steps` names the metrics that hold each step's rate, and `moved` those of them that clearly changed."""
+
+    name: str
+    variant: str
+    steps: list[str]
+    moved: list[str]
+
+
+class Impact(Data, frozen=True, kw_only=True):
+    """A year's gain in `quantity` (revenue, orders or clicks) at full rollout: `lift` times `baseline`."""
+
+    metric: str
+    variant: str
+    quantity: str
+    per_year: float
+    interval: Interval | None
+    lift: float
+    baseline: float
+    assumptions: str
+
+
+FindingKind = Literal["harmed_segment", "reversal", "mix", "level", "funnel", "segment", "fading", "revenue"]
+
+
+class Explanation(Data, frozen=True):
+    """A sentence that a corrected test supports. A `caution` is in the verdict too."""
+
+    kind: FindingKind
+    variant: str
+    subject: str
+    text: str
+    adjusted_p_value: float
+    caution: bool = False
+
+
 class Experiment(Data, frozen=True, kw_only=True):
     name: str
     control: str
@@ -364,12 +467,18 @@ class Experiment(Data, frozen=True, kw_only=True):
     notices: list[str] = []
     rows_by_day: dict[str, int] = {}
     unit: str = "user"
+    counted_by_phase: bool = False
     best: Best | None = None
     comparisons: list[PairComparison] = []
     phases: list[Phase] = []
     trigger: Trigger | None = None
     factorials: list[Factorial] = []
     holdout: Holdout | None = None
+    findings: list[Explanation] = []
+    breakdowns: list[Breakdown] = []
+    revenue: list[Revenue] = []
+    funnels: list[Funnel] = []
+    impact: list[Impact] = []
 
     def definition(self, metric: str) -> Definition:
         return next(entry for entry in self.definitions if entry.name == metric)

@@ -104,6 +104,8 @@ def _incomplete(experiment: Experiment, before: Experiment, days: list[str]) -> 
         decisions=[Decision(d.variant, "invalid", reason, next_step=step) for d in experiment.decisions],
         alignment=[],
         best=None,
+        findings=[],
+        impact=[],
         rows_by_day=dict(
             sorted((Counter(experiment.rows_by_day) | Counter(before.rows_by_day or _at_least(before))).items())
         ),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from abkit.engine.duck import DuckEngine
 from abkit.errors import InputError, listing
-from abkit.names import key
+from abkit.names import key, plain_name
 from abkit.quoting import identifier, literal
 from abkit.sources import numbers, values
 from abkit.sources.delimited import take_rejects
@@ -118,7 +118,7 @@ def _append(engine: DuckEngine, name: str, table: Table, schema: Schema, options
                     return {}
                 raise missing_column(flat, need, f"Add one, or rename the column that holds it to {need.split()[0]}.")
         if schema.features:
-            roles |= {f"x_{key(column)}": column for column in flat.columns if column not in roles.values()}
+            roles |= {f"x_{plain_name(column)}": column for column in flat.columns if column not in roles.values()}
         cells = {role: flat.columns[column] for role, column in roles.items()}
         stored, kinds = [], {}
         for role, cell in cells.items():

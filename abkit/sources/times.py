@@ -130,3 +130,13 @@ def odd_time(rows: Rows, relation: str, column: str, order: str | None, zone: st
         f"CASE WHEN {real} >= 0 AND {real} < 1e7 THEN {small} WHEN {real} IS NOT NULL THEN {_from_number(column)}"
         f" ELSE {_instant(f'(CAST(CAST({date} AS DATE) AS VARCHAR) || {clock})')} END"
     )
+
+
+def dates_in(rows: Rows, relation: str, value: str, order: str | None, where: str) -> str | None:
+    """SQL for the times in a column of text, if nine in ten of its values are times."""
+    time = plain_time(Column(value), "UTC")
+    odd = f"CASE WHEN {time} IS NULL AND TRY_CAST({value} AS DOUBLE) IS NULL THEN {value} END"
+    if rows(f"SELECT 1 FROM {relation} WHERE {odd} IS NOT NULL LIMIT 1"):
+        time = f"coalesce({time}, {odd_time(rows, relation, f'({odd})', order, 'UTC', where)})"
+    [(times, values)] = rows(f"SELECT count({time}), count({value}) FROM {relation}")
+    return time if times and times >= 0.9 * values else None

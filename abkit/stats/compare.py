@@ -112,3 +112,17 @@ def paired(control: Estimate, treatment: Estimate, variance: float, alpha: float
         two_sided_p(difference / math.sqrt(variance), control.df),
         "Paired t-test",
     )
+
+
+def cautious_p(control: Estimate, treatment: Estimate, units: tuple[int, int]) -> float | None:
+    """The larger of the p-values with each variant's own variance, and with a pooled one.
+
+    A small variant that happens to lack the rare large values has a low mean and a low variance, which misleads Welch.
+    """
+    variance = control.variance + treatment.variance
+    if not variance:
+        return None
+    pooled = (control.variance * units[0] ** 2 + treatment.variance * units[1] ** 2) / (units[0] * units[1])
+    return two_sided_p(
+        (treatment.value - control.value) / math.sqrt(max(variance, pooled)), min(control.df, treatment.df)
+    )

@@ -62,9 +62,11 @@ def test_clusters_are_the_unit_of_analysis(simulated, users):
     peer = tt.Experiment(m=tt.RatioOfMeans("revenue", "one")).analyze(homes.reset_index(drop=True), control="control")[
         "m"
     ]
-    assert metrics(analyze(frame, config={"columns": {"unit": "household"}}))["revenue_per_user"][
-        "p_value"
-    ] == pytest.approx(peer.pvalue)
+    row = metrics(analyze(frame, config={"columns": {"unit": "household"}}))["revenue_per_user"]
+    # The peer has no correction for unequal clusters.
+    assert row["difference"] == pytest.approx(peer.effect_size) and row["p_value"] == pytest.approx(
+        peer.pvalue, rel=0.01
+    )
 
 
 def test_custom_metrics_match_pandas(simulated):

@@ -41,7 +41,7 @@ def without(frame, condition):
         ("sample_ratio", "warn", "treated and n % 9 != 0", "90/10"),
         ("sample_ratio_by_day", "fail", "treated and entry == 4 and n % 4 != 0", "2026-01-09"),
         ("sample_ratio_by_segment", "fail", "treated and platform == 'ios' and n % 2 == 0", "platform = ios"),
-        ("changing_split", "fail", "treated and entry < 7 and n % 3 != 0", "Simpson"),
+        ("changing_split", "fail", "treated and entry < 7 and n % 5 > 2", "Simpson"),
         ("pre_period_balance", "fail", "treated and since < 0 and luck < 0.4", "before entry"),
         ("missing_days", "warn", "today == 16", "2026-01-21"),
         ("missing_days", "fail", "treated and today == 16", "2026-01-21"),

@@ -8,7 +8,7 @@ from abkit.analysis.guardrails import direction
 from abkit.analysis.pairs import cells_of
 from abkit.analysis.segments import compare_levels
 from abkit.errors import listing
-from abkit.model.summary import Slice, Summary
+from abkit.model.summary import SINCE_ENTRY, Summary
 from abkit.results.analysis import Check, MetricRow
 from abkit.stats.heterogeneity import lift_change
 
@@ -20,7 +20,7 @@ def novelty(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
     design, metric = summary.design, summary.metric(summary.roles.primary)
     if not metric or design.holdout:
         return None
-    pairs = {v: cells_of(summary, metric.name, Slice("periods"), (design.control, v)) for v in design.treatments}
+    pairs = {v: cells_of(summary, metric.name, SINCE_ENTRY, (design.control, v)) for v in design.treatments}
     changes = [
         (change[2], change[0], change[1], variant)
         for variant, (control, moments) in pairs.items()

@@ -1,0 +1,105 @@
+"""A metric in each level of a column of impressions, and its difference split into rates and mix."""
+
+from typing import Any
+
+import numpy as np
+
+from abkit.analysis.estimates import plain_fields
+from abkit.analysis.pairs import Pair, block_residuals, pairs_of
+from abkit.model.metric import Metric
+from abkit.model.moments import Estimate, Vector
+from abkit.model.summary import ImpressionColumn, Slice, Summary
+from abkit.results.analysis import Breakdown, Level
+from abkit.stats.compare import interval, two_sided_p
+from abkit.stats.dependence import independent_blocks
+from abkit.stats.levels import influence, lifts_differ, rate_and_mix
+
+# A level is tested if each variant would expect this many units with a response in it.
+MIN_HITS = 10
+FEW = "Too few responses to test."
+
+
+def breakdowns(summary: Summary) -> list[Breakdown]:
+    return [
+        found
+        for column in summary.breakdowns
+        if column.named or _suits(summary, column)
+        for metric in summary.ranked
+        if metric.name in column.blocks
+        for variant in summary.design.treatments
+        if (found := _breakdown(summary, column, metric, variant))
+    ]
+
+
+def _suits(summary: Summary, column: ImpressionColumn) -> bool:
+    """A column that nobody named must not be the variant's name in other words, nor the outcome's."""
+    if "ctr" not in column.blocks:
+        return len(summary.slices(next(iter(column.blocks), ""), "breakdown")) > 1
+    clicked, shown = np.split(column.blocks["ctr"].sum(axis=(0, 1))[:, 1:], 2, axis=-1)
+    shared = (shown[0] > 0) & (shown[1:] > 0).any(axis=0)
+    return bool(shared.sum() > 1 and not ((clicked == shown) & (shown > 30)).any())
+
+
+def _breakdown(summary: Summary, column: ImpressionColumn, metric: Metric, variant: str) -> Breakdown | None:
+    alpha, count = summary.design.alpha, len(column.levels)
+    means, residuals = block_residuals(
+        summary, metric.name, column.blocks[metric.name], (summary.design.control, variant)
+    )
+    x, y = means[:, :count], means[:, count:]
+    if not y.any(axis=1).all():
+        return None
+    present = [n for n in range(count) if (metric.name, Slice("breakdown", column.name, n), variant) in summary.cells]
+    pairs = {n: pairs_of(summary, metric, Slice("breakdown", column.name, n))[variant] for n in present}
+    seen = np.split(column.blocks[metric.name].sum(axis=(0, 1))[:, 1:], 2, axis=-1)[1]
+    expected = column.hits[metric.name] * (seen / np.maximum(seen.sum(axis=0), 1e-300))
+    enough = expected[[0, summary.design.variants.index(variant)]].min(axis=0) >= MIN_HITS
+    if summary.design.clustered:
+        enough = column.hits[metric.name] >= min(sum(summary.units.values()) / 2, 2 * MIN_HITS)
+    shares = y / y.sum(axis=1, keepdims=True)
+    if metric.denominator:
+        contributions, mix = rate_and_mix(means)
+        errors = influence(lambda own: rate_and_mix(own)[1], means, residuals)
+        within = influence(lambda own: rate_and_mix(own)[0].sum(axis=-1), means, residuals)
+        tests = _tested("mix", float(mix), errors, alpha) | _tested("within", contributions.sum(), within, alpha)
+    else:
+        contributions, mix, tests = x[1] / y[1] - x[0] / y[0], np.zeros(()), {}
+    family = max(int(enough[present].sum()), 1)
+    return Breakdown(
+        name=column.name,
+        metric=metric.name,
+        variant=variant,
+        mix=float(mix) if abs(mix) > 1e-15 else 0.0,
+        within=float(contributions.sum()),
+        of_item=column.of_item,
+        heterogeneity_p_value=lifts_differ(means, residuals, enough & (x > 0).all(axis=0) & (y > 0).all(axis=0)),
+        levels=[
+            Level(
+                level=column.levels[n],
+                contribution=float(contributions[n]),
+                control_share=float(shares[0, n]) if metric.denominator else None,
+                share=float(shares[1, n]) if metric.denominator else None,
+                **_level(pairs[n], alpha, family, enough[n]),
+            )
+            for n in present
+        ],
+        **tests,
+    )
+
+
+def _tested(name: str, value: float, errors: Vector, alpha: float) -> dict[str, Any]:
+    """Nothing where the value cannot vary, as the mix of positions in lists of one length."""
+    if len(errors) < 6 or (spread := independent_blocks(errors))[0] < 1e-24:
+        return {}
+    estimate = Estimate(float(value), *spread)
+    p_value = two_sided_p(estimate.value / estimate.variance**0.5, estimate.df)
+    return {f"{name}_interval": interval(estimate, alpha), f"{name}_p_value": p_value}
+
+
+def _level(pair: Pair, alpha: float, family: int, enough: bool) -> dict[str, Any]:
+    """The levels share alpha equally, so that each interval agrees with its adjusted p-value."""
+    fields = plain_fields(*pair, alpha / family)
+    if fields["control_value"] is None or fields["value"] is None:
+        return fields | {"reason": "One variant has no such impression."}
+    if not enough or fields["p_value"] is None:
+        return {key: fields[key] for key in ("control_value", "value", "difference", "lift")} | {"reason": FEW}
+    return fields | {"adjusted_p_value": min(1.0, fields["p_value"] * family)}

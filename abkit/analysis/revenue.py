@@ -1,0 +1,66 @@
+"""What a change in revenue is made of, and how much of it is new."""
+
+import math
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from abkit.analysis.estimates import plain_fields
+from abkit.analysis.pairs import Pair, pairs_of
+from abkit.model.metric import Metric
+from abkit.model.moments import Estimate
+from abkit.model.summary import Summary
+from abkit.results.analysis import Factor, Interval, Revenue
+from abkit.stats.compare import paired
+
+
+def revenue_of(summary: Summary) -> list[Revenue]:
+    parts, alpha, found = summary.parts, summary.design.alpha, []
+    pairs = {metric.name: pairs_of(summary, metric) for metric in parts.all}
+    for variant in summary.design.treatments if parts.factors else ():
+        factors, sources = (
+            [_factor(metric, pairs[metric.name][variant], alpha) for metric in own]
+            for own in (parts.factors, parts.sources)
+        )
+        total = plain_fields(*pairs[parts.amounts[0].name][variant], alpha)
+        new = _new_share([pairs[metric.name][variant] for metric in parts.sources], alpha)
+        found.append(
+            Revenue(
+                variant=variant,
+                lift=total.get("lift"),
+                p_value=total.get("p_value"),
+                factors=_with_shares(factors),
+                sources=sources,
+                new_share=new[0],
+                new_share_interval=new[1],
+            )
+        )
+    return found
+
+
+def _factor(metric: Metric, pair: Pair, alpha: float) -> Factor:
+    return Factor(name=metric.name.strip("()"), label=metric.label, unit=metric.unit, **plain_fields(*pair, alpha))
+
+
+def _with_shares(factors: list[Factor]) -> list[Factor]:
+    """Logarithms of the factors' ratios add up to that of their product (Ang, 2005)."""
+    logs = [math.log1p(own.lift) for own in factors if own.lift is not None and own.lift > -1]
+    if len(logs) < len(factors) or abs(sum(logs)) < 1e-12:
+        return factors
+    return [replace(own, share=log / sum(logs)) for own, log in zip(factors, logs, strict=True)]
+
+
+def _new_share(sources: Sequence[Pair], alpha: float) -> tuple[float | None, Interval | None]:
+    """Only for a clear gain in attributed revenue. Fieller's interval, as for a lift."""
+    changes = [
+        Estimate(b.value - a.value, a.variance + b.variance, min(a.df, b.df))
+        for control, arm in sources
+        if (a := control.estimate) and (b := arm.estimate)
+    ]
+    if len(changes) < 3 or changes[0].value <= 0:
+        return None, None
+    attributed, organic, total = changes
+    found = paired(attributed, total, organic.variance, alpha)
+    if not found.lift_interval:
+        return None, None
+    return total.value / attributed.value, (found.lift_interval[0] + 1, found.lift_interval[1] + 1)

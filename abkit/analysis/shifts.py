@@ -1,0 +1,41 @@
+"""Whether a lift is the same early and late: in users' days since entry, and in the halves of the experiment."""
+
+from dataclasses import dataclass
+
+from abkit.analysis.estimates import arm_of
+from abkit.analysis.pairs import Pair, cells_of
+from abkit.clock import day_name
+from abkit.model.moments import Moments
+from abkit.model.summary import CALENDAR, SINCE_ENTRY, Summary
+from abkit.stats.heterogeneity import lift_change
+
+
+@dataclass(frozen=True)
+class Shift:
+    """`periods` says in words which two times are compared, and `later` has the variants in the second."""
+
+    first: float
+    last: float
+    p_value: float
+    periods: tuple[str, str]
+    later: Pair
+    since_entry: bool
+
+
+def shifts(summary: Summary, metric: str, variant: str) -> list[Shift]:
+    found, known = [], summary.diagnostics
+    middle = day_name(known.middle_day or 0)
+    words = {
+        SINCE_ENTRY: (f"in a user's first {known.early_days} days", "later"),
+        CALENDAR: (f"before {middle}", "from then on"),
+    }
+    for part, periods in words.items():
+        control, arm = cells_of(summary, metric, part, (summary.design.control, variant))
+        if control and arm and (change := lift_change(control, arm)):
+            later = arm_of(_later(control)), arm_of(_later(arm))
+            found.append(Shift(*change, periods, later, part == SINCE_ENTRY))
+    return found
+
+
+def _later(own: Moments) -> Moments:
+    return Moments(own.n, own.contributors, own.sums[2:], own.covariance[2:, 2:])

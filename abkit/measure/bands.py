@@ -1,0 +1,37 @@
+"""Numbers and dates put into a few bands."""
+
+import itertools
+from collections.abc import Sequence
+
+from abkit.clock import DAY
+from abkit.engine.base import Engine
+from abkit.quoting import literal
+
+# A band holds the values below its edge that no earlier band does. The last has none.
+Bands = tuple[Sequence[float], Sequence[str]]
+ACCOUNT_AGES: Bands = (
+    (7 * DAY, 30 * DAY, 365 * DAY),
+    ("new: under 7 days", "7 to 30 days", "30 days to a year", "over a year"),
+)
+
+
+def quartiles(engine: Engine, value: str, relation: str) -> Bands:
+    """Edges are rounded to three digits. A value that most rows share ends up in a band of its own."""
+    cuts = ", ".join(f"quantile_cont({value}, {share})" for share in (0.25, 0.5, 0.75))
+    [(least, *found)] = engine.rows(f"SELECT min({value}), {cuts} FROM {relation}")
+    if least is None:
+        return (), ("all",)
+    if found[0] == least:
+        found += engine.rows(f"SELECT min({value}) FROM {relation} WHERE {value} > {literal(least)}")[0]
+    edges = sorted({edge for cut in found if cut is not None and (edge := float(f"{cut:.3g}")) > least})
+    if not edges:
+        return (), ("all",)
+    middle = [f"{low:,.10g} to under {high:,.10g}" for low, high in itertools.pairwise(edges)]
+    return edges, (f"under {edges[0]:,.10g}", *middle, f"{edges[-1]:,.10g} and over")
+
+
+def banded(value: str, edges: Sequence[float], results: Sequence[str | int], missing: str | int | None = None) -> str:
+    whens = "".join(
+        f" WHEN {value} < {literal(edge)} THEN {literal(own)}" for edge, own in zip(edges, results, strict=False)
+    )
+    return f"CASE WHEN {value} IS NULL THEN {literal(missing)}{whens} ELSE {literal(results[len(edges)])} END"

@@ -1,0 +1,42 @@
+"""Ordered funnels: how many users, sessions or impressions reach each step."""
+
+from collections.abc import Sequence
+
+from abkit.engine.expressions import without_ids
+from abkit.measure.terms import Terms, on_impression
+from abkit.model.metric import Fact, Mark, Term
+
+
+def reached(terms: Terms, steps: Sequence[str], column: str, window_us: int | None) -> list[Term]:
+    """A term for each step. Any event that meets the first step can begin the funnel, and no event serves two steps."""
+    conditions = [f"CAST({terms.checked(step, 'steps', 'BOOLEAN')} AS BOOLEAN)" for step in steps]
+    facts = (
+        _of_impressions(conditions, column)
+        if terms.per == "impression"
+        else _in_order(conditions, column, terms.per == "session", window_us)
+    )
+    return [Term(f"{terms.per}s that reach step {n}", fact, terms.per == "user") for n, fact in enumerate(facts, 1)]
+
+
+def _of_impressions(conditions: Sequence[str], column: str) -> list[Fact]:
+    met = [*map(on_impression, conditions)]
+    sums = [f"sum(CASE WHEN {' AND '.join(met[: n + 1])} THEN 1 END)" for n in range(len(met))]
+    return [Fact(f"{column}_{n}", "credited_impressions", sql, shown=without_ids(sql)) for n, sql in enumerate(sums)]
+
+
+def _in_order(conditions: Sequence[str], column: str, in_sessions: bool, window_us: int | None) -> list[Fact]:
+    """Each step's event carries the latest start from which it can be reached. Events at one time go in step order."""
+    marks = [Mark(f"{column}_is_{n}", f"CASE WHEN {sql} THEN 1 END") for n, sql in enumerate(conditions)]
+    earlier = (
+        f"OVER (PARTITION BY participant, pre{', session_key' if in_sessions else ''} ORDER BY since_entry,"
+        f" {', '.join(f'{mark.name} NULLS LAST' for mark in marks)} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"
+    )
+    facts = []
+    for n in range(len(conditions)):
+        start = f"max({column}_from_{n - 1}) {earlier}" if n else "since_entry"
+        in_time = f" AND since_entry - {start} <= {window_us}" if n and window_us else ""
+        marks.append(Mark(f"{column}_from_{n}", f"CASE WHEN {column}_is_{n} = 1{in_time} THEN {start} END", n + 1))
+        who = "session_key" if in_sessions else "participant"
+        sql = f"nullif(count(DISTINCT CASE WHEN {column}_from_{n} IS NOT NULL THEN {who} END), 0)"
+        facts.append(Fact(f"{column}_{n}", "marked_events", sql, marks=tuple(marks)))
+    return facts

@@ -1,0 +1,132 @@
+"""The columns by which impressions are broken down, and their levels."""
+
+import re
+from dataclasses import dataclass, replace
+
+from abkit.clock import DAY, day_name, day_of, day_start
+from abkit.config.settings import Config, check_keys
+from abkit.engine.base import Engine
+from abkit.engine.files import query_sql
+from abkit.errors import InputError
+from abkit.logs.prepare import Log
+from abkit.measure.bands import Bands, banded, quartiles
+from abkit.measure.builtin import linked_events
+from abkit.measure.segment_columns import usual_segments, varies_column
+from abkit.measure.segments import MAX_VARYING
+from abkit.model.summary import NO_VALUE
+from abkit.names import natural_order, plain_name
+from abkit.quoting import case, identifier
+
+MAX_LEVELS, OTHER = 20, "(other)"
+# With no setting: so many columns of impressions and of items, beside the position.
+MAX_UNASKED = 2
+NEW_DAYS = 30
+POPULARITY = "popularity"
+POSITIONS: Bands = ([*range(1, 12), 21], [*map(str, range(11)), "11 to 20", "21 and over"])
+_PLACE = "(.*_)?(surface|widget|placement|module|carousel|shelf|page|screen|list|category)(_id|_name|_type)?"
+_OF_ITEMS = "(.*_)?(category|genre|department|type|price|band|tier|new)(_.*)?|.*(releas|creat|add|publish|launch).*"
+
+
+@dataclass(frozen=True)
+class Levels:
+    """`code` is SQL for a level's place among the `labels`, of which the last is for no value.
+
+    A column of the log has its code `stored` in `shown`. For one of items, `items` is a query for each `item_level`.
+    """
+
+    name: str
+    labels: tuple[str, ...]
+    code: str
+    stored: str | None = None
+    items: str | None = None
+    unasked: bool = False
+
+
+def choose_levels(engine: Engine, log: Log, config: Config, first_us: int) -> list[Levels]:
+    """Those that any experiment names, and those that suit if one names none."""
+    plans = [config.plan(name).breakdowns for name in log.experiments]
+    named = [*dict.fromkeys(plain_name(name) for plan in plans for name in plan or ())]
+    if log.per_user or not linked_events(log.filled):
+        if named:
+            raise InputError(
+                f"{log.where}: breakdowns need impressions, and an id that links clicks to them. Name that id in"
+                " columns.item_id or columns.impression_id, or remove experiment.breakdowns."
+            )
+        return []
+    of_items = [*log.items.columns, *(f"item_{name}" for name in log.items.columns)]
+    check_keys("breakdowns", named, [*log.extras, "position", *of_items, POPULARITY])
+    usual = _suitable(engine, log) if None in plans else []
+    found = [_levels(engine, log, config, name, n, first_us) for n, name in enumerate(dict.fromkeys(named + usual))]
+    if empty := [own.name for own in found if own.name in named and len(own.labels) == 1]:
+        raise InputError(f"abkit.toml: breakdowns names {empty[0]}, which no impression has. Remove it.")
+    return [replace(own, unasked=own.name in usual) for own in found if own.name in named or len(own.labels) > 2]
+
+
+def _suitable(engine: Engine, log: Log) -> list[str]:
+    """A column suits if it is named like a place, or is a word that changes within users."""
+    places = [name for name in log.extras if re.fullmatch(_PLACE, name) and log.extras[name] in ("text", "integer")]
+    words = [name for name in usual_segments(log) if log.extras[name] == "text" and name not in places]
+    if words and len(places) < MAX_UNASKED:
+        varying = ", ".join(f"count(CASE WHEN {varies_column(name)} THEN 1 END)" for name in words)
+        [(users, *changed)] = engine.rows(f"SELECT count(*), {varying} FROM user_segments")
+        places += [name for name, count in zip(words, changed, strict=True) if count > MAX_VARYING * users]
+    few = [name for name in places[: 3 * MAX_UNASKED] if 1 < len(_commonest(engine, identifier(name))) <= MAX_LEVELS]
+    items = [
+        name
+        for name, own in log.items.columns.items()
+        if name not in log.extras and name != "position" and own.values > 1
+        if own.kind != "text" or own.values <= log.items.count / 3
+        if re.fullmatch(_OF_ITEMS, name) or (own.kind == "text" and own.values <= MAX_LEVELS)
+    ]
+    items.sort(key=lambda name: not re.fullmatch(_OF_ITEMS, name))
+    return few[:MAX_UNASKED] + ["position"] * bool(log.filled["impression"]["position"]) + items[: MAX_UNASKED + 1]
+
+
+def _commonest(engine: Engine, column: str, **rows: str) -> list[str]:
+    return [value for value, _ in engine.rows(query_sql("level_values", column=column, most=MAX_LEVELS + 1, **rows))]
+
+
+def _levels(engine: Engine, log: Log, config: Config, name: str, number: int, first_us: int) -> Levels:
+    if name == "position":
+        has_any = log.filled["impression"]["position"]
+        return _in_bands(name, "CASE WHEN position >= 0 THEN position END", POSITIONS if has_any else ((), ()))
+    if name in log.extras and (_commonest(engine, identifier(name)) or not log.items.named(name)):
+        rows = {"rows": "events", "condition": "event = 'impression'"}
+        found = _of_values(engine, name, identifier(name), log.extras[name] in ("integer", "number"), rows)
+        return replace(found, code=f"CAST({found.code} AS TINYINT)", stored=f"level_{number}")
+    if not (listed := log.items.named(name)):
+        return Levels(
+            name,
+            ("most shown fifth", "long tail", NO_VALUE),
+            "coalesce(item_level, 2)",
+            items=query_sql("popular_items"),
+        )
+    column = log.items.columns[listed]
+    if column.kind == "date":
+        day = day_of(first_us - NEW_DAYS * DAY, config.time_zone)
+        labels = f"before {day_name(day)}", f"new: since {day_name(day)}"
+        found = _in_bands(name, column.sql, ([day_start(day, config.time_zone)], labels))
+    else:
+        rows = {"rows": "item_columns", "condition": "true"}
+        found = _of_values(engine, name, column.sql, column.kind == "number", rows)
+    items = f"SELECT item_key, {found.code} AS item_level FROM item_keys JOIN item_columns ON item_id = listed_item"
+    return replace(found, code=f"coalesce(item_level, {len(found.labels) - 1})", items=items)
+
+
+def _in_bands(name: str, value: str, bands: Bands) -> Levels:
+    edges, labels = bands
+    return Levels(name, (*labels, NO_VALUE), banded(value, edges, range(len(edges) + 1), len(labels)))
+
+
+def _of_values(engine: Engine, name: str, column: str, is_number: bool, rows: dict[str, str]) -> Levels:
+    values = _commonest(engine, column, **rows)
+    if is_number and len(values) > MAX_LEVELS / 2 and not name.endswith("_id"):
+        value = f"CASE WHEN {rows['condition']} THEN CAST({column} AS DOUBLE) END"
+        return _in_bands(name, value, quartiles(engine, value, rows["rows"]))
+    kept = sorted(values[: MAX_LEVELS - 1] if len(values) > MAX_LEVELS else values, key=natural_order)
+    labels = (
+        *(value.removesuffix(".0") if is_number else value for value in kept),
+        *[OTHER] * (len(kept) < len(values)),
+    )
+    code = case(f"CAST({column} AS VARCHAR)", {value: str(n) for n, value in enumerate(kept)}, str(len(labels) - 1))
+    return Levels(name, (*labels, NO_VALUE), f"CASE WHEN {column} IS NULL THEN {len(labels)} ELSE {code} END")

@@ -1,0 +1,46 @@
+"""The SQL in abkit.toml, checked and written over the columns of `events`."""
+
+from abkit.engine.base import Engine
+from abkit.errors import InputError
+from abkit.logs.prepare import Log
+from abkit.names import key
+
+# The roles whose column has another name in `events`, and the columns that it always has.
+RENAMED = {"event": "event_name", "unit": "unit_id"}
+COLUMNS = (
+    "timestamp time_us user_id event event_name experiment variant item_id position"
+    " impression_id watch_pct revenue order_id slot unit_id"
+)
+
+
+def _column_for(log: Log, name: str) -> str:
+    """The column of `events` that a name means, also as the file spells it."""
+    if log.switchback and name.lower() == "user_id":
+        return "person_id"
+    if name.lower() in (*COLUMNS.split(), *log.extras):
+        return name
+    roles = {
+        key(c): RENAMED.get(role, role)
+        for s in log.loaded.sources
+        for role, columns in s.roles.items()
+        for c in columns
+    }
+    extras = {key(extra): extra for extra in log.extras}
+    role = roles.get(key(name))
+    return extras.get(key(name)) or (role if role in COLUMNS.split() else None) or name
+
+
+def checked_expression(engine: Engine, log: Log, sql: str, setting: str, type_name: str) -> str:
+    """A user's SQL over one row of `events`, once it is known to run."""
+    from abkit.engine.expressions import check_expression
+
+    checked = check_expression(sql, setting, lambda name: _column_for(log, name))
+    if fault := engine.fault(f"SELECT CAST({checked} AS {type_name}) FROM events LIMIT 1000"):
+        raise InputError(
+            f"abkit.toml: {setting} does not run ({fault}). abkit sql --query 'FROM events' shows the columns."
+        )
+    return checked
+
+
+def row_expression(engine: Engine, log: Log, sql: str, setting: str, type_name: str) -> str:
+    return f"CAST({checked_expression(engine, log, sql, setting, type_name)} AS {type_name})"

@@ -1,0 +1,22 @@
+"""Whether a log's sessions are its own ids, or stretches of activity."""
+
+import re
+
+from abkit.engine.base import Engine
+from abkit.logs.prepare import Log
+from abkit.quoting import identifier
+
+SESSION_ID = r"(ga_|domain_)?(session|visit)_?(id|key|uuid)|session"
+
+
+def session_spans(engine: Engine, log: Log) -> dict[str, dict[str, str]]:
+    """Ids count if most events have one."""
+    names = sorted((name for name in log.extras if re.fullmatch(SESSION_ID, name)), key=lambda n: n != "session_id")
+    if not names or log.per_user:
+        return {}
+    session = f"CAST({identifier(names[0])} AS VARCHAR)"
+    [(named, rows)] = engine.rows(
+        f"SELECT count({session}), count(*) FROM events WHERE event NOT IN ('assignment', 'profile', 'refund')"
+    )
+    spans = {"session_id": session, "by_gap": "false"}
+    return {"sessions": spans, "marked_events": spans} if named > rows / 2 else {}

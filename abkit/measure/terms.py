@@ -1,0 +1,114 @@
+"""One side of a metric of your own: over events, within sessions, or over impressions and what they earned."""
+
+from dataclasses import dataclass, field
+
+from abkit.config.settings import Aggregate, CustomMetric
+from abkit.engine.base import Engine
+from abkit.engine.expressions import columns_of, conditions_of, substituted, without_ids
+from abkit.engine.sums import decimal
+from abkit.errors import InputError
+from abkit.logs.prepare import Log
+from abkit.measure.builtin import RESPONSES
+from abkit.measure.row_sql import checked_expression
+from abkit.model.metric import Fact, Mark, Source, Term
+
+Part = Aggregate | CustomMetric
+# Where a response has a value of its own. In every other column, it has its impression's.
+OF_RESPONSE = {"event", "watch_pct", "revenue"}
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The terms of one metric. Only the first `window_us` after entry count. `columns` gathers those that it reads."""
+
+    engine: Engine
+    log: Log
+    name: str
+    per: str
+    window_us: int | None
+    columns: set[str] = field(default_factory=set)
+
+    def checked(self, sql: str, key: str, type_name: str) -> str:
+        found = checked_expression(self.engine, self.log, sql, f"metrics.{self.name}.{key}", type_name)
+        self.columns.update(columns_of(found))
+        if self.per == "impression" and (lost := columns_of(found) & {"event_name", "order_id"}):
+            raise InputError(
+                f"abkit.toml: metrics.{self.name} is per impression, so it has no {min(lost)}. Test `event`, which is"
+                " 'impression', 'click', 'watch' or 'purchase'."
+            )
+        return found
+
+    def within(self, condition: str) -> str:
+        return condition + (f" AND since_entry < {self.window_us}" if self.window_us else "")
+
+    def where(self, part: Part) -> str:
+        return self.within(f"CAST({self.checked(part.where, 'where', 'BOOLEAN')} AS BOOLEAN)" if part.where else "true")
+
+    def value(self, part: Part) -> str:
+        kind = "VARCHAR" if part.type == "distinct" else "DOUBLE"
+        return f"CAST({self.checked(part.value, 'value', kind)} AS {kind})" if part.value else "1"
+
+    def term(self, part: Part, column: str) -> Term:
+        where, value, shown = self.where(part), self.value(part), without_ids(part.value or "1")
+        counted = {"user": "users", "session": "sessions", "impression": "impressions"}[self.per]
+        labels = {"sum": f"the sum of {shown}", "distinct": f"distinct values of {shown}"}
+        label = labels.get(part.type, f"{counted} with an event" if part.type == "any" else "events")
+        if self.per == "impression" and part.type != "sum":
+            label = "impressions"
+        label += f" where {without_ids(part.where)}" if part.where else ""
+        label += f", at most {part.cap:g} a user" if part.cap else ""
+        amount = decimal(f"CASE WHEN abs({value}) < 1e19 THEN {value} END") if part.type == "sum" else "1"
+        if self.per == "impression":
+            return Term(label, self._over_impressions(column, where, amount, part.type == "sum"), cap=part.cap)
+        if part.type == "distinct" or (part.type, self.per) == ("any", "session"):
+            key = f"session_key || '|' || {column}_mark" if self.per == "session" else f"{column}_mark"
+            mark = Mark(f"{column}_mark", f"CASE WHEN {where} THEN CAST({value} AS VARCHAR) END")
+            sql = f"nullif(count(DISTINCT {key}), 0)"
+            shown = f"{sql}, where {mark.name} is {without_ids(mark.sql)}"
+            return Term(label, Fact(column, "marked_events", sql, shown=shown, marks=(mark,)), cap=part.cap)
+        fact = _fact(column, "user_events", f"sum(CASE WHEN {where} THEN {amount} END)", part.type != "sum")
+        return Term(label, fact, part.type == "any", part.cap)
+
+    def base(self, part: Part, column: str) -> Term | None:
+        """What a metric with no denominator of its own is divided by."""
+        if self.per == "session" and not self.window_us:
+            return Term("sessions", Fact("sessions", "user_totals"))
+        if self.per == "session":
+            there = Aggregate("any", "event NOT IN ('assignment', 'profile', 'refund')")
+            return Term("sessions", self.term(there, column).fact)
+        if self.per == "impression":
+            own = [sql for sql in conditions_of(part.where or "true") if not self._reads_response(sql) and part.where]
+            return self.term(
+                Aggregate("count", " AND ".join(sql[1:-1] if len(own) == 1 else sql for sql in own)), column
+            )
+        return None
+
+    def _reads_response(self, sql: str) -> bool:
+        return bool(columns_of(self.checked(sql, "where", "BOOLEAN")) & OF_RESPONSE)
+
+    def _over_impressions(self, column: str, where: str, amount: str, is_sum: bool) -> Fact:
+        if not is_sum:
+            return _fact(column, "credited_impressions", f"sum(CASE WHEN {on_impression(where)} THEN 1 END)", True)
+        sums = " + ".join(f"coalesce({sql}, 0)" for sql in _for_each_row(f"CASE WHEN {where} THEN {amount} END"))
+        return _fact(column, "credited_impressions", f"sum(nullif({sums}, 0))", False)
+
+
+def _fact(column: str, over: Source, sql: str, whole: bool) -> Fact:
+    return Fact(column, over, sql, whole, without_ids(sql))
+
+
+def _for_each_row(sql: str) -> list[str]:
+    """An expression's value on an impression, and on each kind of response credited to it if it can tell them apart."""
+    if not columns_of(sql) & OF_RESPONSE:
+        return [sql]
+    nothing, found = dict.fromkeys(("watch_pct", "revenue"), "CAST(NULL AS DOUBLE)"), []
+    own = {"watch": {"watch_pct": "credited_watch_pct"}, "purchase": {"revenue": "credited_revenue"}}
+    for kind in ("impression", *RESPONSES):
+        value = substituted(sql, nothing | own.get(kind, {}) | {"event": f"'{kind}'"})
+        found.append(value if kind == "impression" else f"CASE WHEN credited_{kind} THEN {value} END")
+    return found
+
+
+def on_impression(condition: str) -> str:
+    """Whether an impression, or a response credited to it, meets the condition."""
+    return "(" + " OR ".join(f"({sql})" for sql in _for_each_row(condition)) + ")"
