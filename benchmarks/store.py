@@ -1,4 +1,4 @@
-"""A simulated store with two surfaces and a checkout. The same people keep returning, and enter on their first visit."""
+"""A simulated store with two surfaces and a checkout. People keep returning, and enter on their first visit."""
 
 import numpy as np
 import pandas as pd

@@ -14,7 +14,8 @@ from abkit.stats.compare import interval, two_sided_p
 from abkit.stats.dependence import independent_blocks
 from abkit.stats.levels import influence, lifts_differ, rate_and_mix
 
-# A level is tested if each variant would expect this many units with a response in it.
+# A level is tested if each variant would expect this many units with a response in it. Comparing the levels takes
+# three times as many, since the logarithms of small sums have long tails.
 MIN_HITS = 10
 FEW = "Too few responses to test."
 
@@ -52,9 +53,10 @@ def _breakdown(summary: Summary, column: ImpressionColumn, metric: Metric, varia
     pairs = {n: pairs_of(summary, metric, Slice("breakdown", column.name, n))[variant] for n in present}
     seen = np.split(column.blocks[metric.name].sum(axis=(0, 1))[:, 1:], 2, axis=-1)[1]
     expected = column.hits[metric.name] * (seen / np.maximum(seen.sum(axis=0), 1e-300))
-    enough = expected[[0, summary.design.variants.index(variant)]].min(axis=0) >= MIN_HITS
-    if summary.design.clustered:
-        enough = column.hits[metric.name] >= min(sum(summary.units.values()) / 2, 2 * MIN_HITS)
+    fewest = expected[[0, summary.design.variants.index(variant)]].min(axis=0)
+    # A cluster holds many users, so it is enough that most have a response.
+    plenty = summary.design.clustered & (column.hits[metric.name] >= sum(summary.units.values()) / 2)
+    enough, comparable = plenty | (fewest >= MIN_HITS), plenty | (fewest >= 3 * MIN_HITS)
     shares = y / y.sum(axis=1, keepdims=True)
     if metric.denominator:
         contributions, mix = rate_and_mix(means)
@@ -71,7 +73,7 @@ def _breakdown(summary: Summary, column: ImpressionColumn, metric: Metric, varia
         mix=float(mix) if abs(mix) > 1e-15 else 0.0,
         within=float(contributions.sum()),
         of_item=column.of_item,
-        heterogeneity_p_value=lifts_differ(means, residuals, enough & (x > 0).all(axis=0) & (y > 0).all(axis=0)),
+        heterogeneity_p_value=lifts_differ(means, residuals, comparable & (x > 0).all(axis=0) & (y > 0).all(axis=0)),
         levels=[
             Level(
                 level=column.levels[n],

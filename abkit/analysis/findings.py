@@ -217,7 +217,7 @@ def _times(summary: Summary, _: Experiment, decision: Decision) -> Iterator[Clai
         for shift in shifts(summary, metric.name, decision.variant):
             facts = f"{shift.first:+.1%} {shift.periods[0]} and {shift.last:+.1%} {shift.periods[1]}."
             later = _cautious(shift.later)
-            reverses = shift.first * shift.last < 0 and later is not None and later <= 2 * summary.design.alpha
+            reverses = shift.first * shift.last < 0 and later is not None and later <= summary.design.alpha
             if reverses:
                 yield Claim(
                     "reversal", metric.name, shift.p_value, f"The lift in {metric.label} reverses: it is {facts}", True

@@ -156,7 +156,7 @@ def _course(summary: Summary, metric: Metric, variant: str, future: Future) -> C
 
 def _assumed(guardrail: Guardrail, course: Course) -> float:
     """A margin is set for a guardrail that should not move, so it is taken not to, unless it has."""
-    moved = abs(course.gain) > 2 * math.sqrt(course.variances[0])
+    moved = abs(course.gain) > 3 * math.sqrt(course.variances[0])
     return course.gain if moved or not guardrail.risk.margin else 0.0
 
 

@@ -7,7 +7,7 @@ from abkit.config.settings import Config
 from abkit.engine.files import query_sql
 from abkit.errors import InputError
 from abkit.measure.batch import Batch
-from abkit.measure.segment_columns import known_column, named_covariates, segment_column
+from abkit.measure.segment_columns import DESCRIPTIVE, known_column, named_covariates, segment_column
 from abkit.measure.segments import MAX_VALUES, read_levels
 from abkit.model.summary import NO_VALUE, Covariate, SegmentColumn
 from abkit.quoting import literal
@@ -17,11 +17,6 @@ from abkit.stats.counts import independence
 MAX_LEVELS, MAX_LEVELS_UNASKED = 30, 8
 UNITS_PER_LEVEL, MIN_LEVEL_USERS = 50, 30
 UNEVEN = 0.01
-# What describes a user before any variant can. In a table with no times, only the name tells that.
-_TRAITS = (
-    "(.*_)?(country|region|state|city|market|continent|geo|locale|language|platform|device|os|browser|gender|sex"
-    "|age|channel|source|medium)(_(type|name|code|group|band|category|family))?"
-)
 # What a variant can change, and an export may have written onto earlier rows.
 _STATES = "status|plan|tier|subscri|premium|paid|pay|member|churn|activ|convert|loyal|segment|cohort|level|stage"
 
@@ -68,7 +63,7 @@ def _is_from_before(batch: Batch, config: Config, column: str, found: SegmentCol
         table = sorted(([own[variant] for variant in variants] for own in levels.values()), key=sum)
         if len(variants) > 1 and (p_value := independence(table)) is not None and p_value < UNEVEN:
             return False
-    if re.fullmatch(_TRAITS, column) and column != "state":
+    if re.fullmatch(DESCRIPTIVE, column) and column != "state":
         return True
     sources = [source for source in batch.log.loaded.sources if f"x_{column}" in source.stored]
     timed = not batch.log.per_user and all("timestamp" in source.roles for source in sources)

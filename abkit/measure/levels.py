@@ -11,7 +11,7 @@ from abkit.errors import InputError
 from abkit.logs.prepare import Log
 from abkit.measure.bands import Bands, banded, quartiles
 from abkit.measure.builtin import linked_events
-from abkit.measure.segment_columns import usual_segments, varies_column
+from abkit.measure.segment_columns import PLACE, usual_segments, varies_column
 from abkit.measure.segments import MAX_VARYING
 from abkit.model.summary import NO_VALUE
 from abkit.names import natural_order, plain_name
@@ -23,7 +23,6 @@ MAX_UNASKED = 2
 NEW_DAYS = 30
 POPULARITY = "popularity"
 POSITIONS: Bands = ([*range(1, 12), 21], [*map(str, range(11)), "11 to 20", "21 and over"])
-_PLACE = "(.*_)?(surface|widget|placement|module|carousel|shelf|page|screen|list|category)(_id|_name|_type)?"
 _OF_ITEMS = "(.*_)?(category|genre|department|type|price|band|tier|new)(_.*)?|.*(releas|creat|add|publish|launch).*"
 
 
@@ -64,7 +63,7 @@ def choose_levels(engine: Engine, log: Log, config: Config, first_us: int) -> li
 
 def _suitable(engine: Engine, log: Log) -> list[str]:
     """A column suits if it is named like a place, or is a word that changes within users."""
-    places = [name for name in log.extras if re.fullmatch(_PLACE, name) and log.extras[name] in ("text", "integer")]
+    places = [name for name in log.extras if re.fullmatch(PLACE, name) and log.extras[name] in ("text", "integer")]
     words = [name for name in usual_segments(log) if log.extras[name] == "text" and name not in places]
     if words and len(places) < MAX_UNASKED:
         varying = ", ".join(f"count(CASE WHEN {varies_column(name)} THEN 1 END)" for name in words)

@@ -11,6 +11,13 @@ from abkit.quoting import identifier
 
 MAX_SEGMENTS = 20
 _NO_SEGMENT = r"(.*_)?(id|uuid|time|timestamp|tstamp|at|date|url|ip|email|name|phone|team)|(item|product|video)_.*"
+# What describes a user before any variant can. In a table with no times, only the name tells that.
+DESCRIPTIVE = (
+    "(.*_)?(country|region|state|city|market|continent|geo|locale|language|platform|device|os|browser|gender|sex"
+    "|age|channel|source|medium)(_(type|name|code|group|band|category|family))?"
+)
+# Where an impression was shown.
+PLACE = "(.*_)?(surface|widget|placement|module|carousel|shelf|page|screen|list|category)(_id|_name|_type)?"
 _TRAIT = (
     r"(.*_)?(age|tenure|income|birth)(_.*)?|days_since_(sign_?up|regist.*|install)"
     r"|(.*_)?(sign(ed)?_?up|regist(ered|ration)|joined|install(ed)?|first_seen|member_since)(_(date|at|on|time|ts))?"

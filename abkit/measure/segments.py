@@ -1,5 +1,6 @@
 """Which columns are segments, and the metrics within them and within other experiments' variants."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,8 +12,17 @@ from abkit.engine.files import query_sql
 from abkit.errors import InputError, NeedsSetting
 from abkit.measure.bands import ACCOUNT_AGES, banded, quartiles
 from abkit.measure.batch import Batch, Cells, Metrics, distinct, no_cells, only
-from abkit.measure.segment_columns import candidate_segments, is_trait, known_column, segment_column, varies_column
+from abkit.measure.segment_columns import (
+    DESCRIPTIVE,
+    PLACE,
+    candidate_segments,
+    is_trait,
+    known_column,
+    segment_column,
+    varies_column,
+)
 from abkit.model.summary import NO_VALUE, SegmentColumn, Slice
+from abkit.quoting import identifier
 from abkit.sources.times import dates_in
 
 MAX_VALUES = 200
@@ -73,13 +83,22 @@ def find_segments(batch: Batch, config: Config) -> dict[str, dict[str, SegmentCo
     for name in candidate_segments(batch.log, config):
         for experiment, own in _with_bands(batch, config, name, limit).items():
             if len(own.users.keys() - {NO_VALUE}) <= limit:
-                is_text = batch.log.extras[name] == "text" and not own.band
+                is_text = batch.log.extras[name] == "text" and not own.band and not _is_served(batch, name, own)
                 found[experiment][name] = replace(own, varying=bool(own.changed)) if asked else _judged(own, is_text)
             elif asked:
                 raise InputError(f"abkit.toml: the segment {name} has over {limit} values. Group them, or remove it.")
             else:
                 found[experiment][name] = SegmentColumn({}, unfit=f"over {limit} values", checks_split=False)
     return found
+
+
+def _is_served(batch: Batch, name: str, column: SegmentColumn) -> bool:
+    """Whether the variant may have chosen the value at entry, as it does the surface of the first impression."""
+    varies = column.changed > MAX_VARYING * sum(counts.total() for counts in column.users.values())
+    if re.fullmatch(DESCRIPTIVE, name) or not (varies or re.fullmatch(PLACE, name)):
+        return False
+    shown = f"SELECT 1 FROM events WHERE event = 'impression' AND {identifier(name)} IS NOT NULL LIMIT 1"
+    return "impression" in batch.log.filled and bool(batch.engine.rows(shown))
 
 
 def _judged(column: SegmentColumn, is_text: bool) -> SegmentColumn:

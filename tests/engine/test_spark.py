@@ -10,6 +10,7 @@ import pytest
 
 from abkit.simulate.designs import settings_text, simulate_design
 from abkit.simulate.events import Scenario
+from benchmarks.store import FUNNEL, store
 from tests.support import START, analyze, crowded_log, leaves, refusal, write
 
 needs_spark = pytest.mark.skipif(
@@ -48,6 +49,14 @@ def test_spark_dataframe_with_wide_rows():
     session = SparkSession.builder.config("spark.sql.shuffle.partitions", 2).getOrCreate()
     assert_same(analyze(session.createDataFrame(rows, columns)), analyze(pd.DataFrame(rows, columns=columns)))
     assert session.catalog.listTables() == []
+
+
+@needs_spark
+def test_breakdowns_sessions_and_funnels():
+    store(0, 150).to_parquet("log.parquet", index=False)
+    top = {"type": "any", "where": "event = 'click' AND position = 1", "per": "impression"}
+    config = {"metrics": {"checkout": FUNNEL, "top": top}, "experiment": {"breakdowns": ["surface"]}}
+    assert_same(analyze("log.parquet", engine="spark", config=config), analyze("log.parquet", config=config))
 
 
 @needs_spark

@@ -14,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from abkit.logs.vocabulary import knows_column
+from abkit.measure.sessions import SESSION_ID
 from abkit.names import key
 from abkit.simulate.events import Scenario, simulate_events
 from abkit.sources.table import Column
@@ -232,11 +233,18 @@ def test_extra_columns_may_have_any_name():
     files = [*(ROOT / "sql").glob("*.sql"), *(ROOT / "sql/queries").glob("*.sql")]
     words = {word for file in files for word in re.findall(r"[a-z_]{3,}", re.sub(r"--.*", "", file.read_text()))}
     names = {key(word): word for word in sorted(words) if not knows_column(word)}.values()
-    odd = SMALL.join(pd.DataFrame("x", SMALL.index, ['a"b; --', "国", "select", *names]))
     config = {
         "metrics": {"median": {"type": "quantile", "quantile": 0.5, "value": "watch_pct", "window_days": 2}},
         "users": {"segments": ["platform"], "exclude": ["u1"]},
     }
+    config["metrics"]["top"] = {"type": "any", "where": "event = 'click'", "per": "impression"}
+    config["metrics"]["path"] = {
+        "type": "funnel",
+        "steps": ["event = 'impression'", "event = 'click'"],
+        "per": "session",
+    }
+    names = [name for name in names if not re.fullmatch(SESSION_ID, name)]
+    odd = SMALL.join(pd.DataFrame("x", SMALL.index, ['a"b; --', "国", "select", *names]))
     assert essence(analyze(odd, config=config)) == essence(analyze(SMALL, config=config))
 
 

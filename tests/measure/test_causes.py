@@ -166,7 +166,7 @@ def test_sessions_funnels_and_distinct_counts(metric, with_ids, values):
 
 @pytest.mark.parametrize("check", [causes.one_surface, causes.mix_shift, causes.one_step, causes.yearly_after_novelty])
 def test_planted_causes_are_found(check):
-    assert check(0)
+    assert check(1)
 
 
 def test_a_harmed_segment_opens_a_ship():

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from statsmodels.stats.power import NormalIndPower, TTestIndPower
+from statsmodels.stats.proportion import power_proportions_2indep
 
 from abkit.cli.tools import DESIGNS as OFFERED
 from abkit.errors import InputError
@@ -278,3 +279,65 @@ def test_plan_sizes_other_designs():
     stores = TTestIndPower().solve_power(0.3 / np.sqrt((1 + 99 * 0.05) / 100), alpha=0.05, power=0.8)
     assert planned("--lift", 0.3, "--cluster-size", 100, "--icc", 0.05)["units"] == pytest.approx(2 * stores, abs=1.5)
     assert "together" in refusal("plan", "--baseline", 0.1, "--lift", 0.1, "--icc", 0.1)
+
+
+@pytest.mark.parametrize(("minutes", "offset"), [(1440, 300), (60, 7), (100, 0)])
+@pytest.mark.parametrize("unit", ["region", "period"])
+def test_slots_need_not_begin_at_midnight(minutes, offset, unit):
+    rng = np.random.default_rng(0)
+    minute = rng.uniform(0, 40 * minutes, 8000)
+    slot = (minute // minutes).astype(int)
+    rows = pd.DataFrame({"user_id": range(8000), "event": "purchase", "region": "north", "period": slot})
+    rows["variant"] = rng.permutation(np.resize(["control", "test"], 40))[slot]
+    rows["timestamp"] = START + pd.to_timedelta(minute + offset, unit="min").floor("s")
+    plan = {"design": "switchback", "burn_in_minutes": 20}
+    found = first(analyze(rows, config={"experiment": plan, "columns": {"unit": unit}}))
+    assert sum(variant["units"] for variant in found["variants"]) == 40
+    assert sum(variant["users"] for variant in found["variants"]) == pytest.approx(
+        (minute % minutes >= 20).sum(), abs=20
+    )
+
+
+def test_a_change_that_gains_in_no_combination_is_not_shipped():
+    table = visitors([0.5], [0], 12_000)
+    rng = np.random.default_rng(1)
+    other = rng.random(len(table)) < 0.5
+    table["bought"] = rng.random(len(table)) < 0.4 * np.array([[1, 0.3], [0.8, 0.9]])[table.treated * 1, other * 1]
+    rows = events(table)
+    second = events(table.assign(treated=other, bought=False)).assign(experiment="b")
+    rows = pd.concat([rows.assign(experiment=rows.variant.where(rows.variant.isna(), "a")), second])
+    found = first(analyze(rows))
+    assert found["metrics"][0]["lift"] > 0.2 and found["decisions"][0]["verdict"] == "do_not_ship"
+
+
+def test_harm_to_everyone_stops_a_triggered_ship():
+    table, rng = visitors([0.5], [0], 12_000), np.random.default_rng(1)
+    reached = rng.random(len(table)) < 0.15
+    table["bought"] = rng.random(len(table)) < 0.3 * np.where(table.treated, np.where(reached, 1.5, 0.6), 1)
+    rows = pd.concat([events(table), table[reached].assign(event="widget_view")[["timestamp", "user_id", "event"]]])
+    [decision] = first(analyze(rows, config=TRIGGER))["decisions"]
+    assert decision["verdict"] == "do_not_ship" and decision["reason"].startswith("Over all assigned users")
+
+
+def test_a_column_filled_in_afterwards_is_no_covariate():
+    table = visitors([0.5], [0.2], 8000, lift=0.2)
+    rows = events(table)
+    rows["badge"] = np.where(table.bought[rows.index], "gold", "basic")
+    assert (
+        metrics(analyze(rows))["conversion"]["reading"]["lift"] == metrics(analyze(events(table)))["conversion"]["lift"]
+    )
+
+
+def test_a_planned_ramp_may_move_whole_units():
+    table = visitors([0, 0], [0.1, 0.3], lift=0)
+    table["treated"] = table.user_id % 40 < np.where(table.week, 20, 10)
+    phases = [{"start": day(7 * n), "split": {"control": 3 - 2 * n, "test": 1}} for n in (0, 1)]
+    rows = events(table).assign(store=lambda own: own.user_id % 40)
+    found = first(analyze(rows, config={"columns": {"unit": "store"}, "experiment": {"phases": phases}}))
+    low, high = found["metrics"][0]["lift_interval"]
+    assert found["excluded_users"] == {} and len(found["phases"]) == 2 and low < 0 < high
+
+
+def test_plan_for_a_share_has_its_power():
+    users = cli_json("plan", "--baseline", 0.01, "--lift", 1)["users"]
+    assert power_proportions_2indep(0.01, 0.01, users / 2).power == pytest.approx(0.8, abs=0.01)

@@ -24,7 +24,7 @@ def test_committed_views_give_the_reported_numbers(simulated, expected):
     for name in VIEWS:
         connection.execute(f"CREATE TABLE {name} AS {(ROOT / 'sql' / f'{name}.sql').read_text()}")
     found = connection.sql("FROM variant_metrics WHERE variant = 'treatment'").df().iloc[0, 3:].to_dict()
-    assert len(found) == 12 and found == pytest.approx({name: metrics(expected)[name]["value"] for name in found})
+    assert len(found) == 13 and found == pytest.approx({name: metrics(expected)[name]["value"] for name in found})
 
 
 def test_each_experiment_of_a_log_gets_its_own_settings_and_the_result_that_it_has_alone():
