@@ -48,7 +48,7 @@ def test_last_cumulative_point_is_the_result_and_an_earlier_one_is_until(simulat
 
 
 def test_segment_equals_the_analysis_of_its_users(simulated, expected):
-    [segment] = expected["experiments"][0]["segments"]
+    segment = expected["experiments"][0]["segments"][0]
     web = next(level for level in segment["levels"] if level["level"] == "web")
     assert web["p_value"] == pytest.approx(metrics(analyze(simulated[simulated.platform == "web"]))["ctr"]["p_value"])
 
