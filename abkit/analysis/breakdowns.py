@@ -50,6 +50,9 @@ def _breakdown(summary: Summary, column: ImpressionColumn, metric: Metric, varia
     if not y.any(axis=1).all():
         return None
     present = [n for n in range(count) if (metric.name, Slice("breakdown", column.name, n), variant) in summary.cells]
+    present = [n for n in present if y[:, n].any()]
+    if len(present) < 2 and not column.named:
+        return None
     pairs = {n: pairs_of(summary, metric, Slice("breakdown", column.name, n))[variant] for n in present}
     seen = np.split(column.blocks[metric.name].sum(axis=(0, 1))[:, 1:], 2, axis=-1)[1]
     expected = column.hits[metric.name] * (seen / np.maximum(seen.sum(axis=0), 1e-300))

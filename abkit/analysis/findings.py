@@ -139,7 +139,7 @@ def _where(metric: Metric, column: str, levels: Sequence[Level | SegmentEffect],
     rose, fell = ([own for own in clear if sign * (own.lift or 0) > 0] for sign in (1, -1))
     start, verb = f"By {column}, {metric.label}", "rose" if rose else "fell"
     if rose and fell:
-        return f"{start} rose in {_named(rose)} but fell in {_named(fell)}, so one offsets the other."
+        return f"{start} rose in {_named(rose)} but fell in {_named(fell)}."
     if not clear:
         return None
     if len(clear) < len(tested):
@@ -171,7 +171,9 @@ def _mix(metric: Metric, found: Breakdown, decision: Decision, alpha: float, dec
     nothing = not _harms(metric, found.mix) and (
         _harms(metric, found.within) or (unclear and abs(found.within) < abs(found.mix) / 2)
     )
-    if nothing:
+    if nothing and not unclear:
+        text += f" With {found.name} held equal, {metric.label} is clearly worse ({points(found.within)})."
+    elif nothing:
         text += f" With {found.name} held equal, nothing is shown to have improved ({points(found.within)})."
     # Showing better items is a ranker's job. Moving them to a better place is not.
     caution = nothing and decides and not found.of_item and decision.verdict == "ship"
@@ -234,6 +236,9 @@ def _revenue(summary: Summary, result: Experiment, decision: Decision) -> Iterat
         factors = sorted((own for own in found.factors if (own.share or 0) > 0.2), key=lambda own: -(own.share or 0))
         factors = [own for own in factors if _p(own) <= summary.design.alpha / len(found.factors)]
         shares = " and ".join(f"{own.label} ({own.lift:+.1%}) gives {own.share:.0%}" for own in factors)
+        against = min(found.factors, key=lambda own: own.share or 0)
+        if (against.share or 0) < -0.2:
+            shares += f", and {against.label} ({against.lift:+.1%}) takes back {-(against.share or 0):.0%}"
         text = f"Of the change in revenue per user ({found.lift:+.1%}, unadjusted), {shares}." if factors else None
         yield Claim("revenue", "revenue per user", tests["revenue_per_user"], text)
         if found.sources:
@@ -243,8 +248,8 @@ def _revenue(summary: Summary, result: Experiment, decision: Decision) -> Iterat
                 low, high = found.new_share_interval
                 text = (
                     f"Recommendations take sales from elsewhere: attributed revenue rose and organic revenue fell"
-                    f" ({organic.lift:+.1%}), so {max(found.new_share, 0):.0%} of the attributed gain is new"
-                    f" (interval {max(low, 0):.0%} to {max(high, 0):.0%})."
+                    f" ({organic.lift:+.1%}), so {found.new_share:.0%} of the attributed gain is new"
+                    f" (interval {low:.0%} to {high:.0%})."
                 )
             yield Claim("revenue", "organic revenue", max(tests[attributed.name], tests[organic.name]), text)
 

@@ -16,13 +16,18 @@ from abkit.stats.compare import Comparison, critical_value
 
 YEAR = 365
 # A lift is taken to fade below this p-value, shared among the ways of looking at it.
-FADES = 0.02
+FADES = 0.01
+
+
+def is_a_cohort(summary: Summary) -> bool:
+    """The days of users from an entry window are not the days of everyone."""
+    return bool(summary.diagnostics.excluded.get("user outside the entry window"))
 
 
 def impacts(summary: Summary, rows: Sequence[MetricRow], valid: Sequence[str]) -> list[Impact]:
     """A lift times a year of the traffic in the typical days. Totals by day count a returning user's visits once."""
     design, stopping, found = summary.design, stopping_of(summary), []
-    for metric in summary.parts.amounts if summary.diagnostics.typical_days else ():
+    for metric in summary.parts.amounts if summary.diagnostics.typical_days and not is_a_cohort(summary) else ():
         readings = {v: _reading(summary, metric, v, rows, stopping) for v in design.treatments}
         fading = {v: _fading(summary, metric, v) for v in design.treatments}
         lifts: dict[str, Reading | Comparison | None] = {
@@ -58,9 +63,9 @@ def _reading(summary: Summary, metric: Metric, variant: str, rows: Sequence[Metr
 
 
 def _fading(summary: Summary, metric: Metric, variant: str) -> Shift | None:
-    """Noisy revenue seldom shows a change by itself, so one in the primary metric counts for it too."""
+    """Noisy revenue seldom shows a change by itself, so one in CTR counts for it too."""
     own = shifts(summary, metric.name, variant)
-    tests = [*own, *shifts(summary, summary.roles.primary or "", variant)]
+    tests = [*own, *shifts(summary, "ctr", variant)]
     clear = [
         s for s in tests if s.p_value <= FADES / len(tests) and (abs(s.last) < abs(s.first) or s.last * s.first < 0)
     ]

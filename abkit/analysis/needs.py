@@ -12,7 +12,7 @@ REASONS = {event: f"The log has no {event} events after entry." for event in FUN
     "entry": "Assignments have no times. Name their column in columns.timestamp, or set experiment.start.",
     "follow_up": "No user has been followed for long enough yet.",
     "value": "No user has a value.",
-    "match": 'No event after entry matches its filter. If it reads a column of impressions, add per = "impression".',
+    "match": "No event after entry matches its filter.",
     "browsing": "The log has only purchases, which do not show users' sessions.",
 }
 
@@ -28,5 +28,6 @@ def currency_advice(summary: Summary) -> str:
 
 def left_out(summary: Summary) -> dict[str, str]:
     return {
-        m.name: currency_advice(summary) if need == "currency" else REASONS[need] for m, need in summary.unmet.items()
+        m.name: currency_advice(summary) if need == "currency" else f"{REASONS[need]} {m.doubt}".strip()
+        for m, need in summary.unmet.items()
     }

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from abkit.analysis.design_notices import design_notices
+from abkit.analysis.impact import is_a_cohort
 from abkit.clock import DAY, day_name, day_of, local
 from abkit.errors import listing, setting
 from abkit.model.design import Design
@@ -31,6 +32,8 @@ def notices(summary: Summary) -> list[str]:
             "Assignments have no times, so every row counts as after entry. If the log begins before the experiment,"
             " set experiment.start."
         )
+    if summary.parts.amounts and is_a_cohort(summary):
+        found.append("No yearly gain is given, since the entry window leaves out a part of each day's traffic.")
     if whole := [metric.name for metric in summary.roles.watched(summary.metrics) if not metric.is_ratio]:
         found.append(
             f"No segments or days are shown for {listing(whole)}: a quantile or a spread of sales is no sum over users,"

@@ -21,7 +21,7 @@ from abkit.model.summary import ALL, Slice, Summary
 from abkit.results.analysis import Decision, MetricRow, Outlook
 from abkit.stats import bayes
 from abkit.stats.compare import lift_variance
-from abkit.stats.forecast import PATHS, fading_share, future_arrivals, future_estimates
+from abkit.stats.forecast import PATHS, future_arrivals, future_estimates, future_variances
 from abkit.stats.sequential import always_valid_alpha
 
 HORIZON = 182
@@ -79,9 +79,13 @@ def with_outlook(summary: Summary, decision: Decision, rows: Mapping[str, Metric
         when = f"{outlook.date}, in {days} more day{'s' * (days > 1)}"
         text = f"A clear result is likely by {when}."
         if not len(likely):
-            text = f"It ends on {when}, and the chance of a clear result by then is only {outlook.chance:.0%}."
+            text = f"It ends on {when}, and the chance of a clear result by then is {_chance(chances[-1])}."
         return _told(decision, outlook, text)
     return _never(summary, decision, future, lead, held, float(chances[-1]))
+
+
+def _chance(share: float) -> str:
+    return f"about {round(share, 1):.0%}" if share > 0.1 else "under 10%"
 
 
 def _decides(summary: Summary, metric: Metric) -> bool:
@@ -118,11 +122,14 @@ def _future(summary: Summary, stopping: Stopping, variant: str) -> Future:
     return Future(np.r_[so_far, totals[:days]], today, -ndtri(np.array(alphas) / 2), ends)
 
 
-def _lift(summary: Summary, metric: Metric, variant: str, part: Slice) -> tuple[float, float] | None:
-    control, arm = (own.estimate for own in best_arms(*pairs_of(summary, metric, part)[variant]))
-    if not control or not arm or control.value <= 0 or not (variance := lift_variance(control, arm)):
+def _lift(summary: Summary, metric: Metric, variant: str, part: Slice) -> tuple[float, float, float] | None:
+    """The lift, its variance, and a user's mean activity: the denominator if there is one, and else the value."""
+    pair = best_arms(*pairs_of(summary, metric, part)[variant])
+    control, arm = (own.estimate for own in pair)
+    if not control or not arm or min(control.value, arm.value) <= 0 or not (variance := lift_variance(control, arm)):
         return None
-    return arm.value / control.value - 1, variance
+    sums = [(own.totals.denominator if metric.denominator else own.totals.numerator) or 0 for own in pair]
+    return arm.value / control.value - 1, variance, sum(sums) / sum(own.totals.users for own in pair)
 
 
 def _course(summary: Summary, metric: Metric, variant: str, future: Future) -> Course | None:
@@ -130,18 +137,16 @@ def _course(summary: Summary, metric: Metric, variant: str, future: Future) -> C
     if not (now := _lift(summary, metric, variant, ALL)):
         return None
     users, today = future.users, future.today
-    follow_up, share = (users.cumsum() - users / 2) / np.maximum(users, 1), 0.0
-    history = [
-        (day, own)
+    follow_up, kept = (users.cumsum() - users / 2) / np.maximum(users, 1), np.ones(len(users) - today)
+    history = {
+        day: own
         for part in summary.slices(metric.name, "through")
-        if metric.by_day
-        if (day := int(part.level) - summary.first_day) in range(today + 1)
-        and (own := _lift(summary, metric, variant, part))
-    ]
-    if history and not summary.design.clustered:
-        days = [day for day, _ in history]
-        scaled = np.array([variance / (1 + lift + (lift <= -1)) for _, (lift, variance) in history]) * users[days]
-        share = fading_share(follow_up[days], scaled)
+        if metric.by_day and not summary.design.clustered and not summary.design.per_user
+        if (day := int(part.level) - summary.first_day) <= today and (own := _lift(summary, metric, variant, part))
+    }
+    if days := [*history]:
+        lifts, variances, activity = np.array([*history.values()]).T
+        kept = future_variances(follow_up[days], activity, variances / (1 + lifts) * users[days], follow_up[today:])
     counted = users[np.maximum(np.arange(len(users)) - math.ceil((metric.follow_us or 0) / DAY), 0)]
     if summary.design.clustered and not summary.design.switchback:
         # More users in the same units tell little, so only new units count.
@@ -150,7 +155,7 @@ def _course(summary: Summary, metric: Metric, variant: str, future: Future) -> C
             dtype=float,
         )
         counted = np.r_[units, future_arrivals(units, len(users) - today - 1)].cumsum()
-    factor = (1 - share + share * follow_up[today] / follow_up[today:]) * counted[today] / counted[today:]
+    factor = kept * counted[today] / counted[today:]
     return Course(-now[0] if metric.good == "down" else now[0], now[1] * np.minimum.accumulate(factor))
 
 
@@ -213,7 +218,7 @@ def _never(
         return int(float(f"{count:.2g}"))
 
     aim, count = max(((aim, needed(*own)) for aim, own in gaps.items()), key=lambda own: own[1], default=("", 0))
-    text = f"It is unlikely ever to decide: the chance within half a year is {chance:.0%}."
+    text = f"It is unlikely ever to decide: the chance within half a year is {_chance(chance)}."
     text += f" {aim} takes about {count:,} users, and it has {users:,.0f}." if count > users else ""
     other = "accept a wider margin" if any(own.state == "margin open" for own, _ in held) else "test a larger change"
     step = f"{text} Consider stopping, by setting experiment.end, or {other}."

@@ -14,7 +14,12 @@ from abkit.engine.duck import open_duckdb
 from abkit.errors import InputError, NeedsSetting, NotUnderstood, setting
 from abkit.logs.diagnosis import Diagnosis, diagnose
 from abkit.logs.find import find_logs
+from abkit.logs.gathering import gathering
+from abkit.logs.load import fetch
+from abkit.logs.pushdown import Reach
 from abkit.sources.formats import is_spark_frame
+from abkit.sources.stored.connections import is_connection
+from abkit.urls import is_url
 
 # Proposals are tried on input up to this size, to find the problems that lie behind them.
 MAX_TRIED_BYTES = 200_000_000
@@ -54,8 +59,8 @@ def proposed_config(inputs: Inputs, source: ConfigSource, found: Diagnosis) -> C
 def _propose(found: Diagnosis, inputs: Inputs, config: Config, error: InputError, outputs: Collection[Path]) -> None:
     if isinstance(error, NeedsSetting) and not error.key.startswith("columns."):
         return found.propose(str(error), **{error.key: error.choices[0]})
-    with open_duckdb() as engine:
-        more = diagnose(engine, find_logs(inputs.paths, config.input.ignore, outputs)[0] + inputs.frames, config)
+    with gathering(inputs.paths, inputs.others, config, outputs, Reach(), None) as logs, open_duckdb() as engine:
+        more = diagnose(engine, fetch(logs.files, engine.scratch)[0], config)
     if any(problem not in found.problems for problem in more.problems):
         found.problems = list(dict.fromkeys(found.problems + more.problems))
         found.settings |= {key: [*found.settings.get(key, []), *values] for key, values in more.settings.items()}
@@ -64,7 +69,8 @@ def _propose(found: Diagnosis, inputs: Inputs, config: Config, error: InputError
 
 def _try(found: Diagnosis, inputs: Inputs, config: Config, outputs: Collection[Path]) -> None:
     files, _ = find_logs(inputs.paths, config.input.ignore, outputs)
-    if sum(file.path.stat().st_size for file in files if file.path) > MAX_TRIED_BYTES:
+    remote = config.sources or any(is_url(own) or is_connection(own) for _, own in inputs.others)
+    if remote or sum(file.path.stat().st_size for file in files if file.path) > MAX_TRIED_BYTES:
         return
     with open_logs(inputs, config, Runtime(), lambda _: None, outputs) as space:
         summaries = measure_experiments(space, space.log.experiments, None, None, False).summaries
@@ -84,7 +90,7 @@ def advising(inputs: Inputs, source: ConfigSource, words: list[str], outputs: Co
     except NotUnderstood as error:
         found = (
             Diagnosis()
-            if any(is_spark_frame(f.frame) for f in inputs.frames)
+            if any(is_spark_frame(frame) for _, frame in inputs.others)
             else examine(inputs, source, error, outputs)
         )
         if not found.problems:
@@ -100,7 +106,7 @@ def _section(title: str, lines: list[str]) -> list[str]:
 
 
 def _command(inputs: Inputs, source: ConfigSource, words: list[str], found: Diagnosis) -> str:
-    if not inputs.frames and not isinstance(source, Mapping):
+    if inputs.words is not None and not isinstance(source, Mapping):
         return " ".join([shlex.join(words), *(setting(key, value) for key, value in overrides_of(found.settings))])
     config: dict[str, dict[str, object]] = {}
     for key, values in found.settings.items():

@@ -24,12 +24,14 @@ from abkit.api.workspace import Runtime, Workspace, open_logs
 from abkit.clock import day_name, local, parse_time
 from abkit.config.settings import Config
 from abkit.errors import InputError, listing, suggestion
+from abkit.logs.pushdown import Reach
 from abkit.logs.warnings import input_warnings
 from abkit.measure.designs import NotComparable
 from abkit.model.directions import stated_direction
 from abkit.model.metric import Metric
 from abkit.progress import Step, progress
 from abkit.results.analysis import Analysis, Experiment, NotAnalysed
+from abkit.urls import without_secrets
 from abkit.version import VERSION
 
 
@@ -54,10 +56,10 @@ def analyze(
 ) -> Result:
     """Analyse the experiments in event logs.
 
-    `paths_or_frames` is a folder, a file, or a pandas, Polars, Arrow or Spark frame; a list of those; or a dictionary
-    whose keys name the frames, as in {"impressions": a, "clicks": b}. `config` is the path of an abkit.toml, or a
-    dictionary with the same keys. The other arguments are the options of `abkit analyze`. Bad input raises
-    `InputError`.
+    `paths_or_frames` is a folder, a file or an address; a pandas, Polars, Arrow or Spark frame; an ADBC or DB-API
+    connection; a Delta or Iceberg table; a list of those; or a dictionary whose keys name the frames, as in
+    {"impressions": a, "clicks": b}. `config` is the path of an abkit.toml, or a dictionary with the same keys. The
+    other arguments are the options of `abkit analyze`. Bad input raises `InputError`.
     """
     question = Question(experiment, None if control is None else str(control), None if until is None else str(until))
     return Result(
@@ -75,10 +77,10 @@ def run(
     with (
         advising(inputs, source, words, [*outputs, *filter(None, [runtime.db])]),
         progress(5) as step,
-        open_logs(inputs, config, runtime, step, outputs) as space,
+        open_logs(inputs, config, runtime, step, outputs, reach=Reach(until, whole=False)) as space,
     ):
         analysis = analyse_logs(space, OfflineSide(space, runtime.memory_limit), question, until, step)
-    return replace(analysis, command=command_line(space, source, question))
+    return replace(analysis, command=command_line(inputs, source, question))
 
 
 def analyse_logs(
@@ -124,7 +126,7 @@ def analyse_logs(
         notices=space.notices + skipped + warnings + _unused_directions(config, measured.metrics, experiments),
         offline_conventions=conventions,
         files=books.files,
-        settings=_shown_settings(config),
+        settings=shown_settings(config),
         version=VERSION,
         not_analysed=not_analysed,
         warnings=input_warnings(space.engine, log, config, space.passed_over, books.ledger.duplicate > 0),
@@ -137,11 +139,13 @@ def _unused_directions(config: Config, metrics: list[Metric], experiments: list[
     return [f"[good] names {given}, which is no metric here. {suggestion(given, names)}" for given in unused]
 
 
-def _shown_settings(config: Config) -> dict[str, Any]:
+def shown_settings(config: Config) -> dict[str, Any]:
     """The settings that differ from the defaults. Excluded users are counted, not named."""
     shown: dict[str, Any] = {key: value for key, value in msgspec.to_builtins(config).items() if value}
     if config.users.exclude:
         shown["users"]["exclude"] = f"{len(config.users.exclude)} user ids"
+    for own in shown.get("sources", {}).values():
+        own |= {name: without_secrets(text) if name == "from" else "..." for name, text in own.items()}
     if config.has_sql:
         from abkit.engine.expressions import without_ids
 
@@ -166,18 +170,18 @@ def _flags(source: ConfigSource, question: Question) -> list[str]:
 def command_words(command: str, inputs: Inputs, source: ConfigSource, question: Question) -> list[str]:
     """The command as it was typed, if it was."""
     typed = as_flags(source).words
-    return [*typed] or ["abkit", command, *map(str, inputs.paths), *_flags(source, question)]
+    return [*map(without_secrets, typed)] or ["abkit", command, *(inputs.words or ()), *_flags(source, question)]
 
 
-def command_line(space: Workspace, source: ConfigSource, question: Question) -> str:
+def command_line(inputs: Inputs, source: ConfigSource, question: Question) -> str:
     """A command that gives the same result, without the ids of any users."""
-    if space.inputs.frames:
+    if inputs.words is None:
         return "abkit.analyze(...) in Python, with frames"
     words = _flags(source, question)
     for override in as_flags(source).overrides:
         name = override.partition("=")[0].strip()
-        private = re.match(r"users(\.exclude|$)", name) or (
+        private = re.match(r"users(\.exclude|$)|sources(?!.*\.from$)", name) or (
             name.startswith(("metrics", "experiment")) and "user_id" in override.lower()
         )
         words += ["--set", f"{name}=..." if private else override]
-    return shlex.join(["abkit", "analyze", *map(str, space.inputs.paths), *words])
+    return shlex.join(["abkit", "analyze", *inputs.words, *map(without_secrets, words)])

@@ -9,8 +9,9 @@ from typing import Any
 from abkit.config.file import apply_overrides, parse_config, read_toml
 from abkit.config.settings import FILE_NAME, Config
 from abkit.errors import InputError, listing
-from abkit.logs.find import Found, is_catalogue
+from abkit.logs.find import is_catalogue
 from abkit.offline.inputs import offline_folder
+from abkit.urls import is_url, without_secrets
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,16 @@ ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | ConfigFlags | None
 
 @dataclass(frozen=True)
 class Inputs:
+    """`others` are the frames, addresses, connections and open tables, each with a name."""
+
     paths: list[Path]
-    frames: list[Found]
+    others: list[tuple[str, Any]]
+
+    @property
+    def words(self) -> list[str] | None:
+        """As a command would name them, if it can."""
+        named = [*map(str, self.paths), *(without_secrets(own) for _, own in self.others if is_url(own))]
+        return named if len(named) == len(self.paths) + len(self.others) else None
 
     @property
     def folders(self) -> list[Path]:
@@ -42,31 +51,39 @@ class Inputs:
 
 
 def gather(logs: Any) -> Inputs:
-    """Sort what the user passed into paths and frames. A dictionary names each frame, as a file's name would."""
+    """Sort what the user passed into paths and the rest. A dictionary names each frame, as a file's name would."""
+    if logs is None:
+        return Inputs([], [])
     if isinstance(logs, Mapping):
         named = [(str(name), item) for name, item in logs.items()]
     else:
         items: Sequence[Any] = logs if isinstance(logs, list | tuple) else [logs]
         named = [(f"frame {number}", item) for number, item in enumerate(items, 1)]
-    paths = [Path(item) for _, item in named if isinstance(item, str | os.PathLike)]
-    frames = [Found(name, (name,), frame=item) for name, item in named if not isinstance(item, str | os.PathLike)]
-    if not named:
-        raise InputError("No logs were given. Pass a folder, files or frames.")
-    return Inputs(paths, frames)
+    on_disk = [isinstance(item, str | os.PathLike) and not is_url(item) for _, item in named]
+    paths = [Path(item) for (_, item), is_path in zip(named, on_disk, strict=True) if is_path]
+    return Inputs(paths, [own for own, is_path in zip(named, on_disk, strict=True) if not is_path])
 
 
-def find_config(source: ConfigSource, paths: Sequence[Path], more: Sequence[str] = ()) -> Config:
+def find_config(source: ConfigSource, paths: Sequence[Path | str], more: Sequence[str] = ()) -> Config:
     """The given config, or else the abkit.toml in a folder of logs or beside a log file, with `more` overrides."""
     if isinstance(source, Mapping):
         given = {key: dict(value) if isinstance(value, Mapping) else value for key, value in source.items()}
         apply_overrides(given, more)
         return parse_config(given)
     flags = as_flags(source)
-    places = [(path if path.is_dir() else path.parent) / FILE_NAME for path in paths]
+    places = [(path if path.is_dir() else path.parent) / FILE_NAME for path in paths if isinstance(path, Path)]
     found = [flags.path] if flags.path else list({p.resolve(): p for p in places if p.is_file()}.values())
     if len(found) > 1:
         raise InputError(f"{listing(found)}: more than one config applies. Choose one with --config.")
     data = read_toml(found[0]) if found else {}
+    if data.get("sources") and not flags.path:
+        raise InputError(
+            f"{found[0]}: has [sources], which can reach any file or server, so it counts only if you name it."
+            f" Read it, then add --config {found[0]}."
+        )
+    for own in map(_tables, _tables(data.get("sources")).values()):
+        if isinstance(own.get("from"), str) and not is_url(own["from"]):
+            own["from"] = str(found[0].parent / own["from"])
     apply_overrides(data, [*flags.overrides, *more])
     if flags.primary:
         sections = [data.setdefault("experiment", {}), *_tables(data.get("experiments")).values()]

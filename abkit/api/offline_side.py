@@ -9,7 +9,6 @@ from abkit.api.workspace import Workspace
 from abkit.engine.duck import open_duckdb
 from abkit.errors import listing
 from abkit.offline.evaluate import evaluate
-from abkit.offline.inputs import offline_folder
 from abkit.results.analysis import Experiment, OfflineResult
 from abkit.sources.strict import label_key
 
@@ -19,7 +18,7 @@ class OfflineSide:
 
     def __init__(self, space: Workspace, memory_limit: str | None) -> None:
         self.space, self.memory_limit = space, memory_limit
-        self.folder = next(filter(None, map(offline_folder, space.inputs.folders)), None)
+        self.folder = space.offline
         self.results: dict[tuple[str, str], OfflineResult] = {}
 
     def _evaluate(self, folder: Path, experiment: Experiment) -> OfflineResult:
@@ -30,7 +29,7 @@ class OfflineSide:
         if key not in self.results:
             with open_duckdb(memory_limit=self.memory_limit) as engine:
                 self.results[key] = evaluate(
-                    engine, folder, self.space.inputs.catalogue, self.space.config, choose, experiment.name
+                    engine, folder, self.space.catalogue, self.space.config, choose, experiment.name
                 )
         return self.results[key]
 

@@ -1,6 +1,7 @@
 """`abkit sql`: print the views, or query them."""
 
 import csv
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
 
@@ -19,11 +20,11 @@ from abkit.measure.views import CACHED, KEPT, view_queries
 from abkit.progress import progress
 
 
-def views_sql(logs: list[Path], source: ConfigSource, dialect: str) -> str:
+def views_sql(logs: Sequence[Path | str], source: ConfigSource, dialect: str) -> str:
     """Statements that create every view over a table named `events`."""
     queries = view_queries({})
-    if logs:
-        with progress(2) as step, open_logs(gather(logs), find_config(source, logs), Runtime(), step) as space:
+    if logs or find_config(source, ()).sources:
+        with progress(2) as step, open_logs(gather([*logs]), find_config(source, logs), Runtime(), step) as space:
             queries = space.build(create=False).queries
     return _header(dialect) + "\n".join(_create(name, _in(sql, dialect), dialect) for name, sql in queries.items())
 
@@ -35,9 +36,9 @@ def _create(name: str, sql: str, dialect: str) -> str:
     return f"CREATE VIEW {name} AS\n{sql};\n"
 
 
-def metric_sql(name: str, logs: list[Path], source: ConfigSource, dialect: str) -> str:
-    if logs:
-        analysis = run(logs, source, Question(), Runtime())
+def metric_sql(name: str, logs: Sequence[Path | str], source: ConfigSource, dialect: str) -> str:
+    if logs or find_config(source, ()).sources:
+        analysis = run([*logs], source, Question(), Runtime())
         known = [(entry.name, entry.sql) for found in analysis.experiments for entry in found.definitions]
         for found in analysis.experiments:
             if name in found.left_out and name not in dict(known):
@@ -63,16 +64,16 @@ def _in(sql: str, dialect: str) -> str:
     return sql.strip() if dialect == "duckdb" else translate(sql, dialect)
 
 
-def run_query(query: str, logs: list[Path], source: ConfigSource, db: Path | None, out: TextIO) -> None:
+def run_query(query: str, logs: Sequence[Path | str], source: ConfigSource, db: Path | None, out: TextIO) -> None:
     """Write the query's rows as CSV."""
-    if not logs:
+    if not logs and not find_config(source, ()).sources:
         if not db or not db.is_file():
             raise InputError("--query needs LOGS, or a --db file that abkit analyze wrote.")
         with open_duckdb(db) as engine:
             if holds_user_sql(engine):
                 engine.confine()
             return _write_rows(engine.connection, query, out)
-    with progress(3) as step, open_logs(gather(logs), find_config(source, logs), Runtime(db=db), step) as space:
+    with progress(3) as step, open_logs(gather([*logs]), find_config(source, logs), Runtime(db=db), step) as space:
         step("Building the views")
         space.build()
         return _write_rows(space.engine.connection, query, out)

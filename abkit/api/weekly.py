@@ -31,6 +31,7 @@ from abkit.results.analysis import Analysis, read_analysis, to_json
 from abkit.results.state import FORMAT, NAME, State, fingerprint, intact_files, read_state
 from abkit.results.weeks import carry_forward, merge, troubles
 from abkit.sources.formats import reading
+from abkit.sources.stored.connections import is_sqlite
 from abkit.version import VERSION
 
 RESULT = "result.json"
@@ -47,14 +48,21 @@ def weekly(
     with _locked(out), progress(8) as step:
         state, paths = read_state(out), {path.parent.name: path for path in sorted(out.glob(f"????-W??/{RESULT}"))}
         intact = intact_files(out, state)
-        rules = fingerprint(VERSION, config, question.control, _versions(_offline_files(inputs)))
+        settings = msgspec.structs.replace(config, sources={})
+        rules = fingerprint(VERSION, settings, question.control, _versions(_offline_files(inputs)))
         outputs = [out, *filter(None, [runtime.db])]
         files, _ = find_logs(inputs.paths, config.input.ignore, outputs)
         seen = fingerprint(
             rules, _versions(f.path for f in files if f.path), runtime.db, _monday(now, config.time_zone)
         )
         spoilt = {*state.files, *(f"{week}/{RESULT}" for week in paths)} - intact
-        if paths and seen == state.inputs and not spoilt and (not runtime.db or runtime.db.exists()):
+        # Only plain files show from outside whether they have changed.
+        plain = (
+            not inputs.others
+            and not config.sources
+            and not any(f.path and (f.path.is_dir() or is_sqlite(f.path)) for f in files)
+        )
+        if plain and paths and seen == state.inputs and not spoilt and (not runtime.db or runtime.db.exists()):
             return [UNCHANGED], troubles({week: read_analysis(paths[week]) for week in list(paths)[-2:]})
 
         stored = {week: read_analysis(path) for week, path in paths.items()}
@@ -104,7 +112,7 @@ def _update(
         except NotComparable as reason:
             failure = reason
             continue
-        command = command_line(space, source, replace(question, until=analysis.until))
+        command = command_line(space.inputs, source, replace(question, until=analysis.until))
         earlier = {found.name: found for name in sorted(weeks) if name < week for found in weeks[name].experiments}
         earlier |= {e.name: e for e in (stored[week].experiments if week in stored else ()) if not e.running}
         fresh = carry_forward(msgspec.structs.replace(analysis, command=command), earlier, rows_now)

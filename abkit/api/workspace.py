@@ -1,7 +1,7 @@
 """Logs loaded into an engine, ready for the views to be built as of any time."""
 
 from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,15 +12,17 @@ from abkit.engine.duck import DuckEngine, open_for_logs
 from abkit.errors import InputError, listing
 from abkit.logs import sources
 from abkit.logs.events import define_events
-from abkit.logs.find import Found, find_logs
+from abkit.logs.find import Found
+from abkit.logs.gathering import gathering
 from abkit.logs.items import read_items
 from abkit.logs.load import Loaded, load
 from abkit.logs.money import Money, settle_money
 from abkit.logs.prepare import Log, Variants, prepare
+from abkit.logs.pushdown import Reach
 from abkit.logs.slots import cut_into_slots, is_switchback
 from abkit.logs.wide import unfold
 from abkit.measure.build import Built, build
-from abkit.offline.inputs import TABLES
+from abkit.offline.inputs import TABLES, offline_folder
 from abkit.progress import Step
 from abkit.sources.formats import expected_bytes, is_spark_frame, reading_in_place
 
@@ -43,6 +45,8 @@ class Workspace:
     money: Money
     notices: list[str]
     passed_over: list[str]
+    catalogue: Path | None
+    offline: Path | None
 
     def build(
         self, until: int | None = None, create: bool = True, control: str | None = None, everyone: bool = False
@@ -57,7 +61,7 @@ def _open_engine(files: list[Found], runtime: Runtime) -> AbstractContextManager
     if runtime.engine not in ("duckdb", "spark"):
         raise InputError(f"engine '{runtime.engine}' is unknown. Use duckdb or spark.")
     if runtime.engine == "duckdb" and not sessions and not runtime.master:
-        size = sum(expected_bytes(found.path) for found in files if found.path)
+        size = sum(expected_bytes(own.path) if own.path else 4 * own.part.size if own.part else 0 for own in files)
         return open_for_logs(runtime.db, runtime.memory_limit, size)
     if runtime.db:
         raise InputError("--db keeps a DuckDB database, so it does not go with Spark. Leave one of them out.")
@@ -76,31 +80,39 @@ def open_logs(
     skip: Collection[Path] = (),
     variants: Variants = "required",
     past: Collection[str] = (),
+    reach: Reach | None = None,
 ) -> Iterator[Workspace]:
     """`outputs` are about to be written, and `skip` are inputs of another kind. The settings may still
     name `past` experiments, whose rows are gone."""
     written = [*outputs, *filter(None, [runtime.db])]
-    files, unknown = find_logs(inputs.paths, config.input.ignore, written)
-    files = [
-        found
-        for found in files
-        if not any(found.path and path.is_file() and found.path.samefile(path) for path in skip)
-    ]
-    files += inputs.frames
-    notices = [f"Files of an unknown type are not read: {listing(unknown, 5)}."] if unknown else []
-    with _open_engine(files, runtime) as engine:
+    reach = replace(reach or Reach(), in_parts=bool(runtime.db))
+    with ExitStack() as stack:
         step("Reading the logs")
+        found = stack.enter_context(
+            gathering(inputs.paths, inputs.others, config, written, reach, runtime.memory_limit)
+        )
+        files = [
+            own
+            for own in found.files
+            if not any(own.path and path.is_file() and own.path.samefile(path) for path in skip)
+        ]
+        unknown, catalogue = found.unknown, inputs.catalogue or found.catalogue
+        notices = found.notices + (
+            [f"Files of an unknown type are not read: {listing(unknown, 5)}."] if unknown else []
+        )
+        engine = stack.enter_context(_open_engine(files, runtime))
         engine.set_zone(config.stamp_zone)
         loaded = _load(engine, files, config, runtime.db, variants == "ignored")
+        found.connections.close()
         with reading_in_place(loaded.linked):
             step("Checking the rows")
-            log = prepare(engine, loaded, config, variants)
+            log = replace(prepare(engine, loaded, config, variants), cut_at_end=reach.until is None)
             in_slots = variants != "ignored" and is_switchback(log, config)
             log, carried = unfold(engine, log, "unfolded_rows" if in_slots else "numbered_rows")
             log = cut_into_slots(engine, log, config) if in_slots else log
             engine.set_zone("UTC")
-            if inputs.catalogue and (variants == "required" or config.has_sql):
-                items = read_items(engine, inputs.catalogue, TABLES["items"][1], config, runtime.memory_limit)
+            if catalogue and (variants == "required" or config.has_sql):
+                items = read_items(engine, catalogue, TABLES["items"][1], config, runtime.memory_limit)
                 log = replace(log, items=items)
             if variants != "ignored":
                 check_keys("[experiments]", config.experiments, [*log.experiments, *past])
@@ -108,7 +120,9 @@ def open_logs(
                     "launches", [n for plan in config.plans for n in plan.launches or ()], [*log.experiments, *past]
                 )
             notices += [f"{copy} is a copy of {original}, and counts once." for copy, original in loaded.copies.items()]
-            yield Workspace(engine, inputs, config, log, carried, settle_money(engine, log, config), notices, unknown)
+            offline = next(filter(None, map(offline_folder, inputs.folders)), found.offline)
+            money = settle_money(engine, log, config)
+            yield Workspace(engine, inputs, config, log, carried, money, notices, unknown, catalogue, offline)
 
 
 def _load(engine: Engine, files: list[Found], config: Config, db: Path | None, users_optional: bool) -> Loaded:

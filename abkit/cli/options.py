@@ -8,8 +8,20 @@ from typing import Any
 
 import click
 
+from abkit.urls import is_url
+
 WORDS = "abkit.words"
 PATH = click.Path(path_type=Path, readable=False)
+
+
+class Place(click.Path):
+    """A path, or an address, which stays text."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value if is_url(value) else super().convert(value, param, ctx)
+
+
+PLACE = Place(path_type=Path, readable=False)
 
 
 class Between(click.FloatRange):
@@ -22,7 +34,7 @@ SHARE = Between(0, 1, min_open=True, max_open=True)
 POSITIVE = Between(1e-9, 1e15)
 COUNT = click.IntRange(1, 10**12)
 
-logs_argument = click.argument("logs", nargs=-1, required=True, type=PATH)
+logs_argument = click.argument("logs", nargs=-1, type=PLACE)
 json_option = click.option("--json", "json_path", type=PATH, help="Write the result as JSON; - for standard output.")
 experiment_option = click.option("--experiment", help="Only this experiment.")
 control_option = click.option("--control", help="The control variant.")

@@ -8,7 +8,7 @@ import click
 from abkit.cli.console import deliver
 from abkit.cli.options import (
     COUNT,
-    PATH,
+    PLACE,
     POSITIVE,
     SHARE,
     Between,
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("logs", nargs=-1, type=PATH)
+@click.argument("logs", nargs=-1, type=PLACE)
 @click.option("--lift", type=POSITIVE, help="The relative lift to detect, such as 0.05.")
 @click.option("--users", type=COUNT, help="The users available, in all variants together.")
 @click.option("--days", type=COUNT, help="The days available.")
@@ -69,9 +69,10 @@ def plan(
     from abkit.report.terminal import plan_text
 
     wanted = sizing.Goal(**goal)
-    if logs and (baseline or sd or variance_removed):
+    given = bool(logs) or (not baseline and bool(config.path))
+    if given and (baseline or sd or variance_removed):
         raise InputError("Give LOGS, or --baseline with --sd and --variance-removed, but not both.")
-    if logs:
+    if given:
         known = planning.baseline_from_logs(list(logs), config, Question(experiment, control), metric, users_per_day)
     else:
         known = planning.baseline_from_numbers(baseline, sd, users_per_day, variance_removed)

@@ -8,6 +8,7 @@ import click
 
 from abkit.cli.console import say
 from abkit.cli.options import PATH, Between, config_option, db_option
+from abkit.urls import is_url
 
 if TYPE_CHECKING:
     from abkit.api.inputs import ConfigFlags
@@ -43,8 +44,8 @@ def sql(words: tuple[str, ...], query: str | None, dialect: str, config: "Config
     """Print the views or the query behind METRIC, or run your own query."""
     from abkit.api import queries
 
-    metric = next((word for word in words if not query and not Path(word).exists()), None)
-    logs = [Path(word) for word in words if word != metric]
+    metric = next((word for word in words if not query and not is_url(word) and not Path(word).exists()), None)
+    logs = [word if is_url(word) else Path(word) for word in words if word != metric]
     if query:
         queries.run_query(query, logs, config, db, sys.stdout)
     else:

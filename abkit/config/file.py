@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from abkit.config.settings import FORMAT, Aggregate, Config, CustomMetric, Experiment
 from abkit.errors import InputError, check_format, suggestion
 from abkit.names import plain_name
+from abkit.urls import without_secrets
 
 
 class _Typed(str):
@@ -36,7 +37,7 @@ def apply_overrides(data: dict[str, Any], overrides: Sequence[str]) -> None:
     for override in overrides:
         key, equals, value = (part.strip() for part in override.partition("="))
         if not key or not equals or "\n" in key:
-            raise InputError(f"--set {override}: write KEY=VALUE, such as experiment.end=2026-01-31.")
+            raise InputError(f"--set {without_secrets(override)}: write KEY=VALUE, such as experiment.end=2026-01-31.")
         *sections, name = next(csv.reader([key], delimiter="."))
         table = data
         for section in sections:
@@ -83,6 +84,8 @@ def parse_config(data: Mapping[str, Any], source: str = "config") -> Config:
         codecs.lookup(config.input.encoding)
     except LookupError:
         raise InputError(f"{source}: unknown input.encoding. Use a name such as cp1252 or shift_jis.") from None
+    if empty := [name for name, own in config.sources.items() if not own.origin and not own.query]:
+        raise InputError(f"{source}: sources.{empty[0]} is empty. Give it `from`, `query` or both.")
     for name, metric in config.metrics.items():
         _check_metric(f"{source}: metrics.{name}", name, metric)
     for plan in (config.experiment, *map(config.plan, config.experiments)):
@@ -118,7 +121,7 @@ def _plain(value: Any, kind: msgspec.inspect.Type, source: str, key: str) -> Any
         value = _read_typed(value, options)
     for option in options:
         if isinstance(option, info.StructType) and isinstance(value, Mapping):
-            fields = {entry.name: entry.type for entry in option.fields}
+            fields = {entry.encode_name: entry.type for entry in option.fields}
             if unknown := [str(name) for name in value if name not in fields]:
                 raise InputError(f"{source}: unknown key {key}{unknown[0]}. {suggestion(unknown[0], fields)}")
             return {name: _plain(item, fields[name], source, f"{key}{name}.") for name, item in value.items()}

@@ -37,6 +37,14 @@ class Input(Section, frozen=True):
     each_row_is_a_user: bool = False
     tables: Names = ()
     ignore: Names = ()
+    wait_seconds: Annotated[float, Meta(gt=0, le=86_400)] = 30
+    cumulative: bool | None = None
+    totals: bool = False
+
+
+class Source(Section, frozen=True):
+    origin: str | None = field(default=None, name="from")
+    query: str | None = None
 
 
 class Phase(Section, frozen=True):
@@ -141,6 +149,7 @@ class Config(Section, frozen=True):
     format: int = FORMAT
     time_zone: str = "UTC"
     input: Input = field(default_factory=Input)
+    sources: dict[str, Source] = {}
     columns: dict[str, str | Names] = {}
     events: dict[str, str | Names] = {}
     experiment: Experiment = field(default_factory=Experiment)

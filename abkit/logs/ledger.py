@@ -20,6 +20,7 @@ UNPARSED = "row does not parse"
 PLAIN = "counted in the views"
 UNASSIGNED = "user in no analysed experiment"
 LATER = "at or after --until"
+LEFT = "too late to count, and left at the source"
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,7 @@ def account(
             file_rows[copy], sizes[copy] = file_rows[original], sizes[original]
             fates[DUPLICATE] += file_rows[original]
 
+    fates.update({LEFT: log.loaded.left} if log.loaded.left else {})
     bad = [row for row in counted if row[2] and row[1] not in (DUPLICATE, NO_CONSENT, *BY_DESIGN)]
     examples = _examples(engine) if bad else {}
     examples |= {(s.id, UNPARSED): [f"line {line}" for line in s.unparsed_lines] for s in sources.values()}

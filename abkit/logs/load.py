@@ -2,9 +2,11 @@
 
 import hashlib
 import itertools
+import uuid
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -37,6 +39,8 @@ class Loaded:
     sources: list[Source]
     copies: dict[str, str]
     linked: list[str]
+    # The rows that were too late to be fetched.
+    left: int = 0
 
 
 Group = list[tuple[Table, Found]]
@@ -53,7 +57,8 @@ def load(
     sources = [source for source in known if source.stamp and stamps.get(source.file) == source.stamp]
     pending = stamps.keys() - {source.file for source in sources}
     ids = itertools.count(max((source.id for source in known), default=0) + 1)
-    groups, empty = open_groups(engine, [found for found in files if found.label in pending], config)
+    fetched, left = fetch([found for found in files if found.label in pending], engine.scratch)
+    groups, empty = open_groups(engine, fetched, config)
     sources += [Source(next(ids), found.label, found.label, stamps[found.label], _size(found)) for found in empty]
     linked = []
     for group in groups:
@@ -64,7 +69,14 @@ def load(
         sources += added
         linked += [source.file for source in added if in_place]
     _check_columns(sources, config)
-    return Loaded(sorted(sources, key=lambda source: source.label), copies, linked)
+    return Loaded(sorted(sources, key=lambda source: source.label), copies, linked, left)
+
+
+def fetch(files: Sequence[Found], scratch: Path) -> tuple[list[Found], int]:
+    """The files, with a copy of each stored part, and the rows that were left at their source."""
+    copies = {own.label: own.part.save(scratch / uuid.uuid4().hex) for own in files if own.part}
+    fetched = [replace(own, path=copies[own.label].path) if own.part else own for own in files]
+    return fetched, sum(copy.left for copy in copies.values())
 
 
 def open_groups(engine: Engine, files: Sequence[Found], config: Config) -> tuple[list[Group], list[Found]]:
@@ -80,7 +92,9 @@ def open_groups(engine: Engine, files: Sequence[Found], config: Config) -> tuple
     empty = []
     for found in files:
         if found.path:
-            tables = open_file(found.path, found.label, reader, config.input.tables)
+            own = replace(reader, encoding=found.encoding or reader.encoding)
+            tables = open_file(found.path, found.label, own, config.input.tables)
+            tables = [replace(table, optional=True) for table in tables] if found.optional else tables
         else:
             tables = [open_frame(found.frame, found.label, reader)]
         empty += [] if tables else [found]
@@ -106,10 +120,13 @@ def _likeness(table: Table, found: Found, config: Config) -> object:
 
 
 def _stamp(found: Found, config: Config) -> str:
-    if not found.path:
+    identity: object = found.part and found.part.version
+    if found.path:
+        with reading([found.label]):
+            file = found.path.stat()
+        identity = (str(found.path.resolve()), file.st_size, file.st_mtime_ns, file.st_ctime_ns)
+    if not identity:
         return ""
-    with reading([found.label]):
-        file = found.path.stat()
     reading_rules = (
         VERSION,
         config.input,
@@ -119,7 +136,6 @@ def _stamp(found: Found, config: Config) -> str:
         found.names,
         found.branch if config.input.variant_from else "",
     )
-    identity = (str(found.path.resolve()), file.st_size, file.st_mtime_ns, file.st_ctime_ns)
     return hashlib.sha256(msgspec.json.encode((reading_rules, identity))).hexdigest()
 
 

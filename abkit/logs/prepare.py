@@ -52,6 +52,7 @@ class Log:
     entries_differ: bool = False
     switchback: bool = False
     slot_us: int | None = None
+    cut_at_end: bool = False
     items: Items = field(default_factory=Items)
 
 

@@ -69,6 +69,7 @@ def _aggregate(metric: Metric, terms: Terms, fact: str, custom: CustomMetric) ->
         denominator=denominator,
         unit=_unit(metric.name, terms, custom),
         follow_us=terms.window_us,
+        doubt=" ".join(dict.fromkeys(filter(None, map(terms.doubt, parts)))),
         quantile=quantile,
         signed=bool(negative) and bool(terms.engine.rows(f"SELECT 1 FROM events WHERE {negative} LIMIT 1")),
     )

@@ -29,7 +29,7 @@ def parts_of(metrics: Sequence[Metric], has_refunds: bool) -> Parts:
         factors = [
             _part("impressions_per_user", "Impressions per user", "number", shown),
             _part("ctr", "CTR", "rate", clicked, shown),
-            _part("orders_per_click", "Orders per click", "number", orders, clicked),
+            _part("orders_per_click", "All orders per click", "number", orders, clicked),
         ]
     factors.append(_part("order_value", "Order value", "money", gross, orders))
     factors += [_part("kept_share", "Share not refunded", "rate", net, gross)] if has_refunds else []

@@ -61,7 +61,10 @@ def period_cells(batch: Batch, summaries: Mapping[str, Summary]) -> Cells:
     }
     amounts = {name: summaries[name].parts.amounts for name in found}
     chosen = {
-        name: [*(m for m in own.roles.deciding(own.metrics) if m.by_day), *amounts[name]]
+        name: [
+            *(m for m in own.metrics if m.by_day and (m.name == "ctr" or m in own.roles.deciding(own.metrics))),
+            *amounts[name],
+        ]
         for name, own in summaries.items()
         if name in found
     }

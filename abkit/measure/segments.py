@@ -23,6 +23,7 @@ from abkit.measure.segment_columns import (
 )
 from abkit.model.summary import NO_VALUE, SegmentColumn, Slice
 from abkit.quoting import identifier
+from abkit.sources import numbers
 from abkit.sources.times import dates_in
 
 MAX_VALUES = 200
@@ -47,10 +48,14 @@ def _bands(batch: Batch, config: Config, name: str) -> tuple[str, Sequence[str]]
             ]
         [(latest,)] = rows(f"SELECT max({time}) FROM user_facts")
         return banded(f"({latest} - {time})", *ACCOUNT_AGES), ACCOUNT_AGES[1]
+    number = f"CAST({value} AS DOUBLE)"
     if batch.log.extras[name] not in ("integer", "number"):
-        return None
-    edges, labels = quartiles(batch.engine, f"CAST({value} AS DOUBLE)", "user_facts")
-    return banded(f"CAST({value} AS DOUBLE)", edges, labels), labels
+        [spelling] = numbers.survey(rows, "user_facts", [f"segment_{name}"]).values()
+        if spelling.bad or not spelling.values:
+            return None
+        number = numbers.number(value, numbers.decimal_mark({name: spelling}, config.input.decimal, batch.log.where))
+    edges, labels = quartiles(batch.engine, number, "user_facts")
+    return banded(number, edges, labels), labels
 
 
 def _with_bands(batch: Batch, config: Config, name: str, limit: int) -> dict[str, SegmentColumn]:

@@ -1,5 +1,6 @@
 """One side of a metric of your own: over events, within sessions, or over impressions and what they earned."""
 
+import itertools
 from dataclasses import dataclass, field
 
 from abkit.config.settings import Aggregate, CustomMetric
@@ -11,6 +12,7 @@ from abkit.logs.prepare import Log
 from abkit.measure.builtin import RESPONSES
 from abkit.measure.row_sql import checked_expression
 from abkit.model.metric import Fact, Mark, Source, Term
+from abkit.quoting import identifier
 
 Part = Aggregate | CustomMetric
 # Where a response has a value of its own. In every other column, it has its impression's.
@@ -82,6 +84,34 @@ class Terms:
                 Aggregate("count", " AND ".join(sql[1:-1] if len(own) == 1 else sql for sql in own)), column
             )
         return None
+
+    def doubt(self, part: Part) -> str:
+        """A filter on clicks that reads a column of impressions, or one that is split in an unexpected place."""
+        if self.per == "impression":
+            mixed = [own for own in conditions_of(part.where or "true") if part.where and self._reads_response(own)]
+            lost = {name for own in mixed for name in columns_of(own)} - OF_RESPONSE
+            advice = "If it should, join that condition to the rest with AND."
+            return (
+                f"{min(lost)} does not narrow its denominator. {advice}"
+                if lost and isinstance(part, CustomMetric)
+                else ""
+            )
+        sql = f"{self.where(part)} AND {self.value(part)} IS NULL"
+        names = sorted(columns_of(sql) & {"position", *self.log.extras})
+        kinds = [kind for kind in RESPONSES if kind in self.log.filled and f"'{kind}'" in sql]
+        if not names or not kinds:
+            return ""
+        counts = ", ".join(f"count({identifier(name)})" for name in names)
+        filled = {event: own for event, *own in self.engine.rows(f"SELECT event, {counts} FROM events GROUP BY 1")}
+        for (place, name), kind in itertools.product(enumerate(names), kinds):
+            if "impression" in filled and filled["impression"][place] and kind in filled and not filled[kind][place]:
+                fix = (
+                    ""
+                    if part.type in ("distinct", "quantile")
+                    else ' To use that of its impression, add per = "impression".'
+                )
+                return f"It reads {name}, which no {kind} has.{fix}"
+        return ""
 
     def _reads_response(self, sql: str) -> bool:
         return bool(columns_of(self.checked(sql, "where", "BOOLEAN")) & OF_RESPONSE)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from abkit.clock import DAY, HOUR, NEVER, day_sql, day_start
+from abkit.clock import DAY, HOUR, NEVER, day_sql, day_start, parse_time
 from abkit.config.settings import Config
 from abkit.engine.base import Engine
 from abkit.engine.files import query_sql, view_sql
@@ -69,7 +69,10 @@ class Enroller:
     def __init__(self, engine: Engine, log: Log, config: Config, filters: Filters, control: str | None) -> None:
         self.engine, self.log, self.config, self.filters, self.control = engine, log, config, filters, control
         [(first, last)] = engine.rows(query_sql("log_span"))
-        self.timeline, self.zone = Timeline(first or 0, last or 0, {}), config.time_zone
+        ends = [parse_time(plan.end, config.time_zone, "end", whole_day=True) for plan in config.plans if plan.end]
+        # Rows that were left at their source show that the log goes on past the end.
+        beyond = ends if log.loaded.left and log.cut_at_end else []
+        self.timeline, self.zone = Timeline(first or 0, max([last or 0, *beyond]), {}), config.time_zone
 
     def enrol(self, everyone: bool) -> Timeline:
         """For `everyone`, users enter when they are assigned, whether or not they trigger."""

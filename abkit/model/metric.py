@@ -93,6 +93,8 @@ class Metric:
     # The funnel of which this is one step's rate, and that step's condition.
     step_of: str | None = None
     step: str = ""
+    # Why the metric may not count what its author meant.
+    doubt: str = ""
 
     @property
     def terms(self) -> list[Term]:

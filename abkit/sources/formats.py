@@ -22,13 +22,17 @@ from abkit.sources.table import MAX_LINE_BYTES, Column, Kind, Reader, Table, des
 JSON = {".json", ".jsonl", ".ndjson"}
 PARQUET = {".parquet", ".pq", ".parq"}
 WORKBOOK = {".xlsx", ".xlsm", ".xls", ".ods"}
-DATABASE = {".duckdb", ".ddb", ".db"}
+DATABASE = {".duckdb", ".ddb", ".db", ".db3", ".sqlite", ".sqlite3"}
 LOOSE_TEXT = {".txt", ".log"}
 KNOWN = {".csv", ".tsv", ".tab", ".psv"} | LOOSE_TEXT | JSON | PARQUET | WORKBOOK | DATABASE
 # First bytes in lower case, the suffixes under which they are expected, and what to say under any other.
 OTHER_FORMATS: tuple[tuple[tuple[bytes, ...], set[str], str], ...] = (
     ((b"<!doctype html", b"<html", b"<head", b"<table"), set(), "a saved web page, not data. Download the raw file"),
-    ((b"sqlite format 3",), set(), "a SQLite database, which abkit cannot read. Export its tables as CSV"),
+    (
+        (b"sqlite format 3",),
+        set(),
+        "a SQLite database. As a log, its name must end in .sqlite; for other input, export CSV",
+    ),
     ((b"version https://git-lfs",), set(), "a Git LFS pointer, not data. Run git lfs pull"),
     ((b"%pdf-",), set(), "a PDF, not data. Export the rows as CSV"),
     ((b"pk\x03\x04",), WORKBOOK, "a zip archive or a workbook. Unzip it, or end its name in .xlsx"),
@@ -168,7 +172,7 @@ def _sheets(path: Path, label: str, reader: Reader) -> list[Table]:
             copy = reader.scratch / uuid.uuid4().hex
             with copy.open("w", encoding="utf-8", newline="") as file:
                 csv.writer(file, lineterminator="\n").writerows(
-                    [_cell(cell) for cell in row] for row in workbook.get_sheet_by_name(name).to_python()
+                    [cell_text(cell) for cell in row] for row in workbook.get_sheet_by_name(name).to_python()
                 )
             if table := open_delimited(copy, f"{label} [{name}]", replace(reader, encoding="utf-8")):
                 tables.append(replace(table, part=name))
@@ -177,7 +181,7 @@ def _sheets(path: Path, label: str, reader: Reader) -> list[Table]:
     return [replace(table, optional=len(tables) > 1) for table in tables]
 
 
-def _cell(value: object) -> object:
+def cell_text(value: object) -> object:
     """A number's text. Three decimals get a fourth, so that no later step takes the point for a thousands mark."""
     if not isinstance(value, float):
         return value

@@ -25,17 +25,20 @@ def future_arrivals(arrivals: Vector, days: int) -> Vector:
     return np.asarray(arrivals[last].sum() * age[count:] ** -power / (age[last] ** -power).sum())
 
 
-def fading_share(follow_up: Vector, variances: Vector) -> float:
-    """The part of today's variance of one user that longer follow-up will average away.
+def future_variances(follow_up: Vector, activity: Vector, variances: Vector, later: Vector) -> Vector:
+    """One user's variance at each `later` mean follow-up, as a share of that at the first, from the days so far.
 
-    It fits a + b / days, which holds where each user has a steady rate of their own. Later days weigh more.
+    A user's `activity` grows in a line with their follow-up, and their variance is a + b / activity. That holds where
+    each user has a steady rate of their own. Later days weigh more.
     """
-    if len(variances) < 3 or np.ptp(follow_up) < 0.2 * follow_up[-1]:
-        return 0.0
-    weights = np.sqrt(follow_up) / variances
-    terms = np.c_[np.ones(len(variances)), follow_up[-1] / follow_up]
-    steady, fading = np.linalg.lstsq(terms * weights[:, None], variances * weights, rcond=None)[0]
-    return float(np.clip(fading / (steady + fading), 0, 1)) if steady + fading > 0 else 0.0
+    if len(variances) < 3 or np.ptp(follow_up) < 0.2 * follow_up[-1] or activity.min() <= 0:
+        return np.ones(len(later))
+    weights = np.sqrt(follow_up)
+    growth = max(np.polyfit(follow_up, activity, 1, w=weights)[0], 0)
+    terms = np.c_[np.ones(len(variances)), activity[-1] / activity]
+    steady, fading = np.linalg.lstsq(terms * (weights / variances)[:, None], weights, rcond=None)[0]
+    share = np.clip(fading / (steady + fading), 0, 1) if steady + fading > 0 else 0.0
+    return np.asarray(1 - share + share * activity[-1] / (activity[-1] + growth * (later - later[0])))
 
 
 def future_estimates(estimate: float, variances: Vector, truths: Vector, rng: np.random.Generator) -> Vector:

@@ -1,15 +1,12 @@
 """The SQL printed for PostgreSQL runs there as printed, and gives the report's numbers."""
 
 import io
-import os
-import shutil
 import subprocess
-import tempfile
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
+from tests.servers import postgres_server, postgres_url
 from tests.support import cli, metrics
 
 TYPES = dict.fromkeys(("time_us", "position", "slot"), "BIGINT") | dict.fromkeys(("watch_pct", "revenue"), "FLOAT8")
@@ -17,27 +14,14 @@ TYPES = dict.fromkeys(("time_us", "position", "slot"), "BIGINT") | dict.fromkeys
 
 @pytest.fixture
 def psql():
-    """A server of its own, on a socket in a temporary folder."""
-    programs = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
-    if not programs:
-        pytest.skip("PostgreSQL is not installed")
-    user = "postgres" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory() as folder:
-        shutil.chown(folder, user or os.geteuid())
+    def run(text):
+        words = ["psql", postgres_url(port), "-q", "--csv", "-v", "ON_ERROR_STOP=1"]
+        done = subprocess.run(words, input=f"SET statement_timeout = '60s';\n{text}", capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
 
-        def run(program, *words, text=None):
-            done = subprocess.run(
-                [programs / program, *words], user=user, cwd=folder, input=text, capture_output=True, text=True
-            )
-            assert done.returncode == 0, done.stderr
-            return done.stdout
-
-        run("initdb", "--no-sync", "-D", "data")
-        run("pg_ctl", "-D", "data", "-l", "log", "-o", f"-k {folder} -h '' -c statement_timeout=60s", "start")
-        try:
-            yield lambda text: run("psql", "-h", folder, "-q", "--csv", "-v", "ON_ERROR_STOP=1", "postgres", text=text)
-        finally:
-            run("pg_ctl", "-D", "data", "-m", "immediate", "stop")
+    with postgres_server() as port:
+        yield run
 
 
 def test_printed_sql_gives_the_reported_numbers(psql, simulated, expected):

@@ -237,3 +237,19 @@ def test_other_tables_are_exported(traded):
 def test_wrong_settings_are_refused(config, words):
     with pytest.raises(InputError, match=words):
         analyze(store(0, 100), config=config)
+
+
+def test_a_filter_on_a_column_that_clicks_lack_is_warned_of():
+    own = {"elsewhere": {"type": "count", "where": "event = 'click' AND surface IS DISTINCT FROM 'home'"}}
+    [warning] = [check for check in first(store(0, 100), metrics=own)["checks"] if check["name"] == "own_metrics"]
+    assert "surface, which no click has" in warning["message"]
+
+
+def test_a_cohort_gets_no_yearly_gain():
+    found = first(store(0, 300), experiment={"entry_end": day(3)})
+    assert found["impact"] == [] and any("No yearly gain" in notice for notice in found["notices"])
+
+
+def test_harm_on_every_surface_is_said_under_a_ship():
+    [decision] = first(store(0, search=0.9, ctr=lambda _: 0.85))["decisions"]
+    assert decision["verdict"] == "ship" and "With surface held equal, CTR is clearly worse" in decision["reason"]

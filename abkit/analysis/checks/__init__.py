@@ -26,6 +26,7 @@ CHECKS: tuple[Callable[[Summary, Sequence[MetricRow]], Check | None], ...] = (
     logging.event_logging,
     users.bots,
     logging.amounts,
+    logging.own_metrics,
     logging.missing_days,
     effect.novelty,
     effect.interaction,

@@ -108,3 +108,10 @@ def amounts(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
             "amounts", "warn", f"Purchases or refunds with no amount: {unpriced:,}. They add nothing to revenue."
         )
     return Check("amounts", "pass", "Every purchase and refund has an amount.")
+
+
+def own_metrics(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
+    doubts = [
+        f"{metric.name} may not count what you mean. {metric.doubt}" for metric in summary.metrics if metric.doubt
+    ]
+    return Check("own_metrics", "warn", " ".join(doubts)) if doubts else None

@@ -1,0 +1,32 @@
+"""Addresses of databases and object stores, and the secrets in them."""
+
+import re
+from urllib.parse import unquote
+
+_URL = r"[A-Za-z][A-Za-z0-9+.-]+://"
+# A password may hold any character, so it is taken to run to the last @.
+_PASSWORD = re.compile(rf"({_URL}[^:/@\s]*):(.*)@", re.S)
+_PARAMETER = re.compile(r"((?:^|[?&;\s])[\w.-]*(?:password|pwd|secret|token|key|signature|sig)=)([^&]*)", re.I)
+
+
+def is_url(text: object) -> bool:
+    return isinstance(text, str) and bool(re.match(_URL, text))
+
+
+def without_secrets(text: str) -> str:
+    """A word of a command or a setting's value, with no password or token in any address that it holds."""
+    return _PASSWORD.sub(r"\1@", _PARAMETER.sub(r"\1...", text)) if re.search(f"{_URL}|password=", text) else text
+
+
+def scrubbed(message: str, url: str) -> str:
+    """A driver's message without the secrets of the address, nor any piece that a stray @ or / cuts from one."""
+    secrets = [found[2] for pattern in (_PASSWORD, _PARAMETER) for found in pattern.finditer(url)]
+    pieces = {
+        form
+        for secret in secrets
+        for piece in (secret, *re.split("[@/:?#]", secret))
+        for form in (piece, unquote(piece))
+    }
+    for piece in sorted(filter(None, pieces), key=len, reverse=True):
+        message = re.sub(rf"(?<![^\W_]){re.escape(piece)}(?![^\W_])", "...", message)
+    return message
