@@ -9,7 +9,14 @@ from abkit.model.summary import EXPOSURE, Summary
 
 
 def design_notices(summary: Summary) -> list[str]:
-    return [notice for part in (_phases, _window, _entry, _units, _covariates) for notice in part(summary)]
+    return [notice for part in (_totals, _phases, _window, _entry, _units, _covariates) for notice in part(summary)]
+
+
+def _totals(summary: Summary) -> list[str]:
+    if not summary.design.totals:
+        return []
+    lacks = "These are totals, so there is no CUPED, breakdown or yearly gain, and no check on users or their logging."
+    return [" ".join([lacks, *summary.design.totals.assumptions])]
 
 
 def _phases(summary: Summary) -> list[str]:

@@ -39,6 +39,8 @@ def metric_row(
     if fields["method"] and arm.method:
         fields["method"] = arm.method
     reason = why_undefined(control, arm, fields)
+    if metric.untested and not (control.estimate and arm.estimate):
+        reason = metric.untested
     row = MetricRow(
         name=metric.name, variant=variant, control_totals=control.totals, totals=arm.totals, reason=reason, **fields
     )

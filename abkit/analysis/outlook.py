@@ -53,6 +53,8 @@ def with_outlook(summary: Summary, decision: Decision, rows: Mapping[str, Metric
         return decision
     future, variant = _future(summary, stopping_of(summary), decision.variant), decision.variant
     guardrails = judge_guardrails(evidence.roles, rows, evidence.metrics, evidence.left_out)
+    if design.totals and (not design.totals.dated or design.totals.paired & {summary.roles.primary}):
+        return msgspec.structs.replace(decision, outlook=Outlook(None, None))
     waits = [
         m.follow_us for m, need in summary.unmet.items() if need == "follow_up" and m.follow_us and _decides(summary, m)
     ]

@@ -18,6 +18,7 @@ Correction = list[tuple[float, float]]
 
 STRATIFIED = "Welch's t-test on the delta method's variance, with phases as strata"
 FEW_CLUSTERS = "t-test over units, with a small-sample correction"
+PAIRED = "Paired t-test over days"
 SERIAL = "t-test with Newey-West errors over time"
 
 
@@ -68,7 +69,7 @@ def _uncorrected(summary: Summary, metric: Metric, part: Slice, names: Names) ->
 def _pair(summary: Summary, metric: Metric, part: Slice, names: Names) -> Pair:
     """A slice borrows the correction of the whole, but only the days so far may gain from it."""
     arms, design = _uncorrected(summary, metric, part, names), summary.design
-    if metric.name not in summary.blocks or not (design.clustered or design.window.reentry):
+    if metric.name not in summary.blocks or not (design.clustered or design.window.reentry or design.totals):
         return arms[0], arms[1]
     whole = arms if part == ALL else _uncorrected(summary, metric, ALL, names)
     plain = _correction(summary, metric, names, [arm.estimate for arm in whole], None)
@@ -80,12 +81,13 @@ def _pair(summary: Summary, metric: Metric, part: Slice, names: Names) -> Pair:
     def corrected(estimate: Estimate | None, factor: float, df: float) -> Estimate | None:
         return estimate and replace(estimate, variance=estimate.variance * max(factor, least), df=min(estimate.df, df))
 
+    method = SERIAL if _is_serial(summary, metric) else FEW_CLUSTERS if design.clustered else design.totals and PAIRED
     first, second = (
         replace(
             arm,
             estimate=corrected(arm.estimate, *plain[n]),
             adjusted=corrected(arm.adjusted, *adjusted[n]),
-            method=SERIAL if _is_serial(summary, metric) else FEW_CLUSTERS if design.clustered else arm.method,
+            method=method or arm.method,
         )
         for n, arm in enumerate(arms)
     )
@@ -115,7 +117,9 @@ def _correction(
     differences = (residuals[1] - residuals[0]).sum(axis=1)
     if _is_serial(summary, metric):
         variance, df = dependence.serial_blocks(differences)
-    elif design.window.reentry or (design.switchback and len(differences) < sum(summary.units.values())):
+    elif (
+        design.totals or design.window.reentry or (design.switchback and len(differences) < sum(summary.units.values()))
+    ):
         variance, df = dependence.independent_blocks(differences) if len(differences) > 1 else (0.0, 1.0)
     else:
         return clustered

@@ -20,7 +20,8 @@ from abkit.api.inputs import ConfigSource, Inputs, as_flags, find_config, gather
 from abkit.api.measuring import measure_experiments
 from abkit.api.offline_side import OfflineSide
 from abkit.api.results import Result
-from abkit.api.workspace import Runtime, Workspace, open_logs
+from abkit.api.totals import analyse_totals, open_input
+from abkit.api.workspace import Runtime, Workspace
 from abkit.clock import day_name, local, parse_time
 from abkit.config.settings import Config
 from abkit.errors import InputError, listing, suggestion
@@ -77,10 +78,13 @@ def run(
     with (
         advising(inputs, source, words, [*outputs, *filter(None, [runtime.db])]),
         progress(5) as step,
-        open_logs(inputs, config, runtime, step, outputs, reach=Reach(until, whole=False)) as space,
+        open_input(inputs, config, runtime, step, outputs, reach=Reach(until, whole=False)) as space,
     ):
-        analysis = analyse_logs(space, OfflineSide(space, runtime.memory_limit), question, until, step)
-    return replace(analysis, command=command_line(inputs, source, question))
+        if isinstance(space, Workspace):
+            analysis = analyse_logs(space, OfflineSide(space, runtime.memory_limit), question, until, step)
+        else:
+            analysis = analyse_totals(space, config, question.experiment, question.control, until)
+    return replace(analysis, settings=shown_settings(config), command=command_line(inputs, source, question))
 
 
 def analyse_logs(
@@ -126,7 +130,6 @@ def analyse_logs(
         notices=space.notices + skipped + warnings + _unused_directions(config, measured.metrics, experiments),
         offline_conventions=conventions,
         files=books.files,
-        settings=shown_settings(config),
         version=VERSION,
         not_analysed=not_analysed,
         warnings=input_warnings(space.engine, log, config, space.passed_over, books.ledger.duplicate > 0),

@@ -10,11 +10,13 @@ from abkit.analysis.estimates import arms_of
 from abkit.analysis.sizing import Baseline
 from abkit.api.analysis import Question
 from abkit.api.inputs import ConfigSource, find_config, gather
-from abkit.api.workspace import Runtime, open_logs
+from abkit.api.totals import open_input
+from abkit.api.workspace import Runtime, Workspace
 from abkit.errors import InputError, listing, suggestion
 from abkit.measure.batch import Batch
 from abkit.measure.buckets import bucket_moments
 from abkit.measure.designs import read_designs
+from abkit.measure.from_totals import measure_table
 from abkit.measure.summaries import measure_totals, with_covariates
 from abkit.model.summary import Summary
 from abkit.progress import progress
@@ -24,15 +26,29 @@ from abkit.results.findings import Calibration
 CALIBRATION_USERS = 20
 
 
+def _chosen(where: str, names: list[str], question: Question) -> str:
+    name = question.experiment or (names[0] if len(names) == 1 else "")
+    if name not in names:
+        raise InputError(f"{where}: choose an experiment with --experiment. {suggestion(name, names)}")
+    return name
+
+
 @contextmanager
-def _control_group(logs: list[Path], source: ConfigSource, question: Question) -> Iterator[tuple[Batch, Summary]]:
+def _control_group(
+    logs: list[Path], source: ConfigSource, question: Question
+) -> Iterator[tuple[Batch | None, Summary]]:
+    """Totals have no batch."""
     inputs = gather(logs)
     config = find_config(source, inputs.paths)
-    with progress(4) as step, open_logs(inputs, config, Runtime(), step, variants="optional") as space:
-        names = space.log.experiments
-        name = question.experiment or (names[0] if len(names) == 1 else "")
-        if name not in names:
-            raise InputError(f"{space.log.where}: choose an experiment with --experiment. {suggestion(name, names)}")
+    with progress(4) as step, open_input(inputs, config, Runtime(), step, variants="optional") as space:
+        if not isinstance(space, Workspace):
+            name = _chosen(space.table.where, sorted({row.experiment for row in space.table.rows}), question)
+            found = measure_table(space.table, config, name, question.control, None)
+            if found.not_comparable:
+                raise found.not_comparable[name]
+            yield None, found.summaries[0]
+            return
+        name = _chosen(space.log.where, space.log.experiments, question)
         step("Building the views")
         built = space.build(control=question.control)
         enrolment = read_designs(space.engine, space.log, config, built.timeline, [name], question.control, fewest=1)
@@ -53,26 +69,22 @@ def baseline_from_logs(
     with _control_group(logs, source, question) as (batch, summary):
         by_name, design = {entry.name: entry for entry in summary.metrics if not entry.spread}, summary.design
         if not (name := metric or summary.roles.primary):
-            raise InputError(
-                f"{batch.log.where}: has no usual primary metric. Set --metric to one of: {listing(by_name)}."
-            )
+            raise InputError(f"{design.name}: has no usual primary metric. Set --metric to one of: {listing(by_name)}.")
         if name not in by_name:
             raise InputError(f"--metric: these logs give no {name}. {suggestion(name, by_name)}")
         arm = arms_of(summary, by_name[name])[design.control]
         if not arm.estimate or not arm.estimate.variance or arm.estimate.value <= 0:
-            raise InputError(
-                f"{batch.log.where}: {name} is zero or does not vary in the control. Choose another --metric."
-            )
+            raise InputError(f"{design.name}: {name} is zero or does not vary in the control. Choose another --metric.")
         reach, users = summary.diagnostics.reach_by_phase.values(), sum(summary.users.values())
         assigned = sum(own.users.total() for own in reach) if design.window.triggered else users
         arrivals = assigned
-        if design.window.reentry:
+        if batch and design.window.reentry:
             own = f"experiment = {literal(design.name)}"
             [(arrivals,)] = batch.engine.rows(f"SELECT count(DISTINCT user_id) FROM entries WHERE {own}")
         return Baseline(
             arm.estimate.value,
             arm.estimate.variance * summary.users[design.control],
-            users_per_day or (arrivals / summary.days if batch.log.timed else None),
+            users_per_day or (arrivals / summary.days if design.timed else None),
             max(1 - arm.adjusted.variance / arm.estimate.variance, 0) if arm.adjusted else None,
             name,
             users / assigned if design.window.triggered else None,
@@ -104,6 +116,8 @@ def baseline_from_numbers(
 
 def calibrate(logs: list[Path], source: ConfigSource, question: Question, splits: int, seed: int) -> Calibration:
     with _control_group(logs, source, question) as (batch, summary):
+        if not batch:
+            raise InputError("Calibration splits the control's users at random, and totals have none. Give it a log.")
         if (users := summary.users[summary.design.control]) < CALIBRATION_USERS:
             raise InputError(
                 f"{batch.log.where}: the control has {users} users. Calibration needs {CALIBRATION_USERS} or more."

@@ -1,9 +1,10 @@
 """`abkit weekly`: one result for each finished week, and an index of them."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 from pathlib import Path
@@ -12,15 +13,18 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from abkit.api.advice import advising
-from abkit.api.analysis import Question, analyse_logs, command_line, command_words
+from abkit.api.analysis import Question, analyse_logs, command_line, command_words, shown_settings
 from abkit.api.inputs import ConfigSource, Inputs, find_config, gather
 from abkit.api.offline_side import OfflineSide
-from abkit.api.workspace import Runtime, Workspace, open_logs
-from abkit.clock import local, micros, parse_time
+from abkit.api.totals import analyse_totals, open_input
+from abkit.api.workspace import Runtime, Workspace
+from abkit.clock import day_name, day_start, local, micros, parse_time
+from abkit.config.settings import Config
 from abkit.engine.files import query_sql
 from abkit.errors import InputError
 from abkit.logs.find import find_logs
 from abkit.logs.quality import Scope, count_rows, rows_by_day
+from abkit.logs.total_rows import ReadTotals
 from abkit.measure.designs import NotComparable
 from abkit.offline.inputs import offline_folder
 from abkit.output import write_files
@@ -29,7 +33,7 @@ from abkit.report.markdown import digest
 from abkit.report.pages import analysis_page, index_page
 from abkit.results.analysis import Analysis, read_analysis, to_json
 from abkit.results.state import FORMAT, NAME, State, fingerprint, intact_files, read_state
-from abkit.results.weeks import carry_forward, merge, troubles
+from abkit.results.weeks import RowsNow, carry_forward, merge, troubles
 from abkit.sources.formats import reading
 from abkit.sources.stored.connections import is_sqlite
 from abkit.version import VERSION
@@ -70,14 +74,23 @@ def weekly(
         words = command_words("weekly", inputs, source, question)
         with (
             advising(inputs, source, words, outputs),
-            open_logs(inputs, config, runtime, step, [out], past=past) as space,
+            open_input(inputs, config, runtime, step, [out], past=past) as space,
         ):
-            ends = dict(_weeks(space, now))
-            marks = _fingerprints(space, ends, rules)
+            if isinstance(space, Workspace):
+                log = _of_events(space, question, runtime, now, rules, step)
+            else:
+                log = _of_totals(space, config, question, now, rules)
+            ends, marks = log.ends, log.marks
             # A week is carried forward from those before it, so once one is made again, all the later ones are.
             sound = {week for week in ends if state.weeks.get(week) == marks[week] and f"{week}/{RESULT}" not in spoilt}
             due = itertools.dropwhile(sound.__contains__, ends)
-            weeks, news = _update(space, source, question, runtime, stored, {week: ends[week] for week in due}, step)
+
+            def analysed(end: int) -> Analysis:
+                found = log.as_of(end)
+                command = command_line(inputs, source, replace(question, until=found.until))
+                return msgspec.structs.replace(found, settings=shown_settings(config), command=command)
+
+            weeks, news = _update(analysed, log.rows_now, stored, {week: ends[week] for week in due})
         if not weeks:
             return ["No week has ended yet. Run abkit analyze for the days so far."], []
         contents = _contents(weeks, stored, intact)
@@ -93,29 +106,64 @@ def weekly(
     return news or [UNCHANGED], troubles(weeks)
 
 
+@dataclass(frozen=True)
+class _Log:
+    """Each finished week's end and checksum, the analysis as of an end, and the rows that the log holds today."""
+
+    ends: dict[str, int]
+    marks: dict[str, str]
+    as_of: Callable[[int], Analysis]
+    rows_now: RowsNow
+
+
+def _of_events(space: Workspace, question: Question, runtime: Runtime, now: int, rules: str, step: Step) -> _Log:
+    if not space.log.timed:
+        raise InputError(f"{space.log.where}: has no timestamps, so it has no weeks. Use abkit analyze.")
+    [(first, last)] = space.engine.rows("SELECT min(time_us), max(time_us) FROM log_rows WHERE problem IS NULL")
+    ends, offline = (
+        dict(_weeks(first or 0, last or 0, space.config.time_zone, now)),
+        OfflineSide(space, runtime.memory_limit),
+    )
+    counts = count_rows(space.engine, space.log)
+    return _Log(
+        ends,
+        _fingerprints(space, ends, rules),
+        lambda end: analyse_logs(space, offline, question, end, step, as_of=True),
+        cache(lambda name: rows_by_day(counts, Scope(name))),
+    )
+
+
+def _of_totals(found: ReadTotals, config: Config, question: Question, now: int, rules: str) -> _Log:
+    table, zone = found.table, config.time_zone
+    if not table.dated or not table.rows or table.rows[0].day is None:
+        raise InputError(f"{table.where}: has no dates, so it has no weeks. Use abkit analyze.")
+    starts = [day_start(row.day or 0, zone) for row in table.rows]
+    ends = dict(_weeks(min(starts), max(starts), zone, now))
+    return _Log(
+        ends,
+        {
+            week: fingerprint(rules, [row for row, at in zip(table.rows, starts, strict=True) if at < end])
+            for week, end in ends.items()
+        },
+        lambda end: analyse_totals(found, config, None, question.control, end, as_of=True),
+        lambda name: Counter(day_name(row.day or 0) for row in table.rows if row.experiment == name),
+    )
+
+
 def _update(
-    space: Workspace,
-    source: ConfigSource,
-    question: Question,
-    runtime: Runtime,
-    stored: dict[str, Analysis],
-    ends: dict[str, int],
-    step: Step,
+    analysed: Callable[[int], Analysis], rows_now: RowsNow, stored: dict[str, Analysis], ends: dict[str, int]
 ) -> tuple[dict[str, Analysis], list[str]]:
     """All the weeks, with those of `ends` made again, and what happened to each of those."""
     weeks, news, failure = dict(stored), [], None
-    offline, counts = OfflineSide(space, runtime.memory_limit), count_rows(space.engine, space.log)
-    rows_now = cache(lambda name: rows_by_day(counts, Scope(name)))
     for week, end in ends.items():
         try:
-            analysis = analyse_logs(space, offline, question, end, step, as_of=True)
+            analysis = analysed(end)
         except NotComparable as reason:
             failure = reason
             continue
-        command = command_line(space.inputs, source, replace(question, until=analysis.until))
         earlier = {found.name: found for name in sorted(weeks) if name < week for found in weeks[name].experiments}
         earlier |= {e.name: e for e in (stored[week].experiments if week in stored else ()) if not e.running}
-        fresh = carry_forward(msgspec.structs.replace(analysis, command=command), earlier, rows_now)
+        fresh = carry_forward(analysis, earlier, rows_now)
         weeks[week], change = merge(weeks.get(week), fresh, rows_now)
         news += [f"{week}: {change}"] if change else []
     if weeks and not any(found.experiments for found in weeks.values()):
@@ -182,13 +230,9 @@ def _locked(out: Path) -> Iterator[None]:
         lock.release()
 
 
-def _weeks(space: Workspace, now: int) -> Iterator[tuple[str, int]]:
+def _weeks(first_us: int, last_us: int, zone: str, now: int) -> Iterator[tuple[str, int]]:
     """The name and end of each ISO week that has rows and is over."""
-    if not space.log.timed:
-        raise InputError(f"{space.log.where}: has no timestamps, so it has no weeks. Use abkit analyze.")
-    zone = space.config.time_zone
-    [span] = space.engine.rows("SELECT min(time_us), max(time_us) FROM log_rows WHERE problem IS NULL")
-    monday, last = (_monday(moment or 0, zone) for moment in span)
+    monday, last = _monday(first_us, zone), _monday(last_us, zone)
     while monday <= last:
         year, number, _ = monday.isocalendar()
         monday += timedelta(days=7)

@@ -34,9 +34,10 @@ def deliver(data: "Data", text: str, json_path: Path | None, files: dict[Path, s
 
 def deliver_report(analysis: "Analysis", outs: tuple[Path, ...], json_path: Path | None, show: bool) -> None:
     from abkit.report.exports import render
+    from abkit.report.overview import detailed
     from abkit.report.terminal import analysis_text
 
-    for notice in (*analysis.notices, *(notice for found in analysis.experiments for notice in found.notices)):
+    for notice in (*analysis.notices, *(notice for found in detailed(analysis) for notice in found.notices)):
         say(f"Note: {notice}", to_stderr=True)
     deliver(analysis, analysis_text(analysis), json_path, {path: render(analysis, path) for path in outs})
     open_in_browser(outs[0], show)

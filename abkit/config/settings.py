@@ -39,7 +39,7 @@ class Input(Section, frozen=True):
     ignore: Names = ()
     wait_seconds: Annotated[float, Meta(gt=0, le=86_400)] = 30
     cumulative: bool | None = None
-    totals: bool = False
+    totals: str | None = None
 
 
 class Source(Section, frozen=True):

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import uuid
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -79,14 +79,16 @@ def fetch(files: Sequence[Found], scratch: Path) -> tuple[list[Found], int]:
     return fetched, sum(copy.left for copy in copies.values())
 
 
-def open_groups(engine: Engine, files: Sequence[Found], config: Config) -> tuple[list[Group], list[Found]]:
+def open_groups(
+    engine: Engine, files: Sequence[Found], config: Config, knows: Callable[[str], bool] = vocabulary.knows_column
+) -> tuple[list[Group], list[Found]]:
     """The files' tables in groups that are alike, and the files that are empty."""
     configured = {key(name) for wanted in config.columns.values() for name in names(wanted)}
     reader = Reader(
         engine.connection,
         engine.scratch,
         config.input.encoding,
-        lambda name: vocabulary.knows_column(name) or key(name) in configured,
+        lambda name: knows(name) or key(name) in configured,
     )
     groups: dict[object, Group] = defaultdict(list)
     empty = []

@@ -26,7 +26,8 @@ Roles = dict[str, list[str]]
 
 PAID = "whether paid"
 TOTALS_ADVICE = (
-    "abkit needs a row for each user or event: export those. If each row was randomised, name it in columns.unit."
+    "Only analyze, weekly and plan read totals, and only alone or beside orders. If each row was randomised, name it in"
+    " columns.unit."
 )
 USER_ROLES = ("user_id", "variant", "experiment", "timestamp", "unit", "currency")
 CALENDAR = {"date", "dt", "ds", "day", "month", "year", "hour", "week", "eventdate"}
@@ -136,6 +137,8 @@ def map_table(
     (table, roles, inferred), found = read_roles(table, files, config, profiles), files[0]
     has_user = "user_id" in roles or "device_id" in roles
     if not has_user and table.optional and not (config.input.each_row_is_a_user and "variant" in roles):
+        return None
+    if config.input.totals and may_be_totals(roles, config):
         return None
     if may_be_totals(roles, config) and (base := base_of_totals(table, profiles)):
         raise NotUnderstood(

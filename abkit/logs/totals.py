@@ -1,12 +1,25 @@
 """Tell a table of totals from one of users or events."""
 
 import math
+from collections.abc import Iterable
 
 from abkit.logs.times import MOSTLY, Profiles
 from abkit.names import key, plain_name
 from abkit.sources.table import Table
 
-PEOPLE = {"users", "visitors", "uniques", "participants", "recipients", "customers", "players", "reach", "sample", "n"}
+PEOPLE = {
+    "users",
+    "visitors",
+    "uniques",
+    "participants",
+    "recipients",
+    "customers",
+    "players",
+    "reach",
+    "sample",
+    "n",
+    "traffic",
+}
 EXPOSURES = {"impression", "impressions", "sessions", "visits", "pageviews", "views", "sends", "sent", "count", "total"}
 SPREADS = {"sd", "std", "stddev", "stdev", "variance", "var"}
 # No one user has this many impressions or sessions, on average, in a table with so few rows.
@@ -14,19 +27,35 @@ MANY, FEW_ROWS = 300, 2000
 FEW_CELLS, FEW_COLUMNS = 24, 30
 
 
+def _words(name: str) -> set[str]:
+    return set(plain_name(name).split("_")) - {
+        "of",
+        "num",
+        "number",
+        "unique",
+        "daily",
+        "c",
+        "t",
+        "control",
+        "treatment",
+    }
+
+
+def bases(columns: Iterable[str]) -> tuple[list[str], list[str]]:
+    """The columns that are named like a count of people, and like one of impressions or sessions."""
+    words = {name: _words(name) for name in columns}
+    people = [name for name, own in words.items() if own - {"count", "total", "size"} <= PEOPLE and own & PEOPLE]
+    return people, [name for name, own in words.items() if own and own <= EXPOSURES]
+
+
 def base_of_totals(table: Table, profiles: Profiles) -> str | None:
     """The column that counts the users or impressions behind each row, if the rows are totals."""
-    words = {
-        name: set(plain_name(name).split("_")) - {"of", "num", "number", "unique", "daily", "c", "t"}
-        for name in table.columns
-    }
-    people = [
-        name for name, own in words.items() if own and own - {"count", "total", "size"} <= PEOPLE and own & PEOPLE
-    ]
-    exposures = [name for name, own in words.items() if own and own <= EXPOSURES]
+    people, exposures = bases(table.columns)
+    words = {name: _words(name) for name in table.columns}
     has_spread = any(own & SPREADS for own in words.values())
     for name, found in profiles([*people, *exposures]).items():
-        large = found.mean >= (10 if name in people or has_spread else MANY if found.rows <= FEW_ROWS else 10 * MANY)
+        few = found.rows <= FEW_ROWS or any(own & {"test", "experiment"} and "id" in own for own in words.values())
+        large = found.mean >= (10 if name in people or has_spread else MANY if few else 10 * MANY)
         if found.numbers >= MOSTLY and large:
             return name
     return _count_of_cells(table, profiles)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from abkit.clock import NEVER
 from abkit.config.settings import Experiment, Statistics
+from abkit.model.totals import Counted
 from abkit.names import plain_name
 
 # From one microsecond up to another.
@@ -83,6 +84,7 @@ class Design:
     slot_us: int | None = None
     # Whether the log has no other experiment.
     alone: bool = True
+    totals: Counted | None = None
 
     @property
     def control(self) -> str:
@@ -108,6 +110,8 @@ class Design:
     @property
     def unit(self) -> str:
         """What was randomised, as messages call it."""
+        if self.totals:
+            return self.totals.unit
         return "slot" if self.switchback else "unit" if self.clustered else "user"
 
     @property

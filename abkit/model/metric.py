@@ -95,6 +95,8 @@ class Metric:
     step: str = ""
     # Why the metric may not count what its author meant.
     doubt: str = ""
+    # Why it has no test, where a variant has no estimate of its variance.
+    untested: str = ""
 
     @property
     def terms(self) -> list[Term]:

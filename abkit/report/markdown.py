@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from abkit.report.changes import changes
 from abkit.report.content import Content
+from abkit.report.overview import detailed, overview, overview_notes
 from abkit.report.sections import SECTIONS, sections
 from abkit.results.analysis import Analysis
 
@@ -31,8 +32,10 @@ def _not_analysed(analysis: Analysis) -> list[str]:
 
 
 def analysis_markdown(analysis: Analysis) -> str:
-    lines = []
-    for experiment in analysis.experiments:
+    lines = (
+        ["# Experiments", *_table(rows), *map(escape, overview_notes(analysis))] if (rows := overview(analysis)) else []
+    )
+    for experiment in detailed(analysis):
         lines += [f"# {escape(experiment.name)}", ""]
         for section, content in sections(analysis, experiment):
             if content:

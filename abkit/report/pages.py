@@ -10,6 +10,7 @@ from abkit.report import wording
 from abkit.report.changes import changes
 from abkit.report.charts import ticks
 from abkit.report.figures import experiment_figures, scatter
+from abkit.report.overview import detailed, overview, overview_notes
 from abkit.report.scorecard import best_first, ordered
 from abkit.report.sections import sections
 from abkit.results.analysis import Analysis, Effect
@@ -38,7 +39,19 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers = (sections, best_first, ordered, changes, experiment_figures, scatter, axis_limit, place)
+    helpers = (
+        sections,
+        best_first,
+        ordered,
+        changes,
+        experiment_figures,
+        scatter,
+        axis_limit,
+        place,
+        detailed,
+        overview,
+        overview_notes,
+    )
     environment.globals.update({helper.__name__: helper for helper in helpers}, say=wording, dumps=json.dumps)
     return environment
 

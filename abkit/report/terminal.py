@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 
 from abkit.report import wording as say
+from abkit.report.overview import detailed, overview, overview_notes
 from abkit.report.sections import SECTIONS
 from abkit.results.analysis import Analysis, OfflineResult
 from abkit.results.findings import Agreement, Calibration, Counterfactual, Interleaving, Pair, Plan
+
+MAX_LINES = 120
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -16,8 +19,10 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def analysis_text(analysis: Analysis) -> str:
-    lines = []
-    for experiment in analysis.experiments:
+    rows_of_all = overview(analysis)
+    more = [f"  and {len(rows_of_all) - MAX_LINES:,} more, which the report has."] * (len(rows_of_all) > MAX_LINES)
+    lines = [*table(rows_of_all[:MAX_LINES]), *more, *overview_notes(analysis)]
+    for experiment in detailed(analysis):
         lines.append(
             f"{experiment.name}: " + ", ".join(f"{v.name} {say.size(v, experiment)}" for v in experiment.variants)
         )

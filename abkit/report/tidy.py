@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator
 from typing import Any
 
+from abkit.report.overview import detailed, overview
 from abkit.report.sections import sections
 from abkit.report.tables import TABLES, table_rows
 from abkit.results.analysis import Analysis, Effect, Experiment, MetricRow, OfflineRow
@@ -95,7 +96,9 @@ def to_xlsx(analysis: Analysis) -> bytes:
         (e.name, d.variant, d.verdict, d.reason, d.label, d.next_step) for e in experiments for d in e.decisions
     ]
     sheets["checks"] += [(e.name, c.name, c.status, c.message) for e in experiments for c in e.checks]
-    sheets["report"] = [row for experiment in experiments for row in _report_rows(analysis, experiment)]
+    sheets["report"] = [
+        row for experiment in detailed(analysis) for row in _report_rows(analysis, experiment)
+    ] or overview(analysis)
     sheets |= {name: table_rows(analysis, name) for name in TABLES}
     out = io.BytesIO()
     with xlsxwriter.Workbook(out, {"in_memory": True, "nan_inf_to_errors": True}) as book:

@@ -112,7 +112,9 @@ def marks(metric: Definition) -> list[str]:
 def size(variant: Variant, experiment: Experiment) -> str:
     if experiment.unit == "slot":
         return f"{variant.users:,} visits in {variant.units:,} slots"
-    users = f"{variant.users:,} users" + (f" in {variant.units:,} units" if variant.units else "")
+    users = f"{variant.users:,} {'user' if variant.units else experiment.unit}s" + (
+        f" in {variant.units:,} units" if variant.units else ""
+    )
     return users + (" (summed over phases)" if experiment.counted_by_phase else "")
 
 

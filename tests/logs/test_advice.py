@@ -200,7 +200,8 @@ def test_several_rows_a_unit_are_not_independent(logs):
 )
 @pytest.mark.parametrize("options", [[], ["--set", "input.each_row_is_a_user=true"]])
 def test_totals_are_never_read_as_users(text, options, logs):
-    assert "holds totals" in refusal("analyze", write(logs, table_csv=text), *options)
+    said = cli("analyze", write(logs, table_csv=text), *options).stderr
+    assert "These are totals" in said or "holds totals" in said
 
 
 @pytest.mark.parametrize("control", ["No E-Mail", "holdback", "global_holdout"])

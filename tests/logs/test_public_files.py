@@ -1,8 +1,11 @@
 """Public data sets, each against the values that its README gives, with no settings or after one pasted command."""
 
+from collections import Counter
+
+import pandas as pd
 import pytest
 
-from tests.support import cli_json, metrics, pasted, refusal, shared
+from tests.support import analyze, checks, cli_json, metrics, pasted, shared
 
 
 def users(result):
@@ -56,7 +59,29 @@ def test_a_file_of_impressions_for_each_policy():
     assert sorted(pair(metrics(pasted("analyze", shared("open_bandit")))["ctr"])) == pytest.approx([0.0046, 0.0069])
 
 
-@pytest.mark.parametrize("name", ["practicum", "bidding", "asos", "upworthy"])
-def test_totals_are_recognised_and_no_command_is_offered(name):
-    message = refusal("analyze", shared(name))
-    assert "holds totals" in message and "--set" not in message
+def test_orders_beside_daily_visitors():
+    result = cli_json("analyze", shared("practicum"))
+    assert pair(metrics(result)["orders"]) == pytest.approx((557 / 18_736, 640 / 18_916))
+    assert checks(result)["crossover"]["message"].startswith("58 of")
+
+
+def test_a_sheet_of_totals_for_each_variant():
+    found = metrics(cli_json("analyze", shared("bidding")))
+    assert (*pair(found["purchase"]), found["purchase"]["p_value"]) == pytest.approx(
+        (550.894, 582.106, 0.349), abs=1e-3
+    )
+    assert pair(found["earning"]) == pytest.approx((1908.57, 2514.89), abs=0.01) and found["earning"]["p_value"] < 1e-12
+
+
+def test_snapshots_of_many_experiments_give_the_published_counts():
+    rows = [row for own in cli_json("analyze", shared("asos"))["experiments"] for row in own["metrics"]]
+    clear = Counter(row["name"] for row in rows if row["p_value"] is not None and row["p_value"] <= 0.05)
+    assert len(rows) == 4 * 99 and clear == {"metric_1": 26, "metric_2": 27, "metric_3": 25, "metric_4": 27}
+
+
+def test_headline_tests_with_no_variant_column():
+    arms = pd.read_parquet(shared("upworthy") / "upworthy_clean.parquet")[:300]
+    arms = arms[arms.groupby("clickability_test_id").clicks.transform("size") > 1]
+    found = {own["name"]: own["metrics"] for own in analyze(arms)["experiments"]}
+    for name, own in arms.groupby("clickability_test_id"):
+        assert [found[name][0]["control_value"], *(row["value"] for row in found[name])] == pytest.approx([*own.ctr])

@@ -112,7 +112,8 @@ def test_postgres_with_its_own_types(database, from_csv):
         """CREATE TYPE arm AS ENUM ('control', 'treatment');
         ALTER TABLE events ALTER revenue TYPE numeric(12, 3), ALTER variant TYPE arm USING variant::arm,
             ALTER timestamp TYPE timestamptz USING timestamp AT TIME ZONE 'UTC', ALTER watch_pct TYPE numeric;
-        CREATE VIEW copy_of_events AS SELECT * FROM events; CREATE SCHEMA old; CREATE TABLE old.events AS TABLE events""",
+        CREATE VIEW copy_of_events AS SELECT * FROM events;
+        CREATE SCHEMA old; CREATE TABLE old.events AS TABLE events""",
     )
     assert_same(cli_json("analyze", database), from_csv[1])
 
@@ -120,9 +121,11 @@ def test_postgres_with_its_own_types(database, from_csv):
 def test_partitions_count_once_and_other_tables_are_passed_over(database, from_csv):
     execute(
         database,
-        """CREATE TABLE log (LIKE events) PARTITION BY LIST (platform); CREATE TABLE log_web PARTITION OF log FOR VALUES IN ('web');
+        """CREATE TABLE log (LIKE events) PARTITION BY LIST (platform);
+        CREATE TABLE log_web PARTITION OF log FOR VALUES IN ('web');
         CREATE TABLE log_rest PARTITION OF log DEFAULT; INSERT INTO log TABLE events; DROP TABLE events;
-        CREATE TABLE rates (code text); CREATE TABLE items AS SELECT DISTINCT item_id, length(item_id) AS tier FROM log WHERE item_id > ''""",
+        CREATE TABLE rates (code text);
+        CREATE TABLE items AS SELECT DISTINCT item_id, length(item_id) AS tier FROM log WHERE item_id > ''""",
     )
     result = analyze(database)
     assert result["rows"] == from_csv[1]["rows"] and "rates" in result["notices"][0]
@@ -135,7 +138,8 @@ def test_sqlite_whose_columns_change_type(rows, from_csv):
         connection.execute(f"CREATE TABLE events ({columns})")
         connection.executescript(
             """INSERT INTO events SELECT * FROM typed; DROP TABLE typed;
-            UPDATE events SET revenue = CAST(revenue AS TEXT), timestamp = CAST(strftime('%s', timestamp) AS INTEGER) WHERE rowid > 3000"""
+            UPDATE events SET revenue = CAST(revenue AS TEXT),
+                timestamp = CAST(strftime('%s', timestamp) AS INTEGER) WHERE rowid > 3000"""
         )
     before = Path("events.sqlite").read_bytes()
     assert_same(cli_json("analyze", "events.sqlite"), from_csv[1])

@@ -81,7 +81,9 @@ def _days(summary: Summary) -> dict[str, list[int]]:
     """Empty unless units are known to have entered on several days."""
     entered, design = summary.diagnostics.units_by_day, summary.design
     known = design.timed and design.window.entries_known and len(entered) > 1 and len(design.variants) > 1
-    return {day_name(day): _counts(summary, counts) for day, counts in sorted(entered.items()) if known}
+    return {
+        day_name(day): _counts(summary, counts) for day, counts in sorted(entered.items()) if known and counts.total()
+    }
 
 
 def sample_ratio_by_day(summary: Summary, _: Sequence[MetricRow]) -> Check | None:

@@ -78,7 +78,13 @@ class ConnectedTable(StoredTable):
     def parts(self, wanted: Wanted) -> list[Part]:
         sql = f"SELECT * FROM {self.relation} abkit_rows"
         if self.database.is_sqlite:
-            sql = f"SELECT {', '.join(map(identifier, wanted.columns))} FROM {self.relation}"
+            # The ADBC driver takes a column's type from its first rows, and fails on any other.
+            form = (
+                "coalesce(CAST({0} AS TEXT), '') AS {0}"
+                if hasattr(self.database.connection, "adbc_get_info")
+                else "{0}"
+            )
+            sql = f"SELECT {', '.join(form.format(identifier(name)) for name in wanted.columns)} FROM {self.relation}"
         if cut := wanted.cut:
             time = identifier(cut.time)
             sql += f" WHERE {time} NOT GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*' OR {cut.kept('date')}"

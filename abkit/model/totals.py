@@ -1,0 +1,61 @@
+"""A table of totals, as plain data."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Stated(NamedTuple):
+    """A metric's mean over so many users, and the variance of one user's value if the table gives it."""
+
+    users: float
+    mean: float
+    variance: float | None
+
+
+@dataclass
+class TotalsRow:
+    """One variant's totals, on one day and in one segment if the table has those. `sums` holds the bases too.
+
+    `lines` counts the rows of the file that it was made from.
+    """
+
+    experiment: str
+    variant: str
+    day: int | None = None
+    segment: tuple[str, ...] = ()
+    sums: dict[str, float] = field(default_factory=dict)
+    stated: dict[str, Stated] = field(default_factory=dict)
+    lines: float = 1
+
+
+@dataclass(frozen=True)
+class TotalsTable:
+    """`people` and `shown` name the sums that count users and impressions. Days are `dated`, or counted from a start.
+
+    `in_both` gives, for each experiment with orders as events, its buyers in several variants and all its buyers.
+    """
+
+    where: str
+    rows: list[TotalsRow]
+    people: str | None = None
+    shown: str | None = None
+    segments: tuple[str, ...] = ()
+    dated: bool = True
+    cumulative: bool = False
+    in_both: dict[str, tuple[int, int]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Counted:
+    """How an experiment's totals were read. Its split can be judged only if the `unit`s are `independent`.
+
+    Metrics that are `paired` have the day as their unit. `gaps` has the days on which a variant has no row.
+    """
+
+    unit: str
+    independent: bool
+    assumptions: tuple[str, ...]
+    dated: bool = True
+    paired: frozenset[str] = frozenset()
+    gaps: dict[int, list[str]] = field(default_factory=dict)
+    in_both: tuple[int, int] | None = None
