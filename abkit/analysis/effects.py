@@ -6,20 +6,30 @@ from msgspec.structs import replace
 
 from abkit.analysis.estimates import Arm, best_arms, is_rare, plain_comparison, plain_fields, why_undefined
 from abkit.analysis.pairs import Names, Pair, pairs_of
+from abkit.analysis.posteriors import bayes_of
 from abkit.analysis.stopping import ALWAYS_VALID, FIXED, GROUP_SEQUENTIAL, Stopping, stopping_of
 from abkit.config.settings import Statistics
 from abkit.model.metric import Metric
+from abkit.model.prior import Belief
 from abkit.model.summary import Summary
-from abkit.results.analysis import ROLES, Bayes, Cuped, MetricRow, Reading, Role, Sequential
-from abkit.stats import bayes, sequential
-from abkit.stats.compare import Comparison, lift_variance
+from abkit.results.analysis import ROLES, Cuped, MetricRow, Reading, Role, Sequential
+from abkit.stats import sequential
+from abkit.stats.compare import Comparison
 from abkit.stats.multiple import benjamini_hochberg, holm
 
 
 def metric_rows(summary: Summary, stopping: Stopping | None = None) -> list[MetricRow]:
     design, statistics, stopping = summary.design, summary.design.statistics, stopping or stopping_of(summary)
     rows = [
-        metric_row(metric, arms, (design.control, variant), summary.roles.of(metric.name), stopping, statistics)
+        metric_row(
+            metric,
+            arms,
+            (design.control, variant),
+            summary.roles.of(metric.name),
+            stopping,
+            statistics,
+            design.priors.get(metric.name),
+        )
         for metric in summary.metrics
         for variant, arms in pairs_of(summary, metric).items()
     ]
@@ -32,7 +42,13 @@ def metric_rows(summary: Summary, stopping: Stopping | None = None) -> list[Metr
 
 
 def metric_row(
-    metric: Metric, arms: Pair, pair: Names, role: Role, stopping: Stopping, statistics: Statistics
+    metric: Metric,
+    arms: Pair,
+    pair: Names,
+    role: Role,
+    stopping: Stopping,
+    statistics: Statistics,
+    prior: Belief | None = None,
 ) -> MetricRow:
     (control, arm), variant, alpha = arms, pair[1], statistics.alpha
     fields = plain_fields(control, arm, alpha)
@@ -69,7 +85,7 @@ def metric_row(
     if row.cuped:
         found["method"] += " with CUPED"
     reading = Reading(**values, **found)
-    posterior = None if is_rare(control, arm) else _bayes(*best, metric, statistics.prior_sd)
+    posterior = None if is_rare(control, arm) else bayes_of(*best, metric, statistics, prior)
     return replace(row, reading=reading, bayes=posterior)
 
 
@@ -100,16 +116,6 @@ def _at_todays_level(
     if method == ALWAYS_VALID:
         p_value = sequential.always_valid_p(found.p_value or 0, stopping.users(pair), stopping.tuned_for, alpha)
     return nominal, vars(found) | {"p_value": p_value, "method": method}
-
-
-def _bayes(control: Arm, arm: Arm, metric: Metric, prior_sd: float) -> Bayes | None:
-    if not control.estimate or not arm.estimate or control.estimate.value <= 0:
-        return None
-    variance = lift_variance(control.estimate, arm.estimate)
-    if not variance:
-        return None
-    mean, sd = bayes.posterior(arm.estimate.value / control.estimate.value - 1, variance, prior_sd)
-    return Bayes(*bayes.chance_and_loss(-mean if metric.good == "down" else mean, sd), prior_sd)
 
 
 def _corrected(rows: list[MetricRow], role: str, alpha: float) -> list[MetricRow]:

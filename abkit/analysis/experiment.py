@@ -96,6 +96,24 @@ def analyse(summary: Summary) -> Experiment:
     return with_findings(summary, result)
 
 
+def bare_result(summary: Summary) -> Experiment:
+    """Only the checks and the estimates, each tested once at its end, as a history needs them."""
+    design, timed = summary.design, summary.design.timed
+    rows = metric_rows(summary, Stopping([summary.users]))
+    return Experiment(
+        name=design.name,
+        control=design.control,
+        variants=_variants(summary),
+        metrics=rows,
+        checks=run_checks(summary, rows),
+        decisions=[],
+        primary=summary.roles.primary,
+        first_day=day_name(summary.first_day) if timed else None,
+        last_day=day_name(summary.last_day) if timed else None,
+        definitions=[_definition(summary, metric) for metric in summary.metrics],
+    )
+
+
 def _variants(summary: Summary) -> list[Variant]:
     return [Variant(v, n, summary.units[v] if summary.design.clustered else None) for v, n in summary.users.items()]
 

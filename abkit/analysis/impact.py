@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 
 from abkit.analysis.effects import metric_row
-from abkit.analysis.estimates import plain_comparison
+from abkit.analysis.estimates import best_arms, plain_comparison
 from abkit.analysis.pairs import pairs_of
+from abkit.analysis.posteriors import bayes_of
 from abkit.analysis.shifts import Shift, shifts
 from abkit.analysis.stopping import Stopping, stopping_of
 from abkit.clock import day_name
@@ -15,6 +16,8 @@ from abkit.results.analysis import Impact, Interval, MetricRow, Reading
 from abkit.stats.compare import Comparison, critical_value
 
 YEAR = 365
+# The metrics whose priors stand in for those of the amounts.
+ALIKE = {"clicks_per_user": "ctr", "orders_per_user": "conversion"}
 # A lift is taken to fade below this p-value, shared among the ways of looking at it.
 FADES = 0.01
 
@@ -34,22 +37,28 @@ def impacts(summary: Summary, rows: Sequence[MetricRow], valid: Sequence[str]) -
             v: plain_comparison(*shift.later, design.alpha) if (shift := fading[v]) else readings[v] for v in readings
         }
         base, error = _baseline(summary, metric, {v: own.lift or 0 for v, own in lifts.items() if own})
+        name = metric.name.strip("()")
+        prior = design.priors.get(name) or design.priors.get(ALIKE.get(name, ""))
         for variant in valid if base > 0 else ():
-            if (own := lifts[variant]) and own.lift is not None:
-                found.append(
-                    Impact(
-                        metric=metric.name.strip("()"),
-                        variant=variant,
-                        quantity=metric.label,
-                        per_year=own.lift * base,
-                        interval=_interval(
-                            own.lift, own.lift_interval, base, error * critical_value(design.alpha, math.inf)
-                        ),
-                        lift=own.lift,
-                        baseline=base,
-                        assumptions=_assumptions(summary, fading[variant]),
-                    )
+            if not (own := lifts[variant]) or own.lift is None:
+                continue
+            lift, bounds, shift = own.lift, own.lift_interval, fading[variant]
+            pair = shift.later if shift else best_arms(*pairs_of(summary, metric)[variant])
+            shrunk = bayes_of(*pair, metric, design.statistics, prior) if prior else None
+            if shrunk and shrunk.lift is not None:
+                lift, bounds = shrunk.lift, shrunk.interval
+            found.append(
+                Impact(
+                    metric=name,
+                    variant=variant,
+                    quantity=metric.label,
+                    per_year=lift * base,
+                    interval=_interval(lift, bounds, base, error * critical_value(design.alpha, math.inf)),
+                    lift=lift,
+                    baseline=base,
+                    assumptions=_assumptions(summary, shift, bool(shrunk and shrunk.experiments)),
                 )
+            )
     return found
 
 
@@ -96,7 +105,7 @@ def _interval(lift: float, bounds: Interval | None, base: float, reach: float) -
     return lift * base - low, lift * base + high
 
 
-def _assumptions(summary: Summary, fading: Shift | None) -> str:
+def _assumptions(summary: Summary, fading: Shift | None, is_shrunk: bool) -> str:
     days, traffic = summary.diagnostics.typical_days, summary.design.plan.traffic
     span = day_name(days[0]) + (f" to {day_name(days[-1])}" if days[1:] else "")
     lift = "the lift lasts"
@@ -104,5 +113,6 @@ def _assumptions(summary: Summary, fading: Shift | None) -> str:
         lift = f"the lift stays at its later value, since it was different {fading.periods[0]}"
     who = "only the experiment's own traffic gets it (if that was a part of yours, set experiment.traffic)"
     who = f"the experiment had {100 * traffic:g}% of the traffic" if traffic else who
+    shrunk = " The lift is shrunk towards those of past experiments." * is_shrunk
     triggered = ", only users who trigger gain" if summary.design.window.triggered else ""
-    return f"Assumes that {lift}, each day is like those of {span}{triggered}, and {who}."
+    return f"Assumes that {lift}, each day is like those of {span}{triggered}, and {who}.{shrunk}"

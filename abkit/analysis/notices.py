@@ -17,7 +17,7 @@ def notices(summary: Summary) -> list[str]:
             f"No variant of {design.name} has a control's usual name, so the first, '{design.control}', is the control."
             " Set --control to change it."
         )
-    found += _ending(design) + design_notices(summary)
+    found += _priors(summary) + _ending(design) + design_notices(summary)
     if primary and not design.plan.primary:
         found.append(f"{primary} is taken as the primary metric. --primary changes it.")
     usual = [m.name for m in summary.metrics if "guardrail" in m.role and m.good != "neither"]
@@ -44,6 +44,21 @@ def notices(summary: Summary) -> list[str]:
             found.append(f"Most users have no {name}. If only some events carry it, it splits users by an outcome.")
     if unfit := [f"{name} ({column.unfit})" for name, column in summary.diagnostics.segments.items() if column.unfit]:
         found.append(f"Not used as segments: {listing(unfit)}.")
+    return found
+
+
+def _priors(summary: Summary) -> list[str]:
+    design, found = summary.design, []
+    if design.priors:
+        most = max(prior.experiments for prior in design.priors.values())
+        found.append(
+            f"The chance to beat the control, the yearly gain and the days left use priors from {most} other"
+            " experiments. The verdict does not."
+        )
+    if design.statistics.history and (
+        few := [m.name for m in summary.roles.deciding(summary.metrics) if m.name not in design.priors]
+    ):
+        found.append(f"The history has too few other experiments with {listing(few)}, so the default prior is kept.")
     return found
 
 

@@ -12,14 +12,16 @@ from scipy.special import ndtri
 from abkit.analysis.estimates import best_arms
 from abkit.analysis.guardrails import LIKELY_HARM, Guardrail, judge_guardrails
 from abkit.analysis.pairs import pairs_of
+from abkit.analysis.posteriors import belief_after
 from abkit.analysis.stopping import Stopping, stopping_of
 from abkit.analysis.verdict import Evidence
 from abkit.clock import DAY, day_name, day_of, day_start
 from abkit.model.metric import Metric
 from abkit.model.moments import Vector
+from abkit.model.prior import Belief
 from abkit.model.summary import ALL, Slice, Summary
 from abkit.results.analysis import Decision, MetricRow, Outlook
-from abkit.stats import bayes
+from abkit.stats import bayes, beliefs
 from abkit.stats.compare import lift_variance
 from abkit.stats.forecast import PATHS, future_arrivals, future_estimates, future_variances
 from abkit.stats.sequential import always_valid_alpha
@@ -45,6 +47,8 @@ class Course:
 
     gain: float
     variances: Vector
+    sign: int = 1
+    belief: Belief | None = None
 
 
 def with_outlook(summary: Summary, decision: Decision, rows: Mapping[str, MetricRow], evidence: Evidence) -> Decision:
@@ -158,7 +162,8 @@ def _course(summary: Summary, metric: Metric, variant: str, future: Future) -> C
         )
         counted = np.r_[units, future_arrivals(units, len(users) - today - 1)].cumsum()
     factor = kept * counted[today] / counted[today:]
-    return Course(-now[0] if metric.good == "down" else now[0], now[1] * np.minimum.accumulate(factor))
+    sign, prior = -1 if metric.good == "down" else 1, summary.design.priors.get(metric.name)
+    return Course(sign * now[0], now[1] * np.minimum.accumulate(factor), sign, prior and belief_after(prior, *now[:2]))
 
 
 def _assumed(guardrail: Guardrail, course: Course) -> float:
@@ -174,6 +179,8 @@ def _chances(summary: Summary, future: Future, lead: Course, held: list[tuple[Gu
     def paths(course: Course, truth: float | None = None) -> tuple[Vector, Vector]:
         mean, sd = bayes.posterior(course.gain, course.variances[0], prior_sd) if truth is None else (truth, 0)
         truths = mean + sd * ndtri((rng.permutation(PATHS) + 0.5) / PATHS)
+        if course.belief and truth is None:
+            truths = course.sign * beliefs.draws(course.belief, PATHS, rng)
         return future_estimates(course.gain, course.variances, truths, rng), np.sqrt(course.variances[1:])
 
     gains, errors = paths(lead)
@@ -207,7 +214,8 @@ def _never(
         if own.state == "margin open"
     }
     if not gaps and abs(lead.gain) < future.critical[0] * math.sqrt(lead.variances[0]):
-        size = max(abs(lead.gain), design.plan.minimum_effect or 0.01)
+        likely = float(beliefs.moments(lead.belief)[0]) if lead.belief else lead.gain
+        size = max(abs(likely), design.plan.minimum_effect or 0.01)
         gaps = {f"To detect a lift of {size:.1%}": (size, lead)}
 
     def needed(gap: float, course: Course) -> int:

@@ -3,8 +3,13 @@
 import math
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+from scipy.special import ndtri
+
 from abkit.errors import InputError
+from abkit.model.prior import Belief
 from abkit.results.findings import Plan
+from abkit.stats import beliefs
 from abkit.stats.power import detectable_difference, few_units_factor, users_needed
 
 MIN_UNITS = 3
@@ -49,6 +54,7 @@ class Baseline:
     trigger_share: float | None = None
     cluster_size: float | None = None
     is_share: bool = False
+    experiment: str | None = None
 
     def variance_at(self, lift: float, share: float) -> float:
         """Over both variants, if `share` of the users have this lift. A yes or no has the variance of its mean."""
@@ -109,3 +115,16 @@ def plan(baseline: Baseline, goal: Goal) -> Plan:
         trigger_share=baseline.trigger_share,
         units=round(users / size) if size else None,
     )
+
+
+def with_prior(found: Plan, prior: Belief, sign: int, metric: str) -> Plan:
+    """The chance of a clear win is the power averaged over the prior (O'Hagan, Stevens and Campbell, 2005)."""
+    critical = -float(ndtri(found.alpha / (found.variants - 1) / 2))
+    error = (found.lift + (found.margin or 0)) / (critical + float(ndtri(found.power)))
+    seen = Belief(prior.weights, sign * prior.means, prior.variances + error**2)
+    gain, chance = beliefs.usual_gain(prior, sign), 1 - float(beliefs.below(seen, critical * error))
+    note = (
+        f"In {prior.experiments} past experiments, the usual true gain in {metric} was {gain:.2%}. A test of this size"
+        f" ends in a clear win {chance:.0%} of the time."
+    )
+    return replace(found, usual_gain=gain, chance_of_win=chance, notes=[note])

@@ -16,6 +16,7 @@ from abkit.analysis.checks.logging import judge_file
 from abkit.analysis.experiment import analyse
 from abkit.analysis.holdout import with_launches
 from abkit.api.advice import advising
+from abkit.api.history import Priors
 from abkit.api.inputs import ConfigSource, Inputs, as_flags, find_config, gather
 from abkit.api.measuring import measure_experiments
 from abkit.api.offline_side import OfflineSide
@@ -81,14 +82,24 @@ def run(
         open_input(inputs, config, runtime, step, outputs, reach=Reach(until, whole=False)) as space,
     ):
         if isinstance(space, Workspace):
-            analysis = analyse_logs(space, OfflineSide(space, runtime.memory_limit), question, until, step)
+            analysis = analyse_logs(
+                space, OfflineSide(space, runtime.memory_limit), Priors(config), question, until, step
+            )
         else:
-            analysis = analyse_totals(space, config, question.experiment, question.control, until)
+            analysis = analyse_totals(
+                space, config, Priors(config).given_to, question.experiment, question.control, until
+            )
     return replace(analysis, settings=shown_settings(config), command=command_line(inputs, source, question))
 
 
 def analyse_logs(
-    space: Workspace, offline: OfflineSide, question: Question, until: int | None, step: Step, as_of: bool = False
+    space: Workspace,
+    offline: OfflineSide,
+    priors: Priors,
+    question: Question,
+    until: int | None,
+    step: Step,
+    as_of: bool = False,
 ) -> Analysis:
     """With `as_of`, the result is the one that a log which ended at `until` would have given."""
     log, config = space.log, space.config
@@ -104,7 +115,10 @@ def analyse_logs(
     names = [question.experiment] if question.experiment else log.experiments
     measured = measure_experiments(space, names, question.control, until, as_of)
     step("Testing the differences")
-    experiments, books = with_launches(measured.summaries, [*map(analyse, measured.summaries)]), measured.account
+    experiments, books = (
+        with_launches(measured.summaries, [analyse(priors.given_to(own)) for own in measured.summaries]),
+        measured.account,
+    )
     skipped = [str(reason) for reason in measured.not_comparable.values()]
     not_analysed = [
         NotAnalysed(name, str(reason), day_name(reason.last_day) if log.timed else None)

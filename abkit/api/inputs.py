@@ -84,6 +84,9 @@ def find_config(source: ConfigSource, paths: Sequence[Path | str], more: Sequenc
     for own in map(_tables, _tables(data.get("sources")).values()):
         if isinstance(own.get("from"), str) and not is_url(own["from"]):
             own["from"] = str(found[0].parent / own["from"])
+    statistics = _tables(data.get("statistics"))
+    if isinstance(past := statistics.get("history"), str) and (found[0].parent / past).exists():
+        statistics["history"] = str(found[0].parent / past)
     apply_overrides(data, [*flags.overrides, *more])
     if flags.primary:
         sections = [data.setdefault("experiment", {}), *_tables(data.get("experiments")).values()]

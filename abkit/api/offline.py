@@ -17,7 +17,12 @@ from abkit.sources.strict import label_key
 
 
 def offline(
-    folder: Path, ks: Sequence[int], source: ConfigSource, control: str | None, memory_limit: str | None
+    folder: Path,
+    ks: Sequence[int],
+    source: ConfigSource,
+    control: str | None,
+    memory_limit: str | None,
+    history: Path | None = None,
 ) -> OfflineResult:
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder. Give the folder that holds recommendations.* and truth.*.")
@@ -34,6 +39,14 @@ def offline(
 
     with progress(1) as step, open_duckdb(memory_limit=memory_limit) as engine:
         step("Computing offline metrics")
-        return evaluate(
+        result = evaluate(
             engine, offline_folder(folder) or folder, Inputs([folder, *parent], []).catalogue, config, choose
         )
+    if not history:
+        return result
+    from abkit.api.history import other_history
+    from abkit.history.gate import gate
+
+    past = other_history(history, config)
+    candidates, warnings = gate(past, result.comparisons, past.primary(config.experiment.primary))
+    return replace(result, gate=candidates, warnings=[*result.warnings, *warnings])

@@ -4,15 +4,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from abkit.analysis.calibration import false_positive_rates
 from abkit.analysis.estimates import arms_of
-from abkit.analysis.sizing import Baseline
+from abkit.analysis.sizing import Baseline, Goal, plan, with_prior
 from abkit.api.analysis import Question
+from abkit.api.history import Priors
 from abkit.api.inputs import ConfigSource, find_config, gather
 from abkit.api.totals import open_input
 from abkit.api.workspace import Runtime, Workspace
 from abkit.errors import InputError, listing, suggestion
+from abkit.history.meta import MIN_FOR_PRIOR
 from abkit.measure.batch import Batch
 from abkit.measure.buckets import bucket_moments
 from abkit.measure.designs import read_designs
@@ -21,7 +26,8 @@ from abkit.measure.summaries import measure_totals, with_covariates
 from abkit.model.summary import Summary
 from abkit.progress import progress
 from abkit.quoting import literal
-from abkit.results.findings import Calibration
+from abkit.results.findings import Calibration, Plan
+from abkit.stats import beliefs
 
 CALIBRATION_USERS = 20
 
@@ -90,6 +96,7 @@ def baseline_from_logs(
             users / assigned if design.window.triggered else None,
             assigned / sum(summary.units.values()) if design.clustered else None,
             by_name[name].binary,
+            design.name,
         )
 
 
@@ -123,3 +130,23 @@ def calibrate(logs: list[Path], source: ConfigSource, question: Question, splits
                 f"{batch.log.where}: the control has {users} users. Calibration needs {CALIBRATION_USERS} or more."
             )
         return false_positive_rates(summary, bucket_moments(batch, summary), splits, seed)
+
+
+def size_test(
+    known: Baseline, goal: dict[str, Any], logs: list[Path], source: ConfigSource, metric: str | None
+) -> Plan:
+    """With a history and no other aim, the test is sized for the usual gain."""
+    config = find_config(source, logs)
+    if not config.statistics.history:
+        return plan(known, Goal(**goal))
+    priors = Priors(config)
+    name = known.metric or priors.history.primary(metric or config.experiment.primary)
+    if not (prior := priors.of(name, [known.experiment] if known.experiment else [])):
+        note = f"The history has too few experiments with {name}: it takes {MIN_FOR_PRIOR}."
+        if not any(goal[key] for key in ("lift", "users", "days", "margin")):
+            raise InputError(f"{note} Give one of --lift, --users and --days.")
+        return msgspec.structs.replace(plan(known, Goal(**goal)), notes=[note])
+    sign = priors.history.sign("online", priors.history.primary(name)) or 1
+    gain = beliefs.usual_gain(prior, sign)
+    aims: dict[str, Any] = {} if any(goal[key] for key in ("lift", "users", "days", "margin")) else {"lift": gain}
+    return with_prior(plan(known, Goal(**goal | aims)), prior, sign, name)

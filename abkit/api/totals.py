@@ -1,7 +1,7 @@
 """Analyse tables of totals, alone or beside orders."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -27,6 +27,7 @@ from abkit.logs.total_rows import ReadTotals, read_totals
 from abkit.logs.total_sheets import find_totals
 from abkit.measure.designs import NotComparable
 from abkit.measure.from_totals import measure_table
+from abkit.model.summary import Summary
 from abkit.model.totals import TotalsRow
 from abkit.progress import Step
 from abkit.results.analysis import Analysis, InputFile, Ledger, NotAnalysed
@@ -131,7 +132,13 @@ def _with_orders(
 
 
 def analyse_totals(
-    found: ReadTotals, config: Config, only: str | None, control: str | None, until: int | None, as_of: bool = False
+    found: ReadTotals,
+    config: Config,
+    with_priors: Callable[[Summary], Summary],
+    only: str | None,
+    control: str | None,
+    until: int | None,
+    as_of: bool = False,
 ) -> Analysis:
     """With `as_of`, rows from `until` on are left out as if they had not arrived yet."""
     measured = measure_table(found.table, config, only, control, until)
@@ -146,7 +153,7 @@ def analyse_totals(
     read = sum(own.rows for own in found.files) - (aside.pop(LATER, 0) if as_of else 0)
     return Analysis(
         rows=Ledger(read, read - found.duplicates - aside.total(), 0, found.duplicates, dict(sorted(aside.items()))),
-        experiments=[*map(analyse, measured.summaries)],
+        experiments=[analyse(with_priors(own)) for own in measured.summaries],
         alpha=config.statistics.alpha,
         currency=config.currency.report,
         until=None if until is None else local(until, config.time_zone).isoformat(),

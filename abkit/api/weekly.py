@@ -14,6 +14,7 @@ import msgspec
 
 from abkit.api.advice import advising
 from abkit.api.analysis import Question, analyse_logs, command_line, command_words, shown_settings
+from abkit.api.history import Priors
 from abkit.api.inputs import ConfigSource, Inputs, find_config, gather
 from abkit.api.offline_side import OfflineSide
 from abkit.api.totals import analyse_totals, open_input
@@ -77,9 +78,9 @@ def weekly(
             open_input(inputs, config, runtime, step, [out], past=past) as space,
         ):
             if isinstance(space, Workspace):
-                log = _of_events(space, question, runtime, now, rules, step)
+                log = _of_events(space, Priors(config, out), question, runtime, now, rules, step)
             else:
-                log = _of_totals(space, config, question, now, rules)
+                log = _of_totals(space, config, Priors(config, out), question, now, rules)
             ends, marks = log.ends, log.marks
             # A week is carried forward from those before it, so once one is made again, all the later ones are.
             sound = {week for week in ends if state.weeks.get(week) == marks[week] and f"{week}/{RESULT}" not in spoilt}
@@ -116,7 +117,9 @@ class _Log:
     rows_now: RowsNow
 
 
-def _of_events(space: Workspace, question: Question, runtime: Runtime, now: int, rules: str, step: Step) -> _Log:
+def _of_events(
+    space: Workspace, priors: Priors, question: Question, runtime: Runtime, now: int, rules: str, step: Step
+) -> _Log:
     if not space.log.timed:
         raise InputError(f"{space.log.where}: has no timestamps, so it has no weeks. Use abkit analyze.")
     [(first, last)] = space.engine.rows("SELECT min(time_us), max(time_us) FROM log_rows WHERE problem IS NULL")
@@ -128,12 +131,12 @@ def _of_events(space: Workspace, question: Question, runtime: Runtime, now: int,
     return _Log(
         ends,
         _fingerprints(space, ends, rules),
-        lambda end: analyse_logs(space, offline, question, end, step, as_of=True),
+        lambda end: analyse_logs(space, offline, priors, question, end, step, as_of=True),
         cache(lambda name: rows_by_day(counts, Scope(name))),
     )
 
 
-def _of_totals(found: ReadTotals, config: Config, question: Question, now: int, rules: str) -> _Log:
+def _of_totals(found: ReadTotals, config: Config, priors: Priors, question: Question, now: int, rules: str) -> _Log:
     table, zone = found.table, config.time_zone
     if not table.dated or not table.rows or table.rows[0].day is None:
         raise InputError(f"{table.where}: has no dates, so it has no weeks. Use abkit analyze.")
@@ -145,7 +148,7 @@ def _of_totals(found: ReadTotals, config: Config, question: Question, now: int, 
             week: fingerprint(rules, [row for row, at in zip(table.rows, starts, strict=True) if at < end])
             for week, end in ends.items()
         },
-        lambda end: analyse_totals(found, config, None, question.control, end, as_of=True),
+        lambda end: analyse_totals(found, config, priors.given_to, None, question.control, end, as_of=True),
         lambda name: Counter(day_name(row.day or 0) for row in table.rows if row.experiment == name),
     )
 

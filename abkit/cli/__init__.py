@@ -17,6 +17,7 @@ COMMANDS = [
     analysis.weekly,
     offline.offline,
     offline.agreement,
+    offline.meta,
     offline.counterfactual,
     offline.interleaving,
     planning.plan,

@@ -1,5 +1,6 @@
 """Commands that judge models without a live experiment, or beside one."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,13 +11,16 @@ from abkit.cli.options import (
     PATH,
     POSITIVE,
     Between,
+    Lift,
     config_option,
     control_option,
     json_option,
     logs_argument,
     memory_option,
     open_option,
+    primary_option,
 )
+from abkit.errors import InputError
 from abkit.output import refuse_overwriting
 
 if TYPE_CHECKING:
@@ -28,8 +32,11 @@ if TYPE_CHECKING:
 @click.option(
     "--k", "ks", type=click.IntRange(1, 100_000), multiple=True, help="A list depth. Default: 10. May be repeated."
 )
+@click.option("--history", type=PATH, help="Past experiments, from which to predict each model's online lift.")
+@click.option("--strict", is_flag=True, help="Exit with 1 if no model passes, or one is outside the history's range.")
 @json_option
 @config_option
+@primary_option
 @control_option
 @memory_option
 def offline(
@@ -39,16 +46,43 @@ def offline(
     config: "ConfigFlags",
     control: str | None,
     memory_limit: str | None,
+    history: Path | None,
+    strict: bool,
 ) -> None:
     """Compute offline metrics from the lists and truth in DIR."""
     from abkit.api.offline import offline as evaluate
     from abkit.report.terminal import offline_text
 
     refuse_overwriting(folder, json_path)
-    result = evaluate(folder, ks, config, control, memory_limit)
+    if strict and not history:
+        raise InputError("--strict judges the models by their predicted lifts. Add --history.")
+    if history:
+        refuse_overwriting(history, json_path)
+    result = evaluate(folder, ks, config, control, memory_limit, history)
     for warning in result.warnings:
         say(f"Warning: {warning}", to_stderr=True)
     deliver(result, offline_text(result), json_path)
+    if strict and (not any(own.passes for own in result.gate) or any(own.outside_range for own in result.gate)):
+        sys.exit(1)
+
+
+@click.command()
+@click.argument("history", type=PATH)
+@click.option("--out", type=PATH, default=Path("reports/meta.html"), show_default=True, help="The HTML report.")
+@json_option
+@config_option
+@primary_option
+@open_option
+def meta(history: Path, config: "ConfigFlags", out: Path, json_path: Path | None, show: bool) -> None:
+    """Learn from HISTORY how large true lifts are, and what each experiment's really was."""
+    from abkit.api.history import meta as summarise
+    from abkit.report.pages import meta_page
+    from abkit.report.terminal import meta_text
+
+    refuse_overwriting(history, out, json_path)
+    found = summarise(history, config)
+    deliver(found, meta_text(found), json_path, {out: meta_page(found)})
+    open_in_browser(out, show)
 
 
 @click.command()
@@ -67,9 +101,10 @@ def offline(
     "--error-correlation", type=Between(-1, 1), help="Of a proxy's errors, where the history does not give it."
 )
 @click.option(
-    "--predict", "lifts", type=Between(-1, 100), multiple=True, help="An offline lift to predict from, such as 0.05."
+    "--predict", "lifts", type=Lift(-1, 100), multiple=True, help="An offline lift to predict from: 0.05 or 5%."
 )
 @config_option
+@primary_option
 @open_option
 def agreement(
     history: Path,
@@ -82,16 +117,13 @@ def agreement(
     show: bool,
 ) -> None:
     """Find out whether offline metrics predicted the online results in HISTORY."""
-    from abkit.api.inputs import find_config
-    from abkit.history.pairs import judge_history
-    from abkit.history.reading import read_history
+    from abkit.api.history import agreement as judge
     from abkit.report.pages import agreement_page
     from abkit.report.terminal import agreement_text
 
     refuse_overwriting(history, out, json_path)
-    settings = find_config(config, [history])
-    found = judge_history(read_history(history, settings.good, settings.input), proxies, error_correlation, lifts)
-    deliver(found, agreement_text(found), json_path, {out: agreement_page(found)})
+    found = judge(history, config, proxies, error_correlation, lifts)
+    deliver(found, agreement_text(found, bool(lifts)), json_path, {out: agreement_page(found)})
     open_in_browser(out, show)
 
 

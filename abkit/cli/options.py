@@ -30,6 +30,16 @@ class Between(click.FloatRange):
         return number if math.isfinite(number) else self.fail(f"{value} is not a finite number.", param, ctx)
 
 
+class Lift(Between):
+    """0.05 or 5%."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if isinstance(value, str) and value.strip().endswith("%"):
+            percent: Any = value.strip()[:-1]
+            value = click.FLOAT.convert(percent, param, ctx) / 100
+        return super().convert(value, param, ctx)
+
+
 SHARE = Between(0, 1, min_open=True, max_open=True)
 POSITIVE = Between(1e-9, 1e15)
 COUNT = click.IntRange(1, 10**12)

@@ -63,12 +63,10 @@ def plan(
     **goal: Any,
 ) -> None:
     """Find the users, days or detectable lift of an experiment, from LOGS or from --baseline."""
-    from abkit.analysis import sizing
     from abkit.api import planning
     from abkit.api.analysis import Question
     from abkit.report.terminal import plan_text
 
-    wanted = sizing.Goal(**goal)
     given = bool(logs) or (not baseline and bool(config.path))
     if given and (baseline or sd or variance_removed):
         raise InputError("Give LOGS, or --baseline with --sd and --variance-removed, but not both.")
@@ -76,7 +74,9 @@ def plan(
         known = planning.baseline_from_logs(list(logs), config, Question(experiment, control), metric, users_per_day)
     else:
         known = planning.baseline_from_numbers(baseline, sd, users_per_day, variance_removed)
-    found = sizing.plan(planning.with_design(known, trigger_share, cluster_size, icc), wanted)
+    found = planning.size_test(
+        planning.with_design(known, trigger_share, cluster_size, icc), goal, list(logs), config, metric
+    )
     deliver(found, plan_text(found), json_path)
 
 

@@ -89,6 +89,7 @@ class Statistics(Section, frozen=True):
     covariates: Annotated[Names, Meta(max_length=20)] | None = None
     sequential_users: Count = 20_000
     prior_sd: Positive = 0.3
+    history: str | None = None
     winsorize: dict[str, Annotated[float, Meta(ge=0.5, lt=1)]] = {}
 
 

@@ -1,5 +1,6 @@
 """Judge each offline metric, and each short-term online one, as a predictor of an online metric."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -8,21 +9,27 @@ import numpy as np
 from msgspec.structs import replace
 
 from abkit.errors import InputError, setting, suggestion
-from abkit.history.reading import History, Lift
-from abkit.results.findings import Agreement, Pair, Point, Prediction
-from abkit.stats.agreement import Effects, MetaRegression, corrected_correlation, experiments_needed
+from abkit.history.combinations import learn
+from abkit.history.lifts import ALPHA, History, Lift
+from abkit.names import natural_order
+from abkit.results.findings import Agreement, Drift, Pair, Point, Prediction, Threshold
+from abkit.stats.agreement import Effects, MetaRegression, corrected_correlation, experiments_needed, slopes_differ
 from abkit.stats.binary import wilson
-from abkit.stats.compare import critical_value
 
-ALPHA = 0.05
 MIN_EXPERIMENTS = 5
 USEFUL_CORRELATION = 0.5
+# The chosen threshold blocks at most this share of the winners. Drift is tested with this many experiments.
+MAX_BLOCKED, MIN_FOR_DRIFT = 0.05, 16
 SHORT_TERM = "ctr|long_ctr|take_rate"
 LONG_TERM = r"retention(?!_d?1$).*|revenue_per_user"
 
 
 def judge_history(
-    history: History, proxies: Sequence[tuple[str, str]], error_correlation: float | None, lifts: Sequence[float]
+    history: History,
+    proxies: Sequence[tuple[str, str]],
+    error_correlation: float | None,
+    lifts: Sequence[float],
+    primary: str,
 ) -> Agreement:
     offline, online = history.lifts["offline"], history.lifts["online"]
     proxies = [(short.lower(), long.lower()) for short, long in proxies]
@@ -38,7 +45,18 @@ def judge_history(
     stand_ins = [_pair(history, "online", a, b, error_correlation, lifts) for a, b in proxies or usual]
     found = _ranked(pairs), _ranked(stand_ins)
     notes = [] if found[0] else ["No experiment has both an offline and an online result. Add offline/ to the logs."]
-    return Agreement(pairs=found[0], proxies=found[1], notes=history.notes + notes)
+    late = {b: [a for a, other in proxies or usual if other == b] for _, b in proxies or usual}
+    learnt = [learn(history, "offline", sorted(offline), name, 0.0) for name in sorted(online)]
+    learnt += [learn(history, "online", early, name, error_correlation) for name, early in late.items()]
+    combinations = [own.combination for own in learnt if own]
+    return Agreement(
+        pairs=found[0], proxies=found[1], notes=history.notes + notes, combinations=combinations, primary=primary
+    )
+
+
+def offline_pairs(history: History, names: Sequence[str], online: str) -> list[Pair]:
+    """Best first."""
+    return _ranked([_pair(history, "offline", name, online, 0.0, ()) for name in names])
 
 
 def _ranked(pairs: list[Pair | None]) -> list[Pair]:
@@ -116,7 +134,10 @@ def _pair(
             f"{effects.experiments} experiments are {verdict}: about {needed} are needed to tell a true"
             f" correlation of {USEFUL_CORRELATION} from none."
         )
+    if found.get("predictions"):
+        found |= _settling(effects, found) | _drift(history, points, effects, notes)
     signs = _signs(points, effects, x_sign, y_sign)
+    signs |= _thresholds(points, x_sign, y_sign) if x_sign * y_sign and kind == "offline" else {}
     counts: dict[str, Any] = {"experiments": effects.experiments, "variants": len(points), "experiments_needed": needed}
     return Pair(
         offline=first,
@@ -131,9 +152,46 @@ def _pair(
 
 
 def _is_conclusive(lift: Lift, exact: bool) -> bool:
-    if lift.significant is not None:
-        return lift.significant
-    return bool(lift.value) if exact else abs(lift.value) > critical_value(ALPHA, np.inf) * (lift.error or np.inf)
+    return bool(lift.value) if exact and lift.significant is None else lift.is_clear
+
+
+def _settling(effects: Effects, found: dict[str, Any]) -> dict[str, Any]:
+    """An unclear pair is settled when its correlation is told from zero, or from a useful one."""
+    low, high = found.get("corrected_interval") or (1, 1)
+    if low * high > 0 or max(-low, high) < USEFUL_CORRELATION:
+        return {}
+    size = min(abs(found["corrected_correlation"]), 0.99)
+    needed = experiments_needed(max(size, USEFUL_CORRELATION - size) * found["ceiling"], ALPHA)
+    return {"more_experiments": max(needed - effects.experiments, math.ceil(effects.experiments / 4))}
+
+
+def _drift(history: History, points: list[Point], effects: Effects, notes: list[str]) -> dict[str, Any]:
+    """In the order of their dates, or else of a sheet's rows, or else of the numbers in their names."""
+    names = {point.experiment for point in points if point.online_error}
+    order = next(
+        (own for own in (history.begun, history.listed) if names <= own.keys() and len({*own.values()}) > 1), None
+    )
+    if len(names) < MIN_FOR_DRIFT or not (order or all(re.search(r"\d", name) for name in names)):
+        return {}
+    ordered = sorted(names, key=lambda name: (order[name] if order else 0, natural_order(name)))
+    later = np.isin([point.experiment for point in points if point.online_error], ordered[len(names) // 2 :])
+    if not (found := slopes_differ(effects.only(effects.y_error > 0), later)):
+        return {}
+    if found[2] <= ALPHA and order is not history.begun:
+        notes.append(f"With no dates, the order of the experiments is taken from their {'rows' if order else 'names'}.")
+    return {"drift": Drift(*found)}
+
+
+def _thresholds(points: list[Point], x_sign: int, y_sign: int) -> dict[str, Any]:
+    """At zero, at the quartiles, and at the highest gain that blocks hardly any winner."""
+    gains = np.array([x_sign * point.offline_lift for point in points])
+    wins = np.sort(gains[[point.conclusive and y_sign * point.online_lift > 0 for point in points]])
+    if len(wins) < MIN_EXPERIMENTS:
+        return {"winners": len(wins)}
+    chosen = math.floor(1000 * wins[int(MAX_BLOCKED * len(wins))]) / 1000
+    cuts = sorted({0.0, chosen, *np.quantile(gains, (0.25, 0.5, 0.75)).round(3).tolist()})
+    found = [Threshold(cut, int((gains < cut).sum()), int((wins < cut).sum()), cut == chosen) for cut in cuts]
+    return {"winners": len(wins), "thresholds": found}
 
 
 def _signs(points: list[Point], effects: Effects, x_sign: int, y_sign: int) -> dict[str, Any]:
@@ -154,7 +212,7 @@ def _signs(points: list[Point], effects: Effects, x_sign: int, y_sign: int) -> d
         "launched_losers": int((better & conclusive & (gain < 0)).sum()),
         "blocked": int((~better).sum()) if x_sign else 0,
         "blocked_winners": int((~better & conclusive & (gain > 0)).sum()),
-        "disagreements": sorted(wrong, key=lambda point: -abs(point.offline_lift * point.online_lift))[:5],
+        "disagreements": sorted(wrong, key=lambda point: -abs(point.offline_lift * point.online_lift)),
     }
 
 

@@ -1,24 +1,30 @@
 """Read past experiments from result JSON files and from tables. Nothing here writes."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date
 from pathlib import Path
 
+from abkit.clock import DAY
 from abkit.config.settings import Input
 from abkit.engine.duck import open_duckdb
 from abkit.errors import InputError, listing
-from abkit.model.directions import offline_direction, online_direction, stated_direction
-from abkit.results.analysis import Experiment, Good, read_analysis
+from abkit.history.lifts import Arm, History
+from abkit.history.sheets import add_sheet, kind_of
+from abkit.results.analysis import NOT_THE_BEST, Experiment, Good, read_analysis
 from abkit.sources.formats import extension, is_readable
 from abkit.sources.strict import Options, Schema, label_key, load_strict, usual_spellings
+from abkit.sources.times import dates_in
 
 MAX_ROWS = 200_000
+Totals = Callable[[list[Path]], list[Experiment] | None]
 TABLE = Schema(
     {
         "experiment": ("experiment", "experiment_name experiment_id test"),
         "variant": ("variant", "variant_name treatment model"),
-        "metric": ("metric", "metric_name"),
+        "metric": ("metric", "metric_name", "name"),
+        "date": ("date", "start_date start first_day started"),
         "kind": ("kind", "type"),
         "control_value": ("control_value", "control"),
         "value": ("value", "variant_value treatment_value"),
@@ -29,77 +35,52 @@ TABLE = Schema(
     one_unit=("control_value", "value", "standard_error"),
 )
 
-Arm = tuple[str, str]
+
+class EmptyHistory(InputError):
+    pass
 
 
-@dataclass(frozen=True)
-class Lift:
-    """`significant` is the experiment's own finding, where it has one. That allows for reruns and for its variants."""
-
-    value: float
-    error: float | None
-    significant: bool | None = None
-
-
-@dataclass
-class History:
-    """Lifts by kind ("offline" or "online"), metric, and (experiment, variant). Names of metrics are in lower case."""
-
-    stated: Mapping[str, Good]
-    lifts: dict[str, dict[str, dict[Arm, Lift]]] = field(default_factory=lambda: defaultdict(lambda: defaultdict(dict)))
-    error_correlations: dict[tuple[Arm, frozenset[str]], float] = field(default_factory=dict)
-    stored: dict[tuple[str, str], Good] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-
-    def add(
-        self,
-        kind: str,
-        metric: str,
-        arm: Arm,
-        values: tuple[float, float],
-        error: float | None,
-        significant: bool | None = None,
-    ) -> bool:
-        control, value = values
-        if control > 0:
-            self.lifts[kind][metric.lower()][arm] = Lift(
-                value / control - 1, error / control if error else None, significant
-            )
-        return control > 0
-
-    def sign(self, kind: str, metric: str) -> int:
-        """1 if more is better, -1 if less is, and else 0."""
-        usual = offline_direction(metric) if kind == "offline" else online_direction(metric)
-        stored = self.stored.get((kind, metric))
-        # Results of the first release call every unknown offline metric "up", log loss too.
-        known = usual if not stored or (kind == "offline" and stored == "up" and usual == "down") else stored
-        return {"up": 1, "down": -1, "neither": 0}[stated_direction(metric, self.stated) or known]
-
-
-def read_history(root: Path, good: Mapping[str, Good], settings: Input | None = None) -> History:
+def read_history(
+    root: Path, good: Mapping[str, Good], settings: Input | None = None, totals: Totals | None = None
+) -> History:
+    """`totals` analyses the tables that are neither of the long kind nor sheets of lifts."""
     if not root.exists():
         raise InputError(f"{root}: no such file or folder. Give a folder of results, or a CSV of past experiments.")
     inside = (p for p in root.rglob("*") if not any(part.startswith((".", "~$")) for part in p.relative_to(root).parts))
     files = sorted(path for path in inside if path.is_file() and is_readable(path)) if root.is_dir() else [root]
     history = History(good)
-    results = _latest_results([path for path in files if extension(path) == ".json" and not _is_agreement(path)])
-    if tables := [path for path in files if extension(path) != ".json"]:
-        _add_table(history, tables, Options(settings.encoding, settings.decimal) if settings else Options(), results)
+    results = _latest_results([path for path in files if extension(path) == ".json" and not _is_finding(path)])
+    options = Options(settings.encoding, settings.decimal) if settings else Options()
+    kinds = {path: kind_of(path, options, TABLE) for path in files if extension(path) != ".json"}
+    others = [path for path, kind in kinds.items() if kind == "other"]
+    counted = totals(others) if others and totals else None
+    if tables := [path for path, kind in kinds.items() if kind == "long" or (kind == "other" and counted is None)]:
+        _add_table(history, tables, options, results)
+    for path in (path for path, kind in kinds.items() if kind == "sheet"):
+        add_sheet(history, path, options, settings.date_order if settings else None, results)
+    _add_totals(history, counted or [])
     _add_results(history, results)
     if not history.lifts["online"]:
-        raise InputError(f"{root}: holds no valid online result. Run abkit weekly, or add a CSV of past experiments.")
+        why = "".join(f" {note}" for note in history.notes[:2])
+        raise EmptyHistory(
+            f"{root}: holds no valid online result.{why} Run abkit weekly, or add a CSV of past experiments."
+        )
     return history
 
 
-def _is_agreement(path: Path) -> bool:
+def _is_finding(path: Path) -> bool:
+    """Whether another command than analyze wrote it."""
     with path.open("rb") as file:
-        return b'\n "pairs": [' in file.read(40)
+        return bool(re.search(rb'\n "(pairs|metrics)": \[', file.read(40)))
 
 
 def _add_table(history: History, paths: list[Path], options: Options, results: Mapping[str, Experiment]) -> None:
     where = listing(paths, 3)
     with open_duckdb() as engine:
-        load_strict(engine, "history", paths, TABLE, options)
+        has_dates = "date" in load_strict(engine, "history", paths, TABLE, options)
+        time = has_dates and dates_in(engine.rows, "history", '"date"', None, where)
+        dated = f"SELECT experiment, min({time}) / {DAY} FROM history WHERE {time} IS NOT NULL GROUP BY 1"
+        begun: dict[str, float] = dict(engine.rows(dated)) if time else {}
         rows = engine.rows(f"""
             SELECT kind, metric, experiment, variant, control_value, value, standard_error, count(*)
             FROM history GROUP BY ALL ORDER BY ALL LIMIT {MAX_ROWS + 1}
@@ -110,6 +91,7 @@ def _add_table(history: History, paths: list[Path], options: Options, results: M
     for _, _, experiment, variant, *_, count in rows:
         spelled[experiment, variant] += count
     arms = _usual_arms(spelled, results)
+    history.begun |= {arms[arm][0]: begun[arm[0]] for arm in arms if arm[0] in begun}
     seen: dict[tuple[str, str, Arm], tuple[float, float, float | None]] = {}
     for kind, metric, experiment, variant, control, value, error, _ in rows:
         row = f"{metric} of {variant} in {experiment}"
@@ -172,19 +154,35 @@ def _add_results(history: History, latest: Mapping[str, Experiment]) -> None:
         if names:
             history.notes.append(f"Left out because {cause}: {listing(sorted(names))}.")
     for name, found in latest.items():
-        _add_experiment(history, name, found)
+        _add_experiment(history, name, found, {own.variant for own in found.decisions if own.verdict != "invalid"})
+        history.shipped |= {(name, d.variant): d.verdict == "ship" and d.label != NOT_THE_BEST for d in found.decisions}
 
 
-def _add_experiment(history: History, name: str, found: Experiment) -> None:
-    valid = {decision.variant for decision in found.decisions if decision.verdict != "invalid"}
+def _add_totals(history: History, experiments: Sequence[Experiment]) -> None:
+    """They come with no verdict, so only a failed check leaves one out."""
+    failed = {found.name for found in experiments if any(check.status == "fail" for check in found.checks)}
+    if failed:
+        history.notes.append(
+            f"{len(failed):,} of {len(experiments):,} experiments are left out because their split or their days fail a"
+            f" check: {listing(sorted(failed), 5)}. If a split was planned so, set it in [experiments.NAME]."
+        )
+    for found in (found for found in experiments if found.name not in failed):
+        _add_experiment(history, found.name, found, {variant.name for variant in found.variants})
+
+
+def _add_experiment(history: History, name: str, found: Experiment, valid: set[str]) -> None:
+    users = {variant.name: variant.users for variant in found.variants}
+    history.primaries.update([found.primary.lower()] if found.primary and valid else [])
+    if found.first_day and found.last_day:
+        first, last = (date.fromisoformat(day) for day in (found.first_day, found.last_day))
+        history.begun[name], history.days[name] = (first - date(1970, 1, 1)).days, (last - first).days + 1
     for row in (row for row in found.metrics if row.variant in valid):
         # A result of the first release has error correlations of its plain estimates, so those are the ones to use.
         estimate = row if row.reading.value is None else row.reading
         if estimate.control_value is not None and estimate.value is not None and estimate.standard_error:
             values = estimate.control_value, estimate.value
-            history.add(
-                "online", row.name, (name, row.variant), values, estimate.standard_error, row.reading.significant
-            )
+            error, sizes = estimate.standard_error, (users[found.control], users[row.variant])
+            history.add("online", row.name, (name, row.variant), values, error, row.reading.significant, sizes)
     for other in (other for other in found.offline if other.variant in valid):
         if other.control_value is not None and other.value is not None:
             history.add(

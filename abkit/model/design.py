@@ -6,6 +6,7 @@ from typing import Literal
 
 from abkit.clock import NEVER
 from abkit.config.settings import Experiment, Statistics
+from abkit.model.prior import Belief
 from abkit.model.totals import Counted
 from abkit.names import plain_name
 
@@ -85,6 +86,8 @@ class Design:
     # Whether the log has no other experiment.
     alone: bool = True
     totals: Counted | None = None
+    # By metric, where a history gives one.
+    priors: dict[str, Belief] = field(default_factory=dict)
 
     @property
     def control(self) -> str:

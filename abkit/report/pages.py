@@ -6,7 +6,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from abkit.report import wording
+from abkit.report import history, wording
 from abkit.report.changes import changes
 from abkit.report.charts import ticks
 from abkit.report.figures import experiment_figures, scatter
@@ -14,7 +14,7 @@ from abkit.report.overview import detailed, overview, overview_notes
 from abkit.report.scorecard import best_first, ordered
 from abkit.report.sections import sections
 from abkit.results.analysis import Analysis, Effect
-from abkit.results.findings import Agreement
+from abkit.results.findings import Agreement, Meta
 
 # One very uncertain metric must not squeeze all the other bars.
 WIDEST_AXIS = 1.0
@@ -52,7 +52,9 @@ def _templates() -> Environment:
         overview,
         overview_notes,
     )
-    environment.globals.update({helper.__name__: helper for helper in helpers}, say=wording, dumps=json.dumps)
+    environment.globals.update(
+        {helper.__name__: helper for helper in helpers}, say=wording, history=history, dumps=json.dumps
+    )
     return environment
 
 
@@ -62,6 +64,10 @@ def analysis_page(analysis: Analysis) -> str:
 
 def agreement_page(agreement: Agreement) -> str:
     return _templates().get_template("agreement.html").render(agreement=agreement)
+
+
+def meta_page(meta: Meta) -> str:
+    return _templates().get_template("meta.html").render(meta=meta)
 
 
 def index_page(weeks: dict[str, Analysis]) -> str:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from abkit.report import history
 from abkit.report import wording as say
 from abkit.report.overview import detailed, overview, overview_notes
 from abkit.report.sections import SECTIONS
 from abkit.results.analysis import Analysis, OfflineResult
-from abkit.results.findings import Agreement, Calibration, Counterfactual, Interleaving, Pair, Plan
+from abkit.results.findings import Agreement, Calibration, Counterfactual, Interleaving, Meta, Pair, Plan
 
 MAX_LINES = 120
 
@@ -50,7 +51,7 @@ def offline_text(result: OfflineResult) -> str:
     lines = table(rows) + [f"Left out: {name}. {reason}" for name, reason in result.left_out.items()]
     if result.conventions:
         lines.append("Conventions: " + ", ".join(f"{name} = {value}" for name, value in result.conventions.items()))
-    return "\n".join(lines)
+    return "\n".join(lines + history.gate_lines(result.gate))
 
 
 def _pairs(pairs: Sequence[Pair], first: str) -> list[str]:
@@ -63,9 +64,19 @@ def _pairs(pairs: Sequence[Pair], first: str) -> list[str]:
     return table(rows) if pairs else []
 
 
-def agreement_text(found: Agreement) -> str:
+def agreement_text(found: Agreement, with_predictions: bool) -> str:
     notes = dict.fromkeys([*found.notes, *(note for pair in found.pairs + found.proxies for note in pair.notes)])
-    return "\n".join([*_pairs(found.pairs, "offline"), *_pairs(found.proxies, "proxy"), *list(notes)[:8]])
+    lines = [line for kind in ("offline", "online") for line in history.answer(found, found.primary or "", kind)]
+    lines += [*_pairs(found.pairs, "offline"), *_pairs(found.proxies, "proxy")]
+    if with_predictions:
+        own = [pair for pair in found.pairs if pair.online == found.primary] or found.pairs or found.proxies
+        lines += history.prediction_lines(own[:5]) or ["Nothing can be predicted: it takes 5 experiments with errors."]
+    return "\n".join([*lines, *list(notes)[:8]])
+
+
+def meta_text(found: Meta) -> str:
+    lead = found.metrics[0]
+    return "\n".join([f"{lead.name}:", *history.meta_lines(lead), *table(history.meta_table(found)), *found.notes[:10]])
 
 
 def plan_text(plan: Plan) -> str:
@@ -88,7 +99,7 @@ def plan_text(plan: Plan) -> str:
     if plan.cuped_lift is not None and plan.cuped_users:
         adjusted = answer(plan.cuped_lift, plan.cuped_users, plan.cuped_days)
         lines.append(f"With CUPED, which removes {say.share(plan.variance_removed)} of the variance, {adjusted}.")
-    return "\n".join(lines)
+    return "\n".join(lines + plan.notes)
 
 
 def calibration_text(found: Calibration) -> str:

@@ -93,9 +93,14 @@ class Reading(Effect, frozen=True, kw_only=True):
 
 
 class Bayes(Data, frozen=True):
+    """With a prior from past `experiments`, `lift` is the posterior mean, and `interval` its credible interval."""
+
     chance_to_beat_control: float
     expected_loss: float
     prior_sd: float
+    experiments: int = 0
+    lift: float | None = None
+    interval: Interval | None = None
 
 
 class Totals(Data, frozen=True):
@@ -524,6 +529,21 @@ class Analysis(Data, frozen=True, kw_only=True):
     warnings: list[str] = []
 
 
+class Candidate(Data, frozen=True, kw_only=True):
+    """What a history predicts for a model's test. `size` is that of the test, as a multiple of the usual one."""
+
+    variant: str
+    online: str
+    predictors: dict[str, float]
+    predicted_lift: float
+    interval: Interval
+    chance_of_win: float
+    users_needed: int | None
+    size: float | None
+    outside_range: list[str]
+    passes: bool
+
+
 class OfflineResult(Data, frozen=True, kw_only=True):
     format: int = FORMAT
     metrics: list[OfflineValue]
@@ -533,6 +553,7 @@ class OfflineResult(Data, frozen=True, kw_only=True):
     conventions: dict[str, str] = {}
     left_out: dict[str, str] = {}
     warnings: list[str] = []
+    gate: list[Candidate] = []
 
 
 OPTIONAL_PARTS = ("cuped", "sequential", "bayes")

@@ -19,6 +19,42 @@ class Prediction(Data, frozen=True):
     interval: Interval
 
 
+class Threshold(Data, frozen=True):
+    """What testing only the variants that gain at least this much offline would have done."""
+
+    offline_gain: float
+    tests_saved: int
+    winners_blocked: int
+    chosen: bool = False
+
+
+class Drift(Data, frozen=True):
+    """The online lift that went with an offline lift of 1, in the earlier and the later half of the experiments."""
+
+    earlier_slope: float
+    later_slope: float
+    p_value: float
+
+
+class Combination(Data, frozen=True, kw_only=True):
+    """The predicted lift is `intercept` plus each weight times its metric's lift.
+
+    The errors are root mean squares on experiments that were left out, and include the online results' own noise.
+    """
+
+    online: str
+    kind: str
+    experiments: int
+    intercept: float
+    weights: dict[str, float]
+    held_out_error: float
+    best_single: str
+    best_single_error: float
+    no_metric_error: float
+    p_value: float
+    recommended: bool
+
+
 class Pair(Data, frozen=True, kw_only=True):
     """For a proxy, `offline` names the short-term online metric.
 
@@ -53,12 +89,72 @@ class Pair(Data, frozen=True, kw_only=True):
     points: list[Point] = []
     disagreements: list[Point] = []
     expected_sign: int = 1
+    winners: int = 0
+    thresholds: list[Threshold] = []
+    drift: Drift | None = None
+    more_experiments: int | None = None
+
+    @property
+    def predicts(self) -> bool:
+        return bool(self.corrected_interval and min(self.expected_sign * end for end in self.corrected_interval) > 0)
 
 
 class Agreement(Data, frozen=True, kw_only=True):
     format: int = FORMAT
     pairs: list[Pair]
     proxies: list[Pair]
+    notes: list[str]
+    combinations: list[Combination] = []
+    primary: str | None = None
+
+
+class PastEffect(Data, frozen=True, kw_only=True):
+    """`power` is the test's for the usual gain. It was `too_small` if that is under half, and its result unclear."""
+
+    experiment: str
+    variant: str
+    metric: str
+    lift: float
+    lift_interval: Interval | None
+    shrunk_lift: float | None
+    shrunk_interval: Interval | None
+    won: bool
+    shipped: bool
+    chance_of_gain: float | None = None
+    power: float | None = None
+    too_small: bool = False
+
+
+class PastMetric(Data, frozen=True, kw_only=True):
+    """`win_rate` is a share of the `variants`. `true_lifts` has the 5th, 25th, 50th, 75th and 95th percentile.
+
+    `size` is the multiple of the usual test that has 80% power for the `usual_gain`.
+    """
+
+    name: str
+    experiments: int
+    variants: int
+    wins: int
+    win_rate: float
+    shipped: int
+    shipped_lift: float
+    true_lift_mean: float | None = None
+    true_lift_sd: float | None = None
+    true_lifts: list[float] = []
+    false_win_share: float | None = None
+    shipped_shrunk_lift: float | None = None
+    shipped_shrunk_interval: Interval | None = None
+    usual_gain: float | None = None
+    size: float | None = None
+    users_needed: int | None = None
+    days_needed: int | None = None
+    too_small: int = 0
+
+
+class Meta(Data, frozen=True, kw_only=True):
+    format: int = FORMAT
+    metrics: list[PastMetric]
+    effects: list[PastEffect]
     notes: list[str]
 
 
@@ -119,6 +215,10 @@ class Plan(Data, frozen=True, kw_only=True):
     margin: float | None = None
     trigger_share: float | None = None
     units: int | None = None
+    # With a history: the median true gain, and the chance that a test of this size ends in a clear win.
+    usual_gain: float | None = None
+    chance_of_win: float | None = None
+    notes: list[str] = []
 
 
 class Rate(Data, frozen=True):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, stdtrit
 
 from abkit.model.moments import Vector
 
@@ -70,13 +70,30 @@ def corrected_correlation(effects: Effects, alpha: float) -> tuple[float, float,
     if np.isnan(value):
         return None
     resampled, _ = _corrected(effects, np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), RESAMPLES) / n)
+    # Percentiles are too close together in small samples, so they are widened (Hesterberg, 2015).
+    tail = float(ndtr(stdtrit(n - 2, alpha / 2) * np.sqrt(n / (n - 2))))
     # A resample with no signal left could have any correlation.
-    low = np.quantile(np.nan_to_num(resampled, nan=-1), alpha / 2)
-    return (
-        float(value),
-        float(ceiling),
-        (float(low), float(np.quantile(np.nan_to_num(resampled, nan=1), 1 - alpha / 2))),
+    low, high = (
+        np.quantile(np.nan_to_num(resampled, nan=-1), tail),
+        np.quantile(np.nan_to_num(resampled, nan=1), 1 - tail),
     )
+    # A few points can line up by chance in every resample, so the interval also spans Fisher's.
+    seen = np.arctanh(np.clip(value * ceiling, -0.999999, 0.999999))
+    ends = np.clip(np.tanh(seen + np.array([1, -1]) * ndtri(alpha / 2) / np.sqrt(n - 3)) / ceiling, -1, 1)
+    return float(value), float(ceiling), (float(min(low, ends[0])), float(max(high, ends[1])))
+
+
+def slopes_differ(effects: Effects, later: NDArray[np.bool_]) -> tuple[float, float, float] | None:
+    """The slope of y on x in the earlier and the later experiments, and the p-value that they are the same."""
+    slopes = [
+        MetaRegression(effects.only(part)).slope()
+        for part in (~later, later)
+        if np.ptp(effects.x[part]) and np.ptp(effects.y[part])
+    ]
+    if len(slopes) < 2:
+        return None
+    (first, a), (second, b) = slopes
+    return first, second, float(2 * ndtr(-abs(second - first) / np.sqrt(a + b)))
 
 
 def experiments_needed(correlation: float, alpha: float, power: float = 0.8) -> int:
@@ -143,6 +160,15 @@ class MetaRegression:
         return Forecast(
             weights / weights.sum(), level + slope * at, self.spread + (wxx - 2 * at * wx + at * at * w) / det
         )
+
+    def slope(self) -> tuple[float, float]:
+        """Its mean and its variance."""
+        w, wx, wxx, wy, wxy, *_ = self.totals
+        found, det = self.forecast(self.centre), w * wxx - wx**2
+        weights = found.weights if found else np.full(len(w), 1 / len(w))
+        slopes = (w * wxy - wx * wy) / det
+        mean = float(weights @ slopes)
+        return mean, float(weights @ (w / det + (slopes - mean) ** 2))
 
     def held_out(self, alpha: float) -> tuple[float, float] | None:
         """Predict each experiment from the others: the share inside the interval, and the root mean squared error."""

@@ -1,0 +1,64 @@
+"""Whether several metrics together predict an online one better than any does alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from abkit.history.lifts import ALPHA, Arm, History
+from abkit.model.moments import Vector
+from abkit.results.findings import Combination
+from abkit.stats.combination import Table, combine
+
+MIN_EXPERIMENTS, MAX_PREDICTORS = 12, 60
+# A metric takes part if this share of the variants with any predictor have it.
+COVERED = 0.8
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """`held_out` has each of the `arms`' predictions from the other experiments."""
+
+    combination: Combination
+    arms: list[Arm]
+    held_out: Vector
+
+
+def learn(history: History, kind: str, predictors: Sequence[str], online: str, assumed: float | None) -> Learnt | None:
+    """None with too little to learn from, or if the correlation of the errors is neither stored nor `assumed`."""
+    xs, ys = history.lifts[kind], history.lifts["online"][online]
+    arms = [arm for arm in sorted(ys) if ys[arm].error and any(arm in xs[name] for name in predictors)]
+    names = [name for name in predictors if sum(arm in xs[name] for arm in arms) >= COVERED * len(arms)][
+        :MAX_PREDICTORS
+    ]
+    arms = [arm for arm in arms if all(arm in xs[name] for name in names)]
+    experiments, numbers = np.unique([name for name, _ in arms], return_inverse=True)
+    stored = history.error_correlations if kind == "online" else {}
+    links = [[stored.get((arm, frozenset((name, online))), assumed) for name in names] for arm in arms]
+    if len(names) < 2 or len(experiments) < MIN_EXPERIMENTS or any(None in own for own in links):
+        return None
+    x, x_error = np.array(
+        [[(xs[name][arm].value, xs[name][arm].error or 0) for name in names] for arm in arms]
+    ).transpose(2, 0, 1)
+    y, y_error = np.array([(ys[arm].value, ys[arm].error) for arm in arms], dtype=float).T
+    # Precise results weigh more, and variants that share a control less.
+    weights = (
+        2
+        / (1 + np.bincount(numbers))[numbers]
+        / (y_error**2 + max(y.var() - (y_error**2).mean(), np.median(y_error) ** 2))
+    )
+    found = combine(Table(numbers, x, y, np.array(links, dtype=float) * x_error * y_error[:, None], weights))
+    combination = Combination(
+        online=online,
+        kind=kind,
+        experiments=len(experiments),
+        intercept=float(found.line[0]),
+        weights={name: float(weight) for name, weight in zip(names, found.line[1:], strict=True) if weight},
+        held_out_error=found.error,
+        best_single=names[found.single],
+        best_single_error=found.single_error,
+        no_metric_error=found.mean_error,
+        p_value=found.p_value,
+        recommended=found.p_value <= ALPHA,
+    )
+    return Learnt(combination, arms, found.held_out)

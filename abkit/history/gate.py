@@ -1,0 +1,115 @@
+"""The gate before a test: what a history predicts for candidate models, from their offline lifts."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from abkit.errors import InputError, listing, setting
+from abkit.history.combinations import learn
+from abkit.history.lifts import ALPHA, Arm, History
+from abkit.history.meta import size_of_test
+from abkit.history.pairs import MIN_EXPERIMENTS, offline_pairs
+from abkit.names import key
+from abkit.results.analysis import Candidate, OfflineRow
+from abkit.stats.agreement import Effects, MetaRegression
+
+
+def _lifts(history: History, rows: Sequence[OfflineRow], warnings: list[str]) -> dict[str, dict[str, float]]:
+    """By model, and by the history's name for each metric. Its `ndcg` is ndcg at the largest k."""
+    found: dict[str, dict[str, float]] = {row.variant: {} for row in rows}
+    for name in history.lifts["offline"]:
+        exact = [row for row in rows if key(row.name) == key(name)]
+        loose = [row for row in rows if key(row.name.partition("@")[0]) == key(name)]
+        for row in exact or [row for row in loose if row.name == loose[-1].name]:
+            found[row.variant] |= {} if row.lift is None else {name: row.lift}
+            warnings += [] if exact else [f"The history's {name} has no k, and is taken to be {row.name}."]
+    return found
+
+
+def gate(history: History, rows: Sequence[OfflineRow], online: str) -> tuple[list[Candidate], list[str]]:
+    """The candidates, and warnings. A combination is used where it is recommended, and else the best single metric."""
+    warnings: list[str] = []
+    models, sign, ys = _lifts(history, rows, warnings), history.sign("online", online), history.lifts["online"][online]
+    if not models:
+        raise InputError(
+            "--history compares candidates with a control, and there is only one model. Add the control's lists."
+        )
+    if not sign:
+        raise InputError(
+            f"It is not known which way is good for {online}. Add {setting(f'good.{online}', 'up')}, or =down."
+        )
+    names = sorted(set.intersection(*map(set, models.values())))
+    pairs = [pair for pair in offline_pairs(history, names, online) if pair.predictions]
+    if not pairs:
+        raise InputError(
+            f"The history has no {MIN_EXPERIMENTS} experiments with an error for {online} and an offline metric that is"
+            f" computed here (it has: {listing(history.lifts['offline']) or 'none'}). Add experiments, or set --k."
+        )
+    learnt, best = learn(history, "offline", names, online, 0.0), pairs[0].offline
+    if learnt and learnt.combination.recommended:
+        level, weights, arms, past = (
+            learnt.combination.intercept,
+            learnt.combination.weights,
+            learnt.arms,
+            learnt.held_out,
+        )
+    else:
+        arms = [arm for arm in sorted(history.lifts["offline"][best].keys() & ys.keys()) if ys[arm].error]
+        level, weights, past = 0.0, {best: 1.0}, np.array([history.lifts["offline"][best][arm].value for arm in arms])
+        if not pairs[0].predicts:
+            warnings.append(
+                f"No offline metric is shown to predict {online}, so this says little. See abkit agreement."
+            )
+    y, errors = np.array([(ys[arm].value, ys[arm].error) for arm in arms], dtype=float).T
+    numbers, none = np.unique([name for name, _ in arms], return_inverse=True)[1], np.zeros(len(arms))
+    model = MetaRegression(Effects(numbers, past, y, none, errors**2, none))
+    found = [
+        _candidate(
+            history,
+            model,
+            variant,
+            {name: lifts[name] for name in weights},
+            level + sum(weights[name] * lifts[name] for name in weights),
+            arms,
+            online,
+            warnings,
+        )
+        for variant, lifts in models.items()
+    ]
+    return found, [*dict.fromkeys(warnings)]
+
+
+def _candidate(
+    history: History,
+    model: MetaRegression,
+    variant: str,
+    lifts: Mapping[str, float],
+    index: float,
+    arms: Sequence[Arm],
+    online: str,
+    warnings: list[str],
+) -> Candidate:
+    forecast, sign, outside = model.forecast(index), history.sign("online", online), []
+    assert forecast
+    for name, lift in lifts.items():
+        past = [history.lifts["offline"][name][arm].value for arm in arms]
+        if not min(past) <= lift <= max(past):
+            outside.append(name)
+            warnings.append(
+                f"{variant}: its lift in {name} ({lift:+.1%}) is outside the history's range ({min(past):+.1%} to"
+                f" {max(past):+.1%}), so the prediction is an extrapolation. Look for a leak in the offline test."
+            )
+    chance = 1 - forecast.below(0) if sign > 0 else forecast.below(0)
+    size = size_of_test(history, online, abs(forecast.mean)) if sign * forecast.mean > 0 else {}
+    return Candidate(
+        variant=variant,
+        online=online,
+        predictors=dict(lifts),
+        predicted_lift=forecast.mean,
+        interval=(forecast.quantile(ALPHA / 2), forecast.quantile(1 - ALPHA / 2)),
+        chance_of_win=chance,
+        users_needed=size.get("users_needed"),
+        size=size.get("size"),
+        outside_range=outside,
+        passes=chance > 0.5 and not outside,
+    )

@@ -1,0 +1,89 @@
+"""Past experiments' lifts, from whichever source."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from abkit.errors import InputError, suggestion
+from abkit.model.directions import offline_direction, online_direction, stated_direction
+from abkit.names import key
+from abkit.results.analysis import Good
+from abkit.stats.compare import critical_value
+
+ALPHA = 0.05
+Arm = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Lift:
+    """`significant` is the experiment's own finding, where it has one. That allows for reruns and for its variants.
+
+    `users` are those of the control and of the variant.
+    """
+
+    value: float
+    error: float | None
+    significant: bool | None = None
+    users: tuple[int, int] | None = None
+
+    @property
+    def is_clear(self) -> bool:
+        if self.significant is not None:
+            return self.significant
+        return abs(self.value) > critical_value(ALPHA, math.inf) * (self.error or math.inf)
+
+
+@dataclass
+class History:
+    """Lifts by kind ("offline" or "online"), metric, and (experiment, variant). Names of metrics are in lower case."""
+
+    stated: Mapping[str, Good]
+    lifts: dict[str, dict[str, dict[Arm, Lift]]] = field(default_factory=lambda: defaultdict(lambda: defaultdict(dict)))
+    error_correlations: dict[tuple[Arm, frozenset[str]], float] = field(default_factory=dict)
+    stored: dict[tuple[str, str], Good] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    # Where they are known: whether a variant was shipped; and each experiment's first day, row, days and primary.
+    shipped: dict[Arm, bool] = field(default_factory=dict)
+    begun: dict[str, float] = field(default_factory=dict)
+    listed: dict[str, int] = field(default_factory=dict)
+    days: dict[str, int] = field(default_factory=dict)
+    primaries: Counter[str] = field(default_factory=Counter)
+
+    def add(
+        self,
+        kind: str,
+        metric: str,
+        arm: Arm,
+        values: tuple[float, float],
+        error: float | None,
+        significant: bool | None = None,
+        users: tuple[int, int] | None = None,
+    ) -> bool:
+        control, value = values
+        if control > 0:
+            self.lifts[kind][metric.lower()][arm] = Lift(
+                value / control - 1, error / control if error else None, significant, users
+            )
+        return control > 0
+
+    def primary(self, wanted: str | None) -> str:
+        """The online metric that the settings name, or that decided most often, or else CTR or the commonest."""
+        online = self.lifts["online"]
+        if not wanted:
+            return max(sorted(online), key=lambda name: (self.primaries[name], name == "ctr", len(online[name])))
+        if not (found := self.named("online", wanted)):
+            raise InputError(f"The history has no online metric {wanted}. {suggestion(wanted, online)}")
+        return found
+
+    def named(self, kind: str, metric: str) -> str | None:
+        """A sheet's `Revenue per user` is a result's revenue_per_user."""
+        return next((name for name in self.lifts[kind] if key(name) == key(metric)), None)
+
+    def sign(self, kind: str, metric: str) -> int:
+        """1 if more is better, -1 if less is, and else 0."""
+        usual = offline_direction(metric) if kind == "offline" else online_direction(metric)
+        stored = self.stored.get((kind, metric))
+        # Results of the first release call every unknown offline metric "up", log loss too.
+        known = usual if not stored or (kind == "offline" and stored == "up" and usual == "down") else stored
+        return {"up": 1, "down": -1, "neither": 0}[stated_direction(metric, self.stated) or known]

@@ -1,0 +1,157 @@
+"""What a team's past experiments say together: how large true lifts are, and what each one's really was."""
+
+import math
+from collections.abc import Collection, Mapping
+from statistics import median
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+from scipy.special import ndtr
+
+from abkit.errors import listing, setting
+from abkit.history.lifts import ALPHA, Arm, History, Lift
+from abkit.model.prior import Belief
+from abkit.results.findings import Meta, PastEffect, PastMetric
+from abkit.sources.strict import label_key
+from abkit.stats import beliefs, shrinkage
+from abkit.stats.compare import critical_value
+from abkit.stats.power import detectable_difference
+
+MIN_TO_SHRINK, MIN_FOR_PRIOR = 5, 10
+Z = critical_value(ALPHA, math.inf)
+
+
+def observed(lifts: Mapping[Arm, Lift]) -> tuple[list[Arm], shrinkage.Observed]:
+    """The variants that have an error. Without their users, a control and a variant are taken to be of one size."""
+    arms = sorted(arm for arm, own in lifts.items() if own.error and own.value >= -1)
+    shares = [own[1] / sum(own) if (own := lifts[arm].users) else 0.5 for arm in arms]
+    values, errors = np.array([(lifts[arm].value, lifts[arm].error) for arm in arms], dtype=float).reshape(-1, 2).T
+    numbers = np.unique([name for name, _ in arms], return_inverse=True)[1]
+    return arms, shrinkage.Observed(numbers, *beliefs.log_ratio(values, errors, np.array(shares)))
+
+
+def prior_for(history: History, metric: str, without: Collection[str] = ()) -> Belief | None:
+    """None with too few experiments, not counting those that it is `without`."""
+    left_out = {*map(label_key, without)}
+    lifts = history.lifts["online"].get(history.named("online", metric) or "", {})
+    _, seen = observed({arm: own for arm, own in lifts.items() if label_key(arm[0]) not in left_out})
+    return shrinkage.prior_of(shrinkage.fit(seen), len(seen.starts)) if len(seen.starts) >= MIN_FOR_PRIOR else None
+
+
+def size_of_test(history: History, metric: str, gain: float) -> dict[str, Any]:
+    """For 80% power at a gain: the multiple of the usual test and, if their sizes are known, the users and the days."""
+    lifts = {arm: (own.error, own.users) for arm, own in history.lifts["online"][metric].items() if own.error}
+    needed = (detectable_difference(1, 1 / 4, 0.5, ALPHA, 0.8) / gain) ** 2
+    # The variance that one user of an even test would give.
+    each = {arm: error**2 * 4 * math.prod(users) / sum(users) for arm, (error, users) in lifts.items() if users}
+    speeds = [
+        sum(users) / history.days[arm[0]] for arm, (_, users) in lifts.items() if users and arm[0] in history.days
+    ]
+    users = math.ceil(needed * median(each.values())) if each else None
+    size = needed * median(error for error, _ in lifts.values()) ** 2
+    return {
+        "size": size,
+        "users_needed": users,
+        "days_needed": math.ceil(users / median(speeds)) if users and speeds else None,
+    }
+
+
+def summarise(history: History, primary: str) -> Meta:
+    names = sorted(history.lifts["online"], key=lambda name: (name != primary, name))
+    found, notes = [_metric(history, name) for name in names], [*history.notes]
+    if unknown := [name for name in names if not history.sign("online", name)]:
+        notes.append(
+            f"A rise counts as a win in {listing(unknown)}. If it is none, add {setting(f'good.{unknown[0]}', 'down')}."
+        )
+    if few := [metric.name for metric, _ in found if metric.true_lift_sd is None]:
+        notes.append(
+            f"Too few experiments have an error or a p-value to shrink {listing(few)}: it takes {MIN_TO_SHRINK}."
+        )
+    for name in (name for name in names if name not in few):
+        if lacking := sum(not own.error for own in history.lifts["online"][name].values()):
+            notes.append(
+                f"{lacking:,} lifts in {name} have no error, and are not used to learn the true lifts. If they are the"
+                " unclear ones, the true lifts come out too large."
+            )
+    if not history.shipped:
+        notes.append(
+            "The history does not say what was shipped, so it is taken to be each experiment's best clear win."
+        )
+    return Meta(
+        metrics=[metric for metric, _ in found], effects=[own for _, effects in found for own in effects], notes=notes
+    )
+
+
+def _shipped(history: History, lifts: Mapping[Arm, Lift], sign: int) -> set[Arm]:
+    """Of an experiment's variants, one at most."""
+    best: dict[str, Arm] = {}
+    for arm, own in sorted(lifts.items(), key=lambda item: sign * item[1].value):
+        if history.shipped.get(arm, own.is_clear and sign * own.value > 0):
+            best[arm[0]] = arm
+    return {*best.values()}
+
+
+def _metric(history: History, name: str) -> tuple[PastMetric, list[PastEffect]]:
+    lifts, sign = history.lifts["online"][name], history.sign("online", name) or 1
+    shipped, (arms, seen) = _shipped(history, lifts, sign), observed(lifts)
+    effects = {
+        arm: PastEffect(
+            experiment=arm[0],
+            variant=arm[1],
+            metric=name,
+            lift=own.value,
+            lift_interval=(own.value - Z * own.error, own.value + Z * own.error) if own.error else None,
+            shrunk_lift=None,
+            shrunk_interval=None,
+            won=own.is_clear and sign * own.value > 0,
+            shipped=arm in shipped,
+        )
+        for arm, own in sorted(lifts.items())
+    }
+    wins = sum(own.won for own in effects.values())
+    metric = PastMetric(
+        name=name,
+        experiments=len({arm[0] for arm in lifts}),
+        variants=len(lifts),
+        wins=wins,
+        win_rate=wins / len(lifts),
+        shipped=len(shipped),
+        shipped_lift=sum(lifts[arm].value for arm in sorted(shipped)),
+    )
+    if len(seen.starts) < MIN_TO_SHRINK:
+        return metric, [*effects.values()]
+    parameters = shrinkage.fit(seen)
+    prior, each = shrinkage.prior_of(parameters, len(seen.starts)), shrinkage.posteriors(seen, parameters)
+    belief, gain = shrinkage.pooled(each), beliefs.usual_gain(prior, sign)
+    (means, variances), under = beliefs.moments(belief), beliefs.below(belief, np.zeros(len(arms)))
+    ends = [beliefs.quantile(belief, share) for share in (ALPHA / 2, 1 - ALPHA / 2)]
+    for n, arm in enumerate(arms):
+        power = float(ndtr(gain / (lifts[arm].error or math.inf) - Z))
+        effects[arm] = replace(
+            effects[arm],
+            shrunk_lift=float(means[n]),
+            shrunk_interval=(float(ends[0][n]), float(ends[1][n])),
+            chance_of_gain=float(1 - under[n] if sign > 0 else under[n]),
+            power=power,
+            too_small=power < 0.5 and not lifts[arm].is_clear,
+        )
+    doubts = [1 - own.chance_of_gain for own in effects.values() if own.won and own.chance_of_gain is not None]
+    return replace(
+        metric,
+        true_lift_mean=float(means.mean()),
+        true_lift_sd=math.sqrt(means.var() + variances.mean()),
+        true_lifts=[float(beliefs.quantile(prior, share)) for share in (0.05, 0.25, 0.5, 0.75, 0.95)],
+        false_win_share=sum(doubts) / len(doubts) if doubts else None,
+        usual_gain=gain,
+        too_small=sum(own.too_small for own in effects.values()),
+        **size_of_test(history, name, gain),
+        **(_summed(each, np.array([arm in shipped for arm in arms])) if shipped <= {*arms} else {}),
+    ), [*effects.values()]
+
+
+def _summed(each: list[Belief], chosen: Any) -> dict[str, Any]:
+    """Given the parameters, experiments are independent. The parameters' own error is common to them all."""
+    means, variances = np.array([[own[chosen].sum() for own in beliefs.moments(belief)] for belief in each]).T
+    total, reach = float(means.mean()), Z * math.sqrt(variances.mean() + means.var())
+    return {"shipped_shrunk_lift": total, "shipped_shrunk_interval": (total - reach, total + reach)}

@@ -1,0 +1,112 @@
+"""Empirical Bayes for the lifts of many experiments.
+
+An experiment's true log ratios are normal around a common mean, and correlated. Their spread varies between
+experiments, lognormally, which gives heavy tails. Their errors share the control's. The four parameters get weak priors
+that keep the spread off zero (Chung and others, 2013), and their own uncertainty is carried by Laplace's approximation.
+"""
+
+import itertools
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logsumexp, softmax
+
+from abkit.model.moments import Vector
+from abkit.model.prior import Belief
+
+NODES = np.linspace(-3, 3, 13)
+MASS = softmax(-(NODES**2) / 2)
+# With this many experiments, the parameters are as good as known.
+PLENTY = 500
+
+
+@dataclass(frozen=True)
+class Observed:
+    """One entry per variant, in the order of `experiment`, which numbers them from 0.
+
+    `shared` is the variance that the control adds to each log ratio, and `own` the variant's.
+    """
+
+    experiment: NDArray[np.int64]
+    values: Vector
+    shared: Vector
+    own: Vector
+
+    @cached_property
+    def starts(self) -> NDArray[np.int64]:
+        return np.flatnonzero(np.diff(self.experiment, prepend=-1))
+
+    def sums(self, values: Vector) -> Vector:
+        return np.add.reduceat(values, self.starts)
+
+    @cached_property
+    def errors(self) -> tuple[Vector, Vector]:
+        """For each experiment the variance that all its variants share, and for each variant the rest."""
+        shared = np.minimum.reduceat(self.shared, self.starts)
+        return shared[:, None], (self.own + self.shared - shared[self.experiment])[:, None]
+
+
+def _given(seen: Observed, parameters: Vector) -> tuple[Vector, Vector, Vector]:
+    """By node: each experiment's log likelihood, and each variant's posterior mean and variance (Sherman-Morrison)."""
+    mean, log_scale, log_tail, link = parameters
+    spread, (shared, own), of = np.exp(2 * (log_scale + np.exp(log_tail) * NODES)), seen.errors, seen.experiment
+    together, apart = spread * expit(link), spread * expit(-link)
+    inverse, common, residual = 1 / (apart + own), together + shared, (seen.values - mean)[:, None]
+    total, pulled = seen.sums(inverse), seen.sums(inverse * residual)
+    factor = 1 + common * total
+    fit = seen.sums(inverse * residual**2 - np.log(inverse)) - common * pulled**2 / factor + np.log(factor)
+    solved = inverse * (residual - (common * pulled / factor)[of])
+    explained = apart**2 * inverse * (1 - inverse * (common / factor)[of])
+    explained += (2 * apart * together * inverse + together**2 * total[of]) / factor[of]
+    means = mean + apart * solved + together * (pulled / factor)[of]
+    return np.log(MASS) - fit / 2, means, np.maximum(spread - explained, 1e-9 * np.minimum(spread, own))
+
+
+def fit(seen: Observed) -> Vector:
+    """Rows of equally likely parameters: the mean, the logarithms of the scale and of the tail, and a logit."""
+    from scipy.optimize import minimize
+
+    noise = float(np.sqrt(np.median(seen.shared + seen.own)))
+    size = max(1.48 * float(np.median(abs(seen.values - np.median(seen.values)))), noise)
+    units, count = np.array([size, 1, 1, 1]), len(seen.starts)
+
+    def cost(point: Vector) -> float:
+        _, log_scale, log_tail, link = point
+        scale = np.exp(log_scale) / size
+        penalty = scale / 3 - np.log(scale) + ((log_tail - np.log(0.4)) / 0.6) ** 2 / 2 + (link / 1.5) ** 2 / 2
+        return float(penalty - logsumexp(_given(seen, point * units)[0], axis=1).sum()) / count
+
+    bounds = [(None, None), (np.log(size) - 7, np.log(size) + 5), (-4, 0.5), (-6, 6)]
+    start = np.array([np.median(seen.values) / size, np.log(size / 1.5), np.log(0.4), 0])
+    best = minimize(cost, start, method="L-BFGS-B", bounds=bounds).x
+    if count >= PLENTY:
+        return np.array([best * units])
+    steps, curvature = np.eye(4) * 0.02, np.zeros((4, 4))
+    for a, b in itertools.combinations_with_replacement(range(4), 2):
+        bend = sum(s * t * cost(best + s * steps[a] + t * steps[b]) for s in (1, -1) for t in (1, -1))
+        curvature[a, b] = curvature[b, a] = count * bend / 0.04**2
+    values, axes = np.linalg.eigh(curvature)
+    corners = np.array([*itertools.product((-1, 1), repeat=4)])
+    return np.asarray((best + corners / np.sqrt(np.maximum(values, 0.5)) @ axes.T) * units)
+
+
+def prior_of(parameters: Vector, experiments: int) -> Belief:
+    """For a new experiment."""
+    variances = np.exp(2 * (parameters[:, 1:2] + np.exp(parameters[:, 2:3]) * NODES)).ravel()
+    weights = np.tile(MASS, len(parameters)) / len(parameters)
+    return Belief(weights, parameters[:, 0].repeat(len(NODES)), variances, experiments)
+
+
+def posteriors(seen: Observed, parameters: Vector) -> list[Belief]:
+    """For each row of parameters, a belief with a row for each variant."""
+    found = (_given(seen, own) for own in parameters)
+    return [Belief(softmax(fits, axis=1)[seen.experiment], means, variances) for fits, means, variances in found]
+
+
+def pooled(beliefs: list[Belief]) -> Belief:
+    weights, means, variances = (
+        np.hstack(own) for own in zip(*((b.weights, b.means, b.variances) for b in beliefs), strict=True)
+    )
+    return Belief(weights / len(beliefs), means, variances)
