@@ -23,7 +23,7 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 
 def history_of(table):
     with tempfile.TemporaryDirectory() as folder:
-        table.to_parquet(Path(folder, "totals.parquet"))
+        table.to_parquet(Path(folder, "totals.parquet"), index=False)
         return load_history(Path(folder), Config()).lifts["online"]
 
 
@@ -59,7 +59,8 @@ def faulty_period():
     weeks = arms.groupby("clickability_test_id").test_week.first()
     found = json.loads(abkit.analyze(arms).to_json())["experiments"]
     failed = pd.Series({own["name"]: own["checks"][0]["status"] == "fail" for own in found})
-    return failed.groupby(weeks.between(201325, 201401)).mean()[[True, False]].tolist()
+    faulty = weeks.between(201325, 201401)
+    return failed[faulty].mean(), failed[~faulty].mean()
 
 
 def asos():
@@ -81,16 +82,16 @@ def asos():
 
 
 def past(rng, experiments, spread, df=100):
-    """True lifts have Student's t. A quarter of the experiments have two variants, which share a control."""
+    """True log ratios have Student's t, and clicks are Poisson. A quarter of the experiments have two variants."""
     history, truths = History({}), {}
     for number in range(experiments):
-        error, control = rng.uniform(0.01, 0.04), rng.normal()
+        expected = 2 / rng.uniform(0.01, 0.04) ** 2
+        control = rng.poisson(expected)
         for variant in "bc"[: 1 + (rng.random() < 0.25)]:
             arm = f"e{number}", variant
-            truths[arm] = spread * rng.standard_t(df) * np.sqrt(1 - 2 / df)
-            history.lifts["online"]["ctr"][arm] = Lift(
-                truths[arm] + error * (control + rng.normal()) / np.sqrt(2), error
-            )
+            truths[arm] = np.expm1(spread * rng.standard_t(df) * np.sqrt(1 - 2 / df))
+            clicks = rng.poisson(expected * (1 + truths[arm]))
+            history.add("online", "ctr", arm, (control, clicks), np.sqrt(control + clicks))
     return history, truths
 
 

@@ -28,7 +28,8 @@ def observed(lifts: Mapping[Arm, Lift]) -> tuple[list[Arm], shrinkage.Observed]:
     shares = [own[1] / sum(own) if (own := lifts[arm].users) else 0.5 for arm in arms]
     values, errors = np.array([(lifts[arm].value, lifts[arm].error) for arm in arms], dtype=float).reshape(-1, 2).T
     numbers = np.unique([name for name, _ in arms], return_inverse=True)[1]
-    return arms, shrinkage.Observed(numbers, *beliefs.log_ratio(values, errors, np.array(shares)))
+    seen = shrinkage.Observed(numbers, *beliefs.log_ratio(values, errors, np.array(shares)))
+    return arms, shrinkage.evened(seen) if arms else seen
 
 
 def prior_for(history: History, metric: str, without: Collection[str] = ()) -> Belief | None:
@@ -36,7 +37,7 @@ def prior_for(history: History, metric: str, without: Collection[str] = ()) -> B
     left_out = {*map(label_key, without)}
     lifts = history.lifts["online"].get(history.named("online", metric) or "", {})
     _, seen = observed({arm: own for arm, own in lifts.items() if label_key(arm[0]) not in left_out})
-    return shrinkage.prior_of(shrinkage.fit(seen), len(seen.starts)) if len(seen.starts) >= MIN_FOR_PRIOR else None
+    return shrinkage.prior_of(seen, shrinkage.fit(seen)) if len(seen.starts) >= MIN_FOR_PRIOR else None
 
 
 def size_of_test(history: History, metric: str, gain: float) -> dict[str, Any]:
@@ -122,7 +123,7 @@ def _metric(history: History, name: str) -> tuple[PastMetric, list[PastEffect]]:
     if len(seen.starts) < MIN_TO_SHRINK:
         return metric, [*effects.values()]
     parameters = shrinkage.fit(seen)
-    prior, each = shrinkage.prior_of(parameters, len(seen.starts)), shrinkage.posteriors(seen, parameters)
+    prior, each = shrinkage.prior_of(seen, parameters), shrinkage.posteriors(seen, parameters)
     belief, gain = shrinkage.pooled(each), beliefs.usual_gain(prior, sign)
     (means, variances), under = beliefs.moments(belief), beliefs.below(belief, np.zeros(len(arms)))
     ends = [beliefs.quantile(belief, share) for share in (ALPHA / 2, 1 - ALPHA / 2)]

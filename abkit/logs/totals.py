@@ -54,7 +54,7 @@ def base_of_totals(table: Table, profiles: Profiles) -> str | None:
     words = {name: _words(name) for name in table.columns}
     has_spread = any(own & SPREADS for own in words.values())
     for name, found in profiles([*people, *exposures]).items():
-        few = found.rows <= FEW_ROWS or any(own & {"test", "experiment"} and "id" in own for own in words.values())
+        few = found.rows <= FEW_ROWS or any(own & {"test", "experiment"} for own in words.values())
         large = found.mean >= (10 if name in people or has_spread else MANY if few else 10 * MANY)
         if found.numbers >= MOSTLY and large:
             return name

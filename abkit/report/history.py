@@ -14,7 +14,11 @@ def _count(number: int, noun: str) -> str:
 
 
 def _size(size: float | None, users: int | None, days: int | None = None) -> str:
-    times = f"{say.number(size, 2)} times the usual test"
+    times = (
+        f"{say.share(size)} of the usual test"
+        if size and 0.01 <= size < 1
+        else f"{say.number(size, 2)} times the usual test"
+    )
     length = f" ({_count(days, 'day')})" if days else ""
     return f"{users:,} users{length}, or {times}" if users else times
 
@@ -118,8 +122,9 @@ def pair_lines(pair: Pair) -> list[str]:
         )
     for own in (own for own in pair.thresholds if own.chosen and own.tests_saved and pair.predicts):
         lines.append(
-            f"Testing only from an offline gain of {say.lift(own.offline_gain)} would have saved {own.tests_saved:,} of"
-            f" {pair.variants:,} tests, and blocked {own.winners_blocked:,} of {pair.winners:,} winners."
+            f"Skipping the variants with an offline gain below {say.lift(own.offline_gain)} would have saved"
+            f" {own.tests_saved:,} of {pair.variants:,} tests, and blocked {own.winners_blocked:,} of"
+            f" {pair.winners:,} winners."
         )
     if (drift := pair.drift) and drift.p_value <= 0.05:
         lines.append(

@@ -1,8 +1,9 @@
 """Empirical Bayes for the lifts of many experiments.
 
 An experiment's true log ratios are normal around a common mean, and correlated. Their spread varies between
-experiments, lognormally, which gives heavy tails. Their errors share the control's. The four parameters get weak priors
-that keep the spread off zero (Chung and others, 2013), and their own uncertainty is carried by Laplace's approximation.
+experiments, lognormally, which gives heavy tails, and with a power of their noise, since teams and metrics with large
+effects run small tests (Chen, 2022). Their errors share the control's. The five parameters get weak priors that keep
+the spread off zero (Chung and others, 2013), and their own uncertainty is carried by Laplace's approximation.
 """
 
 import itertools
@@ -47,56 +48,73 @@ class Observed:
         shared = np.minimum.reduceat(self.shared, self.starts)
         return shared[:, None], (self.own + self.shared - shared[self.experiment])[:, None]
 
+    @cached_property
+    def noise(self) -> Vector:
+        """The logarithm of each experiment's standard error, against the usual one."""
+        logs = self.sums(np.log(self.shared + self.own)) / np.bincount(self.experiment) / 2
+        return np.asarray(np.clip(logs - logs.mean(), -2, 2))
+
+
+def evened(seen: Observed) -> Observed:
+    """A count that is low by chance overstates its own noise. Variances taken a third of the way to the experiment's
+    level give the Poisson deviance between the two, to third order."""
+    level = (seen.sums(seen.values) / (1 + np.bincount(seen.experiment)))[seen.experiment]
+    shared, own = seen.shared * np.exp(-level / 3), seen.own * np.exp((seen.values - level) / 3)
+    return Observed(seen.experiment, seen.values, shared, own)
+
 
 def _given(seen: Observed, parameters: Vector) -> tuple[Vector, Vector, Vector]:
     """By node: each experiment's log likelihood, and each variant's posterior mean and variance (Sherman-Morrison)."""
-    mean, log_scale, log_tail, link = parameters
-    spread, (shared, own), of = np.exp(2 * (log_scale + np.exp(log_tail) * NODES)), seen.errors, seen.experiment
-    together, apart = spread * expit(link), spread * expit(-link)
+    (mean, log_scale, log_tail, link, power), (shared, own), of = parameters, seen.errors, seen.experiment
+    spread = np.exp(2 * (log_scale + np.exp(log_tail) * NODES + power * seen.noise[:, None]))
+    together, apart = spread * expit(link), spread[of] * expit(-link)
     inverse, common, residual = 1 / (apart + own), together + shared, (seen.values - mean)[:, None]
     total, pulled = seen.sums(inverse), seen.sums(inverse * residual)
     factor = 1 + common * total
     fit = seen.sums(inverse * residual**2 - np.log(inverse)) - common * pulled**2 / factor + np.log(factor)
     solved = inverse * (residual - (common * pulled / factor)[of])
     explained = apart**2 * inverse * (1 - inverse * (common / factor)[of])
+    spread, together = spread[of], together[of]
     explained += (2 * apart * together * inverse + together**2 * total[of]) / factor[of]
     means = mean + apart * solved + together * (pulled / factor)[of]
     return np.log(MASS) - fit / 2, means, np.maximum(spread - explained, 1e-9 * np.minimum(spread, own))
 
 
 def fit(seen: Observed) -> Vector:
-    """Rows of equally likely parameters: the mean, the logarithms of the scale and of the tail, and a logit."""
+    """Rows of equally likely parameters: the mean, the logarithms of the scale and the tail, a logit, and the power."""
     from scipy.optimize import minimize
 
     noise = float(np.sqrt(np.median(seen.shared + seen.own)))
     size = max(1.48 * float(np.median(abs(seen.values - np.median(seen.values)))), noise)
-    units, count = np.array([size, 1, 1, 1]), len(seen.starts)
+    units, count = np.array([size, 1, 1, 1, 1]), len(seen.starts)
 
     def cost(point: Vector) -> float:
-        _, log_scale, log_tail, link = point
+        _, log_scale, log_tail, link, power = point
         scale = np.exp(log_scale) / size
         penalty = scale / 3 - np.log(scale) + ((log_tail - np.log(0.4)) / 0.6) ** 2 / 2 + (link / 1.5) ** 2 / 2
+        penalty += (power / 0.2) ** 2 / 2
         return float(penalty - logsumexp(_given(seen, point * units)[0], axis=1).sum()) / count
 
-    bounds = [(None, None), (np.log(size) - 7, np.log(size) + 5), (-4, 0.5), (-6, 6)]
-    start = np.array([np.median(seen.values) / size, np.log(size / 1.5), np.log(0.4), 0])
+    bounds = [(None, None), (np.log(size) - 7, np.log(size) + 5), (-4, 0.5), (-6, 6), (-1, 1)]
+    start = np.array([np.median(seen.values) / size, np.log(size / 1.5), np.log(0.4), 0, 0])
     best = minimize(cost, start, method="L-BFGS-B", bounds=bounds).x
     if count >= PLENTY:
         return np.array([best * units])
-    steps, curvature = np.eye(4) * 0.02, np.zeros((4, 4))
-    for a, b in itertools.combinations_with_replacement(range(4), 2):
+    steps, curvature = np.eye(5) * 0.02, np.zeros((5, 5))
+    for a, b in itertools.combinations_with_replacement(range(5), 2):
         bend = sum(s * t * cost(best + s * steps[a] + t * steps[b]) for s in (1, -1) for t in (1, -1))
         curvature[a, b] = curvature[b, a] = count * bend / 0.04**2
     values, axes = np.linalg.eigh(curvature)
-    corners = np.array([*itertools.product((-1, 1), repeat=4)])
+    corners = np.array([(*own, np.prod(own)) for own in itertools.product((-1, 1), repeat=4)])
     return np.asarray((best + corners / np.sqrt(np.maximum(values, 0.5)) @ axes.T) * units)
 
 
-def prior_of(parameters: Vector, experiments: int) -> Belief:
-    """For a new experiment."""
-    variances = np.exp(2 * (parameters[:, 1:2] + np.exp(parameters[:, 2:3]) * NODES)).ravel()
+def prior_of(seen: Observed, parameters: Vector) -> Belief:
+    """For a new experiment, whose noise is not known."""
+    tails = np.hypot(np.exp(parameters[:, 2:3]), parameters[:, 4:5] * seen.noise.std())
+    variances = np.exp(2 * (parameters[:, 1:2] + tails * NODES)).ravel()
     weights = np.tile(MASS, len(parameters)) / len(parameters)
-    return Belief(weights, parameters[:, 0].repeat(len(NODES)), variances, experiments)
+    return Belief(weights, parameters[:, 0].repeat(len(NODES)), variances, len(seen.starts))
 
 
 def posteriors(seen: Observed, parameters: Vector) -> list[Belief]:

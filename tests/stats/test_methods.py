@@ -106,4 +106,4 @@ def test_daily_looks_inflate_only_the_fixed_horizon_test():
 
 def test_corrected_correlation_is_unbiased_where_the_naive_one_is_not():
     naive, corrected, covers, predictions_cover = study.agreement(60)
-    assert naive < 0.6 and abs(corrected - 0.7) < 0.05 and covers > 0.88 and 0.92 < predictions_cover < 0.98
+    assert naive < 0.6 and abs(corrected - 0.7) < 0.05 and covers > 0.9 and 0.92 < predictions_cover < 0.98
