@@ -7,14 +7,52 @@ from abkit.errors import InputError
 
 if TYPE_CHECKING:
     from abkit.api.analysis import analyze
-    from abkit.api.results import Result
+    from abkit.api.results import Findings, Result, load
+    from abkit.functions import (
+        agreement,
+        calibrate,
+        counterfactual,
+        evaluate_offline,
+        init_config,
+        interleaving,
+        meta,
+        plan,
+        query,
+        simulate_history,
+        simulate_logs,
+        sql_text,
+        weekly,
+    )
 
-__all__ = ["InputError", "Result", "analyze"]
+__all__ = [
+    "Findings",
+    "InputError",
+    "Result",
+    "agreement",
+    "analyze",
+    "calibrate",
+    "counterfactual",
+    "evaluate_offline",
+    "init_config",
+    "interleaving",
+    "load",
+    "meta",
+    "plan",
+    "query",
+    "simulate_history",
+    "simulate_logs",
+    "sql_text",
+    "weekly",
+]
 
 
 def __getattr__(name: str) -> Any:
     """Import the engine only when it is used, so that `abkit --help` is quick."""
-    homes = {"analyze": "abkit.api.analysis", "Result": "abkit.api.results"}
-    if name not in homes:
+    if name not in __all__:
         raise AttributeError(f"module 'abkit' has no attribute {name!r}")
-    return getattr(import_module(homes[name]), name)
+    homes = {"analyze": "api.analysis"} | dict.fromkeys(("Findings", "Result", "load"), "api.results")
+    return getattr(import_module(f"abkit.{homes.get(name, 'functions')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

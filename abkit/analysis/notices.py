@@ -34,7 +34,7 @@ def notices(summary: Summary) -> list[str]:
         )
     if summary.parts.amounts and is_a_cohort(summary):
         found.append("No yearly gain is given, since the entry window leaves out a part of each day's traffic.")
-    if whole := [metric.name for metric in summary.roles.watched(summary.metrics) if not metric.is_ratio]:
+    if whole := [metric.name for metric in summary.roles.deciding(summary.metrics) if not metric.is_ratio]:
         found.append(
             f"No segments or days are shown for {listing(whole)}: a quantile or a spread of sales is no sum over users,"
             " so its parts neither add up to it nor compare with each other."

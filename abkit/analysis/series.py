@@ -11,7 +11,7 @@ from abkit.stats.sequential import always_valid_alpha
 
 
 def effects_over_time(summary: Summary) -> list[Series]:
-    series = [one for metric in summary.roles.watched(summary.metrics) for one in _series(summary, metric)]
+    series = [one for metric in summary.roles.deciding(summary.metrics) for one in _series(summary, metric)]
     return [one for one in series if len(one.days) > 1]
 
 

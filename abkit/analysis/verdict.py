@@ -111,7 +111,9 @@ def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], eviden
         stated = [] if _rules_out_nothing(row) else risk_sentences(guardrails)
         if evidence.guessed_control:
             step = f"Check that {evidence.guessed_control} is the control; if not, add --control. {step}"
-        return Decision(variant, verdict, " ".join([reason, *stated]), label, step, _risks(guardrails))
+        return Decision(
+            variant, verdict, " ".join([reason, *stated]), label, step, _risks(guardrails), None, " ".join(stated)
+        )
 
     if moved < 0:
         return decision("do_not_ship", f"{headline}.", "Keep the control.")

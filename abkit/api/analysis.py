@@ -58,10 +58,11 @@ def analyze(
 ) -> Result:
     """Analyse the experiments in event logs.
 
-    `paths_or_frames` is a folder, a file or an address; a pandas, Polars, Arrow or Spark frame; an ADBC or DB-API
-    connection; a Delta or Iceberg table; a list of those; or a dictionary whose keys name the frames, as in
-    {"impressions": a, "clicks": b}. `config` is the path of an abkit.toml, or a dictionary with the same keys. The
-    other arguments are the options of `abkit analyze`. Bad input raises `InputError`.
+    `paths_or_frames` is a folder, a file or an address; a pandas, Polars, Arrow, DuckDB or Spark frame; an ADBC or
+    DB-API connection; a Delta or Iceberg table; a list of those; or a dictionary whose keys name the frames, as in
+    {"impressions": a, "clicks": b, "items": c, "offline": {"recommendations": d, "truth": e}}. `config` is the path of
+    an abkit.toml, or a dictionary with the same keys. The other arguments are the options of `abkit analyze`.
+    Bad input raises `InputError`.
     """
     question = Question(experiment, None if control is None else str(control), None if until is None else str(until))
     return Result(

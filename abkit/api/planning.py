@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -13,7 +12,7 @@ from abkit.analysis.estimates import arms_of
 from abkit.analysis.sizing import Baseline, Goal, plan, with_prior
 from abkit.api.analysis import Question
 from abkit.api.history import Priors
-from abkit.api.inputs import ConfigSource, find_config, gather
+from abkit.api.inputs import ConfigSource, as_flags, find_config, gather
 from abkit.api.totals import open_input
 from abkit.api.workspace import Runtime, Workspace
 from abkit.errors import InputError, listing, suggestion
@@ -40,9 +39,7 @@ def _chosen(where: str, names: list[str], question: Question) -> str:
 
 
 @contextmanager
-def _control_group(
-    logs: list[Path], source: ConfigSource, question: Question
-) -> Iterator[tuple[Batch | None, Summary]]:
+def _control_group(logs: object, source: ConfigSource, question: Question) -> Iterator[tuple[Batch | None, Summary]]:
     """Totals have no batch."""
     inputs = gather(logs)
     config = find_config(source, inputs.paths)
@@ -70,7 +67,7 @@ def _control_group(
 
 
 def baseline_from_logs(
-    logs: list[Path], source: ConfigSource, question: Question, metric: str | None, users_per_day: float | None
+    logs: object, source: ConfigSource, question: Question, metric: str | None, users_per_day: float | None
 ) -> Baseline:
     with _control_group(logs, source, question) as (batch, summary):
         by_name, design = {entry.name: entry for entry in summary.metrics if not entry.spread}, summary.design
@@ -121,7 +118,7 @@ def baseline_from_numbers(
     return Baseline(value, sd**2 if sd else value * (1 - value), users_per_day, variance_removed, is_share=not sd)
 
 
-def calibrate(logs: list[Path], source: ConfigSource, question: Question, splits: int, seed: int) -> Calibration:
+def calibrate(logs: object, source: ConfigSource, question: Question, splits: int, seed: int) -> Calibration:
     with _control_group(logs, source, question) as (batch, summary):
         if not batch:
             raise InputError("Calibration splits the control's users at random, and totals have none. Give it a log.")
@@ -132,11 +129,36 @@ def calibrate(logs: list[Path], source: ConfigSource, question: Question, splits
         return false_positive_rates(summary, bucket_moments(batch, summary), splits, seed)
 
 
-def size_test(
-    known: Baseline, goal: dict[str, Any], logs: list[Path], source: ConfigSource, metric: str | None
+def plan_test(
+    logs: object,
+    source: ConfigSource,
+    *,
+    experiment: str | None,
+    control: str | None,
+    metric: str | None,
+    baseline: float | None,
+    sd: float | None,
+    users_per_day: float | None,
+    variance_removed: float | None,
+    trigger_share: float | None,
+    cluster_size: float | None,
+    icc: float | None,
+    **goal: Any,
 ) -> Plan:
+    inputs = gather(logs)
+    given = bool(inputs.paths or inputs.others) or (not baseline and bool(as_flags(source).path))
+    if given and (baseline or sd or variance_removed):
+        raise InputError("Give LOGS, or --baseline with --sd and --variance-removed, but not both.")
+    if given:
+        known = baseline_from_logs(logs, source, Question(experiment, control), metric, users_per_day)
+    else:
+        known = baseline_from_numbers(baseline, sd, users_per_day, variance_removed)
+    return _size_test(with_design(known, trigger_share, cluster_size, icc), goal, logs, source, metric)
+
+
+def _size_test(known: Baseline, goal: dict[str, Any], logs: object, source: ConfigSource, metric: str | None) -> Plan:
     """With a history and no other aim, the test is sized for the usual gain."""
-    config = find_config(source, logs)
+    config = find_config(source, gather(logs).paths)
     if not config.statistics.history:
         return plan(known, Goal(**goal))
     priors = Priors(config)

@@ -24,10 +24,11 @@ from abkit.sources.strict import Options
 
 
 @contextmanager
-def _impressions(logs: list[Path], source: ConfigSource, skip: list[Path]) -> Iterator[tuple[Workspace, Account]]:
+def _impressions(logs: object, source: ConfigSource, skip: list[Path]) -> Iterator[tuple[Workspace, Account]]:
+    inputs = gather(logs)
     with (
         progress(3) as step,
-        open_logs(gather(logs), find_config(source, logs), Runtime(), step, skip=skip, variants="ignored") as space,
+        open_logs(inputs, find_config(source, inputs.paths), Runtime(), step, skip=skip, variants="ignored") as space,
     ):
         if "click" not in linked_events(space.log.filled):
             raise InputError(
@@ -51,7 +52,7 @@ def _warnings(space: Workspace, books: Account) -> list[str]:
     return alone + [check.message for check in checks if check.status != "pass"]
 
 
-def counterfactual(logs: list[Path], source: ConfigSource, policy: str | None, clip: float) -> Counterfactual:
+def counterfactual(logs: object, source: ConfigSource, policy: str | None, clip: float) -> Counterfactual:
     with _impressions(logs, source, [Path(policy)] if policy else []) as (space, books):
         assert isinstance(space.engine, DuckEngine)
         options, alpha = Options(space.config.input.encoding, space.config.input.decimal), space.config.statistics.alpha
@@ -60,7 +61,7 @@ def counterfactual(logs: list[Path], source: ConfigSource, policy: str | None, c
         return found
 
 
-def interleaving(logs: list[Path], source: ConfigSource, control: str | None) -> Interleaving:
+def interleaving(logs: object, source: ConfigSource, control: str | None) -> Interleaving:
     with _impressions(logs, source, []) as (space, books):
         found = compare_teams(space.engine, space.log, books.ledger, control, space.config.statistics.alpha)
         found.warnings.extend(_warnings(space, books))

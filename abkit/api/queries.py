@@ -1,9 +1,9 @@
 """`abkit sql`: print the views, or query them."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, TypeVar
 
 import duckdb
 
@@ -19,12 +19,22 @@ from abkit.measure.variables import ratio_sql
 from abkit.measure.views import CACHED, KEPT, view_queries
 from abkit.progress import progress
 
+T = TypeVar("T")
 
-def views_sql(logs: Sequence[Path | str], source: ConfigSource, dialect: str) -> str:
+
+def _has_logs(logs: object, source: ConfigSource) -> bool:
+    inputs = gather(logs)
+    return bool(inputs.paths or inputs.others or find_config(source, ()).sources)
+
+
+def views_sql(logs: object, source: ConfigSource, dialect: str) -> str:
     """Statements that create every view over a table named `events`."""
     queries = view_queries({})
-    if logs or find_config(source, ()).sources:
-        with progress(2) as step, open_logs(gather([*logs]), find_config(source, logs), Runtime(), step) as space:
+    if _has_logs(logs, source):
+        with (
+            progress(2) as step,
+            open_logs(gather(logs), find_config(source, gather(logs).paths), Runtime(), step) as space,
+        ):
             queries = space.build(create=False).queries
     return _header(dialect) + "\n".join(_create(name, _in(sql, dialect), dialect) for name, sql in queries.items())
 
@@ -36,9 +46,9 @@ def _create(name: str, sql: str, dialect: str) -> str:
     return f"CREATE VIEW {name} AS\n{sql};\n"
 
 
-def metric_sql(name: str, logs: Sequence[Path | str], source: ConfigSource, dialect: str) -> str:
-    if logs or find_config(source, ()).sources:
-        analysis = run([*logs], source, Question(), Runtime())
+def metric_sql(name: str, logs: object, source: ConfigSource, dialect: str) -> str:
+    if _has_logs(logs, source):
+        analysis = run(logs, source, Question(), Runtime())
         known = [(entry.name, entry.sql) for found in analysis.experiments for entry in found.definitions]
         for found in analysis.experiments:
             if name in found.left_out and name not in dict(known):
@@ -64,31 +74,39 @@ def _in(sql: str, dialect: str) -> str:
     return sql.strip() if dialect == "duckdb" else translate(sql, dialect)
 
 
-def run_query(query: str, logs: Sequence[Path | str], source: ConfigSource, db: Path | None, out: TextIO) -> None:
-    """Write the query's rows as CSV."""
-    if not logs and not find_config(source, ()).sources:
+def run_query(
+    query: str, logs: object, source: ConfigSource, db: Path | None, read: Callable[[duckdb.DuckDBPyConnection], T]
+) -> T:
+    """`read` takes the rows from the cursor."""
+    if not _has_logs(logs, source):
         if not db or not db.is_file():
             raise InputError("--query needs LOGS, or a --db file that abkit analyze wrote.")
         with open_duckdb(db) as engine:
             if holds_user_sql(engine):
                 engine.confine()
-            return _write_rows(engine.connection, query, out)
-    with progress(3) as step, open_logs(gather([*logs]), find_config(source, logs), Runtime(db=db), step) as space:
+            return _run(engine.connection, query, read)
+    with (
+        progress(3) as step,
+        open_logs(gather(logs), find_config(source, gather(logs).paths), Runtime(db=db), step) as space,
+    ):
         step("Building the views")
         space.build()
-        return _write_rows(space.engine.connection, query, out)
+        return _run(space.engine.connection, query, read)
 
 
-def _write_rows(connection: duckdb.DuckDBPyConnection, query: str, out: TextIO) -> None:
+def write_rows(out: TextIO, cursor: duckdb.DuckDBPyConnection) -> None:
     from abkit.report.tidy import as_text_cell
 
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(column[0] for column in cursor.description or ())
+    while rows := cursor.fetchmany(10_000):
+        writer.writerows(map(as_text_cell, row) for row in rows)
+
+
+def _run(connection: duckdb.DuckDBPyConnection, query: str, read: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
     try:
         connection.execute("RESET disabled_optimizers")
         connection.begin()
-        cursor = connection.execute(query)
-        writer = csv.writer(out, lineterminator="\n")
-        writer.writerow(column[0] for column in cursor.description or ())
-        while rows := cursor.fetchmany(10_000):
-            writer.writerows(map(as_text_cell, row) for row in rows)
+        return read(connection.execute(query))
     except duckdb.Error as error:
         raise InputError(f"--query: {error}\nabkit sql prints the views and their columns.") from None

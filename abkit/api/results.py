@@ -1,18 +1,33 @@
-"""The public result of an analysis."""
+"""The results that the Python API returns."""
 
 import html
 import os
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, get_args, get_origin
 
-from abkit.errors import InputError, suggestion
+import msgspec
+
+from abkit.errors import InputError, check_format, listing, suggestion
 from abkit.output import write_files
-from abkit.results.analysis import Analysis, to_json
+from abkit.results.analysis import FORMAT, Analysis, Data, Experiment, OfflineResult, read_analysis, to_json
+from abkit.results.findings import Agreement, Calibration, Counterfactual, Interleaving, Meta, Plan
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Target = str | os.PathLike[str] | None
+# For each kind of result but an analysis, a key that only it has.
+KINDS: dict[str, type[Data]] = {
+    "conventions": OfflineResult,
+    "pairs": Agreement,
+    "effects": Meta,
+    "estimates": Counterfactual,
+    "preference": Interleaving,
+    "baseline": Plan,
+    "splits": Calibration,
+}
 
 
 class Result:
@@ -20,6 +35,31 @@ class Result:
 
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
+
+    @property
+    def experiments(self) -> list[Experiment]:
+        """Frozen objects, whose attributes are the JSON's keys: `decisions`, `metrics`, `checks`, `segments`, ..."""
+        return [*self._analysis.experiments]
+
+    def experiment(self, name: str | None = None) -> Experiment:
+        """The only one, or the one of this name."""
+        known = {own.name: own for own in self._analysis.experiments}
+        if name is None and len(known) == 1:
+            return self._analysis.experiments[0]
+        if name not in known:
+            raise InputError(f"Name one of the experiments: {listing(known)}.")
+        return known[name]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a .json, .html, .md, .csv or .xlsx file."""
+        from abkit.report.exports import check_outputs, render
+
+        target = Path(path)
+        if target.suffix.lower() == ".json":
+            self.to_json(target)
+        else:
+            check_outputs([target])
+            write_files({target: render(self._analysis, target)})
 
     def to_json(self, path: Target = None) -> str:
         return _saved(to_json(self._analysis), path)
@@ -35,7 +75,8 @@ class Result:
         return _saved(analysis_markdown(self._analysis), path)
 
     def to_frame(self, table: str = "metrics") -> "pd.DataFrame":
-        """One row per experiment, metric and treatment; or the "segments", "breakdowns", "days" or "impact"."""
+        """One row per experiment, metric and treatment. "scorecard" has the verdict's own estimates; the other tables
+        are "decisions", "checks", "segments", "breakdowns", "days" and "impact"."""
         import pandas as pd
 
         from abkit.report.tables import TABLES, table_rows
@@ -54,9 +95,77 @@ class Result:
         return analysis_text(self._analysis)
 
     def _repr_html_(self) -> str:
-        """The report in a frame of its own, so that its styles stay out of the notebook."""
-        style = "width:100%;height:720px;border:0"
-        return f'<iframe title="abkit report" sandbox style="{style}" srcdoc="{html.escape(self.to_html())}"></iframe>'
+        return _framed(self.to_html())
+
+
+class Findings:
+    """What the other functions return. Its attributes are the keys of its JSON."""
+
+    def __init__(self, data: Data) -> None:
+        self._data = data
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._data, name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._data.__struct_fields__]
+
+    def to_json(self, path: Target = None) -> str:
+        return _saved(to_json(self._data), path)
+
+    def to_html(self, path: Target = None) -> str:
+        """The page of `abkit.agreement` or `abkit.meta`, and for the others their text."""
+        from abkit.report.pages import agreement_page, meta_page
+
+        if isinstance(self._data, Agreement):
+            return _saved(agreement_page(self._data), path)
+        return _saved(
+            meta_page(self._data) if isinstance(self._data, Meta) else f"<pre>{html.escape(repr(self))}</pre>", path
+        )
+
+    def to_frame(self, table: str | None = None) -> "pd.DataFrame":
+        """The list that has this key, or else the first. A result with no list of objects is one row."""
+        import pandas as pd
+
+        plain = msgspec.to_builtins(self._data)
+        fields = msgspec.structs.fields(self._data)
+        tables = [own.name for own in fields if get_origin(own.type) is list and get_args(own.type) != (str,)]
+        if table and table not in tables:
+            raise InputError(f"There is no table '{table}'. {suggestion(table, tables)}")
+        return pd.DataFrame(plain[table or tables[0]] if tables else [plain])
+
+    def __repr__(self) -> str:
+        from abkit.report.terminal import findings_text
+
+        return findings_text(self._data)
+
+
+@dataclass(frozen=True)
+class Weekly:
+    """What a weekly run changed, and what is wrong in the latest week. `results` has each week's JSON file."""
+
+    changes: list[str]
+    troubles: list[str]
+    results: dict[str, Path]
+
+
+def load(path: str | os.PathLike[str]) -> "Result | Findings":
+    """Open a result that any command or function saved as JSON."""
+    with suppress(OSError, UnicodeError, msgspec.DecodeError, RecursionError):
+        plain = msgspec.json.decode(Path(path).read_text("utf-8-sig"), type=dict[str, Any])
+        check_format(Path(path), plain.get("format", FORMAT), FORMAT)
+        for key, kind in KINDS.items():
+            if key in plain:
+                return Findings(msgspec.convert(plain, kind))
+    return Result(read_analysis(Path(path)))
+
+
+def _framed(page: str) -> str:
+    """A page in a frame of its own, so that its styles and scripts stay out of the notebook."""
+    looks = 'sandbox="allow-scripts allow-downloads" style="width:100%;height:720px;border:0"'
+    return f'<iframe title="abkit report" {looks} srcdoc="{html.escape(page)}"></iframe>'
 
 
 def _saved(text: str, path: Target) -> str:

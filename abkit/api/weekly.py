@@ -30,8 +30,9 @@ from abkit.measure.designs import NotComparable
 from abkit.offline.inputs import offline_folder
 from abkit.output import write_files
 from abkit.progress import Step, progress
-from abkit.report.markdown import digest
-from abkit.report.pages import analysis_page, index_page
+from abkit.report.pages import experiment_page, index_page, week_page
+from abkit.report.paths import without_paths
+from abkit.report.weeks import courses, digest, page_name
 from abkit.results.analysis import Analysis, read_analysis, to_json
 from abkit.results.state import FORMAT, NAME, State, fingerprint, intact_files, read_state
 from abkit.results.weeks import RowsNow, carry_forward, merge, troubles
@@ -44,7 +45,7 @@ UNCHANGED = "Nothing has changed."
 
 
 def weekly(
-    logs: list[Path], source: ConfigSource, question: Question, runtime: Runtime, out: Path
+    logs: object, source: ConfigSource, question: Question, runtime: Runtime, out: Path
 ) -> tuple[list[str], list[str]]:
     """Bring the history in `out` up to date. Return what changed, and what is wrong in the latest week."""
     inputs = gather(logs)
@@ -94,7 +95,9 @@ def weekly(
             weeks, news = _update(analysed, log.rows_now, stored, {week: ends[week] for week in due})
         if not weeks:
             return ["No week has ended yet. Run abkit analyze for the days so far."], []
-        contents = _contents(weeks, stored, intact)
+        contents = _contents(
+            weeks, stored, intact if state.version == VERSION else set(), _monday(now, config.time_zone)
+        )
         sums = {f"{week}/{RESULT}": fingerprint(path.read_bytes()) for week, path in paths.items()}
         sums |= {name: state.files[name] for name in intact} | {
             name: fingerprint(text.encode()) for name, text in contents.items()
@@ -102,7 +105,7 @@ def weekly(
         # Results go first and the state last: after a kill, the next run makes everything else again from them.
         write_files(
             {out / name: text for name, text in contents.items()}
-            | {out / NAME: msgspec.json.encode(State(FORMAT, seen, marks, sums))}
+            | {out / NAME: msgspec.json.encode(State(FORMAT, seen, marks, sums, VERSION))}
         )
     return news or [UNCHANGED], troubles(weeks)
 
@@ -176,17 +179,20 @@ def _update(
     return dict(sorted(weeks.items())), news
 
 
-def _contents(weeks: dict[str, Analysis], stored: dict[str, Analysis], intact: set[str]) -> dict[str, str]:
+def _contents(weeks: dict[str, Analysis], stored: dict[str, Analysis], intact: set[str], today: date) -> dict[str, str]:
     """Every file of the history by its name, except the pages that are already as they should be."""
-    results, pages = {}, {}
-    for (week, analysis), before in zip(weeks.items(), [None, *weeks.values()], strict=False):
+    results, pages, names = {}, {}, [*weeks]
+    shown = [*map(without_paths, weeks.values())]
+    for at, (week, analysis) in enumerate(weeks.items()):
         name, is_new = f"{week}/{RESULT}", analysis is not stored.get(week)
         if is_new:
             results[name] = to_json(analysis)
-        if is_new or not {name, f"{week}/report.html"} <= intact:
-            pages[f"{week}/report.html"] = analysis_page(analysis)
-        pages[f"{week}/digest.md"] = pages["digest.md"] = digest(week, analysis, before)
-    return results | pages | {"index.html": index_page(weeks)}
+        has_new_neighbour = not {*names[max(at - 1, 0) : at + 2]} <= stored.keys()
+        if is_new or has_new_neighbour or not {name, f"{week}/report.html"} <= intact:
+            pages[f"{week}/report.html"] = week_page(week, analysis, names)
+        pages[f"{week}/digest.md"] = pages["digest.md"] = digest(week, shown[at], shown[at - 1] if at else None)
+    pages |= {page_name(name): experiment_page(own, weeks[own.week]) for name, own in courses(weeks).items()}
+    return results | pages | {"index.html": index_page(weeks, today)}
 
 
 def _offline_files(inputs: Inputs) -> list[Path]:

@@ -18,7 +18,6 @@ from abkit.cli.options import (
     json_option,
     logs_argument,
 )
-from abkit.errors import InputError
 
 if TYPE_CHECKING:
     from abkit.api.inputs import ConfigFlags
@@ -46,37 +45,12 @@ if TYPE_CHECKING:
 @experiment_option
 @control_option
 @json_option
-def plan(
-    logs: tuple[Path, ...],
-    json_path: Path | None,
-    config: "ConfigFlags",
-    experiment: str | None,
-    control: str | None,
-    metric: str | None,
-    baseline: float | None,
-    sd: float | None,
-    users_per_day: float | None,
-    variance_removed: float | None,
-    trigger_share: float | None,
-    cluster_size: float | None,
-    icc: float | None,
-    **goal: Any,
-) -> None:
+def plan(logs: tuple[Path, ...], json_path: Path | None, config: "ConfigFlags", **options: Any) -> None:
     """Find the users, days or detectable lift of an experiment, from LOGS or from --baseline."""
-    from abkit.api import planning
-    from abkit.api.analysis import Question
+    from abkit.api.planning import plan_test
     from abkit.report.terminal import plan_text
 
-    given = bool(logs) or (not baseline and bool(config.path))
-    if given and (baseline or sd or variance_removed):
-        raise InputError("Give LOGS, or --baseline with --sd and --variance-removed, but not both.")
-    if given:
-        known = planning.baseline_from_logs(list(logs), config, Question(experiment, control), metric, users_per_day)
-    else:
-        known = planning.baseline_from_numbers(baseline, sd, users_per_day, variance_removed)
-    found = planning.size_test(
-        planning.with_design(known, trigger_share, cluster_size, icc), goal, list(logs), config, metric
-    )
+    found = plan_test(logs, config, **options)
     deliver(found, plan_text(found), json_path)
 
 

@@ -1,6 +1,7 @@
 """Commands that make and inspect input."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,7 +48,7 @@ def sql(words: tuple[str, ...], query: str | None, dialect: str, config: "Config
     metric = next((word for word in words if not query and not is_url(word) and not Path(word).exists()), None)
     logs = [word if is_url(word) else Path(word) for word in words if word != metric]
     if query:
-        queries.run_query(query, logs, config, db, sys.stdout)
+        queries.run_query(query, logs, config, db, partial(queries.write_rows, sys.stdout))
     else:
         say(queries.metric_sql(metric, logs, config, dialect) if metric else queries.views_sql(logs, config, dialect))
 

@@ -239,9 +239,14 @@ def _corrected(effects: Effects, lifts: Sequence[float], notes: list[str]) -> di
             "Sampling noise explains all the spread of one metric, so there is no true correlation to estimate."
         )
     model = MetaRegression(effects)
-    found["predictions"] = [
-        Prediction(float(lift), forecast.mean, (forecast.quantile(ALPHA / 2), forecast.quantile(1 - ALPHA / 2)))
-        for lift in sorted(lifts) or np.linspace(effects.x.min(), effects.x.max(), 5)
-        if (forecast := model.forecast(lift))
-    ]
+
+    def predicted(places: Sequence[float]) -> list[Prediction]:
+        return [
+            Prediction(lift, forecast.mean, (forecast.quantile(ALPHA / 2), forecast.quantile(1 - ALPHA / 2)))
+            for lift in places
+            if (forecast := model.forecast(lift))
+        ]
+
+    found["line"] = predicted(np.linspace(effects.x.min(), effects.x.max(), 5).tolist())
+    found["predictions"] = predicted(sorted(lifts)) or found["line"]
     return found | dict(zip(("held_out_coverage", "held_out_error"), model.held_out(ALPHA) or (), strict=False))

@@ -166,7 +166,7 @@ def _add_rows(
             )
         if not lifts or re.fullmatch("total|average|mean|median", row["experiment"], re.I):
             history.notes.append(
-                f"{table.label}: {row['experiment'] or f'row {place + 1}'} is no experiment with a lift."
+                f"{Path(table.label).name}: {row['experiment'] or f'row {place + 1}'} is no experiment with a lift."
             )
             continue
         arm = usual.setdefault(label_key(row["experiment"]), row["experiment"]), row.get("variant") or "treatment"

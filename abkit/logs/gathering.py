@@ -1,7 +1,7 @@
 """Everything that holds logs, wherever it lives, as one list of files, frames and parts yet to be fetched."""
 
 import uuid
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
@@ -16,6 +16,7 @@ from abkit.logs import vocabulary
 from abkit.logs.find import NOT_LOGS, UNREMARKABLE, Found, find_logs, is_catalogue
 from abkit.logs.pushdown import Reach, roles_of, wanted_of
 from abkit.sources.formats import is_readable
+from abkit.sources.frames import is_relation, save_frame, save_frames
 from abkit.sources.stored.base import UNKNOWN_SIZE, Copy, Part, StoredTable, Wanted
 from abkit.sources.stored.connections import Connection, is_connection, is_sqlite, open_sqlite
 from abkit.sources.stored.database import Database
@@ -102,7 +103,23 @@ class _Gatherer:
             elif is_url(thing) and not self.database(thing):
                 self.found.files += [] if thing in origins else self.of_store(thing)
             elif not self.database(thing):
-                self.found.files.append(Found(name, (name,), frame=thing))
+                self.add_frame(name, thing)
+
+    def add_frame(self, name: str, frame: Any) -> None:
+        """`items` and `offline` work as the file and the folder of those names do."""
+        columns = dict.fromkeys(map(str, getattr(frame, "column_names", getattr(frame, "columns", ()))), "text")
+
+        def save(stem: Path) -> Copy:
+            return Copy(save_frame(frame, stem.with_suffix(".parquet"), name))
+
+        if name.lower() == "offline" and isinstance(frame, Mapping):
+            self.found.offline = save_frames(frame, self.found.scratch / "offline")
+        elif name.lower() == "items" and not (roles_of(columns, self.config) or {}).keys() & {"user_id", "variant"}:  # type: ignore[arg-type]
+            self.found.catalogue = save(self.found.scratch / "items").path
+        elif is_relation(frame):
+            self.found.files.append(Found(name, (name,), part=Part(name, UNKNOWN_SIZE, None, save)))
+        else:
+            self.found.files.append(Found(name, (name,), frame=frame))
 
     def database(self, thing: Any) -> Database | None:
         key = thing.resolve() if isinstance(thing, Path) else thing if isinstance(thing, str) else id(thing)

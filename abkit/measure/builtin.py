@@ -43,7 +43,20 @@ def linked_events(filled: dict[str, Counter[str]]) -> set[str]:
 
 def builtin_metrics(rules: Definitions, linked: Collection[str] = RESPONSES) -> list[Metric]:
     entries = [_applicable(entry, rules, linked) for entry in _entries()["metric"]]
-    return [_metric(entry, values, usual) for entry in entries for values, usual in _each(entry.get("each"), rules)]
+    credit = "{} is credited to the impression that it names, or else to the user's latest of that item within {}."
+    windows = {
+        "clicks": credit.format(
+            "A click or watch", f"{rules.click_window_hours:g} hour{'s' * (rules.click_window_hours != 1)}"
+        ),
+        "purchases": credit.format(
+            "A purchase", f"{rules.purchase_window_days:g} day{'s' * (rules.purchase_window_days != 1)}"
+        ),
+    }
+    return [
+        _metric(entry, {**values, **windows}, usual)
+        for entry in entries
+        for values, usual in _each(entry.get("each"), rules)
+    ]
 
 
 def _applicable(entry: dict[str, Any], rules: Definitions, linked: Collection[str]) -> dict[str, Any]:

@@ -204,7 +204,7 @@ def _summary(
     )
     directed = tuple(_directed(own, config) for own in metrics)
     roles = assign_roles(plan, directed, [metric.name for metric in directed], True)
-    watched = {metric.name for metric in roles.watched(directed)}
+    watched = {metric.name for metric in roles.deciding(directed)}
     return Summary(
         design,
         directed,

@@ -157,9 +157,8 @@ def _with_cells(found: Summaries, cells: Cells) -> Summaries:
 
 
 def _sliced(batch: Batch, config: Config, found: Summaries, has_history: bool) -> Summaries:
-    watched = {name: [m for m in own.roles.watched(own.metrics) if m.is_ratio] for name, own in found.items()}
-    primaries = {name: [m for m in watched[name] if m.name == own.roles.primary] for name, own in found.items()}
     deciding = {name: [m for m in own.roles.deciding(own.metrics) if m.is_ratio] for name, own in found.items()}
+    primaries = {name: [m for m in deciding[name] if m.name == own.roles.primary] for name, own in found.items()}
     found = {name: periods.with_periods(own) for name, own in found.items()}
     columns = {name: own.diagnostics.segments for name, own in found.items()}
     found = _with_cells(found, segments.segment_cells(batch, deciding, columns))
@@ -169,7 +168,7 @@ def _sliced(batch: Batch, config: Config, found: Summaries, has_history: bool) -
         found = _with_cells(found, periods.stretch_cells(batch, own))
     if not batch.log.timed:
         return found
-    return _with_cells(found, days.day_cells(batch, watched, config.statistics.cuped, has_history))
+    return _with_cells(found, days.day_cells(batch, deciding, config.statistics.cuped, has_history))
 
 
 def _with_lists(batch: Batch, config: Config, found: Summaries) -> Summaries:

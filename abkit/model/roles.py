@@ -31,15 +31,11 @@ class Roles:
     def ranked(self, metrics: Sequence[Metric]) -> list[Metric]:
         return sorted(metrics, key=lambda metric: ROLES.index(self.of(metric.name)))
 
-    def watched(self, metrics: Sequence[Metric]) -> list[Metric]:
-        """Those that get series: the primary or else the first, and named guardrails."""
-        ranked = self.ranked(metrics)
-        chosen = [m for m in ranked if m.name == self.primary or (self.named and m.name in self.margins)]
-        return chosen if self.primary else chosen or [metric for metric in ranked if metric.is_ratio][:1]
-
     def deciding(self, metrics: Sequence[Metric]) -> list[Metric]:
-        """Those that get segments: the watched ones, and every guardrail."""
-        return [m for m in self.ranked(metrics) if m in self.watched(metrics) or m.name in self.margins]
+        """Those that get series and segments: the primary or else the first, and every guardrail."""
+        ranked = self.ranked(metrics)
+        chosen = [m for m in ranked if m.name == self.primary or m.name in self.margins]
+        return chosen or [metric for metric in ranked if metric.is_ratio][:1]
 
 
 def assign_roles(plan: Experiment, metrics: Sequence[Metric], measured: Collection[str], per_user: bool) -> Roles:

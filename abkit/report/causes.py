@@ -47,7 +47,11 @@ def _breakdown(analysis: Analysis, experiment: Experiment, found: Breakdown, fol
             own.level,
             f"{say.share(own.control_share)} → {say.share(own.share)}" if own.share is not None else "",
             *(say.value(value, metric.unit, money) for value in (own.control_value, own.value)),
-            *(say.lift(own.lift), say.lifts(own.lift_interval), say.tone(own, metric.good, analysis.alpha)),
+            *(
+                say.lift(own.lift),
+                say.lifts(own.lift_interval),
+                say.tone(own, metric.good, analysis.alpha, experiment.is_judged(found.variant)),
+            ),
             change(own.contribution),
         ]
         for own in found.levels
@@ -59,6 +63,7 @@ def _breakdown(analysis: Analysis, experiment: Experiment, found: Breakdown, fol
     rows.append(["in all", *blank, "", "", change(found.mix + found.within)])
     header = [found.name, "share", experiment.control, found.variant, "lift", "interval", "reading", "contribution"]
     differ = say.lifts_differ(found.heterogeneity_p_value, analysis.alpha, "p")
+    folded = folded and not any(say.tone(own, metric.good, analysis.alpha) == "worse" for own in found.levels)
     return Table([header, *rows], f"{metric.label} of {found.variant} by {found.name}. {differ}", folded=folded)
 
 

@@ -1,98 +1,160 @@
-"""Inline SVG. Leather lays out the scales and axes; the marks carry classes for the style sheet, and hover text."""
+"""Vega-Lite specifications, which the page draws. Users' text is only ever data or a title, never a field's name."""
 
-import math
-import xml.etree.ElementTree as ET
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
-from typing import Any
-
-import leather
-from markupsafe import Markup
+from typing import Any, Literal
 
 from abkit.results.analysis import Interval
 
-WIDTH, HEIGHT = 440, 290
-
-
-@dataclass(frozen=True)
-class Mark:
-    x: float
-    y: float
-    hover: str
-    y_range: Interval | None = None
-    x_range: Interval | None = None
+Spec = dict[str, Any]
+DAY_MS = 86_400_000
+GREY, BLUE, RED = "#7d8796", "#3b7bea", "#d9453a"
+COLOURS = (BLUE, "#e07b12", "#a35be0", "#12a09b", "#dd4f95", "#8f9a15", "#a9744f", "#31b0e0", RED)
 
 
 @dataclass(frozen=True)
 class Axis:
-    label: Callable[[float], str]
-    name: str | None = None
-    whole: bool = False
+    """Dates are in milliseconds."""
+
+    kind: Literal["date", "lift", "share", "count", "number"]
+    title: str | None = None
+
+    def of(self, field: str) -> Spec:
+        axis: Spec = {"format": {"date": "%-d %b", "lift": "+%", "share": "%"}.get(self.kind, ",f"), "tickCount": 5}
+        axis |= {"tickMinStep": 1} if self.kind == "count" else {}
+        return {
+            "field": field,
+            "type": "temporal" if self.kind == "date" else "quantitative",
+            "title": self.title,
+            "axis": axis,
+        }
 
 
-class _Marks(leather.Shape):  # type: ignore[misc]
-    """A line with a band through its ranges or, if not `joined`, dots with error bars."""
+@dataclass(frozen=True)
+class Mark:
+    """With no `y`, it is a gap."""
 
-    def __init__(self, marks: Sequence[Mark], number: int, joined: bool, limits: Interval) -> None:
-        self.marks, self.number, self.joined, self.limits = marks, number, joined, limits
-
-    def validate_series(self, series: Any) -> None:
-        """Any numbers will do."""
-
-    def to_svg(self, width: float, height: float, x_scale: Any, y_scale: Any, series: Any, palette: Any) -> ET.Element:
-        def at(x: float, y: float) -> str:
-            y = min(max(y, self.limits[0]), self.limits[1])
-            return f"{x_scale.project(Decimal(x), 0, width):.1f},{y_scale.project(Decimal(y), height, 0):.1f}"
-
-        group = ET.Element("g", {"class": f"marks s{self.number % 10}"})
-        ranged = [(mark.x, mark.y_range) for mark in self.marks if mark.y_range]
-        if self.joined:
-            edge = [at(x, span[0]) for x, span in ranged] + [at(x, span[1]) for x, span in reversed(ranged)]
-            ET.SubElement(group, "polygon", points=" ".join(edge))
-            ET.SubElement(group, "polyline", points=" ".join(at(mark.x, mark.y) for mark in self.marks))
-        else:
-            bars = [f"M{at(x, span[0])}L{at(x, span[1])}" for x, span in ranged]
-            bars += [f"M{at(m.x_range[0], m.y)}L{at(m.x_range[1], m.y)}" for m in self.marks if m.x_range]
-            ET.SubElement(group, "path", d="".join(bars))
-        for mark in self.marks:
-            x, y = at(mark.x, mark.y).split(",")
-            dot = ET.SubElement(group, "circle", cx=x, cy=y, r="1.6" if self.joined else "3")
-            ET.SubElement(dot, "title").text = mark.hover
-        return group
+    x: float
+    y: float | None
+    span: Interval | None = None
 
 
-def ticks(low: float, high: float, whole: bool = False) -> list[float]:
-    """Round values that span a range."""
-    rough = (high - low or abs(high) or 1) / 5
-    size = 10 ** math.floor(math.log10(rough))
-    step = max(next(size * n for n in (1, 2, 5, 10) if size * n >= rough), 1 if whole else 0)
-    first = math.floor(low / step + 1e-9)
-    return [n * step for n in range(first, max(math.ceil(high / step - 1e-9), first + 1) + 1)]
+def _data(rows: Sequence[Mapping[str, Any]]) -> Spec:
+    def short(key: str, value: Any) -> Any:
+        return float(f"{value:.5g}") if isinstance(value, float) and not key.startswith("at") else value
+
+    return {"values": [{key: short(key, value) for key, value in row.items()} for row in rows]}
 
 
-def draw(title: str, groups: Sequence[Sequence[Mark]], x: Axis, y: Axis, joined: bool = True) -> Markup:
-    """Early bands can be very wide, so only the later half of a line's ranges sets the scale."""
-    marks = [mark for group in groups for mark in group]
-    xs = [end for mark in marks for end in mark.x_range or (mark.x,)]
-    ys = [0.0, *(mark.y for mark in marks)]
-    ys += [end for group in groups for mark in group[len(group) // 2 if joined else 0 :] for end in mark.y_range or ()]
-    x_ticks, y_ticks = ticks(min(xs), max(xs), x.whole), ticks(min(ys), max(ys))
-    if joined and min(xs) < max(xs):
-        x_ticks = [tick for tick in x_ticks if min(xs) <= tick <= max(xs) + 1e-9]
-    chart = leather.Chart()
-    chart.add_x_scale(min(*xs, *x_ticks), max(*xs, *x_ticks))
-    chart.add_y_scale(y_ticks[0], y_ticks[-1])
-    for add, axis, values in ((chart.add_x_axis, x, x_ticks), (chart.add_y_axis, y, y_ticks)):
-        add([Decimal(value) for value in values], lambda value, *_, axis=axis: axis.label(float(value)), axis.name)
-    for number, group in enumerate(groups):
-        if group:
-            series = leather.Series([(mark.x, mark.y) for mark in group])
-            shape = _Marks(group, number, joined, (y_ticks[0], y_ticks[-1]))
-            shape.legend_to_svg = lambda *_: []
-            chart.add_series(series, shape)
-    svg = ET.Element(
-        "svg", {"viewBox": f"0 16 {WIDTH} {HEIGHT - 26}", "role": "img", "aria-label": title, "class": "chart"}
+def _colour(shown: Sequence[str], variants: Sequence[str]) -> Spec:
+    """A variant has one colour in every chart. The first of the `variants` is the control."""
+    known = dict(zip(variants, itertools.chain([GREY], itertools.cycle(COLOURS)), strict=False))
+    scale = {"domain": [*shown], "range": [known.get(name, BLUE) for name in shown]}
+    return {"field": "name", "type": "nominal", "title": None, "scale": scale}
+
+
+def _zero(channel: str) -> Spec:
+    return {"data": {"values": [{}]}, "mark": {"type": "rule", "color": GREY}, "encoding": {channel: {"datum": 0}}}
+
+
+def _strips(tips: Mapping[float, str], step: float) -> list[dict[str, Any]]:
+    """Each x owns the strip that is nearest to it, at any height."""
+    xs = sorted(tips)
+    edges = [xs[0] - step / 2, *((a + b) / 2 for a, b in itertools.pairwise(xs)), xs[-1] + step / 2]
+    return [{"at": edges[n], "at_end": edges[n + 1], "tip": tips[x]} for n, x in enumerate(xs)]
+
+
+def lines(
+    groups: Mapping[str, Sequence[Mark]],
+    tips: Mapping[float, str],
+    axes: tuple[Axis, Axis],
+    variants: Sequence[str],
+    joined: bool = True,
+) -> Spec:
+    """Lines with bands or, if not `joined`, dots with error bars. Pointing at an x shows its one text in `tips`."""
+    xs = sorted(tips)
+    step = min((b - a for a, b in itertools.pairwise(xs)), default=DAY_MS if axes[0].kind == "date" else 1)
+    strips, x, y = _strips(tips, step), axes[0].of("at"), axes[1].of("y")
+    x["scale"] = {"domain": [strips[0]["at"], strips[-1]["at_end"]], "nice": False, "zero": False}
+    if axes[0].kind == "date":
+        x["scale"]["type"], x["axis"]["values"] = "utc", xs[:: -(-len(xs) // 6)]
+    rows = [
+        {"name": name, "at": mark.x + (0 if joined else 0.6 * step * ((n + 0.5) / len(groups) - 0.5)), "y": mark.y}
+        | ({"low": mark.span[0], "high": mark.span[1]} if mark.span else {})
+        for n, (name, marks) in enumerate(groups.items())
+        for mark in marks
+    ]
+    shared = {"x": x, "color": _colour([*groups], variants)}
+    layers: list[Spec] = [_zero("y")] if axes[1].kind == "lift" else []
+    if any("low" in row for row in rows):
+        band = {"type": "area", "opacity": 0.16, "invalid": "break-paths-filter-domains"}
+        span = {"y": y | {"field": "low"}, "y2": {"field": "high"}}
+        layers.append({"mark": band if joined else {"type": "rule", "opacity": 0.55}, "encoding": shared | span})
+    if joined:
+        dash = {"condition": {"test": {"field": "name", "equal": variants[0]}, "value": [5, 3]}, "value": [1, 0]}
+        line = {"type": "line", "invalid": "break-paths-filter-domains"}
+        layers.append({"name": "line", "mark": line, "encoding": shared | {"y": y, "strokeDash": dash}})
+    layers.append(
+        {"mark": {"type": "circle", "opacity": 1, "size": 14 if joined else 26}, "encoding": shared | {"y": y}}
     )
-    svg.append(chart.to_svg_group(WIDTH, HEIGHT))
-    return Markup(ET.tostring(svg, encoding="unicode"))
+    hover = {"x": x, "x2": {"field": "at_end"}, "tooltip": {"field": "tip"}}
+    layers.append({"name": "strip", "data": _data(strips), "mark": {"type": "rect", "opacity": 0}, "encoding": hover})
+    return {"data": _data(rows), "layer": layers}
+
+
+def bars(values: Mapping[str, Sequence[float | None]], tips: Mapping[str, str], variants: Sequence[str]) -> Spec:
+    """A group of bars for each key of `tips`."""
+    rows = [
+        {"name": name, "step": step, "x": value, "tip": tips[step]}
+        for name, own in values.items()
+        for step, value in zip(tips, own, strict=True)
+    ]
+    encoding = {
+        "x": Axis("share").of("x"),
+        "y": {"field": "step", "type": "nominal", "sort": None, "title": None},
+        "yOffset": {"field": "name", "sort": None},
+        "color": _colour([*values], variants),
+        "tooltip": {"field": "tip"},
+    }
+    return {"data": _data(rows), "mark": "bar", "encoding": encoding}
+
+
+@dataclass(frozen=True)
+class Dot:
+    x: float
+    y: float
+    span: Interval | None
+    kind: str
+    tip: str
+
+
+def scatter(dots: Sequence[Dot], kinds: Mapping[str, str], line: Sequence[Mark], axes: tuple[Axis, Axis]) -> Spec:
+    """`kinds` gives each kind of dot its colour, and they differ in shape too. The `line` has a band."""
+    x, y = axes[0].of("x"), axes[1].of("y")
+    kind = {"field": "kind", "type": "nominal", "title": None}
+    looks = {
+        "color": kind | {"scale": {"domain": [*kinds], "range": [*kinds.values()]}},
+        "shape": kind | {"scale": {"domain": [*kinds], "range": ["circle", "square", "diamond"][: len(kinds)]}},
+    }
+    span, layers = {"x": x, "y": y | {"field": "low"}, "y2": {"field": "high"}}, [_zero("x"), _zero("y")]
+
+    def row(own: Dot | Mark) -> Spec:
+        return {"x": own.x, "y": own.y} | ({"low": own.span[0], "high": own.span[1]} if own.span else {})
+
+    fitted = _data([*map(row, line)])
+    if any(mark.span for mark in line):
+        layers.append({"data": fitted, "mark": {"type": "area", "color": BLUE, "opacity": 0.12}, "encoding": span})
+    if line:
+        layers.append(
+            {"name": "line", "data": fitted, "mark": {"type": "line", "color": BLUE}, "encoding": {"x": x, "y": y}}
+        )
+    if any(dot.span for dot in dots):
+        layers.append({"mark": {"type": "rule", "color": GREY, "opacity": 0.4}, "encoding": span})
+    points = {"type": "point", "filled": True, "size": 55, "opacity": 0.9}
+    layers.append({"name": "dot", "mark": points, "encoding": {"x": x, "y": y, "tooltip": {"field": "tip"}} | looks})
+    return {
+        "data": _data([row(dot) | {"kind": dot.kind, "tip": dot.tip} for dot in dots]),
+        "layer": layers,
+        "height": 300,
+    }

@@ -43,7 +43,10 @@ def comparisons(analysis: Analysis, experiment: Experiment) -> Content:
     if len(shown) > MAX_PAIRS:
         leading = {*(experiment.best.contenders if experiment.best else ())}
         shown = sorted(shown, key=lambda own: -len({own.variant, own.against} & leading))[:MAX_PAIRS]
-    rows = [[own.variant, own.against, *_lift(own), say.tone(own, metric.good, analysis.alpha)] for own in shown]
+    rows = [
+        [own.variant, own.against, *_lift(own), say.tone(own, metric.good, analysis.alpha, not experiment.invalid)]
+        for own in shown
+    ]
     notes = [f"The intervals allow for all {len(experiment.comparisons)} pairs, so they are wider than the verdicts'."]
     notes += [f"{len(shown)} pairs are shown. The JSON has all."] if len(shown) < len(experiment.comparisons) else []
     header = ["variant", "against", "lift", "interval", "reading"]

@@ -70,7 +70,7 @@ def effects_table(found: Meta, metric: str) -> list[list[str]]:
                 say.lift(own.shrunk_lift),
                 say.lifts(own.shrunk_interval),
             ),
-            say.share(own.chance_of_gain),
+            say.chance(own.chance_of_gain),
             ", ".join(
                 word
                 for word, holds in (("won", own.won), ("shipped", own.shipped), ("too small", own.too_small))
@@ -107,7 +107,7 @@ def answer(found: Agreement, online: str, kind: str) -> list[str]:
         [f"No {'offline metric' if kind == 'offline' else 'proxy'} is shown to predict {online} yet."],
     )
     if best.predicts:
-        correlation = f"{say.number(best.corrected_correlation, 2)} ({say.numbers(best.corrected_interval)})"
+        correlation = f"{say.number(best.corrected_correlation, 2)} ({say.numbers(best.corrected_interval, 2)})"
         lines = [f"{best.offline} is the best single guide to {online}: their true correlation is about {correlation}."]
     lines += [combination_line(own) for own in found.combinations if (own.online, own.kind) == (online, kind)]
     return lines + pair_lines(best)
@@ -141,6 +141,37 @@ def pair_lines(pair: Pair) -> list[str]:
     return lines
 
 
+def pairs_table(pairs: Sequence[Pair]) -> list[list[str]]:
+    header = [
+        "metric",
+        "experiments",
+        "agree",
+        "disagree",
+        "unclear online",
+        "observed correlation",
+        "corrected for noise",
+        "interval",
+    ]
+    return [header] + [
+        [
+            *(own.offline, *(f"{count:,}" for count in (own.experiments, own.agree, own.disagree, own.inconclusive))),
+            *(
+                say.number(own.pearson, 2),
+                say.number(own.corrected_correlation, 2),
+                say.numbers(own.corrected_interval, 2),
+            ),
+        ]
+        for own in pairs
+    ]
+
+
+def disagreements_table(pair: Pair) -> list[list[str]]:
+    return [["experiment", "variant", pair.offline, pair.online]] + [
+        [own.experiment, own.variant, say.lift(own.offline_lift), say.lift(own.online_lift)]
+        for own in pair.disagreements
+    ]
+
+
 def thresholds_table(pair: Pair) -> list[list[str]]:
     return [["offline gain of at least", "tests saved", "winners blocked"]] + [
         [
@@ -170,7 +201,7 @@ def gate_lines(candidates: Sequence[Candidate]) -> list[str]:
         f"{own.variant}: {'PASSES' if own.passes else 'DOES NOT PASS'}."
         f" From {', '.join(f'{name} {say.lift(lift)}' for name, lift in own.predictors.items())}, the predicted lift in"
         f" {own.online} is {say.lift(own.predicted_lift)} ({say.lifts(own.interval)}), and the chance of a true gain"
-        f" {say.share(own.chance_of_win)}."
+        f" {say.chance(own.chance_of_win)}."
         + (f" Its test needs {_size(own.size, own.users_needed)}." if own.size else "")
         for own in candidates
     ]

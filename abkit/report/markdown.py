@@ -1,12 +1,12 @@
-"""Markdown: the whole report, and a weekly digest to paste into chat."""
+"""Markdown: the whole report."""
 
 import re
 from collections.abc import Sequence
 
-from abkit.report.changes import changes
 from abkit.report.content import Content
 from abkit.report.overview import detailed, overview, overview_notes
-from abkit.report.sections import SECTIONS, sections
+from abkit.report.paths import without_paths
+from abkit.report.sections import sections
 from abkit.results.analysis import Analysis
 
 
@@ -32,6 +32,7 @@ def _not_analysed(analysis: Analysis) -> list[str]:
 
 
 def analysis_markdown(analysis: Analysis) -> str:
+    analysis = without_paths(analysis)
     lines = (
         ["# Experiments", *_table(rows), *map(escape, overview_notes(analysis))] if (rows := overview(analysis)) else []
     )
@@ -47,14 +48,3 @@ def analysis_markdown(analysis: Analysis) -> str:
     return "\n".join(
         [*lines, f"{analysis.rows.read:,} rows read. abkit {escape(analysis.version)}: {escape(analysis.command)}\n"]
     )
-
-
-def digest(week: str, analysis: Analysis, week_before: Analysis | None) -> str:
-    lines = [f"**Experiments, {week}**", *(f"\n{escape(revision.note)}" for revision in analysis.revisions[-1:])]
-    for experiment in analysis.experiments:
-        lines += ["", f"**{escape(experiment.name)}** ({'running' if experiment.running else 'ended'})"]
-        lines += [
-            *(line for s in SECTIONS if s.headline for line in _findings(s.content(analysis, experiment))),
-            f"- Since the week before: {escape(' '.join(changes(experiment, week_before)))}",
-        ]
-    return "\n".join(lines + _not_analysed(analysis)) + "\n"

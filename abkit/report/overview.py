@@ -20,14 +20,15 @@ def overview(analysis: Analysis) -> list[list[str]]:
     for experiment in analysis.experiments:
         troubles = [check.name.replace("_", " ") for check in experiment.checks if check.status != "pass"]
         for decision in experiment.decisions:
-            own = [row for row in experiment.metrics if row.variant == decision.variant]
-            row = next((row for row in own if row.name == experiment.primary), own[0])
+            if not (row := experiment.lead(decision.variant)):
+                continue
             lift = [say.lift(row.reading.lift), say.lifts(row.reading.lift_interval)]
             label = experiment.definition(row.name).label
             rows.append(
                 [experiment.name, decision.variant, decision.label, label, *lift, ", ".join(troubles) or "pass"]
             )
-    return rows if len(analysis.experiments) > 1 else []
+    rows += [[own.name, "", "Invalid", "", "", "", "not analysed"] for own in analysis.not_analysed]
+    return rows if len(analysis.experiments) + len(analysis.not_analysed) > 1 else []
 
 
 def overview_notes(analysis: Analysis) -> list[str]:

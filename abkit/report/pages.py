@@ -1,33 +1,54 @@
-"""The HTML pages. Each is one file, with no script and no request."""
+"""The HTML pages. Each is one file that makes no request."""
 
+import base64
 import json
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
 from functools import cache
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from msgspec.structs import replace
 
-from abkit.report import history, wording
-from abkit.report.changes import changes
-from abkit.report.charts import ticks
-from abkit.report.figures import experiment_figures, scatter
-from abkit.report.overview import detailed, overview, overview_notes
-from abkit.report.scorecard import best_first, ordered
+from abkit.report import answers, cells, figures, glossary, history, overview, scorecard, scripts, weeks, wording
+from abkit.report.paths import without_paths
 from abkit.report.sections import sections
-from abkit.results.analysis import Analysis, Effect
-from abkit.results.findings import Agreement, Meta
+from abkit.report.tables import table_rows
+from abkit.report.tidy import to_csv
+from abkit.results.analysis import Analysis
+from abkit.results.findings import Agreement, Meta, Pair
 
-# One very uncertain metric must not squeeze all the other bars.
-WIDEST_AXIS = 1.0
-
-
-def axis_limit(effects: Iterable[Effect]) -> float:
-    """The lift at each end of a shared axis."""
-    reach = sorted(max(map(abs, e.lift_interval or (e.lift,))) for e in effects if e.lift is not None) or [0.1]
-    return min(ticks(0, reach[int(0.75 * len(reach))] or 0.1)[-1], WIDEST_AXIS)
+DOWNLOADS = ("scorecard", "days", "segments", "breakdowns")
 
 
-def place(lift: float, limit: float) -> float:
-    return round(50 + 50 * min(max(lift / limit, -1), 1), 1)
+@dataclass(frozen=True)
+class Place:
+    """Where a page stands in a weekly history."""
+
+    week: str
+    links: Mapping[str, str]
+    course: weeks.Course | None = None
+
+
+def _data(value: Any) -> Markup:
+    """JSON for an attribute in single quotes."""
+    text = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    return Markup(text.replace("&", "&amp;").replace("'", "&#39;").replace("<", "&lt;"))
+
+
+def _downloads(analysis: Analysis) -> dict[str, str]:
+    names = [name for name in DOWNLOADS[: None if overview.detailed(analysis) else 1] if table_rows(analysis, name)[1:]]
+    return {
+        name: "data:text/csv;base64," + base64.b64encode(to_csv(analysis, name).encode()).decode() for name in names
+    }
+
+
+def _line(pair: Pair) -> list[dict[str, float]]:
+    return [
+        {"x": p.offline_lift, "y": p.online_lift, "low": p.interval[0], "high": p.interval[1]} for p in pair.line[::2]
+    ]
 
 
 @cache
@@ -39,39 +60,50 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers = (
-        sections,
-        best_first,
-        ordered,
-        changes,
-        experiment_figures,
-        scatter,
-        axis_limit,
-        place,
-        detailed,
-        overview,
-        overview_notes,
-    )
-    environment.globals.update(
-        {helper.__name__: helper for helper in helpers}, say=wording, history=history, dumps=json.dumps
-    )
+    modules = answers, figures, glossary, history, overview, scorecard, weeks
+    environment.globals.update({module.__name__.rpartition(".")[2]: module for module in modules})
+    environment.globals.update(say=wording, sections=sections, dumps=json.dumps, downloads=_downloads, line_of=_line)
+    environment.filters.update(unbroken=cells.unbroken, pastable=cells.pastable, data=_data)
+    environment.tests["numeric"] = cells.is_number
     return environment
 
 
-def analysis_page(analysis: Analysis) -> str:
-    return _templates().get_template("analysis.html").render(analysis=analysis)
+def _page(template: str, title: str, **values: Any) -> str:
+    body = Markup(_templates().get_template(template).render(**values))
+    code = [scripts.chart_library()] * ('<div class="chart"' in body) + [scripts.own_script()]
+    allowed = Markup(" ".join(map(scripts.allowance, code)))
+    return _templates().get_template("page.html").render(title=title, body=body, scripts=code, allowed=allowed)
+
+
+def analysis_page(analysis: Analysis, place: Place | None = None) -> str:
+    names = ", ".join(own.name for own in analysis.experiments)
+    title = f"{place.week}: {names}" if place else names
+    return _page("analysis.html", title, analysis=without_paths(analysis), place=place)
 
 
 def agreement_page(agreement: Agreement) -> str:
-    return _templates().get_template("agreement.html").render(agreement=agreement)
+    return _page("agreement.html", "Offline against online", agreement=agreement)
 
 
 def meta_page(meta: Meta) -> str:
-    return _templates().get_template("meta.html").render(meta=meta)
+    return _page("meta.html", "Past experiments", meta=meta)
 
 
-def index_page(weeks: dict[str, Analysis]) -> str:
-    rows = [
-        (week, found, before) for (week, found), before in zip(weeks.items(), [None, *weeks.values()], strict=False)
-    ]
-    return _templates().get_template("index.html").render(weeks=rows[::-1])
+def week_page(week: str, analysis: Analysis, names: Sequence[str]) -> str:
+    """`names` are those of all the weeks, in order."""
+    at = names.index(week)
+    links = {f"Week before: {other}": f"../{other}/report.html" for other in names[:at][-1:]}
+    links |= {f"Week after: {other}": f"../{other}/report.html" for other in names[at + 1 : at + 2]}
+    return analysis_page(analysis, Place(week, {"All experiments": "../index.html"} | links))
+
+
+def experiment_page(course: weeks.Course, analysis: Analysis) -> str:
+    """`analysis` is that of the course's last week."""
+    links = {"All experiments": "../index.html", f"All of {course.week}": f"../{course.week}/report.html"}
+    own = replace(analysis, experiments=[course.latest], not_analysed=[])
+    return analysis_page(own, Place(course.week, links, course))
+
+
+def index_page(all_weeks: Mapping[str, Analysis], today: date) -> str:
+    shown = {week: without_paths(analysis) for week, analysis in all_weeks.items()}
+    return _page("index.html", "Experiments, week by week", all_weeks=shown, board=weeks.board(shown, today))

@@ -1,7 +1,27 @@
 """A variant's metrics in the order and the words that every format shares."""
 
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from abkit.errors import listing
 from abkit.report import wording as say
-from abkit.results.analysis import ROLES, Analysis, Decision, Definition, Experiment, MetricRow
+from abkit.report.glossary import meaning
+from abkit.results.analysis import (
+    ROLES,
+    Analysis,
+    Decision,
+    Definition,
+    Effect,
+    Experiment,
+    MetricRow,
+    OfflineRow,
+    Segment,
+)
+
+# One very uncertain metric must not squeeze all the other bars.
+AXES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0)
+OFFLINE_SHOWN = 7
 
 
 def best_first(experiment: Experiment) -> list[Decision]:
@@ -32,7 +52,135 @@ def scorecard(analysis: Analysis, experiment: Experiment, variant: str) -> list[
             *(say.value(value, entry.unit, analysis.currency) for value in row.values),
             say.lift(row.reading.lift) + ("*" if row.cuped else ""),
             say.lifts(row.reading.lift_interval),
-            say.tone(row.reading, entry.good, analysis.alpha),
+            say.tone(row.reading, entry.good, analysis.alpha, experiment.is_judged(variant)),
         ]
         for entry, row in ordered(experiment, variant)
     ]
+
+
+def explanations(experiment: Experiment) -> list[str]:
+    """Why intervals that look alike may read differently."""
+    doubted = [
+        experiment.definition(row.name).label + (f" of {row.variant}" if len(experiment.decisions) > 1 else "")
+        for row in experiment.metrics
+        if experiment.is_judged(row.variant) and experiment.definition(row.name).role == "secondary"
+        if row.reading.lift_interval and math.prod(row.reading.lift_interval) > 0 and not row.reading.significant
+    ]
+    tested = sum(
+        experiment.definition(row.name).role == "secondary" and row.p_value is not None for row in experiment.metrics
+    )
+    found = [
+        f"Unclear, although the interval leaves out zero: {listing(doubted)}. Among {tested} secondary comparisons,"
+        " chance alone often gives such an interval, so they need stronger evidence than the metrics that decide."
+    ] * bool(doubted)
+    wider = "Primary and guardrail intervals are wider than the others, since they allow for the number of variants."
+    return found + [wider] * (len(experiment.decisions) > 1)
+
+
+@dataclass(frozen=True)
+class Line:
+    """A row of a page's scorecard. A unit that has no symbol is in the `note`, so that the values are plain numbers."""
+
+    name: str
+    note: str
+    text: str
+    values: tuple[str, ...]
+    effect: Effect
+    tone: str
+    anchor: str = ""
+
+
+def _plain(analysis: Analysis, entry: Definition, values: Sequence[float | None]) -> tuple[str, ...]:
+    return tuple(
+        say.value(own, entry.unit, analysis.currency if analysis.currency in say.SYMBOLS else None) for own in values
+    )
+
+
+def online_lines(analysis: Analysis, experiment: Experiment, variant: str, adjusted: bool = True) -> list[Line]:
+    found = []
+    for entry, row in ordered(experiment, variant):
+        notes = [entry.role] * (entry.role != "secondary") + say.marks(entry)
+        notes += (
+            [analysis.currency]
+            if entry.unit == "money" and analysis.currency and analysis.currency not in say.SYMBOLS
+            else []
+        )
+        values = _plain(analysis, entry, row.values if adjusted else (row.control_value, row.value))
+        tone = say.tone(row.reading, entry.good, analysis.alpha, experiment.is_judged(variant)) if adjusted else ""
+        anchor = f"m{experiment.definitions.index(entry)}" if adjusted else ""
+        name = entry.label + "*" * bool(adjusted and row.cuped)
+        found.append(Line(name, ", ".join(notes), entry.text, values, row.reading if adjusted else row, tone, anchor))
+    return found
+
+
+def offline_lines(analysis: Analysis, rows: Sequence[OfflineRow], variant: str, judged: bool = True) -> list[Line]:
+    return [
+        Line(
+            row.name.removeprefix("served_"),
+            "lower is better" * (row.good == "down"),
+            meaning(row),
+            (say.number(row.control_value, 4), say.number(row.value, 4)),
+            row,
+            say.tone(row, row.good, analysis.alpha, judged),
+        )
+        for row in rows
+        if row.variant == variant
+    ]
+
+
+def shown_and_folded(experiment: Experiment, lines: list[Line]) -> tuple[list[Line], list[Line]]:
+    """The offline metric that is set against the online result comes first, and none that is worse is folded."""
+    leads = {own.offline for own in experiment.alignment}
+
+    def may_be_worse(line: Line) -> bool:
+        return line.tone in ("worse", "changed", "untested")
+
+    ranked = sorted(lines, key=lambda line: (line.name not in leads, not may_be_worse(line)))
+    shown = max(OFFLINE_SHOWN, sum(line.name in leads or may_be_worse(line) for line in lines))
+    return ranked[:shown], ranked[shown:]
+
+
+def segment_lines(analysis: Analysis, experiment: Experiment, segment: Segment) -> list[Line]:
+    entry, judged = experiment.definition(segment.metric), experiment.is_judged(segment.variant)
+    return [
+        Line(
+            own.level,
+            own.reason or f"{own.users + own.control_users:,} users",
+            "",
+            _plain(analysis, entry, (own.control_value, own.value)),
+            own,
+            say.tone(own, entry.good, analysis.alpha, judged),
+        )
+        for own in segment.levels
+    ]
+
+
+def side_by_side(analysis: Analysis, experiment: Experiment, variants: Sequence[str]) -> list[list[Line | None]]:
+    """A row for each online metric, and for each offline one that would not be folded; a column for each variant."""
+    rows: dict[tuple[str, str], dict[str, Line]] = {}
+    offline = {variant: offline_lines(analysis, experiment.offline, variant) for variant in variants}
+    shown = {line.name for lines in offline.values() for line in shown_and_folded(experiment, lines)[0]}
+    for variant in variants:
+        served = offline_lines(analysis, experiment.served, variant, experiment.is_judged(variant))
+        kinds = {
+            "": online_lines(analysis, experiment, variant),
+            "offline": [line for line in offline[variant] if line.name in shown],
+            "as served": [line for line in served if line.tone == "worse"],
+        }
+        for kind, line in ((kind, line) for kind, lines in kinds.items() for line in lines):
+            rows.setdefault((kind, line.anchor or line.name), {})[variant] = replace(
+                line, note=", ".join(filter(None, (kind, line.note)))
+            )
+    return [
+        [own.get(variant) for variant in variants] for _, own in sorted(rows.items(), key=lambda row: bool(row[0][0]))
+    ]
+
+
+def axis_limit(lines: Sequence[Line]) -> float:
+    """The lift at each end of the axis that their bars share."""
+    reach = sorted(max(map(abs, own.effect.lift_interval or (own.effect.lift or 0,))) for own in lines) or [0]
+    return next((limit for limit in AXES if limit >= reach[int(0.75 * len(reach))]), AXES[-1])
+
+
+def place(lift: float, limit: float) -> float:
+    return round(50 + 50 * min(max(lift / limit, -1), 1), 1)

@@ -1,6 +1,5 @@
 """The sections of an experiment's report, in their order. Every format is written from this one list."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,7 +7,8 @@ from abkit.errors import listing
 from abkit.report import causes, designs
 from abkit.report import wording as say
 from abkit.report.content import Content, Finding, Table
-from abkit.report.scorecard import best_first, ordered, scorecard
+from abkit.report.glossary import meaning
+from abkit.report.scorecard import best_first, explanations, ordered, scorecard
 from abkit.results.analysis import Analysis, Experiment, OfflineRow
 
 
@@ -63,13 +63,7 @@ def _scorecard(analysis: Analysis, experiment: Experiment) -> Content:
     left_out = (
         [f"Left out, with reasons in the notes: {', '.join(experiment.left_out)}."] if experiment.left_out else []
     )
-    widened = " Primary and guardrail intervals allow for the number of variants." if len(tables) > 1 else ""
-    corrected = any(
-        row.reading.lift_interval and math.prod(row.reading.lift_interval) > 0 and not row.reading.significant
-        for row in experiment.metrics
-    )
-    family = " Readings of secondary metrics allow for their number, and intervals do not." if corrected else ""
-    note = f"Decided by the {experiment.method}.{adjusted}{widened}{family}"
+    note = " ".join([f"Decided by the {experiment.method}.{adjusted}", *explanations(experiment)])
     return Content(tables=tables, notes=[" ".join([note, *say.population(experiment)]), *left_out])
 
 
@@ -82,11 +76,13 @@ def _alignment(_: Analysis, experiment: Experiment) -> Content:
     )
 
 
-def _compared(analysis: Analysis, experiment: Experiment, rows: list[OfflineRow], note: str = "") -> Content:
+def _compared(
+    analysis: Analysis, experiment: Experiment, rows: list[OfflineRow], note: str = "", judged: bool = True
+) -> Content:
     cells = [
         [
             *(row.name, row.variant, say.number(row.control_value, 4), say.number(row.value, 4)),
-            *(say.lift(row.lift), say.lifts(row.lift_interval), say.tone(row, row.good, analysis.alpha)),
+            *(say.lift(row.lift), say.lifts(row.lift_interval), say.tone(row, row.good, analysis.alpha, judged)),
         ]
         for row in rows
     ]
@@ -100,7 +96,7 @@ def _offline(analysis: Analysis, experiment: Experiment) -> Content:
 
 def _served(analysis: Analysis, experiment: Experiment) -> Content:
     note = "From the logs, with clicks as relevance. Position bias makes these no offline test."
-    return _compared(analysis, experiment, experiment.served, note)
+    return _compared(analysis, experiment, experiment.served, note, not experiment.invalid)
 
 
 def _days(_: Analysis, experiment: Experiment) -> Content:
@@ -132,7 +128,11 @@ def _segments(analysis: Analysis, experiment: Experiment) -> Content:
             [
                 level.level,
                 *(say.value(value, metric.unit, analysis.currency) for value in (level.control_value, level.value)),
-                *(say.lift(level.lift), say.lifts(level.lift_interval), say.tone(level, metric.good, analysis.alpha)),
+                *(
+                    say.lift(level.lift),
+                    say.lifts(level.lift_interval),
+                    say.tone(level, metric.good, analysis.alpha, experiment.is_judged(segment.variant)),
+                ),
             ]
             for level in segment.levels
         ]
@@ -161,6 +161,12 @@ def _segment_lines(analysis: Analysis, experiment: Experiment) -> Content:
     )
 
 
+def _definitions(analysis: Analysis, experiment: Experiment) -> Content:
+    texts = {entry.label: f"{entry.text} {say.DIRECTIONS[entry.good]}" for entry in experiment.definitions}
+    texts |= {row.name: meaning(row) for row in (*experiment.offline, *experiment.served)}
+    return Content(tables=[Table([["metric", "definition"], *map(list, texts.items())])])
+
+
 def _checks(_: Analysis, experiment: Experiment) -> Content:
     rows = [[check.status, check.name.replace("_", " "), check.message] for check in experiment.checks]
     return Content(tables=[Table([["Status", "Check", "Finding"], *rows])])
@@ -180,6 +186,7 @@ SECTIONS = (
     Section("Lists as served", _served, template="scorecard"),
     Section("Why", causes.why, brief=True, headline=True),
     Section("Worth", causes.worth, brief=True),
+    Section("Days", _days, template="days"),
     Section("Variants against each other", designs.comparisons, brief=True),
     Section("Phases", designs.phases, brief=True),
     Section("Everyone who was assigned", designs.trigger, brief=True),
@@ -188,9 +195,10 @@ SECTIONS = (
     Section("Breakdowns", causes.breakdowns),
     Section("Revenue", causes.revenue),
     Section("Funnels", causes.funnels),
-    Section("Days", _days, template="pictures"),
     Section("Segments", _segments, template="segments"),
     Section("Segments in brief", _segment_lines, brief=True, only_brief=True),
+    Section("Pictures", lambda *_: Content(), template="pictures"),
+    Section("Definitions", _definitions, template="definitions"),
     Section("Health checks", _checks, template="checks"),
     Section("Notes", _notes),
 )

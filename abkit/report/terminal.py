@@ -1,12 +1,13 @@
 """Short summaries for the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from abkit.report import history
 from abkit.report import wording as say
 from abkit.report.overview import detailed, overview, overview_notes
 from abkit.report.sections import SECTIONS
-from abkit.results.analysis import Analysis, OfflineResult
+from abkit.results.analysis import Analysis, Data, OfflineResult
 from abkit.results.findings import Agreement, Calibration, Counterfactual, Interleaving, Meta, Pair, Plan
 
 MAX_LINES = 120
@@ -59,7 +60,7 @@ def _pairs(pairs: Sequence[Pair], first: str) -> list[str]:
     for pair in pairs:
         signs = f"{pair.agree} of {pair.agree + pair.disagree}"
         correlations = say.number(pair.pearson, 2), say.number(pair.corrected_correlation, 2)
-        interval = say.numbers(pair.corrected_interval)
+        interval = say.numbers(pair.corrected_interval, 2)
         rows.append([pair.offline, pair.online, str(pair.experiments), signs, *correlations, interval])
     return table(rows) if pairs else []
 
@@ -132,3 +133,17 @@ def interleaving_text(found: Interleaving) -> str:
         f" p {say.p_value(found.p_value)}."
     )
     return "\n".join([votes, test, *(f"Warning: {warning}" for warning in found.warnings)])
+
+
+def findings_text(found: Data) -> str:
+    writers: dict[type, Callable[[Any], str]] = {
+        OfflineResult: offline_text,
+        Agreement: lambda own: agreement_text(own, any(pair.predictions != pair.line for pair in own.pairs)),
+        Meta: meta_text,
+        Plan: plan_text,
+        Calibration: calibration_text,
+        Counterfactual: counterfactual_text,
+        Interleaving: interleaving_text,
+    }
+    warnings = found.warnings if isinstance(found, OfflineResult) else []
+    return "\n".join([writers[type(found)](found), *(f"Warning: {warning}" for warning in warnings)])

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from abkit.report.overview import detailed, overview
+from abkit.report.paths import without_paths
 from abkit.report.sections import sections
 from abkit.report.tables import TABLES, table_rows
 from abkit.results.analysis import Analysis, Effect, Experiment, MetricRow, OfflineRow
@@ -86,16 +87,8 @@ def _report_rows(analysis: Analysis, experiment: Experiment) -> Iterator[list[st
 def to_xlsx(analysis: Analysis) -> bytes:
     import xlsxwriter
 
-    experiments = analysis.experiments
-    sheets: dict[str, list[Any]] = {
-        "metrics": [COLUMNS, *tidy_rows(analysis, True)],
-        "decisions": [("experiment", "variant", "verdict", "reason", "label", "next_step")],
-        "checks": [("experiment", "check", "status", "message")],
-    }
-    sheets["decisions"] += [
-        (e.name, d.variant, d.verdict, d.reason, d.label, d.next_step) for e in experiments for d in e.decisions
-    ]
-    sheets["checks"] += [(e.name, c.name, c.status, c.message) for e in experiments for c in e.checks]
+    analysis = without_paths(analysis)
+    sheets: dict[str, list[Any]] = {"metrics": [COLUMNS, *tidy_rows(analysis, True)], "decisions": [], "checks": []}
     sheets["report"] = [
         row for experiment in detailed(analysis) for row in _report_rows(analysis, experiment)
     ] or overview(analysis)
@@ -109,4 +102,6 @@ def to_xlsx(analysis: Analysis) -> bytes:
                     (sheet.write_string if isinstance(cell, str) else sheet.write)(number, place, cell)
             sheet.freeze_panes(1, 0)
             sheet.autofit()
+        # The first sheets keep their places for programs; people see the verdict's own numbers first.
+        book.get_worksheet_by_name("scorecard").activate()
     return out.getvalue()

@@ -58,16 +58,25 @@ def lifts(interval: Interval | None) -> str:
     return f"{lift(interval[0])} to {lift(interval[1])}" if interval else NONE
 
 
+def estimate(share: float | None, interval: Interval | None) -> str:
+    return f"{lift(share)} ({lifts(interval)})" if interval else lift(share)
+
+
 def differences(interval: Interval | None, unit: str, currency: str | None = None) -> str:
     return " to ".join(difference(end, unit, currency) for end in interval) if interval else NONE
 
 
-def numbers(interval: Interval | None) -> str:
-    return " to ".join(map(number, interval)) if interval else NONE
+def numbers(interval: Interval | None, digits: int = 3) -> str:
+    return " to ".join(number(end, digits) for end in interval) if interval else NONE
 
 
 def share(part: float | None) -> str:
     return NONE if part is None else f"{part:.0%}"
+
+
+def chance(part: float | None) -> str:
+    """Never a certainty."""
+    return NONE if part is None else "over 99%" if part > 0.99 else "under 1%" if part < 0.01 else share(part)
 
 
 def level(part: float) -> str:
@@ -83,8 +92,10 @@ def p_value(p: float | None) -> str:
     return NONE if p is None else "<0.0001" if p < 1e-4 else number(p, 2)
 
 
-def tone(effect: Effect, good: str, alpha: float) -> str:
-    """better, worse, changed (where neither direction is good), unclear or untested."""
+def tone(effect: Effect, good: str, alpha: float, judged: bool = True) -> str:
+    """better, worse, changed (where neither direction is good), unclear, untested or unjudged."""
+    if not judged:
+        return "unjudged"
     p = effect.p_value if effect.adjusted_p_value is None else effect.adjusted_p_value
     if not effect.difference_interval:
         return "untested"
@@ -120,6 +131,16 @@ def size(variant: Variant, experiment: Experiment) -> str:
 
 def verdict_tone(decision: Decision) -> str:
     return "no_difference" if decision.label == NOT_THE_BEST else decision.verdict
+
+
+def label_tone(label: str) -> str:
+    return {
+        "Ship": "ship",
+        "Do not ship": "do_not_ship",
+        "Keep running": "keep_running",
+        "Invalid": "invalid",
+        "No verdict": "invalid",
+    }.get(label, "no_difference")
 
 
 def population(experiment: Experiment) -> list[str]:

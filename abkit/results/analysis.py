@@ -166,6 +166,8 @@ class Outlook(Data, frozen=True):
 
 
 class Decision(Data, frozen=True):
+    """`risk` repeats the sentences of the `reason` that put the `risks` in words."""
+
     variant: str
     verdict: Verdict
     reason: str
@@ -173,6 +175,7 @@ class Decision(Data, frozen=True):
     next_step: str = ""
     risks: list[Risk] = []
     outlook: Outlook | None = None
+    risk: str = ""
 
     def __post_init__(self) -> None:
         if not self.label:
@@ -492,6 +495,14 @@ class Experiment(Data, frozen=True, kw_only=True):
     def invalid(self) -> bool:
         return any(decision.verdict == "invalid" for decision in self.decisions)
 
+    def is_judged(self, variant: str) -> bool:
+        return all(own.verdict != "invalid" for own in self.decisions if own.variant == variant)
+
+    def lead(self, variant: str) -> MetricRow | None:
+        """The row of the primary metric, or else the first."""
+        own = [row for row in self.metrics if row.variant == variant]
+        return next((row for row in own if row.name == self.primary), next(iter(own), None))
+
 
 class NotAnalysed(Data, frozen=True):
     """An experiment that has users, but nothing to compare."""
@@ -501,12 +512,25 @@ class NotAnalysed(Data, frozen=True):
     last_day: str | None
 
 
+class Change(Data, frozen=True):
+    """A variant's verdict and its lift in the leading metric, before and after. One that was absent has no label."""
+
+    experiment: str
+    variant: str
+    label_before: str | None
+    lift_before: float | None
+    label: str | None
+    lift: float | None
+
+
 class Revision(Data, frozen=True):
-    """A change to a week that had already been reported."""
+    """A change, on a UTC `date`, to a week that had already been reported."""
 
     rows_before: int
     rows_after: int
     note: str
+    date: str | None = None
+    changes: list[Change] = []
 
 
 class Analysis(Data, frozen=True, kw_only=True):

@@ -59,6 +59,7 @@ class Pair(Data, frozen=True, kw_only=True):
     """For a proxy, `offline` names the short-term online metric.
 
     `expected_sign` is that of the correlation if the two improve together, and 0 if a good direction is unknown.
+    `line` has predictions at five even steps across the history's range.
     """
 
     offline: str
@@ -93,6 +94,7 @@ class Pair(Data, frozen=True, kw_only=True):
     thresholds: list[Threshold] = []
     drift: Drift | None = None
     more_experiments: int | None = None
+    line: list[Prediction] = []
 
     @property
     def predicts(self) -> bool:

@@ -16,6 +16,7 @@ class State(msgspec.Struct, frozen=True):
     inputs: str = ""
     weeks: dict[str, str] = {}
     files: dict[str, str] = {}
+    version: str = ""
 
 
 def fingerprint(*parts: object) -> str:

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
 from abkit.errors import listing
-from abkit.results.analysis import Analysis, Check, Decision, Experiment, Revision
+from abkit.results.analysis import Analysis, Change, Check, Decision, Experiment, Revision
 
 # A running experiment is invalid once a day has lost more than this share of its rows.
 MAX_LOST = 0.01
@@ -133,8 +134,25 @@ def merge(stored: Analysis | None, fresh: Analysis, rows_now: RowsNow) -> tuple[
     if not late and (fresh.experiments, fresh.not_analysed) == (stored.experiments, stored.not_analysed):
         return stored, None
     note = f"updated with {late:,} late rows." if late > 0 else "updated, because the input, settings or abkit changed."
-    revisions = [*stored.revisions, Revision(stored.rows.read, fresh.rows.read, note.capitalize())]
-    return replace(fresh, revisions=revisions), note
+    today = datetime.now(UTC).date().isoformat()
+    revision = Revision(stored.rows.read, fresh.rows.read, note.capitalize(), today, _changes(stored, fresh))
+    return replace(fresh, revisions=[*stored.revisions, revision]), note
+
+
+def _changes(stored: Analysis, fresh: Analysis) -> list[Change]:
+    def states(analysis: Analysis) -> dict[tuple[str, str], tuple[str | None, float | None]]:
+        return {
+            (found.name, own.variant): (own.label, row.reading.lift if (row := found.lead(own.variant)) else None)
+            for found in analysis.experiments
+            for own in found.decisions
+        }
+
+    before, after, absent = states(stored), states(fresh), (None, None)
+    return [
+        Change(*arm, *before.get(arm, absent), *after.get(arm, absent))
+        for arm in sorted(before | after)
+        if before.get(arm) != after.get(arm)
+    ]
 
 
 def _is_carried(stored: Experiment, fresh: Analysis) -> bool:

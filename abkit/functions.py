@@ -1,0 +1,232 @@
+"""A function for each command. Each takes frames where its command takes files, and raises `InputError` on bad input.
+
+Keywords are the command's options. `config` is the path of an abkit.toml, or a dictionary with the same keys.
+"""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from abkit import cli
+from abkit.api import history as past
+from abkit.api import planning, policies, queries
+from abkit.api.analysis import Question
+from abkit.api.init import init
+from abkit.api.inputs import ConfigSource
+from abkit.api.offline import offline
+from abkit.api.results import Findings, Result, Weekly
+from abkit.api.workspace import Runtime
+from abkit.errors import InputError
+from abkit.sources.frames import save_frame, save_frames
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Place = str | os.PathLike[str]
+
+
+def _checked(command: str, **given: Any) -> dict[str, Any]:
+    """Within the limits that the command sets."""
+    options = {own.opts[0].lstrip("-").replace("-", "_"): own for own in cli.main.commands[command].params}
+    found = dict(given)
+    for name, value in ((name, value) for name, value in given.items() if value is not None):
+        own = options[name]
+        try:
+            several = [value] if isinstance(value, str | int | float) else value
+            found[name] = [own.type(one) for one in several] if own.multiple else own.type(value)
+        except (click.BadParameter, TypeError) as error:
+            raise InputError(f"{name}: {error}") from None
+    return found
+
+
+@contextmanager
+def _as_path(given: Any, name: str, folder: bool = False) -> Iterator[Any]:
+    """A path or None stays as it is. Frames and results become files, which messages know by their names alone."""
+    if given is None or isinstance(given, str | os.PathLike):
+        yield given and Path(given)
+        return
+    if folder and not isinstance(given, Mapping):
+        raise InputError("Give a folder, or a dictionary of frames such as {'recommendations': a, 'truth': b}.")
+    with TemporaryDirectory(prefix="abkit-") as scratch:
+        place = Path(scratch, name)
+        try:
+            if isinstance(given, Mapping):
+                yield save_frames(given, place)
+            elif isinstance(given, list | tuple | Result):
+                place.mkdir()
+                for number, own in enumerate([given] if isinstance(given, Result) else given, 1):
+                    if isinstance(own, Result):
+                        own.to_json(place / f"{number}.json")
+                    else:
+                        save_frame(own, place / f"{number}.parquet", f"{name} {number}")
+                yield place
+            else:
+                yield save_frame(given, place.with_suffix(".parquet"), name)
+        except InputError as error:
+            raise InputError(str(error).replace(scratch + os.sep, "").replace(".parquet", "")) from None
+
+
+def weekly(
+    logs: Any,
+    out: Place,
+    *,
+    config: ConfigSource = None,
+    control: str | None = None,
+    until: str | date | None = None,
+    db: Place | None = None,
+    engine: str = "duckdb",
+    memory_limit: str | None = None,
+    master: str | None = None,
+) -> Weekly:
+    """Bring the weekly history in the folder `out` up to date."""
+    from abkit.api.weekly import RESULT
+    from abkit.api.weekly import weekly as update
+
+    question = Question(None, control, None if until is None else str(until))
+    found = update(logs, config, question, Runtime(engine, Path(db) if db else None, memory_limit, master), Path(out))
+    return Weekly(*found, {path.parent.name: path for path in sorted(Path(out).glob(f"????-W??/{RESULT}"))})
+
+
+def evaluate_offline(
+    tables: Any,
+    *,
+    k: int | Sequence[int] = (),
+    history: Any = None,
+    config: ConfigSource = None,
+    control: str | None = None,
+    memory_limit: str | None = None,
+) -> Findings:
+    """`abkit offline`, of a folder or of a dictionary such as {"recommendations": a, "truth": b}."""
+    depths = _checked("offline", k=k)["k"]
+    with _as_path(tables, "offline", folder=True) as folder, _as_path(history, "history") as known:
+        return Findings(offline(folder, depths, config, control, memory_limit, known))
+
+
+def meta(history: Any, *, config: ConfigSource = None) -> Findings:
+    """The true lifts of past experiments. `history` is a path, a frame, or a list of results and frames."""
+    with _as_path(history, "history") as path:
+        return Findings(past.meta(path, config))
+
+
+def agreement(
+    history: Any,
+    *,
+    predict: float | str | Sequence[float | str] = (),
+    proxies: Sequence[tuple[str, str]] = (),
+    error_correlation: float | None = None,
+    config: ConfigSource = None,
+) -> Findings:
+    """Whether offline metrics predicted online results. `history` is as for `meta`."""
+    own = _checked("agreement", predict=predict, proxy=proxies, error_correlation=error_correlation)
+    with _as_path(history, "history") as path:
+        return Findings(past.agreement(path, config, own["proxy"], own["error_correlation"], own["predict"]))
+
+
+def counterfactual(logs: Any, policy: Any = None, *, clip: float = 10.0, config: ConfigSource = None) -> Findings:
+    """Another policy's CTR. `policy` is "uniform", a column of the log, a file or a frame."""
+    with _as_path(policy, "policy") as path:
+        named = policy if isinstance(policy, str) else path and str(path)
+        return Findings(policies.counterfactual(logs, config, named, _checked("counterfactual", clip=clip)["clip"]))
+
+
+def interleaving(logs: Any, *, control: str | None = None, config: ConfigSource = None) -> Findings:
+    """Which of two interleaved rankers users prefer."""
+    return Findings(policies.interleaving(logs, config, control))
+
+
+def plan(
+    logs: Any = None,
+    *,
+    lift: float | None = None,
+    users: int | None = None,
+    days: int | None = None,
+    baseline: float | None = None,
+    sd: float | None = None,
+    users_per_day: float | None = None,
+    variance_removed: float | None = None,
+    metric: str | None = None,
+    alpha: float = 0.05,
+    power: float = 0.8,
+    share: float | None = None,
+    variants: int = 2,
+    margin: float | None = None,
+    trigger_share: float | None = None,
+    cluster_size: float | None = None,
+    icc: float | None = None,
+    experiment: str | None = None,
+    control: str | None = None,
+    config: ConfigSource = None,
+) -> Findings:
+    """The users, days or detectable lift of an experiment, from `logs` or from a `baseline`."""
+    options = {name: value for name, value in locals().items() if name not in ("logs", "config")}
+    return Findings(planning.plan_test(logs, config, **_checked("plan", **options)))
+
+
+def calibrate(
+    logs: Any,
+    *,
+    splits: int = 1000,
+    seed: int = 1,
+    experiment: str | None = None,
+    control: str | None = None,
+    config: ConfigSource = None,
+) -> Findings:
+    """Each metric's false-positive rate, from random splits of the control."""
+    own = _checked("calibrate", splits=splits, seed=seed)
+    return Findings(planning.calibrate(logs, config, Question(experiment, control), **own))
+
+
+def init_config(folder: Place) -> Path:
+    """`abkit init`: write a commented abkit.toml beside the logs, and return its path."""
+    return init(Path(folder))
+
+
+def sql_text(
+    logs: Any = None, *, metric: str | None = None, dialect: str = "duckdb", config: ConfigSource = None
+) -> str:
+    """`abkit sql`: the statements that create the views, or the query behind one metric."""
+    dialect = _checked("sql", dialect=dialect)["dialect"]
+    return queries.metric_sql(metric, logs, config, dialect) if metric else queries.views_sql(logs, config, dialect)
+
+
+def query(sql: str, logs: Any = None, *, db: Place | None = None, config: ConfigSource = None) -> "pd.DataFrame":
+    """`abkit sql --query`: the rows of a query against the views."""
+    return queries.run_query(sql, logs, config, Path(db) if db else None, lambda cursor: cursor.df())
+
+
+def simulate_logs(
+    folder: Place,
+    *,
+    users: int = 4000,
+    days: int = 21,
+    lift: float = 0.12,
+    variants: int = 2,
+    design: str | None = None,
+    seed: int = 1,
+    format: str = "csv.gz",
+) -> Path:
+    """`abkit simulate`: write logs with a known lift to a new folder, and return it."""
+    from abkit.simulate import files
+    from abkit.simulate.events import Scenario
+
+    _checked("simulate", design=design, format=format)
+    scenario = Scenario(**_checked("simulate", users=users, days=days, lift=lift, variants=variants, seed=seed))
+    if design:
+        files.write_design(Path(folder), design, scenario, format)
+    else:
+        files.write_logs(Path(folder), scenario, format)
+    return Path(folder)
+
+
+def simulate_history(folder: Place, experiments: int, *, correlation: float = 0.8, seed: int = 1) -> Path:
+    """`abkit simulate --history`: write past experiments with a known correlation to a new folder, and return it."""
+    from abkit.simulate.files import write_history
+
+    write_history(Path(folder), *_checked("simulate", history=experiments, correlation=correlation, seed=seed).values())
+    return Path(folder)

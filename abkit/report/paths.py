@@ -1,0 +1,49 @@
+"""Keep the folders of the machine that ran an analysis out of a report that is passed on."""
+
+import re
+import shlex
+from contextlib import suppress
+from pathlib import PurePath
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from abkit.results.analysis import Analysis
+
+
+def _folders(analysis: Analysis) -> set[str]:
+    """Those above each input that was named from outside the working folder."""
+    words = [own.name for own in analysis.files] + [analysis.settings.get("statistics", {}).get("history") or ""]
+    words += [own.get("from", "") for own in analysis.settings.get("sources", {}).values()]
+    with suppress(ValueError):
+        words += [word.partition("=")[2] or word for word in shlex.split(analysis.command)]
+    paths = [PurePath(word) for word in words if word.startswith("..") or PurePath(word).is_absolute()]
+    named = {
+        path
+        for path in paths
+        if not any(other in path.parents for other in map(PurePath, words[len(analysis.files) :]))
+    }
+    return {str(path.parent) for path in named if path.parent.name}
+
+
+def without_paths(analysis: Analysis) -> Analysis:
+    if not (folders := sorted(_folders(analysis), key=len, reverse=True)):
+        return analysis
+    pattern = re.compile(rf"(?<![\w/])(?:{'|'.join(map(re.escape, folders))})[/\\]")
+
+    def short(value: Any) -> Any:
+        if isinstance(value, msgspec.Struct):
+            return replace(value, **{name: short(getattr(value, name)) for name in value.__struct_fields__})
+        if isinstance(value, dict):
+            return {name: short(own) for name, own in value.items()}
+        if isinstance(value, list):
+            return [*map(short, value)]
+        return pattern.sub("", value) if isinstance(value, str) else value
+
+    worded = [
+        replace(own, checks=short(own.checks), decisions=short(own.decisions), notices=short(own.notices))
+        for own in analysis.experiments
+    ]
+    found: Analysis = replace(short(replace(analysis, experiments=[])), experiments=worded)
+    return found

@@ -1,0 +1,68 @@
+"use strict";
+const all = (selector) => [...document.querySelectorAll(selector)];
+
+// Charts. The first are drawn at once, and the rest when they come near or are printed.
+const EAGER_CHARTS = 40;
+const CONFIG = {
+  aria: false,
+  background: null,
+  font: "system-ui, sans-serif",
+  view: { stroke: null },
+  axis: { labelFontSize: 11, titleFontSize: 12, titleFontWeight: 400, titleLimit: 280, labelOverlap: "greedy", labelSeparation: 6 },
+  legend: { orient: "bottom", labelFontSize: 12, labelLimit: 95, columns: 3, offset: 8, symbolOpacity: 1 },
+};
+const waiting = new Set(all(".chart"));
+function draw(chart) {
+  if (!waiting.delete(chart)) return;
+  const width = Math.min(Math.max(chart.clientWidth || 400, 280), 760);
+  const spec = { width, height: 180, autosize: { type: "fit-x", contains: "padding" }, ...JSON.parse(chart.dataset.spec) };
+  // With `ast`, Vega needs no eval, which the page forbids.
+  vegaEmbed(chart, spec, { mode: "vega-lite", actions: false, renderer: "svg", ast: true, config: CONFIG, defaultStyle: false });
+}
+const nearby = new IntersectionObserver((seen) => seen.forEach((one) => one.isIntersecting && draw(one.target)), { rootMargin: "900px" });
+[...waiting].forEach((chart, n) => {
+  nearby.observe(chart);
+  if (n < EAGER_CHARTS) setTimeout(draw, 0, chart);
+});
+
+// Folds open for printing, and for a link that points into them.
+let folded = [];
+addEventListener("beforeprint", () => {
+  folded = all("details:not([open])");
+  folded.forEach((fold) => (fold.open = true));
+  waiting.forEach(draw);
+});
+addEventListener("afterprint", () => folded.forEach((fold) => (fold.open = false)));
+function unfold(id) {
+  for (let at = document.getElementById(id); at; at = at.parentElement) if (at.tagName === "DETAILS") at.open = true;
+}
+all("a[href^='#']").forEach((link) => link.addEventListener("click", () => unfold(link.hash.slice(1))));
+unfold(location.hash.slice(1));
+
+// A table that scrolls sideways can be reached by keyboard.
+const sizes = new ResizeObserver((changed) => changed.forEach(({ target }) => {
+  if (target.scrollWidth > target.clientWidth) target.tabIndex = 0;
+  else target.removeAttribute("tabindex");
+}));
+all(".wide").forEach((box) => sizes.observe(box));
+
+// A prediction is a straight line, and the square of its interval's reach a parabola. Three points give each.
+function through(points, x) {
+  return points.reduce((sum, [a, y]) => sum + points.reduce((product, [b]) => (a === b ? product : (product * (x - b)) / (a - b)), y), 0);
+}
+const percent = (share) => (share < 0 ? "−" : "+") + Math.abs(100 * share).toFixed(1) + "%";
+all(".try").forEach((form) => {
+  const line = JSON.parse(form.dataset.line), input = form.querySelector("input");
+  function predict() {
+    const x = input.valueAsNumber / 100;
+    const mean = through(line.map((p) => [p.x, p.y]), x);
+    const reach = (end) => Math.sqrt(Math.max(through(line.map((p) => [p.x, (p[end] - p.y) ** 2]), x), 0));
+    const doubt = x < line[0].x || x > line[2].x ? " That is outside the history's range, so do not rely on it." : "";
+    form.querySelector("output").textContent = Number.isFinite(x)
+      ? `${percent(mean)} (${percent(mean - reach("low"))} to ${percent(mean + reach("high"))}).${doubt}`
+      : "Type a number.";
+  }
+  input.addEventListener("input", predict);
+  form.hidden = false;
+  predict();
+});

@@ -1,0 +1,200 @@
+"""What the weekly index and digest say: what needs a decision, what is broken or stale, and what changed."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from abkit.report import wording as say
+from abkit.report.sections import SECTIONS
+from abkit.results.analysis import Analysis, Change, Experiment, Revision
+from abkit.results.weeks import LATE_ROWS, OUT_OF_DATE
+
+KEPT = (LATE_ROWS, OUT_OF_DATE)
+MAX_WEEKS = 8
+
+
+def span(week: str) -> tuple[date, date]:
+    monday = date.fromisoformat(week)
+    return monday, monday + timedelta(days=6)
+
+
+def dates(week: str) -> str:
+    return " to ".join(map(str, span(week)))
+
+
+def page_name(experiment: str) -> str:
+    """Safe on any file system, and distinct also where names differ only in letter case."""
+    words = re.sub(r"[^a-z0-9]+", "-", experiment.lower())[:40].strip("-")
+    return f"experiments/{words}-{hashlib.sha256(experiment.encode()).hexdigest()[:8]}.html".replace("/-", "/")
+
+
+def _last_row(experiment: Experiment) -> date | None:
+    day = max(experiment.rows_by_day, default=experiment.last_day)
+    return date.fromisoformat(day) if day and experiment.running else None
+
+
+def is_idle(experiment: Experiment, week: str) -> bool:
+    return (_last_row(experiment) or date.max) < span(week)[0]
+
+
+def staleness(experiment: Experiment, week: str) -> list[str]:
+    last, (_, sunday) = _last_row(experiment), span(week)
+    if is_idle(experiment, week):
+        return [f"It has had no rows since {last}. If it is over, set its end date."]
+    short = f"The week is cut short: its rows stop on {last}, and the week ends on {sunday}."
+    return [short] if last and last < sunday else []
+
+
+def changes(experiment: Experiment, before: Experiment | None) -> list[str]:
+    stale = [check.message for check in experiment.checks if check.name in KEPT]
+    if not before:
+        return ["New this week.", *stale]
+    verdicts = {decision.variant: decision.label for decision in before.decisions}
+    found = [
+        f"{now.variant} went from {verdicts[now.variant].lower()} to {now.label.lower()}."
+        for now in experiment.decisions
+        if verdicts.get(now.variant, now.label) != now.label
+    ]
+    earlier = {(row.name, row.variant): say.lift(row.reading.lift) for row in before.metrics}
+    for row in (row for row in experiment.metrics if row.name == experiment.primary):
+        if (was := earlier.get((row.name, row.variant))) not in (None, say.lift(row.reading.lift)):
+            label = experiment.definition(row.name).label
+            found.append(f"The lift of {row.variant} in {label} moved from {was} to {say.lift(row.reading.lift)}.")
+    failed = {check.name for check in before.checks if check.status == "fail"}
+    found += [
+        f"The check {c.name} now fails." for c in experiment.checks if c.status == "fail" and c.name not in failed
+    ]
+    found += stale
+    if added := sum(v.users for v in experiment.variants) - sum(v.users for v in before.variants):
+        found.append(f"{added:+,} users.")
+    return found or ["No change."]
+
+
+def revision_text(revision: Revision, only: str | None = None) -> str:
+    def told(own: Change) -> str:
+        was, now = (
+            f"{label} at {say.lift(lift)}" if label else "absent"
+            for label, lift in ((own.label_before, own.lift_before), (own.label, own.lift))
+        )
+        return f"{own.experiment}, {own.variant}: " + (f"was {was}, is now {now}." if was != now else f"still {now}.")
+
+    if not revision.date:
+        return revision.note
+    moved = [told(own) for own in revision.changes if only in (None, own.experiment)]
+    return " ".join([f"{revision.date}: {revision.note}", *(moved or ["No verdict or leading lift changed."])])
+
+
+@dataclass(frozen=True)
+class Course:
+    """One experiment's result in each week that has it. Once it has ended, only weeks that changed it count."""
+
+    weeks: dict[str, Experiment]
+
+    @property
+    def week(self) -> str:
+        return max(self.weeks)
+
+    @property
+    def latest(self) -> Experiment:
+        return self.weeks[self.week]
+
+    @property
+    def news(self) -> list[str]:
+        return changes(self.latest, [None, *self.weeks.values()][-2])
+
+    def lifts(self, last: int = MAX_WEEKS) -> list[list[str]]:
+        """In the metric that leads today, each week from the experiment's start."""
+        rows = [["week", "up to", "variant", "lift", "interval", "verdict"]]
+        for week, found in [*self.weeks.items()][-last:]:
+            for decision in found.decisions:
+                lead = self.latest.lead(decision.variant)
+                own = [
+                    row.reading
+                    for row in found.metrics
+                    if lead and (row.name, row.variant) == (lead.name, lead.variant)
+                ]
+                cells = [say.lift(own[0].lift), say.lifts(own[0].lift_interval)] if own else [say.NONE] * 2
+                rows.append([week, found.last_day or say.NONE, decision.variant, *cells, decision.label])
+        return rows
+
+    @property
+    def metric(self) -> str:
+        lead = self.latest.lead(self.latest.decisions[0].variant)
+        return self.latest.definition(lead.name).label if lead else ""
+
+
+def courses(weeks: Mapping[str, Analysis]) -> dict[str, Course]:
+    found: dict[str, Course] = {}
+    for week, analysis in weeks.items():
+        for own in analysis.experiments:
+            course = found.setdefault(own.name, Course({}))
+            if (
+                course.weeks
+                and not own.running
+                and not course.latest.running
+                and own.decisions == course.latest.decisions
+            ):
+                course.weeks[course.week] = own
+            else:
+                course.weeks[week] = own
+    return found
+
+
+@dataclass(frozen=True)
+class Board:
+    """Each experiment is in one list. `troubles` are by experiment, and under "" those of the logs as a whole."""
+
+    to_decide: list[Course]
+    broken: list[Course]
+    running: list[Course]
+    finished: list[Course]
+    troubles: dict[str, list[str]]
+
+
+def board(weeks: Mapping[str, Analysis], today: date) -> Board:
+    week, found = max(weeks), Board([], [], [], [], {})
+    for name, course in courses(weeks).items():
+        own, is_current = course.latest, course.latest.running or course.week == week
+        failing = [check for check in own.checks if check.status != "pass" and (is_current or check.name in KEPT)]
+        if troubles := staleness(own, week) + [check.message for check in failing]:
+            found.troubles[name] = troubles
+        if not is_current:
+            found.finished.append(course)
+        elif own.invalid or is_idle(own, week):
+            found.broken.append(course)
+        elif any(decision.verdict != "keep_running" for decision in own.decisions):
+            found.to_decide.append(course)
+        else:
+            found.running.append(course)
+    found.troubles.update({own.name: [own.reason] for own in weeks[week].not_analysed})
+    overall = [*weeks[week].warnings]
+    if (today - span(week)[1]).days > 7 and any(own.running for own in weeks[week].experiments):
+        overall.insert(0, f"No later week has been reported: the logs hold no finished week after {span(week)[1]}.")
+    found.troubles.update({"": overall} if overall else {})
+    return found
+
+
+def _chat(text: str) -> str:
+    """A space of no width keeps text from becoming a tag, a link or a mention, and shows nothing."""
+    return re.sub(r"<(?=[^\s\d])|@(?=[^\W\d])|\](?=[(:])|:(?=//)", "\\g<0>\u200b", " ".join(text.split()))
+
+
+def digest(week: str, analysis: Analysis, week_before: Analysis | None) -> str:
+    """Plain text, to paste into chat."""
+    earlier = {own.name: own for own in week_before.experiments} if week_before else {}
+    lines = [f"Experiments, {week} ({dates(week)})", *map(revision_text, analysis.revisions[-1:])]
+    over = [own for own in analysis.experiments if not own.running and own == earlier.get(own.name)]
+    for own in (own for own in analysis.experiments if own not in over):
+        found = [finding for s in SECTIONS if s.headline for finding in s.content(analysis, own).findings]
+        lines += ["", f"Experiment {own.name} ({'running' if own.running else 'ended'})"]
+        lines += [f"- {finding.label}, {finding.subject}: {finding.text} {finding.next_step}" for finding in found]
+        lines += [f"- {text}" for text in staleness(own, week)]
+        lines.append(f"- Since the week before: {' '.join(changes(own, earlier.get(own.name)))}")
+    for entry in analysis.not_analysed:
+        lines += ["", f"Experiment {entry.name}", f"- Invalid: {entry.reason}"]
+    if over:
+        lines += ["", "Ended earlier, and unchanged:"]
+        lines += [f"- {own.name}: {'; '.join(f'{d.label}, {d.variant}' for d in own.decisions)}" for own in over]
+    return "\n".join(map(_chat, lines)) + "\n"
