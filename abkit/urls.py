@@ -18,6 +18,10 @@ def without_secrets(text: str) -> str:
     return _PASSWORD.sub(r"\1@", _PARAMETER.sub(r"\1...", text)) if re.search(f"{_URL}|password=", text) else text
 
 
+def has_secrets(text: object) -> bool:
+    return isinstance(text, str) and without_secrets(text) != text
+
+
 def scrubbed(message: str, url: str) -> str:
     """A driver's message without the secrets of the address, nor any piece that a stray @ or / cuts from one."""
     secrets = [found[2] for pattern in (_PASSWORD, _PARAMETER) for found in pattern.finditer(url)]

@@ -1,5 +1,6 @@
 """`abkit meta`, `abkit agreement`, and the priors that a history gives to the other commands."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from abkit.analysis.estimates import arms_of
 from abkit.analysis.experiment import bare_result
 from abkit.api.inputs import ConfigSource, Inputs, find_config
 from abkit.api.totals import totals_in
@@ -84,9 +86,27 @@ class Priors:
             self.fitted[key] = prior_for(self.history, *key)
         return self.fitted[key]
 
+    def _copies(self, summary: Summary) -> set[str]:
+        """Past experiments with the same users and the same lift are this one under another name."""
+        control, users, found = summary.design.control, summary.users, set()
+        sizes = {(users[control], users[variant]) for variant in summary.design.treatments}
+        for metric in summary.metrics:
+            past = self.history.lifts["online"].get(self.history.named("online", metric.name) or "", {})
+            for (name, _), lift in (pair for pair in past.items() if pair[1].users in sizes):
+                arms = arms_of(summary, metric)
+                base = arms.pop(control)
+                pairs = [
+                    own
+                    for arm in arms.values()
+                    for own in ((base.estimate, arm.estimate), (base.adjusted, arm.adjusted))
+                ]
+                if any(a and b and math.isclose(b.value, a.value * (1 + lift.value)) for a, b in pairs):
+                    found.add(name)
+        return found
+
     def given_to(self, summary: Summary) -> Summary:
         if not self.path:
             return summary
-        own = summary.design.name, f"{summary.design.name} {day_name(summary.first_day)}"
+        own = summary.design.name, f"{summary.design.name} {day_name(summary.first_day)}", *self._copies(summary)
         priors = {metric.name: prior for metric in summary.metrics if (prior := self.of(metric.name, own))}
         return replace(summary, design=replace(summary.design, priors=priors))

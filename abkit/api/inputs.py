@@ -11,7 +11,7 @@ from abkit.config.settings import FILE_NAME, Config
 from abkit.errors import InputError, listing
 from abkit.logs.find import is_catalogue
 from abkit.offline.inputs import offline_folder
-from abkit.urls import is_url, without_secrets
+from abkit.urls import has_secrets, is_url, without_secrets
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,15 @@ def gather(logs: Any) -> Inputs:
     else:
         items: Sequence[Any] = logs if isinstance(logs, list | tuple) else [logs]
         named = [(f"frame {number}", item) for number, item in enumerate(items, 1)]
+    if odd := next(
+        (
+            str(item)
+            for _, item in named
+            if has_secrets(str(item) if isinstance(item, Path) else item) and not is_url(item)
+        ),
+        None,
+    ):
+        raise InputError(f"{without_secrets(odd)}: is no address that abkit reads. Write postgresql://user@host/db.")
     on_disk = [isinstance(item, str | os.PathLike) and not is_url(item) for _, item in named]
     paths = [Path(item) for (_, item), is_path in zip(named, on_disk, strict=True) if is_path]
     return Inputs(paths, [own for own, is_path in zip(named, on_disk, strict=True) if not is_path])

@@ -163,8 +163,9 @@ def _size_test(known: Baseline, goal: dict[str, Any], logs: object, source: Conf
         return plan(known, Goal(**goal))
     priors = Priors(config)
     name = known.metric or priors.history.primary(metric or config.experiment.primary)
-    if not (prior := priors.of(name, [known.experiment] if known.experiment else [])):
+    if not (prior := priors.of(name, [known.experiment] if known.experiment else [])) or not prior.shows_effects:
         note = f"The history has too few experiments with {name}: it takes {MIN_FOR_PRIOR}."
+        note = f"The history shows no effect on {name} beyond chance, so it has no usual gain." if prior else note
         if not any(goal[key] for key in ("lift", "users", "days", "margin")):
             raise InputError(f"{note} Give one of --lift, --users and --days.")
         return msgspec.structs.replace(plan(known, Goal(**goal)), notes=[note])

@@ -22,6 +22,7 @@ from abkit.logs.events import define_events
 from abkit.logs.gathering import gathering
 from abkit.logs.ledger import LATER
 from abkit.logs.load import fetch
+from abkit.logs.orders import order_warnings
 from abkit.logs.pushdown import Reach
 from abkit.logs.total_rows import ReadTotals, read_totals
 from abkit.logs.total_sheets import find_totals
@@ -77,6 +78,7 @@ def _with_orders(
         day = "NULL" if table.rows[0].day is None else day_sql("time_us", config.time_zone, first, last)
         sums, buyers = engine.rows(query_sql("order_totals", day=day)), engine.rows(query_sql("buyers_in_both"))
         fates = engine.rows("SELECT source, problem, count(*) FROM log_rows WHERE slot = 1 GROUP BY 1, 2")
+        warnings = order_warnings(engine, log, False, seek_amounts=False)
         sources, has_revenue = (
             {source.id: source for source in log.loaded.sources},
             log.filled.get("purchase", Counter())["revenue"],
@@ -127,7 +129,8 @@ def _with_orders(
         [*found.files, *listed],
         +aside,
         found.duplicates + duplicates,
-        found.notes + log.mappings,
+        found.notes + [note for note in log.mappings if not note.startswith(tuple(own.name for own in found.files))],
+        tuple(warnings),
     )
 
 
@@ -161,6 +164,7 @@ def analyse_totals(
         files=found.files,
         version=VERSION,
         not_analysed=not_analysed,
+        warnings=[*found.warnings],
     )
 
 

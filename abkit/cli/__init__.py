@@ -1,6 +1,7 @@
 """The command line: arguments in, one call, exit code out. Each command imports what it needs when it runs."""
 
 import signal
+from functools import reduce
 from typing import Any
 
 import click
@@ -9,6 +10,7 @@ from abkit.cli import analysis, offline, planning, tools
 from abkit.cli.console import say
 from abkit.cli.options import WORDS
 from abkit.errors import InputError
+from abkit.urls import has_secrets, scrubbed
 from abkit.version import VERSION
 
 COMMANDS = [
@@ -39,7 +41,8 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            say(f"Error: {error}", to_stderr=True)
+            message = reduce(scrubbed, filter(has_secrets, ctx.meta[WORDS]), str(error))
+            say(f"Error: {message}", to_stderr=True)
             ctx.exit(2)
         finally:
             signal.signal(signal.SIGTERM, before)

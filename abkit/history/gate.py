@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from abkit.errors import InputError, listing, setting
 from abkit.history.combinations import learn
@@ -12,6 +13,8 @@ from abkit.history.pairs import MIN_EXPERIMENTS, offline_pairs
 from abkit.names import key
 from abkit.results.analysis import Candidate, OfflineRow
 from abkit.stats.agreement import Effects, MetaRegression
+
+STRONG_DRIFT = 0.01
 
 
 def _lifts(history: History, rows: Sequence[OfflineRow], warnings: list[str]) -> dict[str, dict[str, float]]:
@@ -46,6 +49,7 @@ def gate(history: History, rows: Sequence[OfflineRow], online: str) -> tuple[lis
             f" computed here (it has: {listing(history.lifts['offline']) or 'none'}). Add experiments, or set --k."
         )
     learnt, best = learn(history, "offline", names, online, 0.0), pairs[0].offline
+    doubts: list[str] = []
     if learnt and learnt.combination.recommended:
         level, weights, arms, past = (
             learnt.combination.intercept,
@@ -57,9 +61,12 @@ def gate(history: History, rows: Sequence[OfflineRow], online: str) -> tuple[lis
         arms = [arm for arm in sorted(history.lifts["offline"][best].keys() & ys.keys()) if ys[arm].error]
         level, weights, past = 0.0, {best: 1.0}, np.array([history.lifts["offline"][best][arm].value for arm in arms])
         if not pairs[0].predicts:
-            warnings.append(
-                f"No offline metric is shown to predict {online}, so this says little. See abkit agreement."
-            )
+            doubts.append(f"No offline metric is shown to predict {online}, so no model passes. See abkit agreement.")
+    doubts += [
+        f"How {pair.offline} goes with {online} has drifted, so no model passes. Give only the recent experiments."
+        for pair in pairs
+        if pair.offline in weights and pair.drift and pair.drift.p_value <= STRONG_DRIFT
+    ]
     y, errors = np.array([(ys[arm].value, ys[arm].error) for arm in arms], dtype=float).T
     numbers, none = np.unique([name for name, _ in arms], return_inverse=True)[1], np.zeros(len(arms))
     model = MetaRegression(Effects(numbers, past, y, none, errors**2, none))
@@ -76,7 +83,8 @@ def gate(history: History, rows: Sequence[OfflineRow], online: str) -> tuple[lis
         )
         for variant, lifts in models.items()
     ]
-    return found, [*dict.fromkeys(warnings)]
+    found = [replace(own, passes=own.passes and not doubts) for own in found]
+    return found, [*dict.fromkeys([*doubts, *warnings, *history.outlier_notes()])]
 
 
 def _candidate(

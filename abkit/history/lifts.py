@@ -4,8 +4,9 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from statistics import median
 
-from abkit.errors import InputError, suggestion
+from abkit.errors import InputError, listing, suggestion
 from abkit.model.directions import offline_direction, online_direction, stated_direction
 from abkit.names import key
 from abkit.results.analysis import Good
@@ -66,6 +67,22 @@ class History:
                 value / control - 1, error / control if error else None, significant, users
             )
         return control > 0
+
+    def outliers(self, metric: str) -> list[Arm]:
+        """Online lifts so far from all the others that they may be mistakes."""
+        lifts = self.lifts["online"][metric]
+        middle = median(own.value for own in lifts.values())
+        usual = median(abs(own.value - middle) for own in lifts.values())
+        far = [arm for arm, own in lifts.items() if abs(own.value - middle) > 15 * max(usual, (own.error or 0) / 2)]
+        return far if usual and len(lifts) >= 8 else []
+
+    def outlier_notes(self) -> list[str]:
+        return [
+            f"Far from all other lifts in {name}: {listing((f'{arm[0]} ({lifts[arm].value:+.0%})' for arm in far), 4)}."
+            " Such a lift can decide a sum or a correlation, so check it."
+            for name, lifts in self.lifts["online"].items()
+            if lifts and (far := self.outliers(name))
+        ]
 
     def primary(self, wanted: str | None) -> str:
         """The online metric that the settings name, or that decided most often, or else CTR or the commonest."""

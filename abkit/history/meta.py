@@ -19,6 +19,8 @@ from abkit.stats.compare import critical_value
 from abkit.stats.power import detectable_difference
 
 MIN_TO_SHRINK, MIN_FOR_PRIOR = 5, 10
+# If more of the unclear results than this share lack an error, the rest would make true lifts look too large.
+MAX_LACKING = 0.2
 Z = critical_value(ALPHA, math.inf)
 
 
@@ -32,10 +34,17 @@ def observed(lifts: Mapping[Arm, Lift]) -> tuple[list[Arm], shrinkage.Observed]:
     return arms, shrinkage.evened(seen) if arms else seen
 
 
+def _is_selected(lifts: Mapping[Arm, Lift]) -> bool:
+    unclear = [own for own in lifts.values() if not own.is_clear]
+    return sum(own.significant is False and not own.error for own in unclear) > MAX_LACKING * len(unclear)
+
+
 def prior_for(history: History, metric: str, without: Collection[str] = ()) -> Belief | None:
     """None with too few experiments, not counting those that it is `without`."""
     left_out = {*map(label_key, without)}
     lifts = history.lifts["online"].get(history.named("online", metric) or "", {})
+    if _is_selected(lifts):
+        return None
     _, seen = observed({arm: own for arm, own in lifts.items() if label_key(arm[0]) not in left_out})
     return shrinkage.prior_of(seen, shrinkage.fit(seen)) if len(seen.starts) >= MIN_FOR_PRIOR else None
 
@@ -67,7 +76,8 @@ def summarise(history: History, primary: str) -> Meta:
         )
     if few := [metric.name for metric, _ in found if metric.true_lift_sd is None]:
         notes.append(
-            f"Too few experiments have an error or a p-value to shrink {listing(few)}: it takes {MIN_TO_SHRINK}."
+            f"Too few experiments have an interval or an exact p-value to shrink {listing(few)}: it takes"
+            f" {MIN_TO_SHRINK}, and most of the unclear ones."
         )
     for name in (name for name in names if name not in few):
         if lacking := sum(not own.error for own in history.lifts["online"][name].values()):
@@ -117,10 +127,11 @@ def _metric(history: History, name: str) -> tuple[PastMetric, list[PastEffect]]:
         variants=len(lifts),
         wins=wins,
         win_rate=wins / len(lifts),
+        tested=sum(bool(own.error) or own.significant is not None for own in lifts.values()),
         shipped=len(shipped),
         shipped_lift=sum(lifts[arm].value for arm in sorted(shipped)),
     )
-    if len(seen.starts) < MIN_TO_SHRINK:
+    if len(seen.starts) < MIN_TO_SHRINK or _is_selected(lifts):
         return metric, [*effects.values()]
     parameters = shrinkage.fit(seen)
     prior, each = shrinkage.prior_of(seen, parameters), shrinkage.posteriors(seen, parameters)
@@ -138,15 +149,18 @@ def _metric(history: History, name: str) -> tuple[PastMetric, list[PastEffect]]:
             too_small=power < 0.5 and not lifts[arm].is_clear,
         )
     doubts = [1 - own.chance_of_gain for own in effects.values() if own.won and own.chance_of_gain is not None]
+    sizes = size_of_test(history, name, gain) | {
+        "false_win_share": sum(doubts) / len(doubts) if doubts else None,
+        "usual_gain": gain,
+        "too_small": sum(own.too_small for own in effects.values()),
+    }
     return replace(
         metric,
         true_lift_mean=float(means.mean()),
         true_lift_sd=math.sqrt(means.var() + variances.mean()),
         true_lifts=[float(beliefs.quantile(prior, share)) for share in (0.05, 0.25, 0.5, 0.75, 0.95)],
-        false_win_share=sum(doubts) / len(doubts) if doubts else None,
-        usual_gain=gain,
-        too_small=sum(own.too_small for own in effects.values()),
-        **size_of_test(history, name, gain),
+        shows_effects=prior.shows_effects,
+        **(sizes if prior.shows_effects else {}),
         **(_summed(each, np.array([arm in shipped for arm in arms])) if shipped <= {*arms} else {}),
     ), [*effects.values()]
 

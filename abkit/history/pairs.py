@@ -1,5 +1,6 @@
 """Judge each offline metric, and each short-term online one, as a predictor of an online metric."""
 
+import itertools
 import math
 import re
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 
 from abkit.errors import InputError, setting, suggestion
 from abkit.history.combinations import learn
-from abkit.history.lifts import ALPHA, History, Lift
+from abkit.history.lifts import ALPHA, Arm, History, Lift
 from abkit.names import natural_order
 from abkit.results.findings import Agreement, Drift, Pair, Point, Prediction, Threshold
 from abkit.stats.agreement import Effects, MetaRegression, corrected_correlation, experiments_needed, slopes_differ
@@ -44,7 +45,11 @@ def judge_history(
     pairs = [_pair(history, "offline", a, b, 0.0, lifts) for b in sorted(online) for a in sorted(offline)]
     stand_ins = [_pair(history, "online", a, b, error_correlation, lifts) for a, b in proxies or usual]
     found = _ranked(pairs), _ranked(stand_ins)
-    notes = [] if found[0] else ["No experiment has both an offline and an online result. Add offline/ to the logs."]
+    notes = (
+        []
+        if found[0] or proxies
+        else ["No experiment has both an offline and an online result. Add offline/ to the logs."]
+    )
     late = {b: [a for a, other in proxies or usual if other == b] for _, b in proxies or usual}
     learnt = [learn(history, "offline", sorted(offline), name, 0.0) for name in sorted(online)]
     learnt += [learn(history, "online", early, name, error_correlation) for name, early in late.items()]
@@ -128,14 +133,14 @@ def _pair(
     if (bounds := found.get("corrected_interval")) and max(x_sign * y_sign * end for end in bounds) < 0:
         notes.append(f"{first} points the wrong way: where it improves, {second} tends to get worse.")
     needed = experiments_needed(USEFUL_CORRELATION * (found.get("ceiling") or 1), ALPHA)
-    if effects.experiments < needed:
+    if effects.experiments < needed and not (bounds and math.prod(bounds) > 0):
         verdict = "too few to judge" if effects.experiments < MIN_EXPERIMENTS else "too few to be sure"
         notes.append(
-            f"{effects.experiments} experiments are {verdict}: about {needed} are needed to tell a true"
-            f" correlation of {USEFUL_CORRELATION} from none."
+            f"For {first} and {second}, {effects.experiments} experiments are {verdict}: about {needed} are needed"
+            f" to tell a true correlation of {USEFUL_CORRELATION} from none."
         )
     if found.get("predictions"):
-        found |= _settling(effects, found) | _drift(history, points, effects, notes)
+        found |= _settling(effects, found) | _drift(history, points, effects, history.outliers(second), notes)
     signs = _signs(points, effects, x_sign, y_sign)
     signs |= _thresholds(points, x_sign, y_sign) if x_sign * y_sign and kind == "offline" else {}
     counts: dict[str, Any] = {"experiments": effects.experiments, "variants": len(points), "experiments_needed": needed}
@@ -165,17 +170,21 @@ def _settling(effects: Effects, found: dict[str, Any]) -> dict[str, Any]:
     return {"more_experiments": max(needed - effects.experiments, math.ceil(effects.experiments / 4))}
 
 
-def _drift(history: History, points: list[Point], effects: Effects, notes: list[str]) -> dict[str, Any]:
+def _drift(
+    history: History, points: list[Point], effects: Effects, outliers: list[Arm], notes: list[str]
+) -> dict[str, Any]:
     """In the order of their dates, or else of a sheet's rows, or else of the numbers in their names."""
-    names = {point.experiment for point in points if point.online_error}
+    kept = np.array([bool(own.online_error) and (own.experiment, own.variant) not in outliers for own in points])
+    points = [*itertools.compress(points, kept)]
+    names = {point.experiment for point in points}
     order = next(
         (own for own in (history.begun, history.listed) if names <= own.keys() and len({*own.values()}) > 1), None
     )
     if len(names) < MIN_FOR_DRIFT or not (order or all(re.search(r"\d", name) for name in names)):
         return {}
     ordered = sorted(names, key=lambda name: (order[name] if order else 0, natural_order(name)))
-    later = np.isin([point.experiment for point in points if point.online_error], ordered[len(names) // 2 :])
-    if not (found := slopes_differ(effects.only(effects.y_error > 0), later)):
+    later = np.isin([point.experiment for point in points], ordered[len(names) // 2 :])
+    if not (found := slopes_differ(effects.only(kept), later)):
         return {}
     if found[2] <= ALPHA and order is not history.begun:
         notes.append(f"With no dates, the order of the experiments is taken from their {'rows' if order else 'names'}.")

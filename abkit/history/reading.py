@@ -54,10 +54,11 @@ def read_history(
     kinds = {path: kind_of(path, options, TABLE) for path in files if extension(path) != ".json"}
     others = [path for path, kind in kinds.items() if kind == "other"]
     counted = totals(others) if others and totals else None
+    known = {found.name: found for found in counted or ()} | results
     if tables := [path for path, kind in kinds.items() if kind == "long" or (kind == "other" and counted is None)]:
-        _add_table(history, tables, options, results)
+        _add_table(history, tables, options, known)
     for path in (path for path, kind in kinds.items() if kind == "sheet"):
-        add_sheet(history, path, options, settings.date_order if settings else None, results)
+        add_sheet(history, path, options, settings.date_order if settings else None, known)
     _add_totals(history, counted or [])
     _add_results(history, results)
     if not history.lifts["online"]:
@@ -65,6 +66,7 @@ def read_history(
         raise EmptyHistory(
             f"{root}: holds no valid online result.{why} Run abkit weekly, or add a CSV of past experiments."
         )
+    history.notes += history.outlier_notes()
     return history
 
 

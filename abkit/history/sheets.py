@@ -16,6 +16,7 @@ from abkit.logs.totals import bases
 from abkit.model.directions import offline_direction, online_direction
 from abkit.names import key
 from abkit.quoting import identifier, literal
+from abkit.results.analysis import Experiment
 from abkit.sources import numbers, values
 from abkit.sources.delimited import take_rejects
 from abkit.sources.formats import open_file, reading
@@ -32,6 +33,7 @@ LABELS = {
     "metric": ("metric", "metric_name"),
     "date": ("date", "start_date start started", "end_date end"),
     "shipped": ("shipped launched", "decision"),
+    "status": ("status", "state validity"),
 }
 _LIFT = r"lift|uplift|delta|change|effect|Δ"
 _INTERVAL = r"ci|interval|bound"
@@ -46,8 +48,17 @@ KINDS = {
 }
 _FILLER = f"{_LIFT}|{_INTERVAL}|online|offline|rel|relative|confidence|conf|value|val|std|standard"
 _FILLER += "|pct|percent|in|of|80|90|95|99"
-_NO_NUMBER = "(?i)^(p *)?[<>=≤]+|[*]+$|^(n[.]?s[.]?|tbd|pending|running)$"
-_YES = r"y|yes|true|1|x|ship|shipped|launch|launched|rolled out"
+_NO_NUMBER = "(?i)^(p *)?[<=≤]+|[*]+$|^(tbd|pending|running)$"
+# Such a p-value says that a result is unclear, and nothing of its error. It is read as 1.
+_UNCLEAR = "(?i)^((p *)?[>≥].*|n[.]?s[.]?|not sig.*)$"
+_PLUS_MINUS = "^(±|[+]/?-) *"
+_ABSOLUTE = "pp|ppt|pts|points|bp|bps|abs|absolute"
+_YES = r"(y|yes|true|1|x|✓|✔|ship(ped)?|launch(ed)?|roll(ed)?.?out|live|\d+[-./]\d+[-./]\d+)(\W.*)?"
+_NO = (
+    r"(n|no|not|false|0|-|–|✗|do not|don.t|kill(ed)?|revert(ed)?|rolled back|stop(ped)?|reject(ed)?|abandon(ed)?"
+    r"|iterate|hold|pending|tbd)(\W.*)?"
+)
+_UNUSABLE = r"\b(invalid|srm|broken|bug|aborted|cancell?ed|void)\b"
 
 
 @dataclass(frozen=True)
@@ -104,18 +115,32 @@ def kind_of(path: Path, options: Options, long: Schema) -> Literal["long", "shee
     return "sheet" if any(map(_has_lifts, tables)) else "other"
 
 
-def add_sheet(history: History, path: Path, options: Options, date_order: str | None, known: Iterable[str]) -> None:
-    """`known` are the names of experiments that have a stored result."""
+def add_sheet(
+    history: History, path: Path, options: Options, date_order: str | None, known: Mapping[str, Experiment]
+) -> None:
+    """`known` are the experiments that have a result from elsewhere."""
     with open_duckdb() as engine:
         engine.connection.execute("SET preserve_insertion_order = true")
         for table in filter(_has_lifts, list(_tables(engine, path, options))):
-            _add_rows(history, engine, table, options, date_order, {label_key(name): name for name in known})
+            _add_rows(history, engine, table, options, date_order, known)
 
 
 def _headings(table: Table, taken: Iterable[str]) -> list[Heading]:
     """An interval or a p-value that names no metric belongs to the lift on its left."""
     found: list[Heading] = []
-    for own in filter(None, (heading(name) for name in table.columns if name not in taken)):
+    every = [*filter(None, (heading(name) for name in table.columns if name not in taken))]
+    absolute = [own for own in every if re.search(f"(^|_)({_ABSOLUTE})(_|$)", own.metric)]
+    relative = {own.metric for own in every if own.kind == "lift" and own not in absolute}
+    for own in (
+        own
+        for own in absolute
+        if own.kind == "lift" and re.sub(f"_?({_ABSOLUTE})$|^({_ABSOLUTE})_", "", own.metric) not in relative
+    ):
+        raise InputError(
+            f"{table.label}: {own.text} holds differences, and lifts must be relative. Divide it, and its interval,"
+            " by the control's value."
+        )
+    for own in every:
         last = next((other for other in reversed(found) if other.kind == "lift"), None)
         found.append(replace(own, metric=last.metric) if last and not own.metric and own.kind != "lift" else own)
     # Online and offline CTR are two metrics.
@@ -123,7 +148,7 @@ def _headings(table: Table, taken: Iterable[str]) -> list[Heading]:
     names = [(own.metric, own.kind) for own in found]
     if twice := [own.text for own in found if names.count((own.metric, own.kind)) > 1]:
         raise InputError(f"{table.label}: {listing(twice)} seem to hold the same thing. Rename or remove one.")
-    return [own for own in found if (own.metric, "lift") in names]
+    return [own for own in found if (own.metric, "lift") in names and own not in absolute]
 
 
 def _is_twin(own: Heading, others: Iterable[Heading]) -> bool:
@@ -132,8 +157,14 @@ def _is_twin(own: Heading, others: Iterable[Heading]) -> bool:
 
 
 def _add_rows(
-    history: History, engine: DuckEngine, table: Table, options: Options, date_order: str | None, usual: dict[str, str]
+    history: History,
+    engine: DuckEngine,
+    table: Table,
+    options: Options,
+    date_order: str | None,
+    known: Mapping[str, Experiment],
 ) -> None:
+    usual, file, above = {label_key(name): name for name in known}, Path(table.label).name, None
     roles = {role: own[0] for role, own in match_roles(table, LABELS, {}).items()}
     if "experiment" not in roles:
         raise InputError(
@@ -150,7 +181,7 @@ def _add_rows(
         )
         if lines := take_rejects(engine.connection, [table])[0].lines:
             raise InputError(f"{table.label}: line {lines[0]} does not parse. Correct it, or remove it.")
-    columns = _numbers(engine, table.label, headings, options, history.notes)
+    columns = _numbers(engine, table, headings, options, history.notes)
     time = "date" in roles and dates_in(engine.rows, "sheet", '"date"', date_order, table.label)
     labels = engine.rows(f"SELECT {', '.join(map(identifier, roles))}, {time or 'NULL'} / {DAY} FROM sheet")
     if len(labels) > MAX_ROWS:
@@ -160,19 +191,28 @@ def _add_rows(
             dict(zip(roles, own, strict=True)),
             [h for h in headings if h.kind == "lift" and columns[h.metric, "lift"][place] is not None],
         )
+        # A merged cell names its experiment in the first of its variants' rows.
+        above = row["experiment"] = row["experiment"] or (above if row.get("variant") else None)
         if lifts and not row["experiment"]:
             raise InputError(
                 f"{table.label}: row {place + 1} has a lift and no experiment. Fill it in, or remove the row."
             )
         if not lifts or re.fullmatch("total|average|mean|median", row["experiment"], re.I):
+            history.notes.append(f"{file}: {row['experiment'] or f'row {place + 1}'} is no experiment with a lift.")
+            continue
+        if re.search(_UNUSABLE, f"{row.get('status')} {row.get('shipped')}", re.I):
             history.notes.append(
-                f"{Path(table.label).name}: {row['experiment'] or f'row {place + 1}'} is no experiment with a lift."
+                f"{row['experiment']} is left out, because it is marked {row.get('status') or row['shipped']}."
             )
             continue
-        arm = usual.setdefault(label_key(row["experiment"]), row["experiment"]), row.get("variant") or "treatment"
+        experiment = usual.setdefault(label_key(row["experiment"]), row["experiment"])
+        if not (variant := _variant(row.get("variant"), known.get(experiment))):
+            history.notes.append(f"{file}: {experiment} is left out, since its result has several variants. Name one.")
+            continue
+        arm = experiment, variant
         history.listed.setdefault(arm[0], len(history.listed))
         history.begun |= {} if day is None else {arm[0]: day}
-        history.shipped |= {arm: bool(re.fullmatch(_YES, row["shipped"] or "", re.I))} if "shipped" in row else {}
+        history.shipped |= {arm: _is_shipped(row["shipped"], table.label)} if "shipped" in row else {}
         for lift in lifts:
             given = {kind: column[place] for (metric, kind), column in columns.items() if metric == lift.metric}
             level = next((h.level for h in headings if h.metric == lift.metric and h.kind in ("low", "both")), 0.95)
@@ -182,6 +222,22 @@ def _add_rows(
                 raise InputError(
                     f"{table.label}: two rows give different lifts for {arm[0]}. Keep one, or add a Variant column."
                 )
+
+
+def _variant(given: str | None, result: Experiment | None) -> str | None:
+    """As the experiment's result spells it, so that the two count once."""
+    names = [own.name for own in result.variants if own.name != result.control] if result else ["treatment"]
+    if given:
+        return next((name for name in names if label_key(name) == label_key(given)), given)
+    return names[0] if len(names) == 1 else None
+
+
+def _is_shipped(text: str | None, label: str) -> bool:
+    if not text or re.fullmatch(_NO, text, re.I):
+        return False
+    if not re.fullmatch(_YES, text, re.I):
+        raise InputError(f"{label}: it is not clear whether '{text[:60]}' means shipped. Write yes or no.")
+    return True
 
 
 def _side(own: Heading, name: str, is_tested: bool) -> str:
@@ -196,29 +252,33 @@ def _side(own: Heading, name: str, is_tested: bool) -> str:
 
 
 def _cells(table: Table, headings: Iterable[Heading]) -> dict[str, str]:
-    """A column that holds both ends of an interval becomes two."""
+    """A column that holds both ends of an interval becomes two, and a third for a half-width."""
     cells: dict[str, str] = {}
     for n, own in enumerate(headings):
         text = values.number_text(table.columns[own.text])
+        text = f"regexp_replace(trim({text}), {literal(_UNCLEAR)}, '{'1' * (own.kind == 'p')}')"
         text = f"nullif(trim(regexp_replace({text}, {literal(_NO_NUMBER)}, '', 'g')), '')"
         if own.kind == "both":
             ends = literal(r"^[\[(]?\s*(.+?)\s*(?:;|, |\sto\s|\.\.+|\s[-–]\s|,)\s*([^\])]+)[\])]?$")
-            cells |= {
-                f"c{n}_{end}": f"coalesce(nullif(regexp_extract({text}, {ends}, {end}), ''), {text})" for end in (1, 2)
-            }
+            half = f"regexp_matches({text}, {literal(_PLUS_MINUS)})"
+            either = [f"coalesce(nullif(regexp_extract({text}, {ends}, {end}), ''), {text})" for end in (1, 2)]
+            cells[f"c{n}_1"] = f"CASE WHEN NOT {half} THEN {either[0]} END"
+            cells[f"c{n}_2"] = f"CASE WHEN NOT {half} THEN {either[1]} END"
+            cells[f"c{n}_3"] = f"CASE WHEN {half} THEN regexp_replace({text}, {literal(_PLUS_MINUS)}, '') END"
         else:
             cells[f"c{n}_1"] = text
     return cells
 
 
 def _numbers(
-    engine: DuckEngine, label: str, headings: list[Heading], options: Options, notes: list[str]
+    engine: DuckEngine, table: Table, headings: list[Heading], options: Options, notes: list[str]
 ) -> dict[tuple[str, str], list[float | None]]:
     """By metric and kind, as fractions. A metric's interval has the unit of its lift, unless it has one of its own."""
+    label = table.label
     places = {
         f"c{n}_{end}": (own, kind)
         for n, own in enumerate(headings)
-        for end, kind in enumerate(("low", "high") if own.kind == "both" else (own.kind,), 1)
+        for end, kind in enumerate(("low", "high", "half") if own.kind == "both" else (own.kind,), 1)
     }
     spelt = numbers.survey(engine.rows, "sheet", [*places])
     decimal = numbers.decimal_mark({places[name][0].text: own for name, own in spelt.items()}, options.decimal, label)
@@ -234,6 +294,11 @@ def _numbers(
             raise InputError(f"{label}: {own.text} mixes percentages and plain numbers. Write them alike.")
         is_percent = own.is_percent or True in marked or (kind != "p" and percent.get(own.metric, False))
         sizes = [abs(value) for value, _, _ in rows if value is not None]
+        if own.is_percent and table.part and True not in marked and sizes and max(sizes) < 1 and kind == "lift":
+            raise InputError(
+                f"{label}: {own.text} holds {max(sizes):g} at most, so its cells may be fractions formatted as"
+                " percent. If so, remove the % from the headings; if not, save the sheet as CSV."
+            )
         if kind == "lift" and not percent.setdefault(own.metric, is_percent):
             if sum(size >= 1 for size in sizes) > len(sizes) / 10:
                 raise InputError(
@@ -248,6 +313,8 @@ def _lift(given: Mapping[str, float | None], level: float, place: str) -> Lift:
     """A p-value gives the error only roughly, and not at all for a lift of zero."""
     value, low, high, p, error = (given.get(kind) for kind in ("lift", "low", "high", "p", "error"))
     assert value is not None
+    if half := given.get("half"):
+        low, high = value - half, value + half
     if value < -1 or (p is not None and not 0 <= p <= 1) or (error or 0) < 0:
         raise InputError(f"{place} has an impossible lift, error or p-value. Correct it.")
     if low is not None and high is not None:

@@ -85,7 +85,8 @@ class _Gatherer:
         reshaped = [
             Path(own.origin).resolve() for own in self.config.sources.values() if own.origin and not is_url(own.origin)
         ]
-        reshaped += [Path(past).resolve()] if (past := self.config.statistics.history) else []
+        past = Path(self.config.statistics.history).resolve() if self.config.statistics.history else None
+        reshaped += [past] if past and past not in [path.resolve() for path in paths] else []
         places = [own.path for own in files] + [thing for _, thing in others]
         given = [own for thing in places if (own := self.database(thing))]
         queried = [own for name, source in self.config.sources.items() if (own := self.add_source(name, source, given))]

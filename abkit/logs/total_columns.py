@@ -28,7 +28,7 @@ _DERIVED = (
     r"(.*_)?(id|index|week|month|year|significance|confidence|lift|uplift|pvalue|p_value|p|z|rank|winner|median|min|max"
     r"|ci|low|high|lower|upper|aov|arpu|rpv|rpu|cpc|cpm|cpa|roas)|.*_per_.*|unnamed.*"
 )
-_RATE = r"(.*?)_?(rate|pct|percent|ratio|share)|ctr|cvr|cr"
+_RATE = r"(.*?)_?(?:rate|pct|percent|ratio|share)(?:_pct|_percent)?|ctr|cvr|cr"
 
 
 def knows(name: str) -> bool:
@@ -80,8 +80,9 @@ def layout_of(numbers: Collection[str], base: str | None) -> Layout:
         people = [base]
     amounts = [name for name in rest if name not in (*people[:1], *shown[:1]) and not re.fullmatch(_DERIVED, name)]
     rates = {name: found[1] or "" for name in amounts if (found := re.fullmatch(_RATE, name))}
+    rates |= {name: "" for name in amounts if name not in rates and re.search("(^|_)(pct|percent)_", name)}
     sums = [name for name in amounts if name not in rates]
-    counts = {name: "clicks" if name == "ctr" else own or "conversion" for name, own in rates.items()}
+    counts = {name: "clicks" if "ctr" in (name, own) else own or "conversion" for name, own in rates.items()}
     lacking = {
         own: name for name, own in counts.items() if not any(key(total).startswith(key(own)[:5]) for total in sums)
     }

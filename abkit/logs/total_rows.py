@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,16 @@ from abkit.errors import InputError, listing, setting
 from abkit.logs import total_columns, vocabulary
 from abkit.logs.mapping import stem, variant_in_path
 from abkit.logs.total_columns import Layout
+from abkit.logs.total_overlaps import (
+    NO_LEVEL,
+    PERIOD,
+    SUMMARY_ROW,
+    check_blanks,
+    check_segments,
+    is_rising,
+    undated_rows,
+    without_subtotals,
+)
 from abkit.logs.total_sheets import SUMMING, Cells, Sheet, read_cells
 from abkit.model.totals import Stated, TotalsRow, TotalsTable
 from abkit.names import plain_name
@@ -20,7 +31,6 @@ from abkit.results.analysis import InputFile
 from abkit.sources.strict import usual_spellings
 
 MAX_EXPERIMENTS, MAX_LEVELS = 10_000, 50
-SUMMARY_ROW = "a total of other rows"
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,7 @@ class ReadTotals:
     set_aside: Counter[str]
     duplicates: int
     notes: list[str]
+    warnings: tuple[str, ...] = ()
 
 
 def read_totals(engine: DuckEngine, sheets: Sequence[Sheet], config: Config) -> ReadTotals:
@@ -61,9 +72,17 @@ def read_totals(engine: DuckEngine, sheets: Sequence[Sheet], config: Config) -> 
             f" {listing(amounts)}). Name it, as in {setting('input.totals', 'COLUMN')}."
         )
     _tidy_labels(rows, where)
-    segments = _segments(rows, words, notes)
+    is_dated = "day" in rows[0]
+    segments = _segments(rows, [name for name in words if is_dated or not re.fullmatch(PERIOD, name)], notes)
     unique, duplicates = _without_repeats(rows, segments, layout, where)
     found = _merged(unique, segments, layout, where, aside)
+    base, trusted = layout.people or layout.shown or "", [*map(plain_name, config.users.segments or ())]
+    found = without_subtotals(found, base, where, aside)
+    check_segments(found, segments, base, trusted, where)
+    if not config.input.cumulative and "metric" not in rows[0]:
+        check_blanks(found, where)
+    if not is_dated:
+        found = undated_rows(found, base, bool(layout.people), config.input.cumulative, where, aside)
     elapsed = any("elapsed" in row for row in rows)
     table = TotalsTable(where, found, layout.people, layout.shown, tuple(segments), not elapsed)
     paths = {own.found.label: own.found.path for own in sheets}
@@ -149,7 +168,9 @@ def _without_repeats(
 ) -> tuple[list[Cells], int]:
     """Undated rows of sums may be many for a variant. Any other row must be the only one of its kind."""
     if not rows[0].keys() & {"day", "metric"} and not layout.statistics and "lines" not in rows[0]:
-        return [*rows], 0
+        distinct = {tuple(row.items()): row for row in rows}
+        is_pasted_twice = len({_key(row, segments) for row in rows}) == len(distinct)
+        return ([*distinct.values()], len(rows) - len(distinct)) if is_pasted_twice else ([*rows], 0)
     unique: dict[tuple[Any, ...], Cells] = {}
     repeats, used = (
         0,
@@ -194,13 +215,17 @@ def _merged(
 ) -> list[TotalsRow]:
     """A long table's metrics come together in one row. Rows of one day stay apart, in their order of time."""
     merged: dict[object, TotalsRow] = {}
-    whole: list[TotalsRow] = []
     for place, row in enumerate(sorted(rows, key=lambda own: (own.get("day") or 0, own.get("elapsed") or 0))):
         sums: Cells = {name: row.get(f"x_{name}") for name in (layout.people, layout.shown, *layout.sums) if name}
         base, lines = sums[layout.people or layout.shown or ""], row.get("lines", 1)
         for count, rate in layout.rates.items():
             of = sums[layout.shown] if count == "clicks" and layout.shown else base
-            if (share := row.get(f"x_{rate}")) is not None and share > 1:
+            if (share := row.get(f"x_{rate}")) is not None and math.isnan(share):
+                raise InputError(
+                    f"{where}: {rate} may hold percentages or fractions. Give the count; or add % to each value if 0.5"
+                    " means 0.5%, or remove it from the heading if 0.5 means 50%."
+                )
+            if share is not None and share > 1:
                 raise InputError(
                     f"{where}: {rate} holds {share:g}, which is no share. Write it like 0.05 or 5%, or give the count."
                 )
@@ -213,7 +238,7 @@ def _merged(
         if not base:
             aside["nobody counted"] += lines
             continue
-        levels = tuple(str(row.get(f"x_{name}") or "(none)") for name in segments)
+        levels = tuple(str(row.get(f"x_{name}") or NO_LEVEL) for name in segments)
         if "metric" in row and not layout.statistics:
             raise InputError(f"{where}: a table with a metric column needs users, mean, and sd or variance. Add them.")
         key = (row.get("experiment"), row["variant"], row.get("time"), levels) if "metric" in row else place
@@ -224,24 +249,7 @@ def _merged(
         for name in (name for name in sums if sums[name] is not None and name not in layout.statistics):
             own.sums[name] = max(float(sums[name]), own.sums.get(name, -math.inf))
         own.lines += lines
-    for kind, own in [*merged.items()]:
-        if any(map(SUMMING.fullmatch, own.segment)):
-            whole.append(merged.pop(kind))
-            aside[SUMMARY_ROW] += round(own.lines)
-    _check_wholes(whole, [*merged.values()], layout.people or layout.shown or "", where)
     return [*merged.values()]
-
-
-def _check_wholes(wholes: Sequence[TotalsRow], parts: Sequence[TotalsRow], base: str, where: str) -> None:
-    sums: dict[object, float] = defaultdict(float)
-    for own in parts:
-        sums[own.experiment, own.variant, own.day] += own.sums[base]
-    for own in (own for own in wholes if all(map(SUMMING.fullmatch, own.segment))):
-        if not math.isclose(found := sums[own.experiment, own.variant, own.day], own.sums[base], rel_tol=0.005):
-            raise InputError(
-                f"{where}: the segments of {own.variant} have {found:,.0f} {base}, and its total has"
-                f" {own.sums[base]:,.0f}. Keep the totals, or segments that count everyone once."
-            )
 
 
 def _is_cumulative(table: TotalsTable, config: Config, notes: list[str]) -> bool:
@@ -251,11 +259,7 @@ def _is_cumulative(table: TotalsTable, config: Config, notes: list[str]) -> bool
         series[row.experiment, row.variant, row.segment].append(row.sums[table.people or table.shown or ""])
     several = [own for own in series.values() if own[1:]]
     steps = [b >= a for own in several for a, b in itertools.pairwise(own)]
-    rising = (
-        bool(several)
-        and sum(steps) >= 0.98 * len(steps)
-        and sum(own[-1] for own in several) > 1.1 * sum(own[0] for own in several)
-    )
+    rising = is_rising(several)
     if config.input.cumulative and steps and sum(steps) < 0.9 * len(steps):
         raise InputError(
             f"{table.where}: its counts fall from day to day, so they are no running totals. Remove input.cumulative."

@@ -14,7 +14,7 @@ from abkit.logs.find import Found
 from abkit.logs.load import open_groups, profiles_of
 from abkit.logs.mapping import may_be_totals, named_event, read_roles
 from abkit.logs.total_columns import LABELS
-from abkit.logs.totals import base_of_totals
+from abkit.logs.totals import base_of_totals, bases
 from abkit.names import plain_name
 from abkit.quoting import identifier
 from abkit.sources import numbers, values
@@ -93,10 +93,15 @@ def read_cells(engine: DuckEngine, sheet: Sheet, config: Config) -> tuple[list[C
         zip(others, numbers.survey(engine.rows, "totals", [f"x{n}" for n in range(len(others))]).values(), strict=True)
     )
     numeric = {name: own for name, own in spelt.items() if own.bad <= own.values / 2 and own.values and not own.words}
-    decimal = numbers.decimal_mark(numeric, config.input.decimal, label)
+    # A count of people or impressions is whole, so a mark in one is for thousands.
+    counts = [own.either for name, own in numeric.items() if own.either and any(bases([name])) and "pct" not in name]
+    implied = ("," if "." in counts[0] else ".") if counts else None
+    decimal = numbers.decimal_mark(numeric, config.input.decimal or implied, label)
     chosen = {role: role for role in of_role} | _time(engine, of_role, config, label)
     for n, name in enumerate(others):
         amount = f"{numbers.number(f'x{n}', decimal)} / CASE WHEN contains(x{n}, '%') THEN 100 ELSE 1 END"
+        if name in numeric and re.search("(^|_)(pct|percent)(_|$)", name):
+            amount = _percentage(engine, f"x{n}", decimal)
         chosen[f"x_{name}"] = amount if name in numeric else f"x{n}"
         if name in numeric and spelt[name].bad:
             [(odd,)] = engine.rows(
@@ -111,6 +116,13 @@ def read_cells(engine: DuckEngine, sheet: Sheet, config: Config) -> tuple[list[C
         [*numeric],
         [name for name in others if name not in numeric],
     )
+
+
+def _percentage(engine: DuckEngine, cell: str, decimal: str) -> str:
+    """Under a heading with %, 3 is 3%. But 0.52 may be 0.52% or 52%, so with no value above 1 it is NaN."""
+    amount = numbers.number(cell, decimal)
+    [(largest,)] = engine.rows(f"SELECT max(abs({amount})) FROM totals WHERE NOT contains({cell}, '%')")
+    return f"{amount} / 100" if not largest or largest > 1 else f"CASE WHEN {amount} IS NOT NULL THEN 'nan'::DOUBLE END"
 
 
 def _time(engine: DuckEngine, roles: dict[str, Any], config: Config, label: str) -> dict[str, str]:

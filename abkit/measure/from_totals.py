@@ -4,6 +4,7 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import median
 from typing import TypeVar
 
 import msgspec
@@ -22,11 +23,13 @@ from abkit.model.metric import Metric
 from abkit.model.moments import Moments, Vector
 from abkit.model.roles import assign_roles
 from abkit.model.summary import ALL, Diagnostics, SegmentColumn, Slice, Summary
-from abkit.model.totals import Counted, TotalsRow, TotalsTable
+from abkit.model.totals import Counted, Silence, TotalsRow, TotalsTable
 from abkit.names import natural_order
 
 Key = TypeVar("Key", bound=Hashable)
 NEED_USERS = ("entry_start", "entry_end", "trigger", "phases", "design", "breakdowns")
+# A count of zero is a fault where this many were to be expected.
+EXPECTED = 15
 
 
 @dataclass
@@ -109,6 +112,31 @@ def _in_window(
     return kept, Window(start, end)
 
 
+def _shared_days(rows: Sequence[TotalsRow], variants: int, aside: Counter[str]) -> list[TotalsRow]:
+    """Of running totals, a day that one variant lacks is made up for by the next."""
+    days = _grouped(rows, lambda row: row.day or 0)
+    partial = {day for day, own in days.items() if len({row.variant for row in own}) < variants and day < max(days)}
+    aside["a day that another variant lacks"] += round(sum(row.lines for day in partial for row in days[day]))
+    return [row for row in rows if row.day not in partial]
+
+
+def _silences(metrics: Sequence[TotalMetric], rows: Sequence[TotalsRow]) -> list[Silence]:
+    """Days on which a count is zero, far beyond what chance allows at the variant's rate on its other days."""
+    found = []
+    for own in (own for own in metrics if own.base and own.spread != "stated" and own.metric.unit != "money"):
+        by_variant = {name: unit_sums(own, some) for name, some in _grouped(rows, lambda row: row.variant).items()}
+        silent: dict[int, list[str]] = defaultdict(list)
+        for variant, days in by_variant.items():
+            rate = median(x / y for x, y in days.values() if x and y) if any(x and y for x, y in days.values()) else 0
+            for day in (day for day, (x, y) in days.items() if not x and rate * y >= EXPECTED):
+                silent[day].append(variant)
+        found += [
+            Silence(own.column, day, names if any(days.get(day, (0, 0))[0] for days in by_variant.values()) else [])
+            for day, names in sorted(silent.items())
+        ]
+    return found
+
+
 def _by_day(rows: Sequence[TotalsRow]) -> list[TotalsRow]:
     """Running totals as each day's own sums. What is stated stays a running total, from the day's last row."""
     found = []
@@ -163,6 +191,8 @@ def _summary(
     aside["variant set aside"] += round(sum(row.lines for row in rows if row.variant in left))
     rows = [row for row in rows if row.variant not in left]
     variants, guessed = _variants(table.where, name, rows, plan, control)
+    if table.cumulative:
+        rows = _shared_days(rows, len(variants), aside)
     rows, timed = _by_day(rows) if table.cumulative else rows, rows[0].day is not None
     if timed and plan.planned_users and not plan.end:
         days = _grouped(rows, lambda row: row.day or 0)
@@ -310,6 +340,7 @@ def _counted(
     ]
     days = _grouped(rows, lambda row: row.day or 0)
     gaps = {day: [v for v in variants if all(row.variant != v for row in own)] for day, own in days.items()}
+    absent = [day for day in range(min(days), max(days)) if day not in days]
     return Counted(
         unit,
         bool(table.people) or not (timed or by_rows),
@@ -318,4 +349,6 @@ def _counted(
         frozenset(own.metric.name for own in metrics if own.spread == "days"),
         {day: lacking for day, lacking in gaps.items() if lacking and (not table.cumulative or day == max(days))},
         table.in_both.get(name),
+        tuple(_silences(metrics, rows)) if timed and not table.cumulative else (),
+        tuple(absent if timed and table.dated and not table.cumulative and len(absent) < len(days) / 2 else ()),
     )

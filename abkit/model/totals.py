@@ -45,11 +45,20 @@ class TotalsTable:
     in_both: dict[str, tuple[int, int]] = field(default_factory=dict)
 
 
+class Silence(NamedTuple):
+    """A day on which a count is zero in these `variants`. If that holds for all of them, none is named."""
+
+    column: str
+    day: int
+    variants: list[str]
+
+
 @dataclass(frozen=True)
 class Counted:
     """How an experiment's totals were read. Its split can be judged only if the `unit`s are `independent`.
 
-    Metrics that are `paired` have the day as their unit. `gaps` has the days on which a variant has no row.
+    Metrics that are `paired` have the day as their unit. `gaps` has the days on which a variant has no row, and
+    `absent` those on which none has.
     """
 
     unit: str
@@ -59,3 +68,5 @@ class Counted:
     paired: frozenset[str] = frozenset()
     gaps: dict[int, list[str]] = field(default_factory=dict)
     in_both: tuple[int, int] | None = None
+    silences: tuple[Silence, ...] = ()
+    absent: tuple[int, ...] = ()

@@ -21,14 +21,10 @@ class Axis:
     title: str | None = None
 
     def of(self, field: str) -> Spec:
-        axis: Spec = {"format": {"date": "%-d %b", "lift": "+%", "share": "%"}.get(self.kind, ",f"), "tickCount": 5}
+        axis: Spec = {"format": {"lift": "+%", "share": "%"}.get(self.kind, ",f"), "tickCount": 5}
         axis |= {"tickMinStep": 1} if self.kind == "count" else {}
-        return {
-            "field": field,
-            "type": "temporal" if self.kind == "date" else "quantitative",
-            "title": self.title,
-            "axis": axis,
-        }
+        axis |= {"labelExpr": "utcFormat(datum.value, '%-d %b')"} if self.kind == "date" else {}
+        return {"field": field, "type": "quantitative", "title": self.title, "axis": axis}
 
 
 @dataclass(frozen=True)
@@ -78,7 +74,7 @@ def lines(
     strips, x, y = _strips(tips, step), axes[0].of("at"), axes[1].of("y")
     x["scale"] = {"domain": [strips[0]["at"], strips[-1]["at_end"]], "nice": False, "zero": False}
     if axes[0].kind == "date":
-        x["scale"]["type"], x["axis"]["values"] = "utc", xs[:: -(-len(xs) // 6)]
+        x["axis"] |= {"values": xs[:: -(-len(xs) // 6)], "tickCount": 6}
     rows = [
         {"name": name, "at": mark.x + (0 if joined else 0.6 * step * ((n + 0.5) / len(groups) - 0.5)), "y": mark.y}
         | ({"low": mark.span[0], "high": mark.span[1]} if mark.span else {})
@@ -86,10 +82,10 @@ def lines(
         for mark in marks
     ]
     shared = {"x": x, "color": _colour([*groups], variants)}
-    layers: list[Spec] = [_zero("y")] if axes[1].kind == "lift" else []
+    layers: list[Spec] = []
     if any("low" in row for row in rows):
         band = {"type": "area", "opacity": 0.16, "invalid": "break-paths-filter-domains"}
-        span = {"y": y | {"field": "low"}, "y2": {"field": "high"}}
+        span = {"y": y | {"field": "low", "stack": None}, "y2": {"field": "high"}}
         layers.append({"mark": band if joined else {"type": "rule", "opacity": 0.55}, "encoding": shared | span})
     if joined:
         dash = {"condition": {"test": {"field": "name", "equal": variants[0]}, "value": [5, 3]}, "value": [1, 0]}
@@ -98,6 +94,7 @@ def lines(
     layers.append(
         {"mark": {"type": "circle", "opacity": 1, "size": 14 if joined else 26}, "encoding": shared | {"y": y}}
     )
+    layers += [_zero("y")] if axes[1].kind == "lift" else []
     hover = {"x": x, "x2": {"field": "at_end"}, "tooltip": {"field": "tip"}}
     layers.append({"name": "strip", "data": _data(strips), "mark": {"type": "rect", "opacity": 0}, "encoding": hover})
     return {"data": _data(rows), "layer": layers}
@@ -137,7 +134,7 @@ def scatter(dots: Sequence[Dot], kinds: Mapping[str, str], line: Sequence[Mark],
         "color": kind | {"scale": {"domain": [*kinds], "range": [*kinds.values()]}},
         "shape": kind | {"scale": {"domain": [*kinds], "range": ["circle", "square", "diamond"][: len(kinds)]}},
     }
-    span, layers = {"x": x, "y": y | {"field": "low"}, "y2": {"field": "high"}}, [_zero("x"), _zero("y")]
+    span, layers = {"x": x, "y": y | {"field": "low"}, "y2": {"field": "high"}}, list[Spec]()
 
     def row(own: Dot | Mark) -> Spec:
         return {"x": own.x, "y": own.y} | ({"low": own.span[0], "high": own.span[1]} if own.span else {})
@@ -151,6 +148,7 @@ def scatter(dots: Sequence[Dot], kinds: Mapping[str, str], line: Sequence[Mark],
         )
     if any(dot.span for dot in dots):
         layers.append({"mark": {"type": "rule", "color": GREY, "opacity": 0.4}, "encoding": span})
+    layers += [_zero("x"), _zero("y")]
     points = {"type": "point", "filled": True, "size": 55, "opacity": 0.9}
     layers.append({"name": "dot", "mark": points, "encoding": {"x": x, "y": y, "tooltip": {"field": "tip"}} | looks})
     return {

@@ -28,8 +28,16 @@ def meta_lines(own: PastMetric) -> list[str]:
         f"{own.wins:,} of {_count(own.variants, 'variant')} in"
         f" {_count(own.experiments, 'experiment')} won ({say.share(own.win_rate)})."
     ]
+    if not own.tested:
+        return [f"It is not known which of {_count(own.variants, 'variant')} won: none has an interval or a p-value."]
     if own.true_lift_sd is None:
         return lines
+    if not own.shows_effects:
+        return [
+            *lines,
+            "These results would look the same if no variant had any effect, so every win may be false. Either true"
+            " lifts are near zero, or the tests are too small to show them.",
+        ]
     lines.append(
         f"True lifts average {say.lift(own.true_lift_mean)}, with a spread of {say.value(own.true_lift_sd, 'rate')};"
         f" nine in ten lie from {say.lifts((own.true_lifts[0], own.true_lifts[-1]))}."

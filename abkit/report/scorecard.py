@@ -133,7 +133,7 @@ def shown_and_folded(experiment: Experiment, lines: list[Line]) -> tuple[list[Li
     leads = {own.offline for own in experiment.alignment}
 
     def may_be_worse(line: Line) -> bool:
-        return line.tone in ("worse", "changed", "untested")
+        return line.tone in ("worse", "changed") or (line.tone == "untested" and bool(line.effect.difference))
 
     ranked = sorted(lines, key=lambda line: (line.name not in leads, not may_be_worse(line)))
     shown = max(OFFLINE_SHOWN, sum(line.name in leads or may_be_worse(line) for line in lines))
@@ -179,7 +179,7 @@ def side_by_side(analysis: Analysis, experiment: Experiment, variants: Sequence[
 def axis_limit(lines: Sequence[Line]) -> float:
     """The lift at each end of the axis that their bars share."""
     reach = sorted(max(map(abs, own.effect.lift_interval or (own.effect.lift or 0,))) for own in lines) or [0]
-    return next((limit for limit in AXES if limit >= reach[int(0.75 * len(reach))]), AXES[-1])
+    return next((limit for limit in AXES if limit >= reach[int(0.6 * len(reach))]), AXES[-1])
 
 
 def place(lift: float, limit: float) -> float:

@@ -143,7 +143,10 @@ def _segments(analysis: Analysis, experiment: Experiment) -> Content:
                 f"{say.segment_title(segment, metric)}. {say.lifts_differ(segment.adjusted_p_value, analysis.alpha)}",
             )
         )
-    note = "For exploring: plain fixed-horizon intervals, with all levels as one Benjamini-Hochberg family."
+    note = (
+        "For exploring: unadjusted values, with intervals for one look. Readings allow for the number of levels"
+        " (Benjamini-Hochberg), so an interval may leave out zero and still be unclear."
+    )
     return Content(tables=tables, notes=[note] if tables else [])
 
 

@@ -130,7 +130,8 @@ class PastEffect(Data, frozen=True, kw_only=True):
 class PastMetric(Data, frozen=True, kw_only=True):
     """`win_rate` is a share of the `variants`. `true_lifts` has the 5th, 25th, 50th, 75th and 95th percentile.
 
-    `size` is the multiple of the usual test that has 80% power for the `usual_gain`.
+    `size` is the multiple of the usual test that has 80% power for the `usual_gain`. Those are null unless the history
+    `shows_effects` beyond chance. `tested` counts the variants with an error or a finding.
     """
 
     name: str
@@ -151,6 +152,8 @@ class PastMetric(Data, frozen=True, kw_only=True):
     users_needed: int | None = None
     days_needed: int | None = None
     too_small: int = 0
+    tested: int = 0
+    shows_effects: bool | None = None
 
 
 class Meta(Data, frozen=True, kw_only=True):

@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import chdtrc, expit, logsumexp, softmax
 
 from abkit.model.moments import Vector
 from abkit.model.prior import Belief
@@ -61,6 +61,14 @@ def evened(seen: Observed) -> Observed:
     level = (seen.sums(seen.values) / (1 + np.bincount(seen.experiment)))[seen.experiment]
     shared, own = seen.shared * np.exp(-level / 3), seen.own * np.exp((seen.values - level) / 3)
     return Observed(seen.experiment, seen.values, shared, own)
+
+
+def no_effects(seen: Observed) -> float:
+    """The p-value that every true lift is zero, by chi-squared."""
+    shared, own = (part[:, 0] for part in seen.errors)
+    pulled, total = seen.sums(seen.values / own), seen.sums(1 / own)
+    distance = (seen.values**2 / own).sum() - (shared * pulled**2 / (1 + shared * total)).sum()
+    return float(chdtrc(len(seen.values), distance))
 
 
 def _given(seen: Observed, parameters: Vector) -> tuple[Vector, Vector, Vector]:
@@ -114,7 +122,7 @@ def prior_of(seen: Observed, parameters: Vector) -> Belief:
     tails = np.hypot(np.exp(parameters[:, 2:3]), parameters[:, 4:5] * seen.noise.std())
     variances = np.exp(2 * (parameters[:, 1:2] + tails * NODES)).ravel()
     weights = np.tile(MASS, len(parameters)) / len(parameters)
-    return Belief(weights, parameters[:, 0].repeat(len(NODES)), variances, len(seen.starts))
+    return Belief(weights, parameters[:, 0].repeat(len(NODES)), variances, len(seen.starts), no_effects(seen) <= 0.05)
 
 
 def posteriors(seen: Observed, parameters: Vector) -> list[Belief]:
