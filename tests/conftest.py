@@ -1,7 +1,10 @@
 import os
+import tempfile
 
 # Workers run side by side, and NumPy's own threads would only fight them for the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# The tests leave the user's own cache alone.
+os.environ["XDG_CACHE_HOME"] = os.path.join(tempfile.gettempdir(), "abkit-test-cache")
 
 import pytest
 

@@ -206,10 +206,8 @@ def _never(
     """The users with which the hardest open question would have 80% power, if they are followed as long as today's."""
     design, users, tuned_for = summary.design, future.users[future.today], stopping_of(summary).tuned_for
     gaps = {
-        f"To rule out a loss of {100 * own.risk.margin:g}% in {own.label}": (
-            own.risk.margin + _assumed(own, course),
-            course,
-        )
+        f"To rule out a loss of {100 * own.risk.margin:g}% in {own.label}"
+        + ", if it is truly unchanged," * (not _assumed(own, course)): (own.risk.margin + _assumed(own, course), course)
         for own, course in held
         if own.state == "margin open"
     }

@@ -38,7 +38,7 @@ class Mark:
 
 def _data(rows: Sequence[Mapping[str, Any]]) -> Spec:
     def short(key: str, value: Any) -> Any:
-        return float(f"{value:.5g}") if isinstance(value, float) and not key.startswith("at") else value
+        return float(f"{value:.5g}") if isinstance(value, int | float) and not key.startswith("at") else value
 
     return {"values": [{key: short(key, value) for key, value in row.items()} for row in rows]}
 

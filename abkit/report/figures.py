@@ -12,7 +12,8 @@ from abkit.results.analysis import Curve, Definition, Experiment, Interval, Seri
 from abkit.results.findings import Meta, Pair
 
 # An interval this many times as wide as the usual one would flatten the others, so it is left off the chart.
-TOO_WIDE, MAX_DOTS = 4, 1000
+TOO_WIDE = 4
+MAX_COLUMNS, MAX_DOTS = 3, 1000
 Estimate = tuple[float | None, Interval | None]
 Values = Mapping[str, Sequence[float | None]]
 
@@ -72,7 +73,13 @@ def _values(
     else:
         spec = charts.bars(values, {labels[x]: tip for x, tip in tips.items()}, _names(experiment))
     rows = [[label, *own.values()] for label, own in zip(labels.values(), texts, strict=True)]
-    return [Figure(*heading[:2], spec, [[heading[2], *values], *rows])]
+    table = [[heading[2], *values], *rows]
+    if len(values) > MAX_COLUMNS:
+        table = [
+            [heading[2], "variant", "value"],
+            *([row[0], *own] for row in rows for own in zip(values, row[1:], strict=True)),
+        ]
+    return [Figure(*heading[:2], spec, table)]
 
 
 def _by_day(

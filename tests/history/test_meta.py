@@ -37,6 +37,8 @@ def lifts_in(text):
         "Experiment,Δ NDCG,CTR lift,95% CI\nA,2%,5%,1.08% to 8.92%",
         "Experiment,NDCG lift,CTR lift,CTR 90% CI low,CTR 90% CI high\nA,2%,5%,1.71%,8.29%",
         "Experiment,NDCG lift (%),CTR lift (%),p-value\nA,2,5,0.01242\nAverage,2,5,",
+        "Experiment,NDCG lift,CTR lift (pp),CTR lift,CTR CI,Status\n"
+        "A,2%,0.5,5%,±3.92%,done\nB,2%,9,90%,±1%,Invalid (SRM)",
         "Experiment,NDCG lift,CTR lift,CTR SE\nA,2%,5%,2%",
     ],
 )
@@ -60,6 +62,54 @@ def test_sheets_as_teams_keep_them_give_the_same_lifts(text):
 def test_doubtful_sheet_is_refused_with_its_cause(rows, cause):
     Path("sheet.csv").write_text(f"Experiment,CTR lift,CTR CI low,CTR CI high\n{rows}")
     assert cause in refusal("meta", "sheet.csv")
+
+
+def test_absolute_differences_and_formatted_percentages_are_refused():
+    sheet().rename(columns={"CTR lift": "CTR lift (pp)"}).to_csv("sheet.csv", index=False)
+    sheet().rename(columns={"CTR lift": "CTR lift (%)"}).to_excel("sheet.xlsx", index=False)
+    assert "must be relative" in refusal("meta", "sheet.csv") and "formatted as percent" in refusal(
+        "meta", "sheet.xlsx"
+    )
+
+
+def test_bounds_on_p_values_count_wins_and_give_no_prior():
+    rows = [f"T{n},{n + 1}%,{p}" for n, p in enumerate([">0.05", "n.s.", "> 0.1", "<0.05", "<0.001"] * 4)]
+    Path("sheet.csv").write_text("\n".join(["Experiment,CTR lift,p", *rows]))
+    [ctr] = cli_json("meta", "sheet.csv")["metrics"]
+    assert (ctr["wins"], ctr["true_lift_sd"]) == (8, None)
+
+
+def test_shipped_is_read_as_people_write_it():
+    table = sheet(6).assign(Shipped=["Shipped 100%", "2026-03-01", "Y (partial)", "not shipped", "", "Rolled back"])
+    table.to_csv("sheet.csv", index=False)
+    assert [own["shipped"] for own in cli_json("meta", "sheet.csv")["effects"]] == [True] * 3 + [False] * 3
+    table.assign(Shipped="maybe").to_csv("sheet.csv", index=False)
+    assert "'maybe'" in refusal("meta", "sheet.csv")
+
+
+def test_history_of_no_effects_says_so_and_has_no_usual_gain():
+    sheet(100, 0).to_csv("sheet.csv", index=False)
+    [ctr] = cli_json("meta", "sheet.csv")["metrics"]
+    assert (ctr["shows_effects"], ctr["usual_gain"], ctr["false_win_share"]) == (False, None, None)
+    assert "beyond chance" in refusal("plan", "--baseline", 0.1, "--set", "statistics.history=sheet.csv")
+
+
+def test_experiment_counts_once_whatever_its_name_or_source():
+    rows = [(f"t{n}", v, 9000, 900 + 15 * n * (v == "b")) for n in range(1, 13) for v in ("control", "b")]
+    totals = pd.DataFrame(rows, columns=["experiment", "variant", "users", "conversions"])
+    Path("past").mkdir()
+    totals.to_csv("past/totals.csv", index=False)
+    Path("past/sheet.csv").write_text("Experiment,Conversion lift,p\nT1,1.7%,0.7")
+    assert cli_json("meta", "past")["metrics"][0]["variants"] == 12
+    again = analyze(totals[-2:].drop(columns="experiment"), config={"statistics": {"history": "past"}})
+    assert metrics(again)["conversion"]["bayes"]["experiments"] == 11
+
+
+def test_gate_passes_nothing_on_a_history_that_predicts_nothing():
+    table = sheet(60, 0.2, 0.01)
+    table.assign(**{"NDCG lift": table["NDCG lift"].to_numpy()[::-1] / 2}).to_csv("sheet.csv", index=False)
+    ran = cli("offline", ROOT / "sample_logs", "--history", "sheet.csv", "--strict")
+    assert ran.exit_code == 1 and "no model passes" in ran.stderr
 
 
 def test_meta_shrinks_wins_that_are_mostly_noise():

@@ -1,5 +1,7 @@
 """The pages in real Chromium, and the exports."""
 
+import json
+import re
 import shutil
 from pathlib import Path
 
@@ -12,9 +14,25 @@ from playwright.sync_api import sync_playwright
 import abkit
 from abkit.report import sections, terminal
 from abkit.simulate.events import Scenario, simulate_events
-from tests.support import ROOT, cli
+from tests.support import ROOT, cli, cli_json
 
 MARKUP = '=<img src=x onerror="alert(1)">|*b*'
+PLANS = {
+    "a_three_arms": [("control", 1000, 100), ("image", 1000, 140), ("a.b[0]", 1000, 101)],
+    "b_lopsided": [("control", 1000, 100), ("new", 700, 140)],
+    "c_harmful": [("control", 1000, 100), ("new", 1000, 60)],
+}
+# Each word in a cell that lies on two lines, apart from those that are too long for any column.
+BROKEN_WORDS = """() => [...document.querySelectorAll("td, th")].flatMap((cell) => {
+  const walker = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT), range = new Range(), found = [];
+  for (let node; (node = walker.nextNode()); ) for (const word of node.data.matchAll(/\\S+/g)) {
+    range.setStart(node, word.index), range.setEnd(node, word.index + word[0].length);
+    const lines = new Set([...range.getClientRects()].map((box) => box.top));
+    if (word[0].length <= 30 && lines.size > 1) found.push(word[0]);
+  }
+  return found;
+})"""
+NAMES = """() => [...document.querySelectorAll("summary, a")].map((one) => one.ariaLabel || one.textContent)"""
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +47,17 @@ def site(tmp_path_factory):
     (folder / "many.toml").write_text("".join(f"[metrics.m{n}]\ntype = 'count'\ncap = {n}\n" for n in range(1, 26)))
     outs = [word for kind in ("html", "md", "csv", "xlsx") for word in ("--out", folder / f"crowded.{kind}")]
     cli("analyze", folder / "log.parquet", "--config", folder / "many.toml", "--json", folder / "crowded.json", *outs)
-    cli("analyze", ROOT / "sample_logs", "--out", folder / "sample.html")
+    cli("analyze", ROOT / "sample_logs", "--out", folder / "sample.html", "--json", folder / "sample.json")
+    cli("meta", ROOT / "sample_history", "--out", folder / "meta.html")
+    days = pd.date_range("2026-03-02", periods=9).delete(4)
+    rows = [
+        (name, day, variant, users + n % 3 * 40, conversions + n)
+        for name, plan in PLANS.items()
+        for n, day in enumerate(days)
+        for variant, users, conversions in plan
+    ]
+    totals = pd.DataFrame(rows, columns=["experiment", "date", "variant", "visitors", "conversions"])
+    abkit.analyze(totals).save(folder / "several.html")
     cli("agreement", ROOT / "sample_history", "--out", folder / "agreement.html")
     cli("weekly", ROOT / "sample_logs", "--out", folder, "--until", "2026-01-12")
     return folder
@@ -43,30 +71,95 @@ def browser():
         yield playwright.chromium.launch(executable_path=path)
 
 
-@pytest.mark.parametrize("name", ["sample", "crowded", "agreement", "index"])
-@pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (360, "dark")])
-def test_page_is_quiet_fits_and_is_accessible(browser, site, name, width, scheme):
+def visit(browser, path, width=1280, **options):
+    page = browser.new_page(viewport={"width": width, "height": 720}, **options)
+    page.goto(path.as_uri())
+    return page
+
+
+@pytest.mark.parametrize("name", ["sample", "crowded", "several", "agreement", "meta", "index"])
+@pytest.mark.parametrize(
+    ("width", "scheme", "media"), [(1280, "light", "screen"), (390, "dark", "screen"), (718, "light", "print")]
+)
+def test_page_is_quiet_fits_and_is_accessible(browser, site, name, width, scheme, media):
+    """718 px is the width of A4 within its margins."""
     page, noise = browser.new_page(viewport={"width": width, "height": 800}, color_scheme=scheme), []
     for event in ("console", "pageerror", "dialog", "request"):
         page.on(event, lambda what: noise.append(what))
+    page.emulate_media(media=media)
     page.goto((site / f"{name}.html").as_uri())
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.locator("details:not([open]), .chart:not(:has(svg path))").count() == 0
     assert [getattr(what, "url", what) for what in noise] == [page.url]
-    if name != "crowded":
-        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-        assert [v["id"] for v in Axe().run(page).response["violations"] if v["impact"] in ("serious", "critical")] == []
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert page.locator("img, script").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= width and page.evaluate(BROKEN_WORDS) == []
+    names = page.evaluate(NAMES)
+    assert len({*names}) == len(names) and page.locator("img").count() == 0
     assert name != "crowded" or MARKUP in page.inner_text("main")
+    assert str(site) not in page.inner_text("body") and str(ROOT) not in page.inner_text("body")
+    if name != "crowded" and media == "screen":
+        page.evaluate("document.querySelectorAll('tr:nth-child(n + 8), figure ~ figure').forEach(e => e.remove())")
+        assert [v["id"] for v in Axe().run(page).response["violations"] if v["impact"] in ("serious", "critical")] == []
     page.close()
 
 
-def test_verdict_and_audit_work_without_javascript(browser, site):
-    page = browser.new_page(java_script_enabled=False, viewport={"width": 1280, "height": 720})
-    page.goto((site / "sample.html").as_uri())
-    assert page.locator("summary.row").first.bounding_box()["y"] < 500 and page.locator("figure").count() == 8
-    page.locator("summary.row").first.click()
-    assert "clicked impressions" in page.locator(".audit").first.inner_text()
-    assert page.pdf().startswith(b"%PDF")
+def test_first_screen_answers_and_details_work_without_javascript(browser, site):
+    page = visit(browser, site / "sample.html", java_script_enabled=False)
+    assert page.locator(".verdict dt").all_inner_texts() == ["Do", "Why", "Risk", "Worth", "Look again"]
+    assert page.locator(".scorecard tr").nth(1).bounding_box()["y"] < 500
+    page.locator("#e0m0 > summary").click()
+    assert "within 24 hours" in page.locator("#e0m0").inner_text() and page.pdf().startswith(b"%PDF")
+
+
+def test_scorecard_copies_as_numbers_and_downloads_the_same(browser, site):
+    page = visit(browser, site / "sample.html")
+    select = "getSelection().selectAllChildren(document.querySelector('.scorecard')), getSelection().toString()"
+    rows = [line.split("\t") for line in page.evaluate(f"({select})").strip().splitlines()[1:]]
+    with page.expect_download() as download:
+        page.get_by_text("Download scorecard.csv").click()
+    lifts = dict(zip(pd.read_csv(download.value.path()).metric, pd.read_csv(download.value.path()).lift, strict=True))
+    numbers = [[float(cell.rstrip("%")) for cell in row[1:6]] for row in rows]
+    assert sorted(row[2] / 100 for row in numbers) == pytest.approx(sorted(lifts.values()), abs=6e-4)
+    assert [100 * (row[1] / row[0] - 1) for row in numbers] == pytest.approx([row[2] for row in numbers], abs=0.35)
+
+
+def test_no_worse_result_is_folded_away(browser, site):
+    offline = json.loads((site / "sample.json").read_text())["experiments"][0]["offline"]
+    page = visit(browser, site / "sample.html")
+    assert len(offline) > 15 and page.locator("tr.worse:visible").count() == page.locator("tr.worse").count() > 0
+
+
+def test_several_experiments_start_with_a_table_and_an_invalid_one_is_muted(browser, site):
+    page = visit(browser, site / "several.html")
+    assert page.locator("#overview tr.do_not_ship").bounding_box()["y"] < 300
+    assert page.locator("#e1 .better").count() == 0 and "Chance to beat" not in page.locator("#e1").text_content()
+    first, second = (own.bounding_box() for own in page.locator("#e0 .verdicts > div").all())
+    assert first["y"] == second["y"] and page.locator("#e0 .beside td.number").all_inner_texts() == ["+38.6%", "+1.0%"]
+
+
+def test_pointing_at_a_day_gives_every_variant_and_a_gap_is_a_gap(browser, site):
+    page = visit(browser, site / "several.html", timezone_id="America/Los_Angeles")
+    chart = page.locator("#e0 figure", has_text="value by day")
+    chart.scroll_into_view_if_needed()
+    strips = chart.locator(".strip_marks path")
+    for day, height in ((0, 5), (8, 170), (4, 90)):
+        strips.nth(day).hover(position={"x": 4, "y": height})
+        share = f"{(100 + min(day, 7)) / (1000 + min(day, 7) % 3 * 40):.2%}" if day != 4 else "n/a"
+        date, control, *others = page.locator("#vg-tooltip-element").inner_text().splitlines()
+        assert (date, control, len(others)) == (f"2026-03-{2 + day:02}", f"control: {share}", 2)
+    assert [own.get_attribute("d").count("M") for own in chart.locator(".line_marks path").all()] == [2] * 3
+    assert "2 Mar" in chart.locator("svg").text_content()
+
+
+@pytest.mark.parametrize("lift", [-7, 3, 40])
+def test_tried_lift_is_the_commands_prediction(browser, site, lift):
+    [own] = cli_json("agreement", ROOT / "sample_history", "--predict", f"{lift}%")["pairs"][0]["predictions"]
+    page = visit(browser, site / "agreement.html")
+    page.locator(".try input").first.fill(str(lift))
+    shown = page.locator(".try output").first.inner_text()
+    numbers = [float(text) / 100 for text in re.findall(r"[-+][\d.]+\d", shown.replace("−", "-"))]
+    assert numbers == pytest.approx([own["online_lift"], *own["interval"]], abs=0.001) and ("outside" in shown) == (
+        lift > 20
+    )
 
 
 def test_saved_result_renders_the_same_page_and_names_no_user(site):

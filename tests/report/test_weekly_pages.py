@@ -1,0 +1,72 @@
+"""The weekly index, its pages and the digest."""
+
+import re
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from abkit.report import weeks
+from abkit.results.analysis import read_analysis
+from tests.support import cli
+
+# Each experiment's days from Monday 2 March, and its variant's users and conversions a day.
+PLANS = {
+    "wins": (21, 1000, 140),
+    "flat": (21, 1000, 100),
+    "skewed": (21, 700, 70),
+    "idle": (7, 1000, 100),
+    "short": (17, 1000, 100),
+    "over": (7, 1000, 140),
+    "<b>@all ../x": (21, 1000, 101),
+}
+
+
+def run(more=0):
+    rows = [
+        (name, day, variant, users + n % 3 * 30, conversions + more * (name == "flat" and variant == "new"))
+        for name, (days, *own) in PLANS.items()
+        for n, day in enumerate(pd.date_range("2026-03-02", periods=days))
+        for variant, (users, conversions) in (("control", (1000, 100)), ("new", own))
+    ]
+    pd.DataFrame(rows, columns=["experiment", "date", "variant", "visitors", "conversions"]).to_csv(
+        "t.csv", index=False
+    )
+    ran = cli("weekly", Path("t.csv").resolve(), "--set", "experiments.over.end=2026-03-08", "--until", "2026-03-23")
+    assert ran.exit_code == 0, ran.stderr
+    return {path.parent.name: read_analysis(path) for path in sorted(Path("reports").glob("*/result.json"))}
+
+
+def test_index_sorts_experiments_by_what_they_need():
+    stored = run()
+    found = weeks.board(stored, date(2026, 3, 23))
+    groups = [
+        [own.latest.name for own in group] for group in (found.to_decide, found.broken, found.running, found.finished)
+    ]
+    assert groups == [["wins"], ["idle", "skewed"], ["<b>@all ../x", "flat", "short"], ["over"]]
+    assert "no rows since 2026-03-08" in found.troubles["idle"][0] and "cut short" in found.troubles["short"][0]
+    assert "" not in found.troubles and "" in weeks.board(stored, date(2026, 3, 30)).troubles
+    assert [row[0] for row in found.to_decide[0].lifts()[1:]] == list(stored)
+
+
+def test_pages_link_to_each_other_and_name_no_folder(tmp_path):
+    cli_weeks = run()
+    pages = list(Path("reports").rglob("*.html"))
+    assert len(pages) == 1 + len(cli_weeks) + len(PLANS)
+    for page in pages:
+        text = page.read_text().partition("<script>")[0]
+        links = re.findall(r'<a href="([^"#]+)"', text)
+        assert links and all((page.parent / link).exists() for link in links) and str(tmp_path) not in text
+    middle = Path("reports/2026-W11/report.html").read_text()
+    assert all(text in middle for text in ("2026-03-09 to 2026-03-15", "../2026-W10/", "../2026-W12/", "../index.html"))
+
+
+def test_revision_names_the_experiment_and_the_digest_is_plain_text():
+    run()
+    [change] = run(more=40)["2026-W12"].revisions[0].changes
+    assert (change.experiment, change.label_before, change.label) == ("flat", "Keep running", "Ship")
+    assert (change.lift_before, change.lift) == pytest.approx((0, 0.4))
+    digest = Path("reports/digest.md").read_text()
+    assert "flat, new: was Keep running at +0.0%, is now Ship at +40.0%." in digest
+    assert not re.search(r"&lt;|\*\*|\\|<b>|@all", digest) and "<b>@all ../x" in digest.replace("\u200b", "")
