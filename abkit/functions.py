@@ -1,6 +1,6 @@
 """A function for each command. Each takes frames where its command takes files, and raises `InputError` on bad input.
 
-Keywords are the command's options. `config` is the path of an abkit.toml, or a dictionary with the same keys.
+Keywords are the command's options, except those for output. `config` is the path of an abkit.toml, or a dictionary with the same keys.
 """
 
 import os
@@ -18,7 +18,7 @@ from abkit.api import history as past
 from abkit.api import planning, policies, queries
 from abkit.api.analysis import Question
 from abkit.api.init import init
-from abkit.api.inputs import ConfigSource
+from abkit.api.inputs import ConfigSource, with_primary
 from abkit.api.offline import offline
 from abkit.api.results import Findings, Result, Weekly
 from abkit.api.workspace import Runtime
@@ -83,13 +83,20 @@ def weekly(
     engine: str = "duckdb",
     memory_limit: str | None = None,
     master: str | None = None,
+    primary: str | None = None,
 ) -> Weekly:
     """Bring the weekly history in the folder `out` up to date."""
     from abkit.api.weekly import RESULT
     from abkit.api.weekly import weekly as update
 
     question = Question(None, control, None if until is None else str(until))
-    found = update(logs, config, question, Runtime(engine, Path(db) if db else None, memory_limit, master), Path(out))
+    found = update(
+        logs,
+        with_primary(config, primary),
+        question,
+        Runtime(engine, Path(db) if db else None, memory_limit, master),
+        Path(out),
+    )
     return Weekly(*found, {path.parent.name: path for path in sorted(Path(out).glob(f"????-W??/{RESULT}"))})
 
 
@@ -98,6 +105,7 @@ def evaluate_offline(
     *,
     k: int | Sequence[int] = (),
     history: Any = None,
+    primary: str | None = None,
     config: ConfigSource = None,
     control: str | None = None,
     memory_limit: str | None = None,
@@ -105,13 +113,13 @@ def evaluate_offline(
     """`abkit offline`, of a folder or of a dictionary such as {"recommendations": a, "truth": b}."""
     depths = _checked("offline", k=k)["k"]
     with _as_path(tables, "offline", folder=True) as folder, _as_path(history, "history") as known:
-        return Findings(offline(folder, depths, config, control, memory_limit, known))
+        return Findings(offline(folder, depths, with_primary(config, primary), control, memory_limit, known))
 
 
-def meta(history: Any, *, config: ConfigSource = None) -> Findings:
+def meta(history: Any, *, primary: str | None = None, config: ConfigSource = None) -> Findings:
     """The true lifts of past experiments. `history` is a path, a frame, or a list of results and frames."""
     with _as_path(history, "history") as path:
-        return Findings(past.meta(path, config))
+        return Findings(past.meta(path, with_primary(config, primary)))
 
 
 def agreement(
@@ -120,12 +128,17 @@ def agreement(
     predict: float | str | Sequence[float | str] = (),
     proxies: Sequence[tuple[str, str]] = (),
     error_correlation: float | None = None,
+    primary: str | None = None,
     config: ConfigSource = None,
 ) -> Findings:
     """Whether offline metrics predicted online results. `history` is as for `meta`."""
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in proxies):
+        raise InputError("proxies: give a list of pairs, such as [('ctr', 'retention_d7')].")
     own = _checked("agreement", predict=predict, proxy=proxies, error_correlation=error_correlation)
     with _as_path(history, "history") as path:
-        return Findings(past.agreement(path, config, own["proxy"], own["error_correlation"], own["predict"]))
+        return Findings(
+            past.agreement(path, with_primary(config, primary), own["proxy"], own["error_correlation"], own["predict"])
+        )
 
 
 def counterfactual(logs: Any, policy: Any = None, *, clip: float = 10.0, config: ConfigSource = None) -> Findings:

@@ -42,7 +42,8 @@ def test_relation_items_and_offline_frames_give_the_result_of_the_folder():
 
 
 def test_result_is_saved_loaded_and_read_as_objects_and_frames(simulated):
-    result = abkit.analyze(simulated)
+    result = abkit.analyze(simulated, primary="conversion")
+    assert result.experiment().primary == "conversion"
     result.save("r.json")
     again = abkit.load("r.json")
     assert again.experiments == result.experiments and again.to_html() == result.to_html()
@@ -87,7 +88,7 @@ def test_function_gives_what_its_command_does(simulated, call, words):
     pd.DataFrame({"item_id": items, "probability": 1 / len(items)}).to_csv("policy.csv", index=False)
     found = call(log)
     assert differences(plain(found), cli_json(*words)) == {} and len(found.to_frame()) > 0
-    found.to_json("saved.json")
+    found.save("saved.json")
     assert repr(abkit.load("saved.json")) == repr(found)
 
 
@@ -115,6 +116,8 @@ def test_simulated_files_are_those_of_the_command():
         (lambda: abkit.plan(baseline=0.1, lift=0.05, power=80), "power"),
         (lambda: abkit.evaluate_offline(OFFLINE["truth"]), "dictionary"),
         (lambda: abkit.evaluate_offline(OFFLINE | {"truth": pd.DataFrame({"a": [1]})}), "^offline.truth: "),
+        (lambda: abkit.agreement(HISTORY, proxies="ctr"), "pairs"),
+        (lambda: abkit.meta(HISTORY, primary="clicks", config={}), "no online metric clicks"),
         (lambda: abkit.meta(42), "expected a path"),
         (lambda: abkit.load("none.json"), "cannot read"),
     ],

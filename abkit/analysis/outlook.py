@@ -55,6 +55,10 @@ def with_outlook(summary: Summary, decision: Decision, rows: Mapping[str, Metric
     design, primary = summary.design, summary.metric(summary.roles.primary)
     if decision.verdict != "keep_running" or design.window.rollout or not design.window.entries_known:
         return decision
+    if summary.silent_since:
+        return _told(
+            decision, Outlook(None, None), f"No date can be given, since its rows stop on {summary.silent_since}."
+        )
     future, variant = _future(summary, stopping_of(summary), decision.variant), decision.variant
     guardrails = judge_guardrails(evidence.roles, rows, evidence.metrics, evidence.left_out)
     if design.totals and (not design.totals.dated or design.totals.paired & {summary.roles.primary}):

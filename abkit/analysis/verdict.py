@@ -109,6 +109,8 @@ def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], eviden
 
     def decision(verdict: Verdict, reason: str, step: str, label: str = "") -> Decision:
         stated = [] if _rules_out_nothing(row) else risk_sentences(guardrails)
+        if verdict == "ship" and any(own.name == "sample_ratio" and own.status == "warn" for own in evidence.checks):
+            step = f"First settle the warning on the split: lost users would bias the result. {step}"
         if evidence.guessed_control:
             step = f"Check that {evidence.guessed_control} is the control; if not, add --control. {step}"
         return Decision(

@@ -17,7 +17,7 @@ from abkit.analysis.experiment import analyse
 from abkit.analysis.holdout import with_launches
 from abkit.api.advice import advising
 from abkit.api.history import Priors
-from abkit.api.inputs import ConfigSource, Inputs, as_flags, find_config, gather
+from abkit.api.inputs import ConfigSource, Inputs, as_flags, find_config, gather, with_primary
 from abkit.api.measuring import measure_experiments
 from abkit.api.offline_side import OfflineSide
 from abkit.api.results import Result
@@ -55,6 +55,7 @@ def analyze(
     engine: str = "duckdb",
     memory_limit: str | None = None,
     master: str | None = None,
+    primary: str | None = None,
 ) -> Result:
     """Analyse the experiments in event logs.
 
@@ -66,7 +67,12 @@ def analyze(
     """
     question = Question(experiment, None if control is None else str(control), None if until is None else str(until))
     return Result(
-        run(paths_or_frames, config, question, Runtime(engine, Path(db) if db else None, memory_limit, master))
+        run(
+            paths_or_frames,
+            with_primary(config, primary),
+            question,
+            Runtime(engine, Path(db) if db else None, memory_limit, master),
+        )
     )
 
 

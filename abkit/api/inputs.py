@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -102,6 +102,15 @@ def find_config(source: ConfigSource, paths: Sequence[Path | str], more: Sequenc
         for section in sections:
             _tables(section)["primary"] = flags.primary
     return parse_config(data, " or ".join([*map(str, found), *(["--set"] if flags.overrides else [])]))
+
+
+def with_primary(source: ConfigSource, primary: str | None) -> ConfigSource:
+    """As --primary, for every experiment."""
+    if not primary or not isinstance(source, Mapping):
+        return replace(as_flags(source), primary=primary) if primary else source
+    chosen = {"primary": primary}
+    own = {name: _tables(plan) | chosen for name, plan in _tables(source.get("experiments")).items()}
+    return {**source, "experiment": _tables(source.get("experiment")) | chosen, "experiments": own}
 
 
 def _tables(value: object) -> dict[str, Any]:

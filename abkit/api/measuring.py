@@ -54,7 +54,9 @@ def measure_experiments(
             )
             for (name, scope), repeats in zip(
                 scopes.items(),
-                count_identical(engine, log.columns, not log.row_units and not log.switchback, ends),
+                count_identical(
+                    engine, log.columns, not log.row_units and not log.switchback, dict(zip(scopes, ends, strict=True))
+                ),
                 strict=True,
             )
         }

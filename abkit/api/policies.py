@@ -47,7 +47,7 @@ def _warnings(space: Workspace, books: Account) -> list[str]:
     worst = worst_file(count_rows(space.engine, space.log), Scope(), books.problems)
     checks = (
         judge_file(worst),
-        judge_repeats(*count_identical(space.engine, space.log.columns, not space.log.row_units, [NEVER])),
+        judge_repeats(*count_identical(space.engine, space.log.columns, not space.log.row_units, {None: NEVER})),
     )
     return alone + [check.message for check in checks if check.status != "pass"]
 

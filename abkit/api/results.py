@@ -125,6 +125,13 @@ class Findings:
             meta_page(self._data) if isinstance(self._data, Meta) else f"<pre>{html.escape(repr(self))}</pre>", path
         )
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a .json or .html file."""
+        writers = {".json": self.to_json, ".html": self.to_html}
+        if (suffix := Path(path).suffix.lower()) not in writers:
+            raise InputError(f"{path}: cannot write this format. End the name in .json or .html.")
+        writers[suffix](path)
+
     def to_frame(self, table: str | None = None) -> "pd.DataFrame":
         """The list that has this key, or else the first. A result with no list of objects is one row."""
         import pandas as pd

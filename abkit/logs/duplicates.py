@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from abkit.engine.base import Engine
 from abkit.engine.files import query_sql
+from abkit.quoting import literal
 
 DUPLICATE = "duplicate"
 
@@ -65,8 +66,10 @@ def _mark(engine: Engine, relation: str, columns: str, name: str) -> str:
     return f"distinct_{name}_rows"
 
 
-def count_identical(engine: Engine, columns: Sequence[str], has_users: bool, ends: Sequence[int]) -> list[int]:
-    """The rows that repeat another in every column, before each of some times.
+def count_identical(
+    engine: Engine, columns: Sequence[str], has_users: bool, ends: Mapping[str | None, int]
+) -> list[int]:
+    """For each experiment, or None for all, the rows before its end that repeat another in every column.
 
     Comparing whole rows is dear, so it is done only for the users whom the whole-number views show to be suspect.
     """
@@ -78,5 +81,8 @@ def count_identical(engine: Engine, columns: Sequence[str], has_users: bool, end
         "columns": ", ".join(columns),
         "users": "user_id IN (SELECT user_id FROM suspect_users)" if has_users else "true",
     }
-    sums = ", ".join(f"sum(CASE WHEN time_us IS NULL OR time_us < {end} THEN repeats END)" for end in ends)
+    own = {name: "true" if name is None else f"coalesce(named = {literal(name)}, true)" for name in ends}
+    sums = ", ".join(
+        f"sum(CASE WHEN coalesce(time_us < {ends[name]}, true) AND {own[name]} THEN repeats END)" for name in ends
+    )
     return [int(repeats or 0) for repeats in engine.rows(query_sql("identical_rows", sums=sums, **spans))[0]]

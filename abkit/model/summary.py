@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from abkit.clock import DAY, day_name
 from abkit.model.design import Design
 from abkit.model.metric import Metric
 from abkit.model.moments import Estimate, Moments, Vector
 from abkit.model.roles import Roles
 
+SILENT_DAYS = 3
 FUNNEL = ("impression", "click", "watch", "purchase")
 # Why `entries` excludes a user who was seen on both sides.
 CROSSOVERS = ("user in two variants", "user in two units", "unit in two variants")
@@ -278,6 +280,13 @@ class Summary:
     @property
     def first_day(self) -> int:
         return min(self.diagnostics.users_by_day)
+
+    @property
+    def silent_since(self) -> str | None:
+        """A running experiment's last day with rows, if the log goes on well past it."""
+        last = max(self.diagnostics.rows_by_day, default=None)
+        is_silent = self.design.running and last and last < day_name(self.design.log_end_us // DAY - SILENT_DAYS)
+        return last if is_silent else None
 
     @property
     def last_day(self) -> int:

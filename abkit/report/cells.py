@@ -27,7 +27,7 @@ def unbroken(text: object) -> Markup:
 
 def is_number(text: str) -> bool:
     return len(text) <= LONGEST and bool(
-        re.fullmatch(r"(n/a|[-+−<]?[$€£¥]?[\d.,]+(e[-+]\d+)?%?( pp)?)( to \S+( pp)?)?", text)
+        re.fullmatch(r"(n/a|(over |under |[-+−<])?[$€£¥]?[\d.,]+(e[-+]\d+)?%?( pp)?)( to \S+( pp)?)?", text)
     )
 
 

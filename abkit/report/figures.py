@@ -126,7 +126,7 @@ def _lifts(
     days, groups, rows = _calendar([day for own in lifts.values() for day in own]), {}, []
     for variant, own in lifts.items():
         widths = [span[1] - span[0] for _, span in own.values() if span] or [0]
-        widest = TOO_WIDE * (widths[-1] if so_far else median(widths))
+        widest = TOO_WIDE * widths[-1] if so_far else min(TOO_WIDE * median(widths), TOO_WIDE)
         known = {x: own.get(day, (None, None)) for x, day in days.items()}
         groups[variant] = [
             Mark(x, y, span if span and span[1] - span[0] <= widest else None) for x, (y, span) in known.items()

@@ -60,7 +60,7 @@ def meta_table(found: Meta) -> list[list[str]]:
         [
             *(own.name, f"{own.experiments:,}", say.share(own.win_rate), say.lift(own.true_lift_mean)),
             *(say.value(own.true_lift_sd, "rate"), say.share(own.false_win_share)),
-            *(say.lift(own.shipped_lift), say.lift(own.shipped_shrunk_lift)),
+            *(say.lift(lift if own.shipped else None) for lift in (own.shipped_lift, own.shipped_shrunk_lift)),
         ]
         for own in found.metrics
     ]
@@ -194,7 +194,11 @@ def thresholds_table(pair: Pair) -> list[list[str]]:
 def prediction_lines(pairs: Sequence[Pair]) -> list[str]:
     def doubt(pair: Pair, lift: float) -> str:
         past = [point.offline_lift for point in pair.points]
-        return "" if min(past) <= lift <= max(past) else " That is outside the history's range."
+        return (
+            ""
+            if min(past) <= lift <= max(past)
+            else " That is outside the history's range." + f" For {lift:g}%, write {lift:g}%." * (lift >= 1)
+        )
 
     return [
         f"{say.lift(own.offline_lift)} in {pair.offline} predicts {say.lift(own.online_lift)} in {pair.online}"

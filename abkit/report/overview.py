@@ -3,7 +3,7 @@
 from collections import Counter
 
 from abkit.report import wording as say
-from abkit.results.analysis import Analysis, Experiment
+from abkit.results.analysis import Analysis, Decision, Experiment
 
 # With more experiments than this, reports have only the table.
 MAX_DETAILED = 50
@@ -14,18 +14,34 @@ def detailed(analysis: Analysis) -> list[Experiment]:
     return analysis.experiments if len(analysis.experiments) <= MAX_DETAILED else []
 
 
+def _note(analysis: Analysis, experiment: Experiment, decision: Decision) -> str:
+    """What the leading metric does not show: a guardrail in trouble and, on an experiment's first row, its checks."""
+    found = []
+    for row in (row for row in experiment.metrics if row.variant == decision.variant):
+        entry, judged = experiment.definition(row.name), experiment.is_judged(row.variant)
+        if entry.role == "guardrail" and say.tone(row.reading, entry.good, analysis.alpha, judged) == "worse":
+            found.append(f"{entry.label} {say.lift(row.reading.lift)}")
+    lead = experiment.lead(decision.variant)
+    if not found and decision.verdict in ("do_not_ship", "keep_running") and lead:
+        is_better = say.tone(lead.reading, experiment.definition(lead.name).good, analysis.alpha) == "better"
+        found += ["held back: see its verdict"] * is_better
+    for status, title in (("fail", "failed"), ("warn", "warnings")) if decision is experiment.decisions[0] else ():
+        names = [check.name.replace("_", " ") for check in experiment.checks if check.status == status]
+        found += [f"{title}: {', '.join(names)}"] if names else []
+    return "; ".join(found)
+
+
 def overview(analysis: Analysis) -> list[list[str]]:
     """Empty for a single experiment. Without a primary metric, the first stands in."""
-    rows = [["experiment", "variant", "verdict", "metric", "lift", "interval", "checks"]]
+    rows = [["experiment", "variant", "verdict", "metric", "lift", "interval", "note"]]
     for experiment in analysis.experiments:
-        troubles = [check.name.replace("_", " ") for check in experiment.checks if check.status != "pass"]
         for decision in experiment.decisions:
             if not (row := experiment.lead(decision.variant)):
                 continue
             lift = [say.lift(row.reading.lift), say.lifts(row.reading.lift_interval)]
             label = experiment.definition(row.name).label
             rows.append(
-                [experiment.name, decision.variant, decision.label, label, *lift, ", ".join(troubles) or "pass"]
+                [experiment.name, decision.variant, decision.label, label, *lift, _note(analysis, experiment, decision)]
             )
     rows += [[own.name, "", "Invalid", "", "", "", "not analysed"] for own in analysis.not_analysed]
     return rows if len(analysis.experiments) + len(analysis.not_analysed) > 1 else []

@@ -100,7 +100,12 @@ def week_page(week: str, analysis: Analysis, names: Sequence[str]) -> str:
 def experiment_page(course: weeks.Course, analysis: Analysis) -> str:
     """`analysis` is that of the course's last week."""
     links = {"All experiments": "../index.html", f"All of {course.week}": f"../{course.week}/report.html"}
-    own = replace(analysis, experiments=[course.latest], not_analysed=[])
+    revisions = [
+        replace(revision, changes=changes)
+        for revision in analysis.revisions
+        if (changes := [own for own in revision.changes if own.experiment == course.latest.name])
+    ]
+    own = replace(analysis, experiments=[course.latest], not_analysed=[], revisions=revisions)
     return analysis_page(own, Place(course.week, links, course))
 
 

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 
 from abkit.report import wording as say
 from abkit.report.sections import SECTIONS
-from abkit.results.analysis import Analysis, Change, Experiment, Revision
+from abkit.results.analysis import STOPPED, Analysis, Change, Experiment, Revision
 from abkit.results.weeks import LATE_ROWS, OUT_OF_DATE
 
 KEPT = (LATE_ROWS, OUT_OF_DATE)
@@ -40,7 +40,10 @@ def is_idle(experiment: Experiment, week: str) -> bool:
 
 
 def staleness(experiment: Experiment, week: str) -> list[str]:
+    """Unless a check has said so."""
     last, (_, sunday) = _last_row(experiment), span(week)
+    if any(check.name == STOPPED for check in experiment.checks):
+        return []
     if is_idle(experiment, week):
         return [f"It has had no rows since {last}. If it is over, set its end date."]
     short = f"The week is cut short: its rows stop on {last}, and the week ends on {sunday}."
@@ -72,7 +75,7 @@ def changes(experiment: Experiment, before: Experiment | None) -> list[str]:
     return found or ["No change."]
 
 
-def revision_text(revision: Revision, only: str | None = None) -> str:
+def revision_text(revision: Revision) -> str:
     def told(own: Change) -> str:
         was, now = (
             f"{label} at {say.lift(lift)}" if label else "absent"
@@ -82,7 +85,7 @@ def revision_text(revision: Revision, only: str | None = None) -> str:
 
     if not revision.date:
         return revision.note
-    moved = [told(own) for own in revision.changes if only in (None, own.experiment)]
+    moved = [told(own) for own in revision.changes]
     return " ".join([f"{revision.date}: {revision.note}", *(moved or ["No verdict or leading lift changed."])])
 
 
@@ -153,12 +156,28 @@ class Board:
     troubles: dict[str, list[str]]
 
 
+def _reversals(weeks: Mapping[str, Analysis], name: str) -> list[str]:
+    """Verdicts of the last two weeks that were reported, and have changed since."""
+    recent = [*weeks][-2:]
+    return [
+        f"{week} was revised on {revision.date}: {own.variant} went from {own.label_before} to {own.label}."
+        for week, analysis in weeks.items()
+        for revision in analysis.revisions
+        for own in revision.changes
+        if own.experiment == name and own.label_before not in (None, own.label) and week in recent
+    ]
+
+
 def board(weeks: Mapping[str, Analysis], today: date) -> Board:
     week, found = max(weeks), Board([], [], [], [], {})
     for name, course in courses(weeks).items():
         own, is_current = course.latest, course.latest.running or course.week == week
         failing = [check for check in own.checks if check.status != "pass" and (is_current or check.name in KEPT)]
-        if troubles := staleness(own, week) + [check.message for check in failing]:
+        if troubles := [
+            *("Failed check: " * (check.status == "fail") + check.message for check in failing),
+            *staleness(own, week),
+            *_reversals(weeks, name),
+        ]:
             found.troubles[name] = troubles
         if not is_current:
             found.finished.append(course)

@@ -51,6 +51,7 @@ def difference(amount: float | None, unit: str, currency: str | None = None) -> 
 
 
 def lift(share: float | None) -> str:
+    share = 0.0 if share and abs(share) < 5e-5 else share
     return NONE if share is None else f"{share:+,.{2 if 0 < abs(share) < 0.001 else 1}%}".replace("-", "−")
 
 

@@ -97,7 +97,7 @@ def test_page_is_quiet_fits_and_is_accessible(browser, site, name, width, scheme
     assert name != "crowded" or MARKUP in page.inner_text("main")
     assert str(site) not in page.inner_text("body") and str(ROOT) not in page.inner_text("body")
     if name != "crowded" and media == "screen":
-        page.evaluate("document.querySelectorAll('tr:nth-child(n + 8), figure ~ figure').forEach(e => e.remove())")
+        page.evaluate("document.querySelectorAll('tr:nth-child(n + 8), .figure ~ .figure').forEach(e => e.remove())")
         assert [v["id"] for v in Axe().run(page).response["violations"] if v["impact"] in ("serious", "critical")] == []
     page.close()
 

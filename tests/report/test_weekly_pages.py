@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import abkit
 from abkit.report import weeks
 from abkit.results.analysis import read_analysis
 from tests.support import cli
@@ -67,6 +68,30 @@ def test_revision_names_the_experiment_and_the_digest_is_plain_text():
     [change] = run(more=40)["2026-W12"].revisions[0].changes
     assert (change.experiment, change.label_before, change.label) == ("flat", "Keep running", "Ship")
     assert (change.lift_before, change.lift) == pytest.approx((0, 0.4))
+    assert "went from Keep running to Ship" in Path("reports/index.html").read_text().partition("Every week")[0]
+    assert "Updated" not in Path("reports", weeks.page_name("wins")).read_text().partition("<script>")[0]
     digest = Path("reports/digest.md").read_text()
     assert "flat, new: was Keep running at +0.0%, is now Ship at +40.0%." in digest
     assert not re.search(r"&lt;|\*\*|\\|<b>|@all", digest) and "<b>@all ../x" in digest.replace("\u200b", "")
+
+
+def test_experiment_is_judged_by_its_own_rows_in_a_shared_log(simulated):
+    """The first stops after a week, and only the second has repeated rows."""
+    rows = simulated.drop_duplicates().astype({"user_id": str})
+    first = rows[rows.timestamp < "2026-01-12"].assign(experiment="first", user_id="f" + rows.user_id)
+    second = pd.concat([rows, rows[rows.event == "click"][-9:]]).assign(experiment="second")
+    found = abkit.analyze(pd.concat([first, second]))
+    stopped, repeated = ({own.name: own for own in one.checks if own.status != "pass"} for one in found.experiments)
+    assert "2026-01-11" in stopped["stopped_rows"].message and "identical_rows" not in stopped
+    assert ": 9." in repeated["identical_rows"].message and "stopped_rows" not in repeated
+    assert "No date can be given" in found.experiment("first").decisions[0].next_step
+
+
+def test_overview_names_the_guardrail_that_stopped_a_launch():
+    rows = [
+        (name, v, 9000, 900 + 200 * n, 900 + more * n)
+        for name, more in (("a", 300), ("b", 0))
+        for n, v in enumerate(("control", "new"))
+    ]
+    result = abkit.analyze(pd.DataFrame(rows, columns=["experiment", "variant", "users", "conversions", "crashes"]))
+    assert re.search(r"Do not ship .* crashes per user \+33.3%", repr(result).splitlines()[1])

@@ -28,6 +28,7 @@ CHECKS: tuple[Callable[[Summary, Sequence[MetricRow]], Check | None], ...] = (
     logging.amounts,
     logging.own_metrics,
     logging.missing_days,
+    logging.stopped_rows,
     effect.novelty,
     effect.interaction,
 )

@@ -9,7 +9,7 @@ from abkit.analysis.needs import currency_advice
 from abkit.clock import day_name, day_of
 from abkit.errors import listing
 from abkit.model.summary import FUNNEL, BadFile, Summary
-from abkit.results.analysis import Check, MetricRow
+from abkit.results.analysis import STOPPED, Check, MetricRow
 
 MAX_BAD_SHARE = 0.01
 # Zero is suspicious only where this many users were expected; by chance it has a probability of about e^-expected.
@@ -36,6 +36,11 @@ def judge_file(worst: BadFile | None) -> Check:
 
 def identical_rows(summary: Summary, _: Sequence[MetricRow]) -> Check:
     return judge_repeats(summary.diagnostics.identical_rows)
+
+
+def stopped_rows(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
+    message = f"Its rows stop on {summary.silent_since}, and the log goes on. If it is over, set its end date."
+    return Check(STOPPED, "warn", message) if summary.silent_since else None
 
 
 def judge_repeats(repeats: int) -> Check:

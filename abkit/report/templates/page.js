@@ -58,9 +58,9 @@ all(".try").forEach((form) => {
     const mean = through(line.map((p) => [p.x, p.y]), x);
     const reach = (end) => Math.sqrt(Math.max(through(line.map((p) => [p.x, (p[end] - p.y) ** 2]), x), 0));
     const doubt = x < line[0].x || x > line[2].x ? " That is outside the history's range, so do not rely on it." : "";
-    form.querySelector("output").textContent = Number.isFinite(x)
+    form.querySelector("output").textContent = x >= -1
       ? `${percent(mean)} (${percent(mean - reach("low"))} to ${percent(mean + reach("high"))}).${doubt}`
-      : "Type a number.";
+      : "Type a number of −100 or more.";
   }
   input.addEventListener("input", predict);
   form.hidden = false;
