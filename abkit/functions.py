@@ -1,6 +1,7 @@
 """A function for each command. Each takes frames where its command takes files, and raises `InputError` on bad input.
 
-Keywords are the command's options, except those for output. `config` is the path of an abkit.toml, or a dictionary with the same keys.
+Keywords are the command's options, except those for output. `config` is the path of an abkit.toml, or a
+dictionary with the same keys.
 """
 
 import os

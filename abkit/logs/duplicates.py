@@ -1,6 +1,6 @@
 """Find the rows that repeat another: by a key, so that they count once, or in every column."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from abkit.engine.base import Engine
