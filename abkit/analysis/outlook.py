@@ -230,7 +230,8 @@ def _never(
         return int(float(f"{count:.2g}"))
 
     aim, count = max(((aim, needed(*own)) for aim, own in gaps.items()), key=lambda own: own[1], default=("", 0))
-    text = f"It is unlikely ever to decide: the chance within half a year is {_chance(chance)}."
+    text = "It is unlikely ever to decide" if chance < 0.35 else "It may never decide"
+    text += f": the chance within half a year is {_chance(chance)}."
     text += f" {aim} takes about {count:,} users, and it has {users:,.0f}." if count > users else ""
     other = "accept a wider margin" if any(own.state == "margin open" for own, _ in held) else "test a larger change"
     step = f"{text} Consider stopping, by setting experiment.end, or {other}."

@@ -133,7 +133,7 @@ def _lifts(
         ]
         rows += [[day, variant, say.lift(lift), say.lifts(span)] for day, (lift, span) in own.items()]
     if any(mark.y is not None and not mark.span for marks in groups.values() for mark in marks):
-        caption += " Intervals that are too wide are left off."
+        caption += " Intervals that are too wide, or unknown, are left off."
     tips = {
         x: _tip(day, {name: say.estimate(*own.get(day, (None, None))) for name, own in lifts.items()})
         for x, day in days.items()

@@ -109,17 +109,15 @@ class Course:
 
     def lifts(self, last: int = MAX_WEEKS) -> list[list[str]]:
         """In the metric that leads today, each week from the experiment's start."""
-        rows = [["week", "up to", "variant", "lift", "interval", "verdict"]]
-        for week, found in [*self.weeks.items()][-last:]:
-            for decision in found.decisions:
-                lead = self.latest.lead(decision.variant)
-                own = [
-                    row.reading
-                    for row in found.metrics
-                    if lead and (row.name, row.variant) == (lead.name, lead.variant)
-                ]
+        rows = [["variant", "week", "up to", "lift", "interval", "verdict"]]
+        for variant in (decision.variant for decision in self.latest.decisions):
+            lead, name = self.latest.lead(variant), variant
+            for week, found in [*self.weeks.items()][-last:]:
+                own = [row.reading for row in found.metrics if lead and (row.name, row.variant) == (lead.name, variant)]
                 cells = [say.lift(own[0].lift), say.lifts(own[0].lift_interval)] if own else [say.NONE] * 2
-                rows.append([week, found.last_day or say.NONE, decision.variant, *cells, decision.label])
+                for label in (decision.label for decision in found.decisions if decision.variant == variant):
+                    rows.append([name, week, found.last_day or say.NONE, *cells, label])
+                    name = ""
         return rows
 
     @property

@@ -48,7 +48,7 @@ def test_index_sorts_experiments_by_what_they_need():
     assert groups == [["wins"], ["idle", "skewed"], ["<b>@all ../x", "flat", "short"], ["over"]]
     assert "no rows since 2026-03-08" in found.troubles["idle"][0] and "cut short" in found.troubles["short"][0]
     assert "" not in found.troubles and "" in weeks.board(stored, date(2026, 3, 30)).troubles
-    assert [row[0] for row in found.to_decide[0].lifts()[1:]] == list(stored)
+    assert [row[1] for row in found.to_decide[0].lifts()[1:]] == list(stored)
 
 
 def test_pages_link_to_each_other_and_name_no_folder(tmp_path):
