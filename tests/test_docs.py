@@ -29,7 +29,7 @@ def test_block_runs(kind, code, shown, tmp_path, capsys):
         assert [result.stderr for result in results if result.exit_code] == []
         assert shown in results[-1].stdout
     elif kind == "python":
-        exec(code)
+        exec(code, {})
         assert shown == capsys.readouterr().out
     else:
         assert "median_watch" in set(abkit.analyze("sample_logs", config=tomllib.loads(code)).to_frame().name)

@@ -38,6 +38,8 @@ def test_relation_items_and_offline_frames_give_the_result_of_the_folder():
     events = duckdb.connect().sql(f"FROM '{LOGS}/events.csv.gz'")
     result = abkit.analyze({"events": events, "items": pl.read_csv(LOGS / "items.csv"), "offline": OFFLINE})
     assert differences(plain(result)["experiments"], cli_json("analyze", LOGS)["experiments"]) == {}
+    named = abkit.analyze({"events": LOGS / "events.csv.gz", "items": LOGS / "items.csv", "offline": LOGS / "offline"})
+    assert differences(plain(named)["experiments"], plain(result)["experiments"]) == {}
     assert result.experiment().offline and "category" in {own.name for own in result.experiment().breakdowns}
 
 
@@ -48,8 +50,8 @@ def test_result_is_saved_loaded_and_read_as_objects_and_frames(simulated):
     again = abkit.load("r.json")
     assert again.experiments == result.experiments and again.to_html() == result.to_html()
     found, card = again.experiment("ranker_v2"), again.to_frame("scorecard")
-    assert list(card.lift) == [row.reading.lift for row in found.metrics]
-    assert list(card.value / card.control_value - 1) == pytest.approx(list(card.lift))
+    assert list(card.lift.dropna()) == [row.reading.lift for row in found.metrics if row.reading.lift is not None]
+    assert list(card.value / card.control_value - 1) == pytest.approx(list(card.lift), nan_ok=True)
     assert list(again.to_frame("checks").check) == [own.name for own in found.checks]
     assert list(again.to_frame("decisions").label) == [own.label for own in found.decisions]
     last = again.to_frame("days").groupby("metric").reading_lift.last()
@@ -69,7 +71,7 @@ def test_result_is_saved_loaded_and_read_as_objects_and_frames(simulated):
             ),
             ["offline", LOGS, "--history", HISTORY],
         ),
-        (lambda log: abkit.plan(log, lift=0.05), ["plan", "log.parquet", "--lift", 0.05]),
+        (lambda log: abkit.plan(log, lift=0.05), ["plan", "log.parquet", "--lift", "5%"]),
         (lambda log: abkit.plan(baseline=0.1, users=9000), ["plan", "--baseline", 0.1, "--users", 9000]),
         (lambda log: abkit.calibrate(log, splits=20), ["calibrate", "log.parquet", "--splits", 20]),
         (lambda log: abkit.interleaving(log), ["interleaving", "log.parquet"]),

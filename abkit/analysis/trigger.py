@@ -54,7 +54,7 @@ def _diluted(summary: Summary, everyone: Summary, row: MetricRow) -> MetricRow:
 
 def held_by_everyone(decision: Decision, trigger: Trigger | None, evidence: Evidence) -> Decision:
     """A launch reaches all assigned users, so clear harm to them as a whole stops it."""
-    if not trigger or decision.verdict != "ship":
+    if not trigger or decision.verdict in ("invalid", "do_not_ship"):
         return decision
     rows = {
         row.name: row for row in trigger.overall if row.variant == decision.variant and row.name in evidence.metrics
@@ -73,4 +73,5 @@ def held_by_everyone(decision: Decision, trigger: Trigger | None, evidence: Evid
         reason=f"Over all assigned users, {evidence.metrics[harmed[0].name].label} {change_of(harmed[0])}."
         f" Among those who triggered: {decision.reason}",
         next_step="Keep the control, and find out how the variant affects users whom the trigger misses.",
+        outlook=None,
     )

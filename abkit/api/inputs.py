@@ -24,6 +24,8 @@ class ConfigFlags:
     words: tuple[str, ...] = ()
 
 
+# The keys of a dictionary of logs that name what lies beside them.
+BESIDE = ("items", "offline")
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | ConfigFlags | None
 
 
@@ -68,7 +70,7 @@ def gather(logs: Any) -> Inputs:
         None,
     ):
         raise InputError(f"{without_secrets(odd)}: is no address that abkit reads. Write postgresql://user@host/db.")
-    on_disk = [isinstance(item, str | os.PathLike) and not is_url(item) for _, item in named]
+    on_disk = [isinstance(item, str | os.PathLike) and not is_url(item) and name not in BESIDE for name, item in named]
     paths = [Path(item) for (_, item), is_path in zip(named, on_disk, strict=True) if is_path]
     return Inputs(paths, [own for own, is_path in zip(named, on_disk, strict=True) if not is_path])
 

@@ -12,6 +12,7 @@ from abkit.cli.options import (
     POSITIVE,
     SHARE,
     Between,
+    Lift,
     config_option,
     control_option,
     experiment_option,
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("logs", nargs=-1, type=PLACE)
-@click.option("--lift", type=POSITIVE, help="The relative lift to detect, such as 0.05.")
+@click.option("--lift", type=Lift(1e-9, 1e15), help="The relative lift to detect: 0.05 or 5%.")
 @click.option("--users", type=COUNT, help="The users available, in all variants together.")
 @click.option("--days", type=COUNT, help="The days available.")
 @click.option("--baseline", type=POSITIVE, help="The control's value. Without --sd, a share of users.")

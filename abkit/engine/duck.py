@@ -3,7 +3,7 @@
 import glob
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -142,7 +142,7 @@ def open_duckdb(database: Path | None = None, memory_limit: str | None = None) -
             cause = str(error).splitlines()[0]
             raise InputError(f"{database}: cannot open ({cause}). Close what uses it, or name another --db.") from None
         with connection:
-            connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+            quiet(connection).execute("SET TimeZone = 'UTC'")
             if memory_limit:
                 _limit_memory(connection, memory_limit)
             try:
@@ -193,3 +193,10 @@ def _limit_memory(connection: duckdb.DuckDBPyConnection, limit: str) -> None:
     except duckdb.Error:
         raise InputError(f"--memory-limit: '{limit}' is not a size. Write it like 2GB or 500MB.") from None
     connection.execute(f"SET memory_limit = '{int(size * 0.7)} bytes'")
+
+
+def quiet(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    """With no progress bar. A notebook that lacks ipywidgets has none, and refuses the setting."""
+    with suppress(duckdb.InvalidInputException):
+        connection.execute("SET enable_progress_bar = false")
+    return connection

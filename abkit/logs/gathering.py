@@ -1,5 +1,6 @@
 """Everything that holds logs, wherever it lives, as one list of files, frames and parts yet to be fetched."""
 
+import os
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -113,7 +114,13 @@ class _Gatherer:
         def save(stem: Path) -> Copy:
             return Copy(save_frame(frame, stem.with_suffix(".parquet"), name))
 
-        if name.lower() == "offline" and isinstance(frame, Mapping):
+        if isinstance(frame, str | os.PathLike):
+            if not (Path(frame).is_dir() if name == "offline" else Path(frame).is_file()):
+                raise InputError(
+                    f"{frame}: no such {'folder' if name == 'offline' else 'file'}. Check the path of {name}."
+                )
+            setattr(self.found, "offline" if name == "offline" else "catalogue", Path(frame))
+        elif name.lower() == "offline" and isinstance(frame, Mapping):
             self.found.offline = save_frames(frame, self.found.scratch / "offline")
         elif name.lower() == "items" and not (roles_of(columns, self.config) or {}).keys() & {"user_id", "variant"}:  # type: ignore[arg-type]
             self.found.catalogue = save(self.found.scratch / "items").path

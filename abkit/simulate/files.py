@@ -11,6 +11,7 @@ import duckdb
 import pandas as pd
 
 from abkit.config.settings import FILE_NAME
+from abkit.engine.duck import quiet
 from abkit.errors import InputError
 from abkit.progress import progress
 from abkit.quoting import literal
@@ -42,12 +43,10 @@ def _new_folder(folder: Path) -> Iterator[Path]:
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     path.parent.mkdir(exist_ok=True)
-    with duckdb.connect() as connection:
+    with quiet(duckdb.connect()) as connection:
         connection.register("simulated", frame)
         retyped = " REPLACE (CAST(timestamp AS TIMESTAMP) AS timestamp)" if "timestamp" in frame else ""
-        connection.execute(
-            f"SET enable_progress_bar = false; COPY (SELECT *{retyped} FROM simulated) TO {literal(str(path))}"
-        )
+        connection.execute(f"COPY (SELECT *{retyped} FROM simulated) TO {literal(str(path))}")
 
 
 def write_logs(folder: Path, scenario: Scenario, extension: str, offline: bool = True) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import duckdb
 
+from abkit.engine.duck import quiet
 from abkit.errors import InputError
 from abkit.quoting import identifier
 from abkit.sources.formats import is_spark_frame
@@ -20,7 +21,7 @@ def save_frame(frame: Any, path: Path, label: str) -> Path:
     frame = frame.toPandas() if is_spark_frame(frame) else frame
     if any(getattr(getattr(frame, "index", None), "names", ())):
         frame = frame.reset_index()
-    with duckdb.connect() as connection:
+    with quiet(duckdb.connect()) as connection:
         try:
             relation = frame if is_relation(frame) else connection.register("given", frame).view("given")
         except duckdb.Error:

@@ -82,9 +82,12 @@ def pair(table, *flags):
 def test_metric_that_points_the_wrong_way_is_no_guide():
     table = simulate_history(120, -0.9, 3)
     found, page = pair(table)
-    assert found["corrected_correlation"] < -0.7 and "best guide" not in page and "points the wrong way" in page
+    assert found["corrected_correlation"] < -0.7 and "best single guide" not in page and "points the wrong way" in page
     odd = table.replace({"metric": {"ndcg@10": "odd"}})
-    assert "best guide" not in pair(odd)[1] and "odd is the best guide" in pair(odd, "--set", "good.odd=down")[1]
+    assert (
+        "best single guide" not in pair(odd)[1]
+        and "odd is the best single guide" in pair(odd, "--set", "good.odd=down")[1]
+    )
 
 
 def test_one_empty_error_and_letter_case_cost_nothing_else():

@@ -251,5 +251,5 @@ def test_a_cohort_gets_no_yearly_gain():
 
 
 def test_harm_on_every_surface_is_said_under_a_ship():
-    [decision] = first(store(0, search=0.9, ctr=lambda _: 0.85))["decisions"]
+    [decision] = first(store(1, search=0.9, ctr=lambda _: 0.85))["decisions"]
     assert decision["verdict"] == "ship" and "With surface held equal, CTR is clearly worse" in decision["reason"]

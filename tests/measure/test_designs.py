@@ -310,10 +310,11 @@ def test_a_change_that_gains_in_no_combination_is_not_shipped():
     assert found["metrics"][0]["lift"] > 0.2 and found["decisions"][0]["verdict"] == "do_not_ship"
 
 
-def test_harm_to_everyone_stops_a_triggered_ship():
+@pytest.mark.parametrize("gain", [1.5, 1])
+def test_harm_to_everyone_decides_a_triggered_test(gain):
     table, rng = visitors([0.5], [0], 12_000), np.random.default_rng(1)
     reached = rng.random(len(table)) < 0.15
-    table["bought"] = rng.random(len(table)) < 0.3 * np.where(table.treated, np.where(reached, 1.5, 0.6), 1)
+    table["bought"] = rng.random(len(table)) < 0.3 * np.where(table.treated, np.where(reached, gain, 0.6), 1)
     rows = pd.concat([events(table), table[reached].assign(event="widget_view")[["timestamp", "user_id", "event"]]])
     [decision] = first(analyze(rows, config=TRIGGER))["decisions"]
     assert decision["verdict"] == "do_not_ship" and decision["reason"].startswith("Over all assigned users")
