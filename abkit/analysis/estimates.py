@@ -9,7 +9,7 @@ from abkit.model.moments import Estimate, Moments, Vector
 from abkit.model.summary import ALL, Sample, Slice, Summary
 from abkit.results.analysis import Totals
 from abkit.stats import binary, concentration
-from abkit.stats.compare import Comparison, compare, floored
+from abkit.stats.compare import Comparison, Interval, compare, floored, relative
 from abkit.stats.cuped import cuped
 from abkit.stats.ratio import ratio_estimate
 
@@ -114,6 +114,15 @@ def plain_fields(control: Arm, arm: Arm, alpha: float) -> dict[str, Any]:
         | {"control_value": control.value, "value": arm.value}
         | ({} if fields.get("p_value") is not None else {"method": None})
     )
+
+
+def lift_of(control: Arm, arm: Arm, alpha: float) -> tuple[float | None, Interval | None]:
+    """As in `plain_fields`, but spares the exact test, which takes over a second to import."""
+    if control.estimate and arm.estimate and control.successes and arm.successes and is_rare(control, arm):
+        lift = relative(control.estimate.value, arm.estimate.value)
+        return lift, binary.rare_lift_interval(control.successes, arm.successes, alpha)
+    fields = plain_fields(control, arm, alpha)
+    return fields.get("lift"), fields.get("lift_interval")
 
 
 def why_undefined(control: Arm, arm: Arm, fields: dict[str, Any]) -> str | None:

@@ -1,6 +1,6 @@
 """Daily and cumulative effects. The last cumulative point is the verdict's estimate."""
 
-from abkit.analysis.estimates import best_arms, plain_fields
+from abkit.analysis.estimates import best_arms, lift_of
 from abkit.analysis.pairs import pairs_of
 from abkit.analysis.stopping import stopping_of
 from abkit.clock import day_name
@@ -29,10 +29,8 @@ def _series(summary: Summary, metric: Metric) -> list[Series]:
             level = levels[variant][
                 -1 if part == parts[-1] else min(day - summary.first_day, len(stopping.enrolled) - 1)
             ]
-            today = plain_fields(*own[variant], design.alpha)
-            plain = plain_fields(*so_far[variant], alpha)
-            reading = plain_fields(*best_arms(*so_far[variant]), level)
-            lifts = [fields.get(key) for fields in (today, plain, reading) for key in ("lift", "lift_interval")]
-            days[variant].append(Day(day_name(day), today["control_value"], today["value"], *lifts))
+            today, values = lift_of(*own[variant], design.alpha), (own[variant][0].value, own[variant][1].value)
+            plain, reading = lift_of(*so_far[variant], alpha), lift_of(*best_arms(*so_far[variant]), level)
+            days[variant].append(Day(day_name(day), *values, *today, *plain, *reading))
     by_day = metric.by_day and not design.switchback
     return [Series(metric.name, variant, "day" if by_day else "entry", own) for variant, own in days.items()]

@@ -1,6 +1,7 @@
 """The border between data and statistics: what a group of units comes to."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,11 +47,11 @@ class Moments:
         covariance = (within + np.outer(gap, gap) * self.n * other.n / n) / (n - 1)
         return Moments(n, self.contributors + other.contributors, self.sums + other.sums, covariance)
 
-    @property
+    @cached_property
     def means(self) -> Vector:
         return self.sums / self.n
 
-    @property
+    @cached_property
     def ratio(self) -> float | None:
         return float(self.sums[0] / self.sums[1]) if self.n and self.sums[1] else None
 

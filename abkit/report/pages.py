@@ -60,7 +60,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    modules = answers, figures, glossary, history, overview, scorecard, weeks
+    modules = answers, cells, figures, glossary, history, overview, scorecard, weeks
     environment.globals.update({module.__name__.rpartition(".")[2]: module for module in modules})
     environment.globals.update(say=wording, sections=sections, dumps=json.dumps, downloads=_downloads, line_of=_line)
     environment.filters.update(unbroken=cells.unbroken, pastable=cells.pastable, data=_data)

@@ -32,18 +32,23 @@ def compare_rare(control: tuple[int, int], treatment: tuple[int, int], alpha: fl
     if kc + kt in (0, nc + nt):
         return Comparison(0.0, relative(c, t))
     (c_low, c_high), (t_low, t_high) = wilson(kc, nc, alpha), wilson(kt, nt, alpha)
-    lift_interval = None
-    if kc:
-        lift_interval = _ratio_limit(t, t_low, c, c_high) - 1, 1 / _ratio_limit(c, c_low, t, t_high) - 1
     return Comparison(
         t - c,
         relative(c, t),
         math.sqrt(c * (1 - c) / (nc - 1) + t * (1 - t) / (nt - 1)),
         (t - c - math.hypot(t - t_low, c_high - c), t - c + math.hypot(t_high - t, c - c_low)),
-        lift_interval,
+        rare_lift_interval(control, treatment, alpha),
         float(fisher_exact([[kc, nc - kc], [kt, nt - kt]]).pvalue),
         "Fisher's exact test with score intervals",
     )
+
+
+def rare_lift_interval(control: tuple[int, int], treatment: tuple[int, int], alpha: float) -> Interval | None:
+    (kc, nc), (kt, nt) = control, treatment
+    if not kc or kc + kt == nc + nt:
+        return None
+    (c_low, c_high), (t_low, t_high), c, t = wilson(kc, nc, alpha), wilson(kt, nt, alpha), kc / nc, kt / nt
+    return _ratio_limit(t, t_low, c, c_high) - 1, 1 / _ratio_limit(c, c_low, t, t_high) - 1
 
 
 def _ratio_limit(top: float, top_low: float, bottom: float, bottom_high: float) -> float:
