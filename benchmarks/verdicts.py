@@ -51,7 +51,7 @@ def main():
                 bound = f"{100 * case.bound:g}%{' EXCEEDED' if over else ''}"
                 print(f"| {case.name} | {case.wrong} | {runs} | {wrong / runs:.1%} | {bound} |", flush=True)
                 failed |= over
-    sys.exit(failed)
+    sys.exit(int(failed))
 
 
 if __name__ == "__main__":
