@@ -87,7 +87,7 @@ def weekly(
     primary: str | None = None,
 ) -> Weekly:
     """Bring the weekly history in the folder `out` up to date."""
-    from abkit.api.weekly import RESULT
+    from abkit.api.weekly import stored_weeks
     from abkit.api.weekly import weekly as update
 
     question = Question(None, control, None if until is None else str(until))
@@ -98,7 +98,7 @@ def weekly(
         Runtime(engine, Path(db) if db else None, memory_limit, master),
         Path(out),
     )
-    return Weekly(*found, {path.parent.name: path for path in sorted(Path(out).glob(f"????-W??/{RESULT}"))})
+    return Weekly(*found, stored_weeks(Path(out)))
 
 
 def evaluate_offline(

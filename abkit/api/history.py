@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -72,9 +71,12 @@ class Priors:
     @cached_property
     def history(self) -> History:
         assert self.path
-        with suppress(*([EmptyHistory] if self.may_be_empty else [])):
+        try:
             return other_history(self.path, self.config)
-        return History({})
+        except EmptyHistory:
+            if not self.may_be_empty:
+                raise
+            return History({})
 
     @cached_property
     def names(self) -> set[str]:
@@ -91,17 +93,16 @@ class Priors:
         control, users, found = summary.design.control, summary.users, set()
         sizes = {(users[control], users[variant]) for variant in summary.design.treatments}
         for metric in summary.metrics:
-            past = self.history.lifts["online"].get(self.history.named("online", metric.name) or "", {})
-            for (name, _), lift in (pair for pair in past.items() if pair[1].users in sizes):
-                arms = arms_of(summary, metric)
-                base = arms.pop(control)
-                pairs = [
-                    own
-                    for arm in arms.values()
-                    for own in ((base.estimate, arm.estimate), (base.adjusted, arm.adjusted))
-                ]
-                if any(a and b and math.isclose(b.value, a.value * (1 + lift.value)) for a, b in pairs):
-                    found.add(name)
+            past = self.history.online_lifts(metric.name)
+            if not (alike := [(name, lift.value) for (name, _), lift in past.items() if lift.users in sizes]):
+                continue
+            arms = arms_of(summary, metric)
+            base = arms.pop(control)
+            pairs = [
+                own for arm in arms.values() for own in ((base.estimate, arm.estimate), (base.adjusted, arm.adjusted))
+            ]
+            values = [(a.value, b.value) for a, b in pairs if a and b]
+            found |= {name for name, lift in alike if any(math.isclose(b, a * (1 + lift)) for a, b in values)}
         return found
 
     def given_to(self, summary: Summary) -> Summary:

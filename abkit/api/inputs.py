@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -100,19 +101,24 @@ def find_config(source: ConfigSource, paths: Sequence[Path | str], more: Sequenc
         statistics["history"] = str(found[0].parent / past)
     apply_overrides(data, [*flags.overrides, *more])
     if flags.primary:
-        sections = [data.setdefault("experiment", {}), *_tables(data.get("experiments")).values()]
-        for section in sections:
-            _tables(section)["primary"] = flags.primary
+        _set_primary(data, flags.primary)
     return parse_config(data, " or ".join([*map(str, found), *(["--set"] if flags.overrides else [])]))
+
+
+def _set_primary(data: dict[str, Any], primary: str) -> None:
+    for section in (data.setdefault("experiment", {}), *_tables(data.get("experiments")).values()):
+        _tables(section)["primary"] = primary
 
 
 def with_primary(source: ConfigSource, primary: str | None) -> ConfigSource:
     """As --primary, for every experiment."""
-    if not primary or not isinstance(source, Mapping):
-        return replace(as_flags(source), primary=primary) if primary else source
-    chosen = {"primary": primary}
-    own = {name: _tables(plan) | chosen for name, plan in _tables(source.get("experiments")).items()}
-    return {**source, "experiment": _tables(source.get("experiment")) | chosen, "experiments": own}
+    if not primary:
+        return source
+    if not isinstance(source, Mapping):
+        return replace(as_flags(source), primary=primary)
+    data = deepcopy({key: dict(value) if isinstance(value, Mapping) else value for key, value in source.items()})
+    _set_primary(data, primary)
+    return data
 
 
 def _tables(value: object) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from abkit.api.history import Priors
 from abkit.api.inputs import ConfigSource, as_flags, find_config, gather
 from abkit.api.totals import open_input
 from abkit.api.workspace import Runtime, Workspace
+from abkit.config.settings import Config
 from abkit.errors import InputError, listing, suggestion
 from abkit.history.meta import MIN_FOR_PRIOR
 from abkit.measure.batch import Batch
@@ -153,23 +154,24 @@ def plan_test(
         known = baseline_from_logs(logs, source, Question(experiment, control), metric, users_per_day)
     else:
         known = baseline_from_numbers(baseline, sd, users_per_day, variance_removed)
-    return _size_test(with_design(known, trigger_share, cluster_size, icc), goal, logs, source, metric)
+    return _size_test(
+        with_design(known, trigger_share, cluster_size, icc), goal, find_config(source, inputs.paths), metric
+    )
 
 
-def _size_test(known: Baseline, goal: dict[str, Any], logs: object, source: ConfigSource, metric: str | None) -> Plan:
+def _size_test(known: Baseline, goal: dict[str, Any], config: Config, metric: str | None) -> Plan:
     """With a history and no other aim, the test is sized for the usual gain."""
-    config = find_config(source, gather(logs).paths)
     if not config.statistics.history:
         return plan(known, Goal(**goal))
-    priors = Priors(config)
+    priors, has_aim = Priors(config), any(goal[key] for key in ("lift", "users", "days", "margin"))
     name = known.metric or priors.history.primary(metric or config.experiment.primary)
     if not (prior := priors.of(name, [known.experiment] if known.experiment else [])) or not prior.shows_effects:
         note = f"The history has too few experiments with {name}: it takes {MIN_FOR_PRIOR}."
         note = f"The history shows no effect on {name} beyond chance, so it has no usual gain." if prior else note
-        if not any(goal[key] for key in ("lift", "users", "days", "margin")):
+        if not has_aim:
             raise InputError(f"{note} Give one of --lift, --users and --days.")
         return msgspec.structs.replace(plan(known, Goal(**goal)), notes=[note])
     sign = priors.history.sign("online", priors.history.primary(name)) or 1
     gain = beliefs.usual_gain(prior, sign)
-    aims: dict[str, Any] = {} if any(goal[key] for key in ("lift", "users", "days", "margin")) else {"lift": gain}
+    aims: dict[str, Any] = {} if has_aim else {"lift": gain}
     return with_prior(plan(known, Goal(**goal | aims)), prior, sign, name)

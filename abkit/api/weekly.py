@@ -44,6 +44,10 @@ RESULT = "result.json"
 UNCHANGED = "Nothing has changed."
 
 
+def stored_weeks(out: Path) -> dict[str, Path]:
+    return {path.parent.name: path for path in sorted(out.glob(f"????-W??/{RESULT}"))}
+
+
 def weekly(
     logs: object, source: ConfigSource, question: Question, runtime: Runtime, out: Path
 ) -> tuple[list[str], list[str]]:
@@ -52,7 +56,7 @@ def weekly(
     config = find_config(source, inputs.paths)
     now = parse_time(question.until, config.time_zone, "--until") if question.until else micros(datetime.now(UTC))
     with _locked(out), progress(8) as step:
-        state, paths = read_state(out), {path.parent.name: path for path in sorted(out.glob(f"????-W??/{RESULT}"))}
+        state, paths = read_state(out), stored_weeks(out)
         intact = intact_files(out, state)
         settings = msgspec.structs.replace(config, sources={})
         rules = fingerprint(VERSION, settings, question.control, _versions(_offline_files(inputs)))
@@ -192,7 +196,7 @@ def _contents(weeks: dict[str, Analysis], stored: dict[str, Analysis], intact: s
             pages[f"{week}/report.html"] = week_page(week, analysis, names)
         pages[f"{week}/digest.md"] = pages["digest.md"] = digest(week, shown[at], shown[at - 1] if at else None)
     pages |= {page_name(name): experiment_page(own, weeks[own.week]) for name, own in courses(weeks).items()}
-    return results | pages | {"index.html": index_page(weeks, today)}
+    return results | pages | {"index.html": index_page(dict(zip(names, shown, strict=True)), today)}
 
 
 def _offline_files(inputs: Inputs) -> list[Path]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from abkit.history.lifts import ALPHA, Arm, History
+from abkit.history.lifts import ALPHA, Arm, History, experiment_numbers
 from abkit.model.moments import Vector
 from abkit.results.findings import Combination
 from abkit.stats.combination import Table, combine
@@ -32,9 +32,8 @@ def learn(history: History, kind: str, predictors: Sequence[str], online: str, a
         :MAX_PREDICTORS
     ]
     arms = [arm for arm in arms if all(arm in xs[name] for name in names)]
-    experiments, numbers = np.unique([name for name, _ in arms], return_inverse=True)
-    stored = history.error_correlations if kind == "online" else {}
-    links = [[stored.get((arm, frozenset((name, online))), assumed) for name in names] for arm in arms]
+    experiments, numbers = {name for name, _ in arms}, experiment_numbers(arms)
+    links = [[history.error_correlation(kind, arm, name, online, assumed) for name in names] for arm in arms]
     if len(names) < 2 or len(experiments) < MIN_EXPERIMENTS or any(None in own for own in links):
         return None
     x, x_error = np.array(

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from abkit.errors import InputError, listing, setting
 from abkit.history.combinations import learn
-from abkit.history.lifts import ALPHA, Arm, History
+from abkit.history.lifts import ALPHA, Arm, History, experiment_numbers
 from abkit.history.meta import size_of_test
 from abkit.history.pairs import MIN_EXPERIMENTS, offline_pairs
 from abkit.names import key
@@ -68,7 +68,7 @@ def gate(history: History, rows: Sequence[OfflineRow], online: str) -> tuple[lis
         if pair.offline in weights and pair.drift and pair.drift.p_value <= STRONG_DRIFT
     ]
     y, errors = np.array([(ys[arm].value, ys[arm].error) for arm in arms], dtype=float).T
-    numbers, none = np.unique([name for name, _ in arms], return_inverse=True)[1], np.zeros(len(arms))
+    numbers, none = experiment_numbers(arms), np.zeros(len(arms))
     model = MetaRegression(Effects(numbers, past, y, none, errors**2, none))
     found = [
         _candidate(

@@ -2,9 +2,12 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median
+
+import numpy as np
+from numpy.typing import NDArray
 
 from abkit.errors import InputError, listing, suggestion
 from abkit.model.directions import offline_direction, online_direction, stated_direction
@@ -14,6 +17,11 @@ from abkit.stats.compare import critical_value
 
 ALPHA = 0.05
 Arm = tuple[str, str]
+
+
+def experiment_numbers(arms: Sequence[Arm]) -> NDArray[np.int64]:
+    """For each variant its experiment, numbered from 0."""
+    return np.unique([name for name, _ in arms], return_inverse=True)[1]
 
 
 @dataclass(frozen=True)
@@ -96,6 +104,17 @@ class History:
     def named(self, kind: str, metric: str) -> str | None:
         """A sheet's `Revenue per user` is a result's revenue_per_user."""
         return next((name for name in self.lifts[kind] if key(name) == key(metric)), None)
+
+    def online_lifts(self, metric: str) -> dict[Arm, Lift]:
+        """Under any spelling of its name. Empty if the history lacks it."""
+        return self.lifts["online"].get(self.named("online", metric) or "", {})
+
+    def error_correlation(
+        self, kind: str, arm: Arm, predictor: str, online: str, assumed: float | None
+    ) -> float | None:
+        """Only two online metrics have a stored one."""
+        stored = self.error_correlations if kind == "online" else {}
+        return stored.get((arm, frozenset((predictor, online))), assumed)
 
     def sign(self, kind: str, metric: str) -> int:
         """1 if more is better, -1 if less is, and else 0."""

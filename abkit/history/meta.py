@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from scipy.special import ndtr
 
 from abkit.errors import listing, setting
-from abkit.history.lifts import ALPHA, Arm, History, Lift
+from abkit.history.lifts import ALPHA, Arm, History, Lift, experiment_numbers
 from abkit.model.prior import Belief
 from abkit.results.findings import Meta, PastEffect, PastMetric
 from abkit.sources.strict import label_key
@@ -29,7 +29,7 @@ def observed(lifts: Mapping[Arm, Lift]) -> tuple[list[Arm], shrinkage.Observed]:
     arms = sorted(arm for arm, own in lifts.items() if own.error and own.value >= -1)
     shares = [own[1] / sum(own) if (own := lifts[arm].users) else 0.5 for arm in arms]
     values, errors = np.array([(lifts[arm].value, lifts[arm].error) for arm in arms], dtype=float).reshape(-1, 2).T
-    numbers = np.unique([name for name, _ in arms], return_inverse=True)[1]
+    numbers = experiment_numbers(arms)
     seen = shrinkage.Observed(numbers, *beliefs.log_ratio(values, errors, np.array(shares)))
     return arms, shrinkage.evened(seen) if arms else seen
 
@@ -42,7 +42,7 @@ def _is_selected(lifts: Mapping[Arm, Lift]) -> bool:
 def prior_for(history: History, metric: str, without: Collection[str] = ()) -> Belief | None:
     """None with too few experiments, not counting those that it is `without`."""
     left_out = {*map(label_key, without)}
-    lifts = history.lifts["online"].get(history.named("online", metric) or "", {})
+    lifts = history.online_lifts(metric)
     if _is_selected(lifts):
         return None
     _, seen = observed({arm: own for arm, own in lifts.items() if label_key(arm[0]) not in left_out})

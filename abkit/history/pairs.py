@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from abkit.errors import InputError, setting, suggestion
 from abkit.history.combinations import learn
-from abkit.history.lifts import ALPHA, Arm, History, Lift
+from abkit.history.lifts import ALPHA, Arm, History, Lift, experiment_numbers
 from abkit.names import natural_order
 from abkit.results.findings import Agreement, Drift, Pair, Point, Prediction, Threshold
 from abkit.stats.agreement import Effects, MetaRegression, corrected_correlation, experiments_needed, slopes_differ
@@ -94,11 +94,10 @@ def _pair(
         Point(*arm, xs[arm].value, xs[arm].error, ys[arm].value, ys[arm].error, _is_conclusive(ys[arm], exact))
         for arm in arms
     ]
-    stored = history.error_correlations if kind == "online" else {}
-    links = [stored.get((arm, frozenset((first, second))), assumed) for arm in arms]
+    links = [history.error_correlation(kind, arm, first, second, assumed) for arm in arms]
     x, y = np.array([[p.offline_lift, p.online_lift] for p in points]).T
     x_error, y_error = np.array([[p.offline_error or 0, p.online_error or 0] for p in points], dtype=float).T
-    numbers = np.unique([experiment for experiment, _ in arms], return_inverse=True)[1]
+    numbers = experiment_numbers(arms)
     effects = Effects(
         numbers, x, y, x_error**2, y_error**2, np.array([link or 0 for link in links]) * x_error * y_error
     )

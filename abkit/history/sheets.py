@@ -131,14 +131,11 @@ def _headings(table: Table, taken: Iterable[str]) -> list[Heading]:
     every = [*filter(None, (heading(name) for name in table.columns if name not in taken))]
     absolute = [own for own in every if re.search(f"(^|_)({_ABSOLUTE})(_|$)", own.metric)]
     relative = {own.metric for own in every if own.kind == "lift" and own not in absolute}
-    for own in (
-        own
-        for own in absolute
-        if own.kind == "lift" and re.sub(f"_?({_ABSOLUTE})$|^({_ABSOLUTE})_", "", own.metric) not in relative
-    ):
+    bare = f"_?({_ABSOLUTE})$|^({_ABSOLUTE})_"
+    if alone := [own for own in absolute if own.kind == "lift" and re.sub(bare, "", own.metric) not in relative]:
         raise InputError(
-            f"{table.label}: {own.text} holds differences, and lifts must be relative. Divide it, and its interval,"
-            " by the control's value."
+            f"{table.label}: {alone[0].text} holds differences, and lifts must be relative. Divide it, and its"
+            " interval, by the control's value."
         )
     for own in every:
         last = next((other for other in reversed(found) if other.kind == "lift"), None)

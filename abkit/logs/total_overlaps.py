@@ -110,8 +110,9 @@ def check_blanks(rows: Sequence[TotalsRow], where: str) -> None:
         groups[row.experiment, row.day, row.segment].append(row)
     for own in groups.values():
         names = {name for row in own for name in row.sums}
-        for row in (row for row in own if names - row.sums.keys()):
+        if short := next((row for row in own if names - row.sums.keys()), None):
             raise InputError(
-                f"{where}: {min(names - row.sums.keys())} is empty in a row of {row.variant}, and filled for another"
-                " variant on that day or in that segment. Write 0 if there were none, or empty it for every variant."
+                f"{where}: {min(names - short.sums.keys())} is empty in a row of {short.variant}, and filled for"
+                " another variant on that day or in that segment. Write 0 if there were none, or empty it for every"
+                " variant."
             )

@@ -1,6 +1,6 @@
 """What a review asks first of each variant: what to do, why, the risk, the worth, and when to look again."""
 
-from abkit.report.causes import yearly
+from abkit.report.causes import worth_text
 from abkit.results.analysis import Analysis, Decision, Experiment
 
 
@@ -17,13 +17,10 @@ def answers(analysis: Analysis, experiment: Experiment, decision: Decision) -> d
     if decision.verdict == "invalid":
         failed = [check.message for check in experiment.checks if check.status == "fail"]
         return {name: text for name, text in (found | {"Why": " ".join([found["Why"], *failed[:1]])}).items() if text}
-    gains = [yearly(own, analysis.currency) for own in experiment.impact if own.variant == decision.variant]
     guarded = any(entry.role == "guardrail" for entry in experiment.definitions)
     found |= {
         "Risk": decision.risk or ("" if guarded else "No guardrail was measured, so harm elsewhere is not ruled out."),
-        "Worth": f"A year at full rollout: {'; '.join(gains)}."
-        if gains
-        else "No yearly gain can be given from this data.",
+        "Worth": worth_text(analysis, experiment, decision.variant) or "No yearly gain can be given from this data.",
         "Look again": _when(experiment, decision),
     }
     return {name: text for name, text in found.items() if text}

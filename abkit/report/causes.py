@@ -23,12 +23,17 @@ def yearly(own: Impact, currency: str | None) -> str:
     return f"{_gain(own.per_year, own, currency)} {'in ' * (own.quantity == 'revenue')}{own.quantity} ({bounds})"
 
 
+def worth_text(analysis: Analysis, experiment: Experiment, variant: str) -> str | None:
+    gains = [yearly(own, analysis.currency) for own in experiment.impact if own.variant == variant]
+    return f"A year at full rollout: {'; '.join(gains)}." if gains else None
+
+
 def worth(analysis: Analysis, experiment: Experiment) -> Content:
-    findings = []
-    for variant in dict.fromkeys(own.variant for own in experiment.impact):
-        found = [own for own in experiment.impact if own.variant == variant]
-        text = f"A year at full rollout: {'; '.join(yearly(own, analysis.currency) for own in found)}."
-        findings.append(Finding("Worth", variant, text, "unclear"))
+    findings = [
+        Finding("Worth", variant, text, "unclear")
+        for variant in dict.fromkeys(own.variant for own in experiment.impact)
+        if (text := worth_text(analysis, experiment, variant))
+    ]
     by_text: dict[str, dict[str, None]] = {}
     for own in experiment.impact:
         by_text.setdefault(own.assumptions, {})[f"{own.quantity} of {own.variant}"] = None

@@ -40,10 +40,10 @@ CURVES = {
 }
 
 
-def _calendar(days: Sequence[str], step: int = 1) -> dict[float, str]:
+def _calendar(days: Sequence[str]) -> dict[float, str]:
     """Every day from the first to the last, so that one with no data is a gap."""
     first, last, zero = (date.fromisoformat(day).toordinal() for day in (min(days), max(days), "1970-01-01"))
-    return {(n - zero) * DAY_MS: date.fromordinal(n).isoformat() for n in range(first, last + 1, step)}
+    return {(n - zero) * DAY_MS: date.fromordinal(n).isoformat() for n in range(first, last + 1)}
 
 
 def _names(experiment: Experiment) -> list[str]:

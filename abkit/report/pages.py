@@ -12,10 +12,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from msgspec.structs import replace
 
-from abkit.report import answers, cells, figures, glossary, history, overview, scorecard, scripts, weeks, wording
+from abkit.report import answers, cells, figures, history, overview, scorecard, scripts, weeks, wording
 from abkit.report.paths import without_paths
 from abkit.report.sections import sections
-from abkit.report.tables import table_rows
 from abkit.report.tidy import to_csv
 from abkit.results.analysis import Analysis
 from abkit.results.findings import Agreement, Meta, Pair
@@ -39,9 +38,12 @@ def _data(value: Any) -> Markup:
 
 
 def _downloads(analysis: Analysis) -> dict[str, str]:
-    names = [name for name in DOWNLOADS[: None if overview.detailed(analysis) else 1] if table_rows(analysis, name)[1:]]
+    """Those that have a row below their header."""
+    texts = {name: to_csv(analysis, name) for name in DOWNLOADS[: None if overview.detailed(analysis) else 1]}
     return {
-        name: "data:text/csv;base64," + base64.b64encode(to_csv(analysis, name).encode()).decode() for name in names
+        name: "data:text/csv;base64," + base64.b64encode(text.encode()).decode()
+        for name, text in texts.items()
+        if text.count("\n") > 1
     }
 
 
@@ -60,7 +62,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    modules = answers, cells, figures, glossary, history, overview, scorecard, weeks
+    modules = answers, cells, figures, history, overview, scorecard, weeks
     environment.globals.update({module.__name__.rpartition(".")[2]: module for module in modules})
     environment.globals.update(say=wording, sections=sections, dumps=json.dumps, downloads=_downloads, line_of=_line)
     environment.filters.update(unbroken=cells.unbroken, pastable=cells.pastable, data=_data)
@@ -110,5 +112,5 @@ def experiment_page(course: weeks.Course, analysis: Analysis) -> str:
 
 
 def index_page(all_weeks: Mapping[str, Analysis], today: date) -> str:
-    shown = {week: without_paths(analysis) for week, analysis in all_weeks.items()}
-    return _page("index.html", "Experiments, week by week", all_weeks=shown, board=weeks.board(shown, today))
+    """Of results that are already `without_paths`."""
+    return _page("index.html", "Experiments, week by week", all_weeks=all_weeks, board=weeks.board(all_weeks, today))

@@ -19,11 +19,8 @@ def _folders(analysis: Analysis) -> set[str]:
     with suppress(ValueError):
         words += [word.partition("=")[2] or word for word in shlex.split(analysis.command)]
     paths = [PurePath(word) for word in words if word.startswith("..") or PurePath(word).is_absolute()]
-    named = {
-        path
-        for path in paths
-        if not any(other in path.parents for other in map(PurePath, words[len(analysis.files) :]))
-    }
+    given = {*map(PurePath, words[len(analysis.files) :])}
+    named = {path for path in paths if given.isdisjoint(path.parents)}
     return {str(path.parent) for path in named if path.parent.name}
 
 

@@ -19,7 +19,6 @@ def own_script() -> str:
 @cache
 def chart_library() -> str:
     """Bundling it takes two seconds, so a copy is kept in the user's cache folder, under its own checksum."""
-    import vl_convert
     from platformdirs import user_cache_path
 
     folder = user_cache_path("abkit") / f"vega-{version('vl-convert-python')}"
@@ -27,6 +26,8 @@ def chart_library() -> str:
         for path in folder.glob("*.js"):
             if _digest(text := path.read_bytes().decode()).hex() == path.stem:
                 return text
+    import vl_convert
+
     text = vl_convert.javascript_bundle()  # type: ignore[call-arg]
     with suppress(InputError):
         write_files({folder / f"{_digest(text).hex()}.js": text})

@@ -141,13 +141,17 @@ def open_frame(frame: Any, label: str, reader: Reader) -> Table:
         flat = [(column, kind) for column, kind in frame.dtypes if "<" not in kind]
         columns = {column: Column(identifier(column), kinds.get(kind, "text")) for column, kind in flat}
         return Table(label, columns, name, frame=frame)
-    if any(getattr(getattr(frame, "index", None), "names", ())):
-        frame = frame.reset_index()
+    frame = with_index_columns(frame)
     try:
         reader.connection.register(name, frame)
     except duckdb.Error:
         raise InputError(f"{label}: expected a path, or a pandas, Polars, Arrow or Spark frame.") from None
     return _typed(Table(label, {}, name), reader)
+
+
+def with_index_columns(frame: Any) -> Any:
+    """A named index of pandas becomes columns."""
+    return frame.reset_index() if any(getattr(getattr(frame, "index", None), "names", ())) else frame
 
 
 def is_spark_frame(frame: Any) -> bool:

@@ -9,7 +9,7 @@ import duckdb
 from abkit.engine.duck import quiet
 from abkit.errors import InputError
 from abkit.quoting import identifier
-from abkit.sources.formats import is_spark_frame
+from abkit.sources.formats import is_spark_frame, with_index_columns
 
 
 def is_relation(thing: Any) -> bool:
@@ -18,9 +18,7 @@ def is_relation(thing: Any) -> bool:
 
 def save_frame(frame: Any, path: Path, label: str) -> Path:
     """As Parquet. A DuckDB relation runs on its own connection."""
-    frame = frame.toPandas() if is_spark_frame(frame) else frame
-    if any(getattr(getattr(frame, "index", None), "names", ())):
-        frame = frame.reset_index()
+    frame = with_index_columns(frame.toPandas() if is_spark_frame(frame) else frame)
     with quiet(duckdb.connect()) as connection:
         try:
             relation = frame if is_relation(frame) else connection.register("given", frame).view("given")
