@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from abkit.errors import InputError
 
 if TYPE_CHECKING:
-    from abkit.api.analysis import analyze
-    from abkit.api.results import Findings, Result, load
+    from abkit.commands.analysis import analyze
+    from abkit.commands.results import Findings, Result, load
     from abkit.functions import (
         agreement,
         calibrate,
@@ -50,7 +50,7 @@ def __getattr__(name: str) -> Any:
     """Import the engine only when it is used, so that `abkit --help` is quick."""
     if name not in __all__:
         raise AttributeError(f"module 'abkit' has no attribute {name!r}")
-    homes = {"analyze": "api.analysis"} | dict.fromkeys(("Findings", "Result", "load"), "api.results")
+    homes = {"analyze": "commands.analysis"} | dict.fromkeys(("Findings", "Result", "load"), "commands.results")
     return getattr(import_module(f"abkit.{homes.get(name, 'functions')}"), name)
 
 

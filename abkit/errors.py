@@ -21,6 +21,14 @@ class NeedsSetting(NotUnderstood):
         self.key, self.choices = key, choices
 
 
+class NotComparable(InputError):
+    """An experiment that has no two variants to compare, or not yet. `last_day` is that of its last entry, if any."""
+
+    def __init__(self, message: str, last_day: int | None = None) -> None:
+        super().__init__(message)
+        self.last_day = last_day
+
+
 def listing(names: Iterable[object], limit: int = 12) -> str:
     """Join names for a message, cutting a long list short."""
     texts = [str(name)[:80] for name in names]

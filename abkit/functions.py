@@ -15,16 +15,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from abkit import cli
-from abkit.api import history as past
-from abkit.api import planning, policies, queries
-from abkit.api.analysis import Question
-from abkit.api.init import init
-from abkit.api.inputs import ConfigSource, with_primary
-from abkit.api.offline import offline
-from abkit.api.results import Findings, Result, Weekly
-from abkit.api.workspace import Runtime
+from abkit.commands import history as past
+from abkit.commands import planning, policies, queries
+from abkit.commands.analysis import Question
+from abkit.commands.init import init
+from abkit.commands.inputs import ConfigSource, with_primary
+from abkit.commands.offline import offline
+from abkit.commands.results import Findings, Result, Weekly
+from abkit.commands.workspace import Runtime
 from abkit.errors import InputError
-from abkit.sources.frames import save_frame, save_frames
+from abkit.read.frames import save_frame, save_frames
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -87,8 +87,8 @@ def weekly(
     primary: str | None = None,
 ) -> Weekly:
     """Bring the weekly history in the folder `out` up to date."""
-    from abkit.api.weekly import stored_weeks
-    from abkit.api.weekly import weekly as update
+    from abkit.commands.weekly import stored_weeks
+    from abkit.commands.weekly import weekly as update
 
     question = Question(None, control, None if until is None else str(until))
     found = update(

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import abkit
-from abkit.api.history import load_history
+from abkit.commands.history import load_history
 from abkit.config.settings import Config
 from abkit.history.combinations import learn
 from abkit.history.lifts import History, Lift

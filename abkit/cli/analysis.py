@@ -21,7 +21,7 @@ from abkit.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from abkit.api.inputs import ConfigFlags
+    from abkit.commands.inputs import ConfigFlags
 
 
 @click.command()
@@ -49,8 +49,8 @@ def analyze(
     **runtime: Any,
 ) -> None:
     """Analyse the experiments in LOGS and write a report."""
-    from abkit.api.analysis import Question, run
-    from abkit.api.workspace import Runtime
+    from abkit.commands.analysis import Question, run
+    from abkit.commands.workspace import Runtime
     from abkit.report.exports import check_outputs
 
     check_outputs(outs, json_path, runtime["db"], config.path)
@@ -93,9 +93,9 @@ def weekly(
     **runtime: Any,
 ) -> None:
     """Write a report for each finished week, with an index and a digest."""
-    from abkit.api.analysis import Question
-    from abkit.api.weekly import weekly as update
-    from abkit.api.workspace import Runtime
+    from abkit.commands.analysis import Question
+    from abkit.commands.weekly import weekly as update
+    from abkit.commands.workspace import Runtime
 
     news, troubles = update(list(logs), config, Question(None, control, until), Runtime(**runtime), out)
     say("\n".join(news))

@@ -24,7 +24,7 @@ from abkit.errors import InputError
 from abkit.output import refuse_overwriting
 
 if TYPE_CHECKING:
-    from abkit.api.inputs import ConfigFlags
+    from abkit.commands.inputs import ConfigFlags
 
 
 @click.command()
@@ -50,7 +50,7 @@ def offline(
     strict: bool,
 ) -> None:
     """Compute offline metrics from the lists and truth in DIR."""
-    from abkit.api.offline import offline as evaluate
+    from abkit.commands.offline import offline as evaluate
     from abkit.report.terminal import offline_text
 
     refuse_overwriting(folder, json_path)
@@ -75,7 +75,7 @@ def offline(
 @open_option
 def meta(history: Path, config: "ConfigFlags", out: Path, json_path: Path | None, show: bool) -> None:
     """Learn from HISTORY how large true lifts are, and what each experiment's really was."""
-    from abkit.api.history import meta as summarise
+    from abkit.commands.history import meta as summarise
     from abkit.report.pages import meta_page
     from abkit.report.terminal import meta_text
 
@@ -117,7 +117,7 @@ def agreement(
     show: bool,
 ) -> None:
     """Find out whether offline metrics predicted the online results in HISTORY."""
-    from abkit.api.history import agreement as judge
+    from abkit.commands.history import agreement as judge
     from abkit.report.pages import agreement_page
     from abkit.report.terminal import agreement_text
 
@@ -139,7 +139,7 @@ def counterfactual(
     logs: tuple[Path, ...], policy: str | None, clip: float, config: "ConfigFlags", json_path: Path | None
 ) -> None:
     """Estimate another policy's CTR from LOGS with propensities."""
-    from abkit.api import policies
+    from abkit.commands import policies
     from abkit.report.terminal import counterfactual_text
 
     found = policies.counterfactual(list(logs), config, policy, clip)
@@ -153,7 +153,7 @@ def counterfactual(
 @json_option
 def interleaving(logs: tuple[Path, ...], control: str | None, config: "ConfigFlags", json_path: Path | None) -> None:
     """Test which of two interleaved rankers users prefer."""
-    from abkit.api import policies
+    from abkit.commands import policies
     from abkit.report.terminal import interleaving_text
 
     found = policies.interleaving(list(logs), config, control)

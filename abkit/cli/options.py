@@ -70,7 +70,7 @@ def config_option(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--set", "overrides", metavar="KEY=VALUE", multiple=True, help="Any setting. May be repeated.")
     @functools.wraps(command)
     def merged(config: Path | None, overrides: tuple[str, ...], primary: str | None = None, **others: Any) -> None:
-        from abkit.api.inputs import ConfigFlags
+        from abkit.commands.inputs import ConfigFlags
 
         words = ("abkit", *click.get_current_context().meta[WORDS])
         command(config=ConfigFlags(config, overrides, primary, words), **others)

@@ -21,7 +21,7 @@ from abkit.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from abkit.api.inputs import ConfigFlags
+    from abkit.commands.inputs import ConfigFlags
 
 
 @click.command()
@@ -48,7 +48,7 @@ if TYPE_CHECKING:
 @json_option
 def plan(logs: tuple[Path, ...], json_path: Path | None, config: "ConfigFlags", **options: Any) -> None:
     """Find the users, days or detectable lift of an experiment, from LOGS or from --baseline."""
-    from abkit.api.planning import plan_test
+    from abkit.commands.planning import plan_test
     from abkit.report.terminal import plan_text
 
     found = plan_test(logs, config, **options)
@@ -73,8 +73,8 @@ def calibrate(
     json_path: Path | None,
 ) -> None:
     """Measure each metric's false-positive rate by splitting the control's users at random."""
-    from abkit.api import planning
-    from abkit.api.analysis import Question
+    from abkit.commands import planning
+    from abkit.commands.analysis import Question
     from abkit.report.terminal import calibration_text
 
     found = planning.calibrate(list(logs), config, Question(experiment, control), splits, seed)

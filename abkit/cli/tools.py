@@ -12,7 +12,7 @@ from abkit.cli.options import PATH, Between, config_option, db_option
 from abkit.urls import is_url
 
 if TYPE_CHECKING:
-    from abkit.api.inputs import ConfigFlags
+    from abkit.commands.inputs import ConfigFlags
 
 # Listed here so that --help need not import the simulator.
 DESIGNS = (
@@ -25,7 +25,7 @@ DESIGNS = (
 @click.argument("logs", type=PATH)
 def init(logs: Path) -> None:
     """Write a commented abkit.toml from what LOGS hold."""
-    from abkit.api.init import init as write_config
+    from abkit.commands.init import init as write_config
 
     say(f"Wrote {write_config(logs)}")
 
@@ -43,7 +43,7 @@ def init(logs: Path) -> None:
 @db_option
 def sql(words: tuple[str, ...], query: str | None, dialect: str, config: "ConfigFlags", db: Path | None) -> None:
     """Print the views or the query behind METRIC, or run your own query."""
-    from abkit.api import queries
+    from abkit.commands import queries
 
     metric = next((word for word in words if not query and not is_url(word) and not Path(word).exists()), None)
     logs = [word if is_url(word) else Path(word) for word in words if word != metric]

@@ -3,14 +3,17 @@
 import re
 from collections.abc import Iterable
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
+PACKAGE = Path(__file__).parent.parent
+# An installed package holds the folder; in the repository it lies beside the package.
+FOLDER = PACKAGE / "sql" if (PACKAGE / "sql").is_dir() else PACKAGE.parent / "sql"
 SPAN = re.compile(r"/\*<(\w+)>\*/(.*?)/\*</>\*/", re.S)
 
 
 @cache
 def read_file(name: str) -> str:
-    return files("abkit.sql").joinpath(name).read_text("utf-8")
+    return (FOLDER / name).read_text("utf-8")
 
 
 def view_sql(name: str, **spans: object) -> str:

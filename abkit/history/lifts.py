@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abkit.errors import InputError, listing, suggestion
-from abkit.model.directions import offline_direction, online_direction, stated_direction
 from abkit.names import key
 from abkit.results.analysis import Good
+from abkit.schema.directions import offline_direction, online_direction, stated_direction
 from abkit.stats.compare import critical_value
 
 ALPHA = 0.05

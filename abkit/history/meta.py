@@ -13,7 +13,7 @@ from abkit.errors import listing, setting
 from abkit.history.lifts import ALPHA, Arm, History, Lift, experiment_numbers
 from abkit.model.prior import Belief
 from abkit.results.findings import Meta, PastEffect, PastMetric
-from abkit.sources.strict import label_key
+from abkit.schema.strict import label_key
 from abkit.stats import beliefs, shrinkage
 from abkit.stats.compare import critical_value
 from abkit.stats.power import detectable_difference

@@ -12,10 +12,10 @@ from abkit.engine.duck import open_duckdb
 from abkit.errors import InputError, listing
 from abkit.history.lifts import Arm, History
 from abkit.history.sheets import add_sheet, kind_of
+from abkit.read.formats import extension, is_readable
+from abkit.read.times import dates_in
 from abkit.results.analysis import NOT_THE_BEST, Experiment, Good, read_analysis
-from abkit.sources.formats import extension, is_readable
-from abkit.sources.strict import Options, Schema, label_key, load_strict, usual_spellings
-from abkit.sources.times import dates_in
+from abkit.schema.strict import Options, Schema, label_key, load_strict, usual_spellings
 
 MAX_ROWS = 200_000
 Totals = Callable[[list[Path]], list[Experiment] | None]

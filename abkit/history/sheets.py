@@ -12,19 +12,19 @@ from abkit.clock import DAY
 from abkit.engine.duck import DuckEngine, open_duckdb
 from abkit.errors import InputError, listing
 from abkit.history.lifts import History, Lift
-from abkit.logs.totals import bases
-from abkit.model.directions import offline_direction, online_direction
 from abkit.names import key
 from abkit.quoting import identifier, literal
+from abkit.read import numbers, values
+from abkit.read.delimited import take_rejects
+from abkit.read.formats import open_file, reading
+from abkit.read.nested import flatten
+from abkit.read.table import Reader, Table, scan
+from abkit.read.times import dates_in
 from abkit.results.analysis import Experiment
-from abkit.sources import numbers, values
-from abkit.sources.delimited import take_rejects
-from abkit.sources.formats import open_file, reading
-from abkit.sources.nested import flatten
-from abkit.sources.roles import known_keys, match_roles
-from abkit.sources.strict import Options, Schema, label_key
-from abkit.sources.table import Reader, Table, scan
-from abkit.sources.times import dates_in
+from abkit.schema.directions import offline_direction, online_direction
+from abkit.schema.matching import known_keys, match_roles
+from abkit.schema.strict import Options, Schema, label_key
+from abkit.schema.totals import bases
 
 MAX_ROWS = 50_000
 LABELS = {

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from abkit.config.settings import Config
 from abkit.engine.files import query_sql, unpivoted
-from abkit.logs.projection import extra_column
+from abkit.events.projection import extra_column
 from abkit.measure.batch import Batch
 from abkit.measure.builtin import counts, linked_events
 from abkit.model.summary import FUNNEL, MIN_UNASSIGNED_IDS, MIN_UNASSIGNED_SHARE, Bots, Diagnostics, Points, Unassigned

@@ -8,7 +8,7 @@ from typing import Any
 from abkit.config.settings import MAX_PHASES
 from abkit.engine.base import Engine, Row
 from abkit.engine.moments import Population, query_moments
-from abkit.logs.prepare import Log
+from abkit.events.prepare import Log
 from abkit.measure.variables import history, variables
 from abkit.model.design import Design
 from abkit.model.metric import Metric

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from abkit.config.settings import Config
 from abkit.engine.base import Engine
-from abkit.logs.money import Money
-from abkit.logs.prepare import Log
+from abkit.events.money import Money
+from abkit.events.prepare import Log
 from abkit.measure import views
 from abkit.measure.builtin import linked_events
 from abkit.measure.catalogue import catalogue

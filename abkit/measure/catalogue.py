@@ -5,12 +5,12 @@ from dataclasses import replace
 from abkit.config.settings import Config, check_keys
 from abkit.engine.base import Engine
 from abkit.errors import InputError
-from abkit.logs.prepare import Log
+from abkit.events.prepare import Log
 from abkit.measure.builtin import builtin_metrics, linked_events
 from abkit.measure.columns import column_metrics
 from abkit.measure.segment_columns import named_covariates
-from abkit.model.directions import stated_direction
 from abkit.model.metric import Metric
+from abkit.schema.directions import stated_direction
 
 MAX_METRICS = 200
 # Built-in metrics that are younger than the settings' format, and so may have the name of one of the user's.

@@ -4,11 +4,11 @@ import re
 
 from abkit.engine.base import Engine
 from abkit.engine.sums import decimal
-from abkit.logs.money import amount_columns
-from abkit.logs.prepare import Log
-from abkit.model.directions import online_direction
+from abkit.events.money import amount_columns
+from abkit.events.prepare import Log
 from abkit.model.metric import Fact, Metric, Term
 from abkit.quoting import identifier
+from abkit.schema.directions import online_direction
 
 # Columns that describe the user, or the time before the test, and so are no outcome.
 _DESCRIPTIVE = r"(.*_)?(id|index|zip|postcode|year|age)|pre_.*|.*_(pre|before)"

@@ -8,15 +8,15 @@ from abkit.config.settings import Aggregate, CustomMetric
 from abkit.engine.base import Engine
 from abkit.engine.expressions import columns_of, conditions_of, without_ids
 from abkit.errors import InputError
-from abkit.logs.money import amount_columns
-from abkit.logs.prepare import Log
+from abkit.events.money import amount_columns
+from abkit.events.prepare import Log
 from abkit.measure.builtin import linked_events
 from abkit.measure.funnels import reached
 from abkit.measure.terms import Part, Terms
-from abkit.model.directions import mentions_harm
 from abkit.model.metric import Metric, Quantile
 from abkit.names import plain_name
 from abkit.results.analysis import Unit
+from abkit.schema.directions import mentions_harm
 
 _SHARE = r"(^|_)(ctr|cvr|rate|share|conversion|pct|percent|fraction)(_|$)"
 

@@ -7,21 +7,13 @@ from dataclasses import dataclass, replace
 from abkit.config.settings import Config
 from abkit.engine.base import Engine
 from abkit.engine.files import query_sql
-from abkit.errors import InputError, listing
-from abkit.logs.prepare import Log
-from abkit.logs.vocabulary import usual_control
+from abkit.errors import InputError, NotComparable, listing
+from abkit.events.prepare import Log
 from abkit.measure.timeline import Timeline, count_reach, has_reached
 from abkit.model.design import Design, Window
 from abkit.model.summary import NOT_TRIGGERED, Diagnostics, Entries
 from abkit.names import natural_order
-
-
-class NotComparable(InputError):
-    """An experiment that has no two variants to compare, or not yet. `last_day` is that of its last entry, if any."""
-
-    def __init__(self, message: str, last_day: int | None = None) -> None:
-        super().__init__(message)
-        self.last_day = last_day
+from abkit.schema.vocabulary import usual_control
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from abkit.config.settings import Config, check_keys
 from abkit.engine.base import Engine
 from abkit.engine.files import query_sql
 from abkit.errors import InputError
-from abkit.logs.prepare import Log
+from abkit.events.prepare import Log
 from abkit.measure.bands import Bands, banded, quartiles
 from abkit.measure.builtin import linked_events
 from abkit.measure.segment_columns import PLACE, usual_segments, varies_column

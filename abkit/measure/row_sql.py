@@ -2,7 +2,7 @@
 
 from abkit.engine.base import Engine
 from abkit.errors import InputError
-from abkit.logs.prepare import Log
+from abkit.events.prepare import Log
 from abkit.names import key
 
 # The roles whose column has another name in `events`, and the columns that it always has.

@@ -5,7 +5,7 @@ import re
 from abkit.config.settings import Config, check_keys
 from abkit.engine.files import listed
 from abkit.errors import InputError
-from abkit.logs.prepare import Log
+from abkit.events.prepare import Log
 from abkit.names import plain_name
 from abkit.quoting import identifier
 

@@ -23,8 +23,8 @@ from abkit.measure.segment_columns import (
 )
 from abkit.model.summary import NO_VALUE, SegmentColumn, Slice
 from abkit.quoting import identifier
-from abkit.sources import numbers
-from abkit.sources.times import dates_in
+from abkit.read import numbers
+from abkit.read.times import dates_in
 
 MAX_VALUES = 200
 MAX_VALUES_UNASKED = 20

@@ -3,7 +3,7 @@
 import re
 
 from abkit.engine.base import Engine
-from abkit.logs.prepare import Log
+from abkit.events.prepare import Log
 from abkit.quoting import identifier
 
 SESSION_ID = r"(ga_|domain_)?(session|visit)_?(id|key|uuid)|session"

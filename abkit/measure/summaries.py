@@ -8,7 +8,6 @@ from typing import Any
 
 from abkit.config.settings import Config
 from abkit.engine.files import query_sql
-from abkit.logs.vocabulary import usual_control
 from abkit.measure import activity, days, items, periods, segments, totals
 from abkit.measure.batch import Batch, Cells, distinct, no_cells, only
 from abkit.measure.blocks import block_sums
@@ -23,9 +22,11 @@ from abkit.measure.served import served_cells
 from abkit.measure.units import likely_units
 from abkit.measure.variables import ratio_sql
 from abkit.model.metric import Metric
-from abkit.model.roles import Roles, assign_roles
+from abkit.model.roles import Roles
 from abkit.model.summary import TRIGGERED, Diagnostics, Slice, Summary
 from abkit.quoting import literal
+from abkit.schema.deciding import assign_roles
+from abkit.schema.vocabulary import usual_control
 
 Summaries = dict[str, Summary]
 

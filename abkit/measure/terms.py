@@ -8,7 +8,7 @@ from abkit.engine.base import Engine
 from abkit.engine.expressions import columns_of, conditions_of, substituted, without_ids
 from abkit.engine.sums import decimal
 from abkit.errors import InputError
-from abkit.logs.prepare import Log
+from abkit.events.prepare import Log
 from abkit.measure.builtin import RESPONSES
 from abkit.measure.row_sql import checked_expression
 from abkit.model.metric import Fact, Mark, Source, Term

@@ -10,8 +10,7 @@ from abkit.config.settings import Config
 from abkit.engine.base import Engine
 from abkit.engine.files import query_sql, view_sql
 from abkit.errors import InputError
-from abkit.logs.prepare import Log
-from abkit.logs.vocabulary import usual_control
+from abkit.events.prepare import Log
 from abkit.measure import moves, ramps, spans
 from abkit.measure.variants import check_variants, set_aside
 from abkit.measure.windows import NEED_TIMES, planned_window
@@ -19,6 +18,7 @@ from abkit.model.design import Window
 from abkit.model.summary import Reach
 from abkit.names import natural_order
 from abkit.quoting import literals
+from abkit.schema.vocabulary import usual_control
 
 # A log has reached an end if, on earlier days, its last hours held at most this share of the rows, or this many.
 QUIET_SHARE, QUIET_ROWS = 0.02, 5

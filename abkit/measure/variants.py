@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from abkit.config.settings import Config
 from abkit.errors import InputError
-from abkit.logs.vocabulary import JUNK_VARIANTS, is_among
+from abkit.schema.vocabulary import JUNK_VARIANTS, is_among
 
 # A label with fewer users than this, and under this share of the largest variant's, is a slip and no variant.
 FEW_USERS, FEW_SHARE = 30, 0.01

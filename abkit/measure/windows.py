@@ -6,7 +6,7 @@ import re
 from abkit.clock import NEVER, parse_time
 from abkit.config.settings import Config, Experiment
 from abkit.errors import InputError, listing, suggestion
-from abkit.logs.prepare import Log
+from abkit.events.prepare import Log
 from abkit.model.design import Phase, Stretch, Window
 
 NEED_TIMES = ("entry_start", "entry_end", "exclude_days", "phases")

@@ -1,16 +1,10 @@
 """Which metrics decide: the primary one, and the guardrails."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from abkit.config.settings import Experiment
-from abkit.model.directions import KINDS, outcome_kind
 from abkit.model.metric import Metric
 from abkit.results.analysis import ROLES, Role
-
-# Of several columns of one kind, these are the surest.
-PLAINEST = ("ctr", "conversion", "converted", "revenue")
 
 
 @dataclass(frozen=True)
@@ -36,31 +30,3 @@ class Roles:
         ranked = self.ranked(metrics)
         chosen = [m for m in ranked if m.name == self.primary or m.name in self.margins]
         return chosen or [metric for metric in ranked if metric.is_ratio][:1]
-
-
-def assign_roles(plan: Experiment, metrics: Sequence[Metric], measured: Collection[str], per_user: bool) -> Roles:
-    """`metrics` are all that the log might give. Your own decide only where the settings say so."""
-    if plan.primary:
-        primary: str | None = plan.primary
-    elif per_user:
-        primary = _primary_column([metric.name for metric in metrics if metric.role or not metric.custom])
-    else:
-        primary = next((m.name for m in metrics if "primary" in m.role and m.name in measured), None)
-    if plan.guardrails is not None:
-        return Roles(primary, {name: margin for name, margin in plan.guardrails.items() if name != primary}, True)
-    usual = [metric for metric in metrics if "guardrail" in metric.role and metric.name != primary]
-    undirected = tuple(metric.name for metric in usual if metric.good == "neither")
-    return Roles(primary, {metric.name: 0.0 for metric in usual if metric.good != "neither"}, False, undirected)
-
-
-def _primary_column(columns: Sequence[str]) -> str | None:
-    """The only outcome, or the only one of the first kind. Of retention columns, the longest is meant."""
-    if len(columns) == 1:
-        return columns[0]
-    for kind in KINDS:
-        names = [name for name in columns if outcome_kind(name) == kind]
-        if kind == "retention" and len({re.sub(r"\d+", "", name) for name in names}) == 1:
-            return max(names, key=lambda name: int(re.sub(r"\D", "", name) or 0))
-        if names := [name for name in names if name in PLAINEST] or names:
-            return names[0] if len(names) == 1 else None
-    return None

@@ -10,14 +10,14 @@ from abkit.engine.duck import DuckEngine
 from abkit.engine.moments import Population, query_moments
 from abkit.engine.sums import steady_sum
 from abkit.errors import InputError, listing
-from abkit.logs.prepare import Log
+from abkit.events.prepare import Log
 from abkit.model.moments import Moments
 from abkit.names import plain_name
 from abkit.offline.inputs import ITEM
 from abkit.quoting import identifier, literal
 from abkit.results.analysis import Ledger
 from abkit.results.findings import Counterfactual, PolicyValue
-from abkit.sources.strict import Options, Schema, load_strict
+from abkit.schema.strict import Options, Schema, load_strict
 from abkit.stats.compare import interval
 from abkit.stats.ratio import ratio_estimate
 

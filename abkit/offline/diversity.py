@@ -7,7 +7,7 @@ from abkit.names import key
 from abkit.offline.inputs import Inputs
 from abkit.offline.scores import Score, Scoreboard
 from abkit.quoting import identifier, literal
-from abkit.sources import numbers
+from abkit.read import numbers
 
 NAME = "intra_list_diversity"
 MAX_PAIRS = 2_000_000_000

@@ -12,10 +12,10 @@ from abkit.errors import InputError, listing
 from abkit.names import key, plain_name
 from abkit.offline import trec
 from abkit.quoting import case, literal, literals
-from abkit.sources.formats import JSON, LOOSE_TEXT, extension, is_readable, open_file, reading
-from abkit.sources.roles import known_keys, match_roles
-from abkit.sources.strict import Options, Schema, load_strict, usual_spellings
-from abkit.sources.table import Column, Reader, Table
+from abkit.read.formats import JSON, LOOSE_TEXT, extension, is_readable, open_file, reading
+from abkit.read.table import Column, Reader, Table
+from abkit.schema.matching import known_keys, match_roles
+from abkit.schema.strict import Options, Schema, load_strict, usual_spellings
 
 MAX_MODELS = 100
 MAX_SPELLINGS = 10 * MAX_MODELS

@@ -2,12 +2,12 @@
 
 from abkit.engine.base import Engine
 from abkit.errors import InputError, listing
-from abkit.logs.prepare import Log
-from abkit.logs.vocabulary import usual_control
+from abkit.events.prepare import Log
 from abkit.offline.inputs import TIES
 from abkit.quoting import literal, literals
 from abkit.results.analysis import Ledger
 from abkit.results.findings import Interleaving
+from abkit.schema.vocabulary import usual_control
 from abkit.stats.binary import sign_test, wilson
 
 TEAM = "CAST(team AS VARCHAR)"

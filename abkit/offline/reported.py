@@ -10,7 +10,7 @@ from abkit.offline.inputs import TIES, Inputs
 from abkit.offline.scores import Score, Scoreboard
 from abkit.quoting import literal, literals
 from abkit.results.analysis import OfflineRow, OfflineValue
-from abkit.sources.strict import label_key
+from abkit.schema.strict import label_key
 from abkit.stats.binary import sign_test, wilson
 from abkit.stats.compare import compare
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from abkit.engine.duck import DuckEngine
 from abkit.engine.moments import Population, query_moments
-from abkit.model.directions import offline_direction, stated_direction
 from abkit.model.moments import Estimate, Moments
 from abkit.quoting import literal
 from abkit.results.analysis import Good, OfflineRow, OfflineValue
+from abkit.schema.directions import offline_direction, stated_direction
 from abkit.stats.compare import floored, interval, paired
 
 # The metrics that can be negative.

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from abkit.errors import InputError
 from abkit.quoting import literal
-from abkit.sources import text
-from abkit.sources.formats import DATABASE, JSON, PARQUET, WORKBOOK, extension, reading
-from abkit.sources.table import MAX_LINE_BYTES, Column, Reader, Table, scan
+from abkit.read import text
+from abkit.read.formats import DATABASE, JSON, PARQUET, WORKBOOK, extension, reading
+from abkit.read.table import MAX_LINE_BYTES, Column, Reader, Table, scan
 
 SAMPLE_LINES = 50
 MAX_GRADE = 127

@@ -2,7 +2,7 @@
 
 import pytest
 
-import abkit.logs.load
+import abkit.events.load
 from tests.support import cli, write
 
 LOG = "timestamp,user_id,event,variant\n2026-01-05,a,impression,a\n2026-01-05,b,impression,b\n2026-01-05,b,click,b\n"
@@ -33,6 +33,6 @@ def test_views_kept_in_a_database_stay_confined(tmp_path):
 
 
 def test_log_that_is_read_in_place_can_still_be_read(simulated, tmp_path, monkeypatch):
-    monkeypatch.setattr(abkit.logs.load, "LINKED_BYTES", 0)
+    monkeypatch.setattr(abkit.events.load, "LINKED_BYTES", 0)
     simulated.to_parquet(write(tmp_path / "logs [1]", abkit_toml=config("position = 1")) / "log.parquet")
     assert cli("analyze", "logs [1]").exit_code == 0

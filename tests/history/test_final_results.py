@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import abkit.api.weekly
+import abkit.commands.weekly
 from abkit.simulate.history import simulate_history
 from benchmarks.shop import START, day, shop
 from benchmarks.situations import ENDED, analysed, save
@@ -124,9 +124,9 @@ def test_refunds_that_cannot_be_applied_to_a_kept_result_are_reported(logs):
 
 def test_weekly_analyses_only_the_weeks_that_changed(logs, monkeypatch):
     cli("weekly", logs)
-    weeks, real = [], abkit.api.weekly.analyse_logs
+    weeks, real = [], abkit.commands.weekly.analyse_logs
     monkeypatch.setattr(
-        abkit.api.weekly, "analyse_logs", lambda *given, **named: weeks.append(1) or real(*given, **named)
+        abkit.commands.weekly, "analyse_logs", lambda *given, **named: weeks.append(1) or real(*given, **named)
     )
     (logs / "week0.parquet").touch()
     Path("reports/2026-W02/report.html").unlink()

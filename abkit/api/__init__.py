@@ -1,1 +1,0 @@
-"""One function for each command: it joins the layers, and holds no logic of its own."""

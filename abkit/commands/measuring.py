@@ -1,0 +1,94 @@
+"""The summaries of a workspace's experiments, as of any time."""
+
+from dataclasses import dataclass, replace
+
+from abkit.analysis.needs import left_out
+from abkit.clock import NEVER
+from abkit.commands.workspace import Workspace
+from abkit.errors import InputError, NotComparable
+from abkit.events.duplicates import count_identical
+from abkit.events.ledger import UNASSIGNED, Account, account
+from abkit.events.quality import Scope, count_rows, rows_by_day, worst_file
+from abkit.measure.batch import Batch
+from abkit.measure.designs import read_designs
+from abkit.measure.summaries import measure, measure_everyone
+from abkit.model.metric import Metric
+from abkit.model.summary import BadFile, Summary
+
+
+@dataclass(frozen=True)
+class Measured:
+    """`worst_file` is that of the whole log, whichever experiment its rows bear on."""
+
+    summaries: list[Summary]
+    not_comparable: dict[str, NotComparable]
+    metrics: list[Metric]
+    account: Account
+    worst_file: BadFile | None
+
+
+def measure_experiments(
+    space: Workspace, names: list[str], control: str | None, until: int | None, as_of: bool
+) -> Measured:
+    engine, log, horizon = space.engine, space.log, NEVER if until is None else until
+    everyone = _everyone(space, [name for name in names if space.config.plan(name).trigger], control, until)
+    built = space.build(until, control=control)
+    books = account(engine, log, until, as_of, built.timeline.windows, not space.carried and not log.switchback)
+    enrolment = read_designs(engine, log, space.config, built.timeline, names, control)
+    windows = {name: design.window for name, design in enrolment.designs.items()}
+    scopes = {
+        name: Scope(name, window.first_us, min(window.end_us, horizon), window.gaps) for name, window in windows.items()
+    }
+    ends = [scope.end_us for scope in scopes.values()]
+    cuts = [horizon, *ends, *(at for scope in scopes.values() for gap in scope.gaps for at in gap)]
+    counts, summaries = count_rows(engine, log, cuts), {}
+    if scopes:
+        known = {
+            name: replace(
+                enrolment.entered[name],
+                bad_file=worst_file(counts, scope, books.problems),
+                identical_rows=repeats,
+                unassigned_rows=books.ledger.set_aside.get(UNASSIGNED, 0),
+                rows_by_day=rows_by_day(counts, scope, horizon) if log.timed else {},
+                currencies=space.money.mixed(windows[name].first_us, windows[name].end_us),
+            )
+            for (name, scope), repeats in zip(
+                scopes.items(),
+                count_identical(
+                    engine, log.columns, not log.row_units and not log.switchback, dict(zip(scopes, ends, strict=True))
+                ),
+                strict=True,
+            )
+        }
+        summaries = measure(Batch(engine, log, enrolment.designs, enrolment.arms), space.config, built, known)
+    skipped = enrolment.not_comparable | {n: _no_metric(space, own) for n, own in summaries.items() if not own.metrics}
+    return Measured(
+        [replace(own, everyone=everyone.get(name)) for name, own in summaries.items() if own.metrics],
+        dict(sorted(skipped.items())),
+        built.metrics,
+        books,
+        worst_file(counts, Scope(end_us=horizon), books.problems),
+    )
+
+
+def _everyone(space: Workspace, names: list[str], control: str | None, until: int | None) -> dict[str, Summary]:
+    """The experiments that have a trigger, as they are without it."""
+    if not names:
+        return {}
+    built = space.build(until, control=control, everyone=True)
+    enrolment = read_designs(space.engine, space.log, space.config, built.timeline, names, control)
+    # Where only activity tells who took part in a phase, those who never triggered in it are not known.
+    designs = {name: design for name, design in enrolment.designs.items() if design.window.reentry != "active"}
+    batch = Batch(space.engine, space.log, designs, enrolment.arms)
+    return measure_everyone(batch, space.config, built, enrolment.entered) if designs else {}
+
+
+def _no_metric(space: Workspace, summary: Summary) -> NotComparable:
+    start = f"{space.log.where}: {summary.design.name} has no metric"
+    if space.log.per_user and summary.unmet:
+        raise InputError(f"{start}. {next(iter(left_out(summary).values()))}")
+    message = f"{start}: no known events, and no numeric or true-or-false column."
+    message += " Set columns.event or [events] in abkit.toml."
+    if space.log.per_user:
+        raise InputError(message)
+    return NotComparable(message, summary.last_day)

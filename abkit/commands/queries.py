@@ -1,0 +1,112 @@
+"""`abkit sql`: print the views, or query them."""
+
+import csv
+from collections.abc import Callable
+from pathlib import Path
+from typing import TextIO, TypeVar
+
+import duckdb
+
+from abkit.commands.analysis import Question, run
+from abkit.commands.inputs import ConfigSource, find_config, gather
+from abkit.commands.workspace import Runtime, open_logs
+from abkit.config.settings import Definitions
+from abkit.engine.duck import open_duckdb
+from abkit.errors import InputError, suggestion
+from abkit.events.sources import holds_user_sql
+from abkit.measure.builtin import builtin_metrics
+from abkit.measure.variables import ratio_sql
+from abkit.measure.views import CACHED, KEPT, view_queries
+from abkit.progress import progress
+
+T = TypeVar("T")
+
+
+def _has_logs(logs: object, source: ConfigSource) -> bool:
+    inputs = gather(logs)
+    return bool(inputs.paths or inputs.others or find_config(source, ()).sources)
+
+
+def views_sql(logs: object, source: ConfigSource, dialect: str) -> str:
+    """Statements that create every view over a table named `events`."""
+    queries = view_queries({})
+    if _has_logs(logs, source):
+        with (
+            progress(2) as step,
+            open_logs(gather(logs), find_config(source, gather(logs).paths), Runtime(), step) as space,
+        ):
+            queries = space.build(create=False).queries
+    return _header(dialect) + "\n".join(_create(name, _in(sql, dialect), dialect) for name, sql in queries.items())
+
+
+def _create(name: str, sql: str, dialect: str) -> str:
+    """PostgreSQL guesses one row for a deep view, and then joins by nested loops. Kept rows give it true counts."""
+    if dialect == "postgres" and name in (*KEPT, *CACHED, "settings"):
+        return f"CREATE MATERIALIZED VIEW {name} AS\n{sql};\nANALYZE {name};\n"
+    return f"CREATE VIEW {name} AS\n{sql};\n"
+
+
+def metric_sql(name: str, logs: object, source: ConfigSource, dialect: str) -> str:
+    if _has_logs(logs, source):
+        analysis = run(logs, source, Question(), Runtime())
+        known = [(entry.name, entry.sql) for found in analysis.experiments for entry in found.definitions]
+        for found in analysis.experiments:
+            if name in found.left_out and name not in dict(known):
+                raise InputError(f"{name} is left out of {found.name}. {found.left_out[name]}")
+    else:
+        known = [(m.name, ratio_sql(m, None)) for m in builtin_metrics(Definitions()) if m.is_ratio]
+    if name not in dict(known):
+        raise InputError(
+            f"{name}: no such metric, file or folder. {suggestion(name, dict(known))} Add LOGS for your own metrics."
+        )
+    return _header(dialect) + "\n".join(f"{_in(sql, dialect)};\n" for metric, sql in known if metric == name)
+
+
+def _header(dialect: str) -> str:
+    if dialect in ("duckdb", "spark", "postgres"):
+        return ""
+    return f"-- Translated for {dialect} by SQLGlot. It has not been run there.\n"
+
+
+def _in(sql: str, dialect: str) -> str:
+    from abkit.engine.dialects import translate
+
+    return sql.strip() if dialect == "duckdb" else translate(sql, dialect)
+
+
+def run_query(
+    query: str, logs: object, source: ConfigSource, db: Path | None, read: Callable[[duckdb.DuckDBPyConnection], T]
+) -> T:
+    """`read` takes the rows from the cursor."""
+    if not _has_logs(logs, source):
+        if not db or not db.is_file():
+            raise InputError("--query needs LOGS, or a --db file that abkit analyze wrote.")
+        with open_duckdb(db) as engine:
+            if holds_user_sql(engine):
+                engine.confine()
+            return _run(engine.connection, query, read)
+    with (
+        progress(3) as step,
+        open_logs(gather(logs), find_config(source, gather(logs).paths), Runtime(db=db), step) as space,
+    ):
+        step("Building the views")
+        space.build()
+        return _run(space.engine.connection, query, read)
+
+
+def write_rows(out: TextIO, cursor: duckdb.DuckDBPyConnection) -> None:
+    from abkit.report.tidy import as_text_cell
+
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(column[0] for column in cursor.description or ())
+    while rows := cursor.fetchmany(10_000):
+        writer.writerows(map(as_text_cell, row) for row in rows)
+
+
+def _run(connection: duckdb.DuckDBPyConnection, query: str, read: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
+    try:
+        connection.execute("RESET disabled_optimizers")
+        connection.begin()
+        return read(connection.execute(query))
+    except duckdb.Error as error:
+        raise InputError(f"--query: {error}\nabkit sql prints the views and their columns.") from None

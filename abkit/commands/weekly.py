@@ -1,0 +1,252 @@
+"""`abkit weekly`: one result for each finished week, and an index of them."""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cache
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+from abkit.clock import day_name, day_start, local, micros, parse_time
+from abkit.commands.advice import advising
+from abkit.commands.analysis import Question, analyse_logs, command_line, command_words, shown_settings
+from abkit.commands.history import Priors
+from abkit.commands.inputs import ConfigSource, Inputs, find_config, gather
+from abkit.commands.offline_side import OfflineSide
+from abkit.commands.totals import analyse_totals, open_input
+from abkit.commands.workspace import Runtime, Workspace
+from abkit.config.settings import Config
+from abkit.engine.files import query_sql
+from abkit.errors import InputError, NotComparable
+from abkit.events.quality import Scope, count_rows, rows_by_day
+from abkit.offline.inputs import offline_folder
+from abkit.output import write_files
+from abkit.progress import Step, progress
+from abkit.read.find import find_logs
+from abkit.read.formats import reading
+from abkit.read.stored.connections import is_sqlite
+from abkit.report.pages import experiment_page, index_page, week_page
+from abkit.report.paths import without_paths
+from abkit.report.weeks import courses, digest, page_name
+from abkit.results.analysis import Analysis, read_analysis, to_json
+from abkit.results.state import FORMAT, NAME, State, fingerprint, intact_files, read_state
+from abkit.results.weeks import RowsNow, carry_forward, merge, troubles
+from abkit.totals.rows import ReadTotals
+from abkit.version import VERSION
+
+RESULT = "result.json"
+UNCHANGED = "Nothing has changed."
+
+
+def stored_weeks(out: Path) -> dict[str, Path]:
+    return {path.parent.name: path for path in sorted(out.glob(f"????-W??/{RESULT}"))}
+
+
+def weekly(
+    logs: object, source: ConfigSource, question: Question, runtime: Runtime, out: Path
+) -> tuple[list[str], list[str]]:
+    """Bring the history in `out` up to date. Return what changed, and what is wrong in the latest week."""
+    inputs = gather(logs)
+    config = find_config(source, inputs.paths)
+    now = parse_time(question.until, config.time_zone, "--until") if question.until else micros(datetime.now(UTC))
+    with _locked(out), progress(8) as step:
+        state, paths = read_state(out), stored_weeks(out)
+        intact = intact_files(out, state)
+        settings = msgspec.structs.replace(config, sources={})
+        rules = fingerprint(VERSION, settings, question.control, _versions(_offline_files(inputs)))
+        outputs = [out, *filter(None, [runtime.db])]
+        files, _ = find_logs(inputs.paths, config.input.ignore, outputs)
+        seen = fingerprint(
+            rules, _versions(f.path for f in files if f.path), runtime.db, _monday(now, config.time_zone)
+        )
+        spoilt = {*state.files, *(f"{week}/{RESULT}" for week in paths)} - intact
+        # Only plain files show from outside whether they have changed.
+        plain = (
+            not inputs.others
+            and not config.sources
+            and not any(f.path and (f.path.is_dir() or is_sqlite(f.path)) for f in files)
+        )
+        if plain and paths and seen == state.inputs and not spoilt and (not runtime.db or runtime.db.exists()):
+            return [UNCHANGED], troubles({week: read_analysis(paths[week]) for week in list(paths)[-2:]})
+
+        stored = {week: read_analysis(path) for week, path in paths.items()}
+        past = {found.name for analysis in stored.values() for found in analysis.experiments}
+        words = command_words("weekly", inputs, source, question)
+        with (
+            advising(inputs, source, words, outputs),
+            open_input(inputs, config, runtime, step, [out], past=past) as space,
+        ):
+            if isinstance(space, Workspace):
+                log = _of_events(space, Priors(config, out), question, runtime, now, rules, step)
+            else:
+                log = _of_totals(space, config, Priors(config, out), question, now, rules)
+            ends, marks = log.ends, log.marks
+            # A week is carried forward from those before it, so once one is made again, all the later ones are.
+            sound = {week for week in ends if state.weeks.get(week) == marks[week] and f"{week}/{RESULT}" not in spoilt}
+            due = itertools.dropwhile(sound.__contains__, ends)
+
+            def analysed(end: int) -> Analysis:
+                found = log.as_of(end)
+                command = command_line(inputs, source, replace(question, until=found.until))
+                return msgspec.structs.replace(found, settings=shown_settings(config), command=command)
+
+            weeks, news = _update(analysed, log.rows_now, stored, {week: ends[week] for week in due})
+        if not weeks:
+            return ["No week has ended yet. Run abkit analyze for the days so far."], []
+        contents = _contents(
+            weeks, stored, intact if state.version == VERSION else set(), _monday(now, config.time_zone)
+        )
+        sums = {f"{week}/{RESULT}": fingerprint(path.read_bytes()) for week, path in paths.items()}
+        sums |= {name: state.files[name] for name in intact} | {
+            name: fingerprint(text.encode()) for name, text in contents.items()
+        }
+        # Results go first and the state last: after a kill, the next run makes everything else again from them.
+        write_files(
+            {out / name: text for name, text in contents.items()}
+            | {out / NAME: msgspec.json.encode(State(FORMAT, seen, marks, sums, VERSION))}
+        )
+    return news or [UNCHANGED], troubles(weeks)
+
+
+@dataclass(frozen=True)
+class _Log:
+    """Each finished week's end and checksum, the analysis as of an end, and the rows that the log holds today."""
+
+    ends: dict[str, int]
+    marks: dict[str, str]
+    as_of: Callable[[int], Analysis]
+    rows_now: RowsNow
+
+
+def _of_events(
+    space: Workspace, priors: Priors, question: Question, runtime: Runtime, now: int, rules: str, step: Step
+) -> _Log:
+    if not space.log.timed:
+        raise InputError(f"{space.log.where}: has no timestamps, so it has no weeks. Use abkit analyze.")
+    [(first, last)] = space.engine.rows("SELECT min(time_us), max(time_us) FROM log_rows WHERE problem IS NULL")
+    ends, offline = (
+        dict(_weeks(first or 0, last or 0, space.config.time_zone, now)),
+        OfflineSide(space, runtime.memory_limit),
+    )
+    counts = count_rows(space.engine, space.log)
+    return _Log(
+        ends,
+        _fingerprints(space, ends, rules),
+        lambda end: analyse_logs(space, offline, priors, question, end, step, as_of=True),
+        cache(lambda name: rows_by_day(counts, Scope(name))),
+    )
+
+
+def _of_totals(found: ReadTotals, config: Config, priors: Priors, question: Question, now: int, rules: str) -> _Log:
+    table, zone = found.table, config.time_zone
+    if not table.dated or not table.rows or table.rows[0].day is None:
+        raise InputError(f"{table.where}: has no dates, so it has no weeks. Use abkit analyze.")
+    starts = [day_start(row.day or 0, zone) for row in table.rows]
+    ends = dict(_weeks(min(starts), max(starts), zone, now))
+    return _Log(
+        ends,
+        {
+            week: fingerprint(rules, [row for row, at in zip(table.rows, starts, strict=True) if at < end])
+            for week, end in ends.items()
+        },
+        lambda end: analyse_totals(found, config, priors.given_to, None, question.control, end, as_of=True),
+        lambda name: Counter(day_name(row.day or 0) for row in table.rows if row.experiment == name),
+    )
+
+
+def _update(
+    analysed: Callable[[int], Analysis], rows_now: RowsNow, stored: dict[str, Analysis], ends: dict[str, int]
+) -> tuple[dict[str, Analysis], list[str]]:
+    """All the weeks, with those of `ends` made again, and what happened to each of those."""
+    weeks, news, failure = dict(stored), [], None
+    for week, end in ends.items():
+        try:
+            analysis = analysed(end)
+        except NotComparable as reason:
+            failure = reason
+            continue
+        earlier = {found.name: found for name in sorted(weeks) if name < week for found in weeks[name].experiments}
+        earlier |= {e.name: e for e in (stored[week].experiments if week in stored else ()) if not e.running}
+        fresh = carry_forward(analysis, earlier, rows_now)
+        weeks[week], change = merge(weeks.get(week), fresh, rows_now)
+        news += [f"{week}: {change}"] if change else []
+    if weeks and not any(found.experiments for found in weeks.values()):
+        raise NotComparable(weeks[max(weeks)].not_analysed[0].reason)
+    if failure and not weeks:
+        raise failure
+    return dict(sorted(weeks.items())), news
+
+
+def _contents(weeks: dict[str, Analysis], stored: dict[str, Analysis], intact: set[str], today: date) -> dict[str, str]:
+    """Every file of the history by its name, except the pages that are already as they should be."""
+    results, pages, names = {}, {}, [*weeks]
+    shown = [*map(without_paths, weeks.values())]
+    for at, (week, analysis) in enumerate(weeks.items()):
+        name, is_new = f"{week}/{RESULT}", analysis is not stored.get(week)
+        if is_new:
+            results[name] = to_json(analysis)
+        has_new_neighbour = not {*names[max(at - 1, 0) : at + 2]} <= stored.keys()
+        if is_new or has_new_neighbour or not {name, f"{week}/report.html"} <= intact:
+            pages[f"{week}/report.html"] = week_page(week, analysis, names)
+        pages[f"{week}/digest.md"] = pages["digest.md"] = digest(week, shown[at], shown[at - 1] if at else None)
+    pages |= {page_name(name): experiment_page(own, weeks[own.week]) for name, own in courses(weeks).items()}
+    return results | pages | {"index.html": index_page(dict(zip(names, shown, strict=True)), today)}
+
+
+def _offline_files(inputs: Inputs) -> list[Path]:
+    folders = filter(None, map(offline_folder, inputs.folders))
+    return [
+        *filter(None, [inputs.catalogue]),
+        *sorted(path for folder in folders for path in folder.rglob("*") if path.is_file()),
+    ]
+
+
+def _versions(paths: Iterable[Path]) -> list[tuple[str, int, int, int]]:
+    with reading(["The logs"]):
+        return [(str(path), (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path in paths]
+
+
+def _fingerprints(space: Workspace, ends: dict[str, int], rules: str) -> dict[str, str]:
+    """For each week: the settings, and a checksum of the rows before its end and of those that have no time."""
+    number = " + ".join([*(f"CASE WHEN time_us >= {end} THEN 1 ELSE 0 END" for end in ends.values()), "0"])
+    sums = space.engine.rows(query_sql("week_fingerprints", week=number, columns=", ".join(space.log.columns)))
+    unparsed = sum(source.unparsed for source in space.log.loaded.sources)
+    return {week: fingerprint(rules, unparsed, [row for row in sums if row[0] <= n]) for n, week in enumerate(ends)}
+
+
+def _monday(moment: int, zone: str) -> date:
+    day = local(moment, zone).date()
+    return day - timedelta(days=day.weekday())
+
+
+@contextmanager
+def _locked(out: Path) -> Iterator[None]:
+    """Wait for any other run. The system releases the lock of one that was killed."""
+    from filelock import FileLock
+
+    lock = FileLock(out / ".lock")
+    try:
+        lock.acquire()
+    except OSError as error:
+        raise InputError(f"{out}: cannot write ({error.strerror}). Choose another --out.") from None
+    try:
+        for draft in out.glob("**/.abkit-*.tmp"):
+            draft.unlink()
+        yield
+    finally:
+        lock.release()
+
+
+def _weeks(first_us: int, last_us: int, zone: str, now: int) -> Iterator[tuple[str, int]]:
+    """The name and end of each ISO week that has rows and is over."""
+    monday, last = _monday(first_us, zone), _monday(last_us, zone)
+    while monday <= last:
+        year, number, _ = monday.isocalendar()
+        monday += timedelta(days=7)
+        if (end := micros(datetime.combine(monday, time(), ZoneInfo(zone)))) <= now:
+            yield f"{year}-W{number:02}", end

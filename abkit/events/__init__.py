@@ -1,0 +1,1 @@
+"""The typed rows of a log, their ledger, and the --db store."""

@@ -1,0 +1,77 @@
+"""The catalogue beside a log, and those of its columns that breakdowns and the settings' SQL need."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from abkit.config.settings import Config
+from abkit.engine.base import Engine
+from abkit.engine.duck import DuckEngine, open_duckdb
+from abkit.errors import NeedsSetting
+from abkit.names import plain_name
+from abkit.quoting import identifier, literal
+from abkit.read import numbers
+from abkit.read.times import dates_in
+from abkit.schema.strict import Options, Schema, load_strict
+
+Kind = Literal["text", "number", "date"]
+# Of the columns that no setting names, only the first are looked at.
+MAX_UNASKED = 20
+_DATE = r"(.*_)?(date|at|on|time|timestamp|released|created|added|published|launched)"
+
+
+@dataclass(frozen=True)
+class ItemColumn:
+    """`sql` is its name in the table `item_columns`, where a date is in microseconds."""
+
+    sql: str
+    kind: Kind
+    values: int
+
+
+@dataclass(frozen=True)
+class Items:
+    count: int = 0
+    columns: dict[str, ItemColumn] = field(default_factory=dict)
+
+    def named(self, name: str) -> str | None:
+        """The column that a name means. `item_category` is the item's, also where the log has a `category`."""
+        return next((own for own in (name, name.removeprefix("item_")) if own in self.columns), None)
+
+
+def read_items(engine: Engine, path: Path, schema: Schema, config: Config, memory_limit: str | None) -> Items:
+    """Make the table `item_columns`, with one row per `listed_item`."""
+    asked = config.sql_words | {plain_name(name) for plan in config.plans for name in plan.breakdowns or ()}
+    asked |= {name.removeprefix("item_") for name in asked}
+    with open_duckdb(memory_limit=memory_limit) as reader:
+        load_strict(reader, "items", [path], schema, Options(config.input.encoding))
+        names = [name[2:] for name, *_ in reader.rows("DESCRIBE items") if name.startswith("x_")]
+        names = [name for place, name in enumerate(names) if place < MAX_UNASKED or name in asked]
+        spellings = numbers.survey(reader.rows, "items", [f"x_{name}" for name in names])
+        typed = [_typed(reader, name, spellings[f"x_{name}"], config, str(path), name in asked) for name in names]
+        listed = "".join(f", min({sql}) AS listed_{n}" for n, (sql, _) in enumerate(typed))
+        reader.table("listed", f"SELECT item_id AS listed_item{listed} FROM items GROUP BY 1")
+        distinct = "".join(f", count(DISTINCT listed_{n})" for n in range(len(names)))
+        [(count, *values)] = reader.rows(f"SELECT count(*){distinct} FROM listed")
+        staged = engine.scratch / "item_columns.parquet"
+        reader.connection.execute(f"COPY listed TO {literal(str(staged))}")
+    engine.table_from_file("item_columns", staged)
+    return Items(count, {name: ItemColumn(f"listed_{n}", typed[n][1], values[n]) for n, name in enumerate(names)})
+
+
+def _typed(
+    reader: DuckEngine, name: str, spelling: numbers.Spelling, config: Config, where: str, asked: bool
+) -> tuple[str, Kind]:
+    """A column that can be read in two ways stays text, unless a setting names it."""
+    value = identifier(f"x_{name}")
+    with suppress(*(() if asked else (NeedsSetting,))):
+        if re.fullmatch(_DATE, name) and (
+            time := dates_in(reader.rows, "items", value, config.input.date_order, where)
+        ):
+            return time, "date"
+        if spelling.values and not spelling.bad and not spelling.padded and not spelling.words:
+            decimal = numbers.decimal_mark({name: spelling}, config.input.decimal, where)
+            return numbers.number(value, decimal if spelling.unusual else None), "number"
+    return value, "text"

@@ -1,0 +1,117 @@
+"""Account for every row that was read."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from abkit.clock import NEVER, local
+from abkit.engine.base import Engine, Row
+from abkit.engine.files import query_sql
+from abkit.events.duplicates import DUPLICATE
+from abkit.events.faults import NO_CONSENT
+from abkit.events.prepare import Log
+from abkit.events.screen import PLAUSIBLE_DAYS, STRAY
+from abkit.events.slots import BY_DESIGN
+from abkit.model.design import Window
+from abkit.quoting import case, within
+from abkit.results.analysis import InputFile, Ledger, Problem
+
+UNPARSED = "row does not parse"
+PLAIN = "counted in the views"
+UNASSIGNED = "user in no analysed experiment"
+LATER = "at or after --until"
+LEFT = "too late to count, and left at the source"
+
+
+@dataclass(frozen=True)
+class Account:
+    ledger: Ledger
+    files: list[InputFile]
+    problems: list[Problem]
+
+
+def _fates(
+    engine: Engine, log: Log, until: int, windows: Mapping[str, Window], single: bool
+) -> tuple[list[Row], Counter[str]]:
+    """Rows of source, fate, whether that is a fault, and count; and the fates of those among them that are `PLAIN`.
+
+    Looking up every row's user is dear. With one experiment that has no start, the views have counted most rows,
+    and those that they lack are strangers'.
+    """
+    spans = {"until": until, "shared_rows": len(log.experiments) > 1, "gaps": _in_gaps(windows)}
+    [first, *more], later_entry = windows.values(), any(w.triggered or w.reentry for w in windows.values())
+    spans |= {"exposed": "'before entry, once assigned'"} if later_entry else {}
+    if more or not single or first.start_us or first.gaps or later_entry or "slot" in log.stored:
+        return engine.rows(query_sql("row_fates", **spans)), Counter()
+    others = f"problem IS NOT NULL OR time_us >= {min(until, first.end_us)}"
+    if engine.rows("SELECT 1 FROM entries WHERE excluded IS NOT NULL LIMIT 1"):
+        others += " OR user_id IN (SELECT user_id FROM entries WHERE excluded IS NOT NULL)"
+    others = f"coalesce({others}, false)"
+    plain = [(source, PLAIN, False, rows) for source, rows in engine.rows(query_sql("plain_rows", others=others))]
+    [(used, pre_period)] = engine.rows(query_sql("plain_fates"))
+    strangers = sum(row[3] for row in plain) - used - pre_period
+    fates = Counter({"used": used, "pre_period": pre_period, UNASSIGNED: strangers})
+    return plain + engine.rows(query_sql("row_fates", rows=others, **spans)), +fates
+
+
+def _in_gaps(windows: Mapping[str, Window]) -> str:
+    """A row that names no experiment is set aside if all of them exclude its day."""
+    shared = set.intersection(*({*window.gaps} for window in windows.values()))
+    own = {name: within("time_us", window.gaps) for name, window in windows.items() if {*window.gaps} != shared}
+    return case("experiment", own, within("time_us", sorted(shared)))
+
+
+def account(
+    engine: Engine, log: Log, until: int | None, forget_later: bool, windows: Mapping[str, Window], single: bool
+) -> Account:
+    """With `forget_later`, rows from `until` on are left out as if they had not arrived yet.
+
+    Rows are `single` if each is one event.
+    """
+    found, fates = _fates(engine, log, NEVER if until is None else until, windows, single)
+    sources = {source.id: source for source in log.loaded.sources}
+    if forget_later:
+        found = [row for row in found if row[1] != LATER]
+        arrived = {source for source, _, bad, _ in found if not bad}
+        sources = {number: source for number, source in sources.items() if number in arrived}
+    counted = [row for row in found if row[0] in sources]
+    counted += [(source.id, UNPARSED, True, source.unparsed) for source in sources.values() if source.unparsed]
+
+    file_rows: Counter[str] = Counter({source.file: 0 for source in sources.values()})
+    for source, fate, _, rows in counted:
+        fates[fate] += rows
+        file_rows[sources[source].file] += rows
+    sizes = {source.file: None if forget_later else source.bytes for source in sources.values()}
+    for copy, original in log.loaded.copies.items():
+        if original in sizes:
+            file_rows[copy], sizes[copy] = file_rows[original], sizes[original]
+            fates[DUPLICATE] += file_rows[original]
+
+    fates.update({LEFT: log.loaded.left} if log.loaded.left else {})
+    bad = [row for row in counted if row[2] and row[1] not in (DUPLICATE, NO_CONSENT, *BY_DESIGN)]
+    examples = _examples(engine) if bad else {}
+    examples |= {(s.id, UNPARSED): [f"line {line}" for line in s.unparsed_lines] for s in sources.values()}
+    problems = [Problem(sources[s].file, fate, rows, examples.get((s, fate), [])) for s, fate, _, rows in bad]
+    problems.sort(key=lambda problem: (problem.file, problem.reason))
+    del fates[PLAIN]
+    read = fates.total()
+    used, pre_period, duplicate = (fates.pop(fate, 0) for fate in ("used", "pre_period", DUPLICATE))
+    return Account(
+        Ledger(read, used, pre_period, duplicate, dict(sorted(fates.items()))),
+        [InputFile(name, sizes[name], rows) for name, rows in sorted(file_rows.items())],
+        problems,
+    )
+
+
+def _examples(engine: Engine) -> dict[tuple[int, str], list[str]]:
+    found = engine.rows(
+        "SELECT source, problem, min(example), max(example) FROM log_rows WHERE example IS NOT NULL GROUP BY 1, 2"
+    )
+    return {
+        (source, problem): sorted({_moment(int(value)) if problem == STRAY else value[:60] for value in values})
+        for source, problem, *values in found
+    }
+
+
+def _moment(time_us: int) -> str:
+    return local(time_us, "UTC").isoformat() if abs(time_us) < PLAUSIBLE_DAYS[1] * 86_400e6 else "outside 1740 to 2200"

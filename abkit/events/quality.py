@@ -1,0 +1,106 @@
+"""How sound the rows are that bear on one experiment. Other experiments' rows, and other weeks', do not count."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from abkit.clock import DAY, NEVER, day_name
+from abkit.engine.base import Engine
+from abkit.engine.files import query_sql
+from abkit.events.duplicates import DUPLICATE
+from abkit.events.faults import NO_CONSENT
+from abkit.events.ledger import UNPARSED
+from abkit.events.prepare import Log
+from abkit.events.screen import STRAY
+from abkit.model.summary import BadFile
+from abkit.results.analysis import Problem
+
+HARMLESS = (None, DUPLICATE, NO_CONSENT, "repeated header")
+
+
+@dataclass(frozen=True)
+class RowCount:
+    """The rows of one file that are alike in experiment, problem, event and UTC day, and on one side of every cut."""
+
+    file: str
+    experiment: str | None
+    problem: str | None
+    first_us: int | None
+    last_us: int | None
+    rows: int
+    refunds: int = 0
+
+
+@dataclass(frozen=True)
+class Scope:
+    """An experiment's stretch of the log. With no name, all of the log."""
+
+    experiment: str | None = None
+    first_us: int = -NEVER
+    end_us: int = NEVER
+    gaps: tuple[tuple[int, int], ...] = ()
+
+    def names(self, count: RowCount) -> bool:
+        return self.experiment is None or count.experiment in (None, self.experiment)
+
+    def holds(self, count: RowCount) -> bool:
+        if count.first_us is None or count.last_us is None:
+            return self.names(count)
+        if any(first <= count.first_us < end for first, end in self.gaps):
+            return False
+        return self.names(count) and count.last_us >= self.first_us and count.first_us < self.end_us
+
+
+def count_rows(engine: Engine, log: Log, cuts: Sequence[int] = ()) -> list[RowCount]:
+    """A stray's time is not believed, unless its file has no other."""
+    found = log.row_days
+    if found is None or any(first is not None and first < cut <= last for *_, first, last in found for cut in {*cuts}):
+        side = " + ".join(f"CASE WHEN time_us < {cut} THEN 1 ELSE 0 END" for cut in sorted({*cuts, NEVER}))
+        found = engine.rows(query_sql("row_days", rows="log_rows WHERE slot = 1", also=f", {side}"))
+    files = {source.id: source.file for source in log.loaded.sources}
+    unparsed = [RowCount(s.file, None, UNPARSED, None, None, s.unparsed) for s in log.loaded.sources if s.unparsed]
+    counts = [
+        RowCount(files[source], experiment, problem, first, last, rows, rows if event == "refund" else 0)
+        for _, problem, experiment, source, event, rows, first, last in found
+    ]
+    dated = {count.file for count in counts if count.problem is None}
+    return unparsed + [
+        replace(count, first_us=None, last_us=None) if count.problem == STRAY and count.file in dated else count
+        for count in counts
+    ]
+
+
+def rows_by_day(counts: Sequence[RowCount], scope: Scope, until: int = NEVER) -> dict[str, int]:
+    """The usable rows of each UTC day, and after the end the refunds, which may belong to earlier orders."""
+    days: Counter[str] = Counter()
+    for count in counts:
+        if count.problem is None and count.first_us is not None and count.first_us < until and scope.names(count):
+            after = count.refunds if count.first_us >= scope.end_us else 0
+            days[day_name(count.first_us // DAY)] += count.rows if scope.holds(count) else after
+    return dict(sorted((+days).items()))
+
+
+def worst_file(counts: Sequence[RowCount], scope: Scope, problems: Sequence[Problem]) -> BadFile | None:
+    """The file with the largest share of bad rows. One with no time is taken to be like the rest of its file."""
+    timed = [count for count in counts if count.first_us is not None]
+    elsewhere = {count.file for count in timed} - {count.file for count in timed if scope.holds(count)}
+    whole: Counter[str] = Counter()
+    inside: Counter[str] = Counter()
+    for count in counts:
+        whole[count.file] += count.rows
+        inside[count.file] += count.rows if scope.holds(count) else 0
+    lost: dict[str, Counter[str]] = defaultdict(Counter)
+    shares: dict[str, float] = defaultdict(float)
+    for count in counts:
+        if count.problem and count.problem not in HARMLESS and scope.holds(count) and count.file not in elsewhere:
+            lost[count.file][count.problem] += count.rows
+            shares[count.file] += count.rows / (whole if count.first_us is None else inside)[count.file]
+    if not lost:
+        return None
+    worst = max(sorted(lost), key=lambda file: shares[file])
+    examples = {
+        problem.reason: problem.examples[0] for problem in problems if problem.file == worst and problem.examples
+    }
+    return BadFile(
+        worst, shares[worst], {reason: (n, examples.get(reason)) for reason, n in sorted(lost[worst].items())}
+    )

@@ -1,0 +1,123 @@
+"""Settle how the log's text reads as numbers: amounts, flags, the watch scale and numeric extra columns."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+
+from abkit.config.settings import Config
+from abkit.engine.base import Engine
+from abkit.events.projection import NUMBERS, extra_column
+from abkit.events.sources import Source
+from abkit.names import plain_name
+from abkit.quoting import case, identifier, literal
+from abkit.read import numbers
+
+ExtraKind = Literal["text", "boolean", "integer", "number"]
+
+# A column with more text than this is not a column of numbers.
+MAX_BAD_SHARE = 0.1
+# A file with fewer positive watch values takes the scale of the others.
+ENOUGH_WATCHES = 20
+
+
+@dataclass(frozen=True)
+class Quantities:
+    """`sql` gives each number from `tidy_events`, and `unreadable` the stored columns in which some text is none."""
+
+    sql: dict[str, str]
+    extras: dict[str, ExtraKind]
+    unreadable: dict[str, str]
+    costly: bool
+    inferred: list[str]
+
+
+def settle_quantities(
+    engine: Engine, sources: Sequence[Source], config: Config, per_user: bool, where: str
+) -> Quantities:
+    stored = sorted({name for source in sources for name in source.stored})
+    candidates = [name for name in stored if name in NUMBERS or name.startswith("x_")]
+    words = numbers.mostly_text(engine.rows, "tidy_events", [name for name in candidates if name not in NUMBERS])
+    spellings = numbers.survey(engine.rows, "tidy_events", [name for name in candidates if name not in words])
+    in_metrics = str(msgspec.to_builtins(config.metrics)).lower()
+    for name, spelling in list(spellings.items()):
+        # A column that no metric needs is left as text, so that it neither sets a row aside nor stops the run.
+        needed = per_user or bool(re.search(rf"\b{re.escape(name[2:])}\b", in_metrics))
+        flawed = spelling.bad > MAX_BAD_SHARE * spelling.values if needed else spelling.bad or spelling.padded
+        if name not in NUMBERS and (flawed or not spelling.values or (not needed and "," in (spelling.either or ""))):
+            del spellings[name]
+    decimal = numbers.decimal_mark({n.removeprefix("x_"): s for n, s in spellings.items()}, config.input.decimal, where)
+    sql = {name: numbers.number(identifier(name), decimal if s.unusual else None) for name, s in spellings.items()}
+    unreadable = {
+        name: f"{sql[name]} IS NULL AND NOT {numbers.is_empty(identifier(name))}"
+        for name, spelling in spellings.items()
+        if spelling.bad
+    }
+
+    extras: dict[str, ExtraKind] = {}
+    for name in (name for name in candidates if name not in NUMBERS):
+        found = spellings.get(name)
+        if not found:
+            extras[name[2:]], sql[name] = "text", extra_column(name[2:])
+        elif found.binary and found.words:
+            extras[name[2:]], sql[name] = "boolean", f"({sql[name]} = 1)"
+        elif found.whole:
+            extras[name[2:]], sql[name] = "integer", f"CAST({sql[name]} AS BIGINT)"
+        else:
+            extras[name[2:]] = "number"
+
+    inferred = ["Numbers are read with a decimal comma."] if decimal == "," and not config.input.decimal else []
+    if "revenue" in spellings and spellings["revenue"].unusual:
+        sql["currency"] = numbers.currency("revenue")
+    priced = [s.id for s in sources if plain_name(s.roles.get("revenue", [""])[0]).endswith("price")]
+    if priced and (quantity := next((name for name in ("x_quantity", "x_qty") if name in spellings), None)):
+        times = case("source", dict.fromkeys(priced, f"coalesce({sql[quantity]}, 1)"), "1")
+        sql["revenue"] = f"({sql['revenue']} * {times})"
+        inferred.append(f"revenue is the price times {quantity[2:]}.")
+    shares = []
+    if "watch_pct" in sql:
+        scales = _watch_scales(engine, sources, sql["watch_pct"], config.input.watch_scale, inferred)
+        shares.append(f"round({sql['watch_pct']} * {scales}, 9)" if scales != "1" else sql["watch_pct"])
+    if "watch_time" in sql:
+        units = {s.id: literal(100 * _seconds(s, "watch_time") / _seconds(s, "duration")) for s in sources}
+        share = f"{sql['watch_time']} * {case('source', units, 'NULL')} / nullif({sql['duration']}, 0)"
+        shares.append(f"CASE WHEN {share} > 100 THEN 100 ELSE round({share}, 9) END")
+        inferred.append("watch_pct is watch time divided by duration, and at most 100.")
+    if shares:
+        sql["watch_pct"] = f"coalesce({', '.join(shares)}, NULL)" if len(shares) > 1 else shares[0]
+    return Quantities(sql, extras, unreadable, any(s.unusual for s in spellings.values()), inferred)
+
+
+def _seconds(source: Source, role: str) -> float:
+    words = plain_name(source.roles.get(role, [""])[0]).split("_")
+    return 0.001 if "ms" in words else 60.0 if "minutes" in words else 1.0
+
+
+def _watch_scales(engine: Engine, sources: Sequence[Source], value: str, scale: int | None, inferred: list[str]) -> str:
+    """SQL for the factor that turns each source's watch values into percentages."""
+    if scale:
+        return str(100 // scale)
+    found = engine.rows(f"""
+        SELECT source, count(*), count(CASE WHEN {value} < 1 THEN 1 END), count(CASE WHEN {value} > 1 THEN 1 END),
+            count(CASE WHEN {value} > 5 THEN 1 END), count(CASE WHEN contains(watch_pct, '%') THEN 1 END)
+        FROM tidy_events WHERE {value} > 0 GROUP BY source
+    """)
+    names = {source.id: source.roles["watch_pct"][0] for source in sources if "watch_pct" in source.roles}
+    pooled: dict[str, list[int]] = defaultdict(lambda: [0] * 5)
+    for source, *counts in found:
+        pooled[names[source]] = [a + b for a, b in zip(pooled[names[source]], counts, strict=True)]
+    factors = {}
+    for source, *counts in sorted(found):
+        name = names[source]
+        decisive = counts[0] >= ENOUGH_WATCHES and (counts[1] or counts[2])
+        positive, below_one, above_one, far_above, signs = counts if decisive else pooled[name]
+        if re.search("ratio|fraction|share|rate", plain_name(name)):
+            is_share = far_above < positive / 2
+        else:
+            is_share = below_one > 0 and (above_one <= 0.1 * positive or (not far_above and above_one < positive / 2))
+        factors[source] = "100" if is_share and not signs else "1"
+        inferred.append(f"{name} is read on a scale of 0 to {1 if factors[source] == '100' else 100}.")
+    return case("source", factors, "1") if len(set(factors.values())) > 1 else next(iter(factors.values()), "1")

@@ -1,1 +1,0 @@
-"""Find the files, map their columns, build `events`, and account for every row."""

@@ -1,0 +1,149 @@
+"""Delta and Iceberg tables. Their folders also hold files that were removed, so only their logs tell the rows."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from abkit.errors import InputError
+from abkit.read.stored.base import (
+    Copy,
+    Kind,
+    Part,
+    StoredTable,
+    Wanted,
+    arrow_kinds,
+    needed,
+    save_batches,
+    talking_to,
+)
+
+FIX = "Check that the table is whole, and in the place where it was written."
+# How much larger a CSV is than the same rows in Parquet.
+PACKING = 6
+
+
+def _save(label: str, batches: Callable[[], Iterable[Any]], total: Callable[[], int] | None, stem: Path) -> Copy:
+    with talking_to(label, FIX):
+        path, rows = save_batches(batches(), stem)
+        return Copy(path, max(total() - rows, 0) if total else 0)
+
+
+@dataclass(frozen=True)
+class Delta(StoredTable):
+    table: Any
+
+    def columns(self) -> dict[str, Kind]:
+        return arrow_kinds(needed("pyarrow", "delta", self.label).schema(self.table.schema().to_arrow()))
+
+    def parts(self, wanted: Wanted) -> list[Part]:
+        """A rerun goes by data file, unless rows can be deleted from within one, or columns renamed."""
+        import pyarrow as pa
+
+        with talking_to(self.label, FIX):
+            files = pa.table(self.table.get_add_actions()).select(["size_bytes"]).column(0).to_pylist()
+            size, columns = PACKING * sum(files), [*wanted.columns]
+            same = f"{self.table.metadata().id} {self.table.schema().to_json()} {columns}"
+            if wanted.in_parts and not self._rewrites_files():
+                data = self.table.to_pyarrow_dataset()
+                return [
+                    Part(
+                        f"{self.label}/{own.path}",
+                        size // len(files),
+                        same,
+                        partial(_save, self.label, partial(own.to_batches, data.schema, columns), None),
+                    )
+                    for own in data.get_fragments()
+                ]
+        kept = wanted.cut and wanted.cut.kept(self.columns()[wanted.cut.time])
+
+        def batches() -> Iterable[Any]:
+            return map(pa.record_batch, self.table.scan(columns, kept))
+
+        total = self.table.count if kept else None
+        return [Part(self.label, size, f"{same} {self.table.version()}", partial(_save, self.label, batches, total))]
+
+    def _rewrites_files(self) -> bool:
+        protocol = self.table.protocol()
+        return bool(protocol.min_reader_version == 2 or {*(protocol.reader_features or ())} - {"timestampNtz"})
+
+
+@dataclass(frozen=True)
+class Iceberg(StoredTable):
+    table: Any
+
+    def columns(self) -> dict[str, Kind]:
+        return arrow_kinds(self.table.schema().as_arrow())
+
+    def parts(self, wanted: Wanted) -> list[Part]:
+        from pyiceberg.io.pyarrow import ArrowScan
+
+        with talking_to(self.label, FIX):
+            kept = wanted.cut.kept(self.columns()[wanted.cut.time]) if wanted.cut else "true"
+            scan = self.table.scan(kept, tuple(wanted.columns))
+            tasks = sorted(scan.plan_files(), key=lambda task: task.file.file_path)
+            reader = ArrowScan(self.table.metadata, self.table.io, scan.projection(), scan.row_filter)
+
+        def part(label: str, own: list[Any]) -> Part:
+            files = [(task.file.file_path, sorted(gone.file_path for gone in task.delete_files)) for task in own]
+
+            def batches() -> Iterable[Any]:
+                # Given several files, the library reads them all at once.
+                return (batch for task in own for batch in reader.to_record_batches([task]))
+
+            size = PACKING * sum(task.file.file_size_in_bytes for task in own)
+            save = partial(_save, self.label, batches, self.table.scan().count if wanted.cut else None)
+            return Part(label, size, f"{files} {scan.projection()}", save)
+
+        if wanted.in_parts:
+            return [part(f"{self.label}/{task.file.file_path.rpartition('/')[2]}", [task]) for task in tasks]
+        return [part(self.label, tasks)]
+
+
+def lake_of(thing: Any, name: str) -> StoredTable | None:
+    """For a table that the caller has opened, as from a catalogue."""
+    kinds: dict[str, Callable[..., StoredTable]] = {"deltalake": Delta, "pyiceberg": Iceberg}
+    kind = kinds.get(type(thing).__module__.partition(".")[0])
+    return kind(name, name, False, thing) if kind else None
+
+
+def open_lake(location: str, label: str, name: str, names: Iterable[str]) -> StoredTable:
+    """`names` are the paths of the files in the table's `_delta_log` and `metadata` folders."""
+    endpoint, names = os.environ.get("AWS_ENDPOINT_URL", ""), [*names]
+    remote = bool(endpoint) and "://" in location
+    with talking_to(label, FIX):
+        if any(own.startswith("_delta_log") for own in names):
+            needed("pyarrow", "delta", f"{label} is a Delta table")
+            options = {"allow_http": "true"} if remote and endpoint.startswith("http:") else None
+            table = needed("deltalake", "delta", f"{label} is a Delta table").DeltaTable(
+                location, storage_options=options
+            )
+            return Delta(name, label, False, table)
+        static = needed("pyiceberg.table", "iceberg", f"{label} is an Iceberg table").StaticTable
+        if not location.endswith(".metadata.json") and "metadata/version-hint.text" not in names:
+            location = f"{location}/{_latest(names, label)}"
+        return Iceberg(name, label, False, static.from_metadata(location, {"s3.endpoint": endpoint} if remote else {}))
+
+
+def _latest(names: Iterable[str], label: str) -> str:
+    numbered = sorted(
+        (int(found[1]), own) for own in names if (found := re.match(r"metadata/v?(\d+)\b.*metadata.json$", own))
+    )
+    if not numbered or [number for number, _ in numbered].count(numbered[-1][0]) > 1:
+        raise InputError(f"{label}: only its catalogue knows which metadata is current. Name that .metadata.json file.")
+    return numbered[-1][1]
+
+
+def is_lake_file(inside: str) -> bool:
+    """Whether a path, seen from a folder, shows that folder to be a lake table."""
+    return inside.startswith("_delta_log/") or bool(re.fullmatch(r"metadata/[^/]*\.metadata\.json", inside))
+
+
+def lake_files(folder: Path) -> list[str]:
+    """Empty unless the folder is a lake table."""
+    logs = [own for own in (folder / "_delta_log", folder / "metadata") if os.path.isdir(own)]
+    names = [f"{own.name}/{name}" for own in logs for name in os.listdir(own)]
+    return names if any(map(is_lake_file, names)) else []

@@ -1,0 +1,68 @@
+"""A query of the user's over a file or a lake table, which DuckDB runs."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from abkit.engine.duck import open_duckdb
+from abkit.errors import InputError
+from abkit.names import plain_name
+from abkit.quoting import identifier, literal
+from abkit.read.delimited import take_rejects
+from abkit.read.formats import open_file, reading
+from abkit.read.nested import flatten
+from abkit.read.stored.base import Copy, talking_to
+from abkit.read.stored.database import Database
+from abkit.read.table import Reader, Table, scan
+
+
+def reshape(
+    files: Sequence[Path],
+    names: Sequence[str],
+    sql: str,
+    label: str,
+    encoding: str,
+    memory_limit: str | None,
+    knows: Callable[[str], bool],
+    stem: Path,
+) -> Copy:
+    """The files' rows go by each of the `names`."""
+    with open_duckdb(memory_limit=memory_limit) as engine:
+        reader, count = Reader(engine.connection, engine.scratch, encoding, knows), 0
+        for count, table in enumerate((own for path in files for own in open_file(path, label, reader)), 1):
+            _copy(reader, table, f"abkit_part_{count}")
+        rows = " UNION ALL BY NAME ".join(f"FROM abkit_part_{n + 1}" for n in range(count))
+        if files and not rows:
+            raise InputError(f"{label}: has no rows. Check its `from`.")
+        for name in {name.lower() for name in names} if rows else ():
+            engine.view(identifier(name), f"SELECT {_typed(reader, rows)} FROM ({rows})")
+        path = stem.with_suffix(".parquet")
+        with talking_to(label, f"Correct the query. It is DuckDB SQL, and reads the table {names[0]}."):
+            engine.connection.execute(f"COPY {Database.subquery(sql)} TO {literal(str(path))}")
+    return Copy(path)
+
+
+def _copy(reader: Reader, table: Table, name: str) -> None:
+    with reading([table.label]):
+        flat, [broken] = flatten([table], reader.connection)
+        columns = ", ".join(f"{own.sql} AS {identifier(column)}" for column, own in flat.columns.items())
+        reader.connection.execute(f"CREATE TABLE {name} AS {scan([flat]).query(f'SELECT {columns} FROM scanned')}")
+        [rejects] = take_rejects(reader.connection, [table])
+    if broken or rejects.rows:
+        raise InputError(f"{table.label}: {broken + rejects.rows:,} rows do not parse. Correct or remove them.")
+
+
+def _typed(reader: Reader, rows: str) -> str:
+    """Text that is all numbers becomes numbers, so that the query can compute with it. An id stays as it is written."""
+    described = reader.connection.execute(f"DESCRIBE {rows}").fetchall()
+    texts = [
+        identifier(n) for n, kind, *_ in described if kind == "VARCHAR" and not re.search("id$|key$", plain_name(n))
+    ]
+    kinds = ", ".join(
+        f"CASE WHEN bool_and(regexp_full_match({own}, '0|-?[1-9][0-9]{{0,17}}')) THEN 'BIGINT'"
+        f" WHEN bool_and(regexp_full_match({own}, '-?(0|[1-9][0-9]{{0,14}})([.][0-9]+)?')) THEN 'DOUBLE' END"
+        for own in texts
+    )
+    [found] = reader.connection.execute(f"SELECT {kinds} FROM ({rows})").fetchall() if texts else [()]
+    casts = [f"CAST({own} AS {kind}) AS {own}" for own, kind in zip(texts, found, strict=True) if kind]
+    return f"* REPLACE ({', '.join(casts)})" if casts else "*"

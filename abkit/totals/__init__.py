@@ -1,0 +1,1 @@
+"""From a table of totals to a summary."""
