@@ -14,11 +14,14 @@ class NotUnderstood(InputError):
 
 
 class NeedsSetting(NotUnderstood):
-    """Input that can be read in several ways. `choices` are values for the setting `key`, the likeliest first."""
+    """Input that can be read in several ways. `choices` are values for the setting `key`, the likeliest first.
 
-    def __init__(self, message: str, key: str, choices: Sequence[str]) -> None:
+    That one is proposed only if the evidence makes it `sure` enough.
+    """
+
+    def __init__(self, message: str, key: str, choices: Sequence[str], sure: bool = False) -> None:
         super().__init__(message)
-        self.key, self.choices = key, choices
+        self.key, self.choices, self.sure = key, choices, sure
 
 
 class NotComparable(InputError):

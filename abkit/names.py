@@ -16,6 +16,11 @@ def key(name: str) -> str:
     return plain_name(name).replace("_", "")
 
 
+def words_of(name: str) -> list[str]:
+    """The words of a name. Names are matched by these, never by their letters."""
+    return plain_name(name).split("_")
+
+
 def natural_order(name: str) -> list[str | int]:
     """A sort key under which variant 2 comes before variant 10."""
     return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d{1,18})", name))]

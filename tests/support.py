@@ -23,6 +23,14 @@ def shared(name):
     return path
 
 
+def case(name):
+    """A simulated input with a known truth, such as meaning/cancelled."""
+    path = ROOT.parent / "shared" / "cases" / name
+    if not path.exists():
+        pytest.skip(f"the case {name} is not beside this checkout")
+    return path
+
+
 def cli(*words):
     return CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
 

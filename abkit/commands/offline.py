@@ -12,8 +12,8 @@ from abkit.offline.evaluate import evaluate
 from abkit.offline.inputs import offline_folder
 from abkit.progress import progress
 from abkit.results.analysis import OfflineResult
+from abkit.schema.controls import usual_control
 from abkit.schema.strict import label_key
-from abkit.schema.vocabulary import usual_control
 
 
 def offline(

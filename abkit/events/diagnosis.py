@@ -13,6 +13,7 @@ from abkit.read.find import Found
 from abkit.read.formats import reading
 from abkit.read.nested import flatten
 from abkit.schema import candidates, vocabulary
+from abkit.schema.controls import usual_control
 from abkit.schema.mapping import TOTALS_ADVICE, USER_ROLES, Roles, may_be_totals, named_event, read_roles, stem
 from abkit.schema.profile import Profile
 from abkit.schema.totals import base_of_totals
@@ -133,7 +134,7 @@ def _find_variant(found: Diagnosis, tables: list[_Seen], config: Config) -> str:
     }
     places = {kind: names for kind, names in places.items() if 2 <= len(names) <= candidates.MAX_LABELS and all(names)}
     columns = [(table, names) for table in tables if (names := candidates.variants(table.free()))]
-    named = [kind for kind, names in places.items() if vocabulary.usual_control(names)]
+    named = [kind for kind, names in places.items() if usual_control(names)]
     telling = [(t, names) for t, names in columns if candidates.is_telling(names[0], t.profiles[names[0]])]
     if kind := next(iter(named or ([] if telling else places)), None):
         settings = {"input__variant_from_file_name": "true"} if kind == "file" else {"input__variant_from": kind}

@@ -1,6 +1,5 @@
 """Settle which columns hold amounts, and how they become one currency."""
 
-import re
 from dataclasses import dataclass
 
 from abkit.clock import DAY, NEVER
@@ -9,7 +8,7 @@ from abkit.engine.base import Engine
 from abkit.events.prepare import Log
 from abkit.model.summary import MixedCurrencies
 from abkit.quoting import case, literal
-from abkit.schema.vocabulary import MONEY
+from abkit.schema.money import is_money
 
 MAX_CURRENCY_DAYS = 1_000_000
 
@@ -47,7 +46,7 @@ class Money:
 def amount_columns(log: Log) -> list[str]:
     """The columns of a per-user table that hold money."""
     numeric = [name for name, kind in log.extras.items() if kind in ("integer", "number")]
-    return [name for name in numeric if re.search(MONEY, name)] if log.per_user else []
+    return [name for name in numeric if is_money(name)] if log.per_user else []
 
 
 def settle_money(engine: Engine, log: Log, config: Config) -> Money:

@@ -4,7 +4,8 @@ import json
 
 from abkit.config.settings import FORMAT
 from abkit.events.prepare import Log
-from abkit.schema.vocabulary import EVENTS, usual_control
+from abkit.schema.controls import usual_control
+from abkit.schema.vocabulary import EVENTS
 
 
 def _toml(value: object) -> str:

@@ -14,7 +14,7 @@ from abkit.schema import vocabulary
 
 # Unknown events are worth a warning from this share of the rows.
 UNKNOWN_SHARE = 0.2
-_MONEY = f"{vocabulary.MONEY}|paid|payment|profit|income|earning|(^|_)(rev|usd|eur|gbp)(_|$)|order_(value|total)"
+_MONEY = "revenue|gmv|spend|spent|sales|amount|paid|payment|profit|income|earning|(^|_)(rev|usd|eur|gbp)(_|$)|order_(value|total)"
 _STEPS = "cart|basket|checkout|view|wish|select|shipping|payment_info|click|item|product|activity|profile"
 # Events that vendors define, and that are no outcome.
 _PLAIN = "identify alias create_alias set group page page_view page_ping page_leave screen screen_view session_start"

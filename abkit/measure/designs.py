@@ -13,7 +13,7 @@ from abkit.measure.timeline import Timeline, count_reach, has_reached
 from abkit.model.design import Design, Window
 from abkit.model.summary import NOT_TRIGGERED, Diagnostics, Entries
 from abkit.names import natural_order
-from abkit.schema.vocabulary import usual_control
+from abkit.schema.controls import usual_control
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,8 @@ from abkit.model.metric import Metric
 from abkit.model.roles import Roles
 from abkit.model.summary import TRIGGERED, Diagnostics, Slice, Summary
 from abkit.quoting import literal
+from abkit.schema.controls import usual_control
 from abkit.schema.deciding import assign_roles
-from abkit.schema.vocabulary import usual_control
 
 Summaries = dict[str, Summary]
 

@@ -18,7 +18,7 @@ from abkit.model.design import Window
 from abkit.model.summary import Reach
 from abkit.names import natural_order
 from abkit.quoting import literals
-from abkit.schema.vocabulary import usual_control
+from abkit.schema.controls import usual_control
 
 # A log has reached an end if, on earlier days, its last hours held at most this share of the rows, or this many.
 QUIET_SHARE, QUIET_ROWS = 0.02, 5

@@ -7,7 +7,7 @@ from abkit.offline.inputs import TIES
 from abkit.quoting import literal, literals
 from abkit.results.analysis import Ledger
 from abkit.results.findings import Interleaving
-from abkit.schema.vocabulary import usual_control
+from abkit.schema.controls import usual_control
 from abkit.stats.binary import sign_test, wilson
 
 TEAM = "CAST(team AS VARCHAR)"

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from abkit.names import plain_name
 from abkit.schema import vocabulary
+from abkit.schema.controls import usual_control
 from abkit.schema.directions import online_direction
 from abkit.schema.profile import Profile
 from abkit.schema.times import MOSTLY
@@ -25,7 +26,7 @@ def variants(columns: Columns) -> list[str]:
     scores = {}
     for name, found in columns.items():
         plain, words = plain_name(name), found.numbers < MOSTLY and {*map(str.lower, found.labels)} - {"true", "false"}
-        named, control = bool(re.search(_VARIANT, plain)), bool(words and vocabulary.usual_control([*found.labels]))
+        named, control = bool(re.search(_VARIANT, plain)), bool(words and usual_control([*found.labels]))
         balance = found.rarest / max(found.commonest, 1)
         few = (
             2 <= found.distinct <= (12 if named else MAX_LABELS)
@@ -72,9 +73,7 @@ def timestamps(columns: Columns) -> list[str]:
 
 def is_telling(name: str, found: Profile) -> bool:
     """Whether a candidate's name or labels speak of an experiment, and not only its shares."""
-    return bool(
-        re.search(_VARIANT, plain_name(name)) or (found.numbers < MOSTLY and vocabulary.usual_control([*found.labels]))
-    )
+    return bool(re.search(_VARIANT, plain_name(name)) or (found.numbers < MOSTLY and usual_control([*found.labels])))
 
 
 def names_events(found: Profile) -> bool:

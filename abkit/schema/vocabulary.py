@@ -98,8 +98,13 @@ ENTRY_TIME = (
 )
 # Labels that a broken client writes where the variant should be.
 JUNK_VARIANTS = "undefined unknown unassigned not_assigned not_set nil error invalid object_object"
-# The columns of a per-user table that hold amounts.
-MONEY = "revenue|gmv|spend|spent|sales|amount"
+# A column holds money if its name has one of these words, and none for another quantity.
+ONLY_MONEY = {"revenue", "revenues", "gmv", "usd", "eur", "gbp"}
+MONEY = {"revenue", "revenues", "gmv", "spend", "spends", "spending", "spent", "sales", "amount", "amounts"}
+OTHER_QUANTITIES = {
+    *("time", "ms", "seconds", "secs", "minutes", "mins", "hours", "duration"),
+    *("count", "num", "n", "number", "units", "rank", "id", "pct", "percent", "share", "is", "has", "flag"),
+}
 # A table of amounts holds payments if its name has only these words, and refunds if it has one of `RETURNS`.
 PAYMENTS = (
     "activity activities user customer daily data dataset log event export table sheet frame dataframe file part csv"
@@ -108,9 +113,13 @@ PAYMENTS = (
 )
 RETURNS = "return returned cancellation"
 PROFILES = "user profile customer member visitor player attribute"
-CONTROLS = "control ctrl baseline holdout control_group a group_a variant_a 0 off false default original old current c"
-# A control's name if no variant has one of those above: alone, or as a word of the name.
-OTHER_CONTROLS = "ctrl baseline holdout holdback untreated placebo old existing legacy champion standard none psa"
+# A control's whole name, in two ranks, and the words that mark one within a longer name.
+SURE_CONTROLS = {"baseline", "holdout"}
+CONTROLS = {"a", "groupa", "varianta", "0", "off", "false", "default", "original", "old", "current"}
+CONTROL_WORDS = {
+    *("baseline", "holdout", "holdback", "untreated", "placebo", "old", "existing", "legacy", "champion"),
+    *("standard", "none", "psa"),
+}
 # A time that only those who did something have, by the word that says what, with the name that the outcome gets.
 OUTCOME_TIMES = {
     "click": "clicked", "conver": "converted", "purchas": "purchased", "bought": "purchased", "order": "ordered",
@@ -143,14 +152,3 @@ def event_in_name(name: str) -> str | None:
         return "_".join(words)
     found = {usual_event(word) or "view": word for word in words if usual_event(word) or is_among(word, VIEWS)}
     return next(iter(found.values())) if len(found) == 1 else None
-
-
-def usual_control(variants: list[str]) -> str | None:
-    named = [variant for word in CONTROLS.split() for variant in variants if key(variant) == key(word)]
-    prefixed = [variant for variant in variants if "control" in plain_name(variant).split("_")]
-    surest = [variant for variant in named if key(variant) == "control"]
-    words = {variant: plain_name(variant).split("_") for variant in variants}
-    marked = [[v for v in variants if word in words[v] or key(v) == word] for word in OTHER_CONTROLS.split()]
-    marked.append([variant for variant in variants if words[variant][0] in ("no", "without", "not")])
-    others = [found[0] for found in marked if len(found) == 1]
-    return next(iter(surest + (prefixed if len(prefixed) == 1 else []) + named + others), None)

@@ -14,11 +14,10 @@ from abkit.model.metric import Fact, Metric, Term
 from abkit.model.moments import Moments
 from abkit.model.totals import Stated, TotalsRow, TotalsTable
 from abkit.schema.directions import online_direction
-from abkit.schema.vocabulary import MONEY
 
 # With fewer days or rows than this, their spread says too little.
 MIN_UNITS = 5
-_MONEY = f"{MONEY}|earning|profit|cost|value"
+_MONEY = "revenue|gmv|spend|spent|sales|amount|earning|profit|cost|value"
 # What one user can do many times.
 _REPEATED = "(.*_)?(order|purchase|transaction|click|impression|view|pageview|session|visit|item|play|event)s?"
 NO_SPREAD = "The table gives no spread. Add its sd, or give the totals by day."

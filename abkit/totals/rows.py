@@ -14,7 +14,8 @@ from abkit.errors import InputError, listing, setting
 from abkit.model.totals import Stated, TotalsRow, TotalsTable
 from abkit.names import plain_name
 from abkit.results.analysis import InputFile
-from abkit.schema import total_columns, vocabulary
+from abkit.schema import total_columns
+from abkit.schema.controls import usual_control
 from abkit.schema.mapping import stem, variant_in_path
 from abkit.schema.strict import usual_spellings
 from abkit.schema.total_columns import SUMMING, Layout
@@ -98,7 +99,7 @@ def read_totals(engine: DuckEngine, sheets: Sequence[Sheet], config: Config) -> 
 def _variant_from_place(sheet: Sheet, sheets: Sequence[Sheet], cells: Sequence[Cells], config: Config) -> None:
     """Sheets or files are the variants if the settings say so, or one is named like a control."""
     places = [own.table.part or stem(own.found) for own in sheets]
-    usual = sheet.table.part or stem(sheet.found) if vocabulary.usual_control(places) else None
+    usual = sheet.table.part or stem(sheet.found) if usual_control(places) else None
     if variant := variant_in_path(sheet.found, sheet.table.part, config) or usual:
         for row in cells:
             row.setdefault("variant", variant)

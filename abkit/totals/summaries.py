@@ -20,9 +20,9 @@ from abkit.model.moments import Moments, Vector
 from abkit.model.summary import ALL, Diagnostics, SegmentColumn, Slice, Summary
 from abkit.model.totals import Counted, Silence, TotalsRow, TotalsTable
 from abkit.names import natural_order
+from abkit.schema.controls import usual_control
 from abkit.schema.deciding import assign_roles
 from abkit.schema.directions import stated_direction
-from abkit.schema.vocabulary import usual_control
 from abkit.totals.metrics import TotalMetric, moments_of, total_metrics, unit_sums
 
 Key = TypeVar("Key", bound=Hashable)
