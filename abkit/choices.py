@@ -1,6 +1,7 @@
 """What abkit decided that the data means, and what it must ask."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -56,3 +57,23 @@ def merged_asks(questions: Iterable[Question]) -> list[Ask]:
         proposal = tuple(dict.fromkeys(earlier.proposal + ask.proposal))
         merged[ask.setting] = Ask(ask.setting, options, proposal, earlier.several or ask.several or len(proposal) > 1)
     return list(merged.values())
+
+
+def override(setting: str, values: Sequence[str], several: bool = False) -> str:
+    """KEY=VALUE, as --set takes it. A value is quoted only if it would be read as something else."""
+    if any("," in value or value != value.strip() or value.startswith(("[", '"', "'")) for value in values) and (
+        not values[0].startswith("{")
+    ):
+        return f"{setting}={json.dumps(list(values) if several else values[0], ensure_ascii=False)}"
+    return f"{setting}={','.join(values)}"
+
+
+def proposed(ask: Ask) -> str:
+    """KEY=VALUE with the proposal, or with a mark that leaves the question open."""
+    return override(ask.setting, ask.proposal or [UNANSWERED], ask.several)
+
+
+def own_key(experiment: str, name: str, alone: bool) -> str:
+    """The key of one experiment's setting, which leaves any others in the log alone."""
+    quoted = '"' + experiment.replace('"', '""') + '"' if {".", '"'} & {*experiment} else experiment
+    return f"experiment.{name}" if alone else f"experiments.{quoted}.{name}"

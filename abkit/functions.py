@@ -17,7 +17,7 @@ import click
 from abkit import cli
 from abkit.commands import history as past
 from abkit.commands import planning, policies, queries
-from abkit.commands.analysis import Question
+from abkit.commands.analysing import Question
 from abkit.commands.init import init
 from abkit.commands.inputs import ConfigSource, with_primary
 from abkit.commands.offline import offline

@@ -17,7 +17,7 @@ from abkit.analysis.impact import impacts
 from abkit.analysis.notices import notices
 from abkit.analysis.outlook import with_outlook
 from abkit.analysis.pairs import pairs_of
-from abkit.analysis.questions import open_questions, waiting_metrics
+from abkit.analysis.questions import undermining_questions, unsettled_questions, waiting_metrics
 from abkit.analysis.ranking import all_pairs, rank
 from abkit.analysis.remedies import next_steps
 from abkit.analysis.revenue import revenue_of
@@ -25,7 +25,8 @@ from abkit.analysis.segments import segment_effects
 from abkit.analysis.series import effects_over_time
 from abkit.analysis.stopping import Stopping, stopping_of
 from abkit.analysis.trigger import held_by_everyone, trigger_of
-from abkit.analysis.verdict import Evidence, decide
+from abkit.analysis.verdict import NO_VERDICT, Evidence, decide, open_questions
+from abkit.choices import own_key
 from abkit.clock import day_name, time_name
 from abkit.model.metric import Metric
 from abkit.model.summary import Summary
@@ -36,7 +37,7 @@ SERVED_SPREAD: dict[str, Good] = {"coverage": "up", "entropy": "up", "gini": "do
 
 def analyse(summary: Summary) -> Experiment:
     design, rows = summary.design, metric_rows(summary)
-    checks, questions = run_checks(summary, rows), open_questions(summary)
+    checks, questions = run_checks(summary, rows), undermining_questions(summary)
     if questions:
         # Tests that take the unit and the entry times as given cannot condemn an experiment while those are in doubt.
         checks = [replace(c, status="warn") if c.status == "fail" and c.p_value is not None else c for c in checks]
@@ -50,14 +51,18 @@ def analyse(summary: Summary) -> Experiment:
         design.plan.minimum_effect,
         questions,
         waiting_metrics(summary),
-        design.control if design.control_is_guessed else None,
+        unsettled_questions(summary),
         next_steps(summary),
+        own_key(design.name, "primary", design.alone),
     )
     by_variant = {v: {row.name: row for row in rows if row.variant == v} for v in design.treatments}
     decisions = [with_outlook(summary, decide(v, own, evidence), own, evidence) for v, own in by_variant.items()]
     comparisons, tables, trigger = all_pairs(summary), factorials(summary), trigger_of(summary)
     decisions = with_interactions(summary, [held_by_everyone(own, trigger, evidence) for own in decisions], tables)
     best, decisions = rank(summary, comparisons, decisions)
+    # A failed check outranks the questions, whose answers may yet mend it.
+    waiting = [decision.variant for decision in decisions if decision.label in (NO_VERDICT, "Invalid")]
+    asked = [question for variant in waiting for question in open_questions(by_variant[variant], evidence)]
     result = Experiment(
         name=design.name,
         control=design.control,
@@ -92,6 +97,7 @@ def analyse(summary: Summary) -> Experiment:
         revenue=revenue_of(summary),
         funnels=funnels(summary, rows),
         impact=impacts(summary, rows, [own.variant for own in decisions if own.verdict != "invalid"]),
+        questions=list(dict.fromkeys(asked)),
     )
     return with_findings(summary, result)
 

@@ -12,11 +12,6 @@ from abkit.model.summary import NO_VALUE, Summary
 
 def notices(summary: Summary) -> list[str]:
     design, primary, found = summary.design, summary.roles.primary, []
-    if design.control_is_guessed:
-        found.append(
-            f"No variant of {design.name} has a control's usual name, so the first, '{design.control}', is the control."
-            " Set --control to change it."
-        )
     found += _priors(summary) + _ending(design) + design_notices(summary)
     if primary and not design.plan.primary:
         found.append(f"{primary} is taken as the primary metric. --primary changes it.")

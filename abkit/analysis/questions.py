@@ -4,7 +4,7 @@ from abkit.analysis.checks.split import least_even_segment, sample_ratio
 from abkit.analysis.checks.status import status
 from abkit.analysis.checks.users import uneven_blanks
 from abkit.analysis.needs import currency_advice
-from abkit.analysis.verdict import Question
+from abkit.choices import Ask, Question, own_key
 from abkit.errors import listing, setting
 from abkit.model.summary import Summary
 
@@ -16,23 +16,49 @@ def waiting_metrics(summary: Summary) -> dict[str, Question]:
     """The metrics that cannot be judged until a setting is given. Naming a metric accepts how its blanks are read."""
     plan, blanks = summary.design.plan, {}
     for name in uneven_blanks(summary).keys() - {plan.primary, *(plan.guardrails or ())}:
-        zero = setting(f"metrics.{name}", f'{{type="sum",value="{name}"}}')
+        summed = f'{{type="sum",value="{name}"}}'
+        zero = setting(f"metrics.{name}", summed)
         blanks[name] = Question(
             f"{name} is empty more often in one variant, and the verdict depends on what an empty cell means.",
             f"If it means zero, add {zero};"
             " if not, name the metrics that decide, with --primary and experiment.guardrails.",
+            (Ask(f"metrics.{name}", (summed,)),),
         )
+    mixed = summary.diagnostics.currencies
+    rates = tuple(Ask(f"currency.rates.{code}") for code in (mixed.unrated if mixed else ()))
+    report = (
+        (Ask("currency.report", tuple(mixed.named), (mixed.report,) if mixed.report else ()),)
+        if mixed and rates
+        else ()
+    )
     return blanks | {
         metric.name: Question(
-            f"{metric.label} is not measured, and the verdict depends on it.", currency_advice(summary)
+            f"{metric.label} is not measured, and the verdict depends on it.", currency_advice(summary), report + rates
         )
         for metric, need in summary.unmet.items()
         if need == "currency"
     }
 
 
-def open_questions(summary: Summary) -> list[Question]:
+def unsettled_questions(summary: Summary) -> list[Question]:
+    """What the numbers can be shown without, and a verdict cannot."""
+    design, questions = summary.design, list(summary.diagnostics.questions)
+    if design.control_is_guessed:
+        key = own_key(design.name, "control", design.alone)
+        questions.append(
+            Question(
+                f"No variant of {design.name} has a control's name, so it is not known which of"
+                f" {listing(design.variants)} is the control. Lifts are shown against {design.control}.",
+                f"Name the control with {'--control NAME' if design.alone else setting(key, 'NAME')}.",
+                (Ask(key, design.variants),),
+            )
+        )
+    return questions
+
+
+def undermining_questions(summary: Summary) -> list[Question]:
     """What leaves every number in doubt."""
+    start_ask = Ask(own_key(summary.design.name, "start", summary.design.alone))
     found, start, questions = summary.diagnostics, setting("experiment.start", "DATE"), []
     if found.likely_unit:
         column, values = found.likely_unit
@@ -42,6 +68,7 @@ def open_questions(summary: Summary) -> list[Question]:
                 " randomised, and then these intervals are too narrow.",
                 f"If so, add {setting('columns.unit', column)};"
                 f" if users were randomised, add {setting('columns.unit', '')}.",
+                (Ask("columns.unit", (column, ""), (column,)),),
             )
         )
     main = summary.phases.get(summary.main_phase, summary)
@@ -54,6 +81,7 @@ def open_questions(summary: Summary) -> list[Question]:
                 f"{uneven[0]} differs between the variants: it is an outcome, or the randomisation is broken.",
                 f"If it was fixed before entry, add {setting('users.segments', uneven[0])}. If it is an outcome, add"
                 f" {setting('users.segments', '')} {outcome}, and name that metric in experiment.guardrails.",
+                (Ask("users.segments", (uneven[0],), several=True),),
             )
         )
     if found.unused_times:
@@ -62,6 +90,7 @@ def open_questions(summary: Summary) -> list[Question]:
                 f"It is not known when users entered: {listing(found.unused_times)} may be that time, or another.",
                 f"If it is, add {setting('columns.timestamp', found.unused_times[0])};"
                 f" if not, add the day on which all entered, as {start}.",
+                (Ask("columns.timestamp", tuple(found.unused_times)), start_ask),
             )
         )
     elif found.early_entries > EARLY_SHARE and not summary.design.plan.start:
@@ -70,6 +99,7 @@ def open_questions(summary: Summary) -> list[Question]:
                 f"{found.early_entries:.0%} of users entered over 7 days before the log's first event, so files are"
                 " missing, or the assignments' time is not that of entry.",
                 f"Add the missing files, or the experiment's first day, as {start}.",
+                (start_ask,),
             )
         )
     return questions

@@ -2,6 +2,7 @@
 
 import json
 
+from abkit.choices import own_key
 from abkit.clock import time_name
 from abkit.errors import setting
 from abkit.model.design import Design, Phase
@@ -25,6 +26,8 @@ NEXT_STEPS = {
     "event_logging": "Check that event's logging in that variant. Export again if the rows exist; if not, fix it and"
     " rerun the experiment.",
     "missing_days": "Export that day again. If its rows are gone, list it in experiment.exclude_days.",
+    "bad_cells": "Correct that column, or export it again. Amounts such as 1,5 may need input.decimal, and shares"
+    " watched input.watch_scale. The experiment need not be rerun.",
     "bad_rows": "Correct or export again the file that the check names, then run abkit again. The experiment need not"
     " be rerun.",
 }
@@ -44,8 +47,7 @@ def phases_setting(design: Design, phases: tuple[Phase, ...]) -> str:
 
 def own_setting(design: Design, name: str, value: str) -> str:
     """The flag for one experiment's setting, which leaves any others in the log alone."""
-    quoted = '"' + design.name.replace('"', '""') + '"' if {".", '"'} & {*design.name} else design.name
-    return setting(f"experiment.{name}" if design.alone else f"experiments.{quoted}.{name}", value)
+    return setting(own_key(design.name, name, design.alone), value)
 
 
 def next_steps(summary: Summary) -> dict[str, str]:

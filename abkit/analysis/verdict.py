@@ -4,28 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from abkit.analysis.guardrails import Guardrail, direction, judge_guardrails, risk_sentences
+from abkit.choices import Ask, Question
 from abkit.errors import listing, setting
 from abkit.model.roles import Roles
 from abkit.results.analysis import Check, Decision, Definition, Interval, MetricRow, Risk, Verdict
 
 # With no minimum_effect, an interval that reaches beyond this is inconclusive.
 MATTERS = 0.05
-
-
-@dataclass(frozen=True)
-class Question:
-    """Something that only the analyst knows, and the settings that answer it."""
-
-    text: str
-    answer: str
+NO_VERDICT = "No verdict"
 
 
 @dataclass(frozen=True)
 class Evidence:
     """What the variants of an experiment share.
 
-    `questions` undermine every number. `waiting` has the metrics that are left out only for want of a setting.
-    `next_steps` says what to do about each check that fails.
+    `questions` undermine every number and check, and `unsettled` ones only the verdict. `waiting` has the metrics
+    that are left out only for want of a setting. `next_steps` says what to do about each check that fails.
     """
 
     roles: Roles
@@ -36,21 +30,22 @@ class Evidence:
     minimum_effect: float | None = None
     questions: Sequence[Question] = ()
     waiting: Mapping[str, Question] = field(default_factory=dict)
-    guessed_control: str | None = None
+    unsettled: Sequence[Question] = ()
     next_steps: Mapping[str, str] = field(default_factory=dict)
+    primary_key: str = "experiment.primary"
 
 
 def decide(variant: str, rows: Mapping[str, MetricRow], evidence: Evidence) -> Decision:
     guardrails = judge_guardrails(evidence.roles, rows, evidence.metrics, evidence.left_out)
     if evidence.questions:
-        return _no_verdict(variant, evidence.questions)
+        return _no_verdict(variant, open_questions(rows, evidence))
     if failed := [check.name for check in evidence.checks if check.status == "fail"]:
         reason = f"The result cannot be trusted, because a health check failed: {', '.join(failed).replace('_', ' ')}."
         return Decision(
             variant, "invalid", reason, next_step=" ".join(dict.fromkeys(evidence.next_steps[name] for name in failed))
         )
-    if questions := _open_roles(evidence):
-        return _no_verdict(variant, questions)
+    if evidence.unsettled or _open_roles(evidence):
+        return _no_verdict(variant, open_questions(rows, evidence))
 
     primary = evidence.roles.primary or ""
     if primary not in rows or rows[primary].p_value is None:
@@ -58,7 +53,7 @@ def decide(variant: str, rows: Mapping[str, MetricRow], evidence: Evidence) -> D
         verdict: Verdict = "keep_running" if evidence.running else "invalid"
         step = f"{'Wait for more data, or choose' if evidence.running else 'Choose'} another metric with --primary."
         reason = f"{primary} cannot be tested: {why[:1].lower()}{why[1:]}"
-        return Decision(variant, verdict, reason, "" if evidence.running else "No verdict", step, _risks(guardrails))
+        return Decision(variant, verdict, reason, "" if evidence.running else NO_VERDICT, step, _risks(guardrails))
 
     decision = _weigh(variant, rows[primary], guardrails, evidence)
     if decision.verdict == "ship" and (questions := _open_guardrails(rows, evidence)):
@@ -70,25 +65,35 @@ def _risks(guardrails: Sequence[Guardrail]) -> list[Risk]:
     return [guardrail.risk for guardrail in guardrails]
 
 
+def open_questions(rows: Mapping[str, MetricRow], evidence: Evidence) -> list[Question]:
+    """All that a variant's verdict may wait for, so that one run asks everything."""
+    questions = [*evidence.questions, *evidence.unsettled, *_open_roles(evidence), *_open_guardrails(rows, evidence)]
+    return list(dict.fromkeys(questions))
+
+
 def _no_verdict(variant: str, questions: Sequence[Question]) -> Decision:
-    texts, answers = (dict.fromkeys(parts) for parts in zip(*((q.text, q.answer) for q in questions), strict=True))
-    return Decision(variant, "invalid", " ".join([*texts, *answers]), "No verdict", " ".join(answers))
+    texts = dict.fromkeys(question.text for question in questions)
+    advice = dict.fromkeys(question.advice for question in questions)
+    return Decision(variant, "invalid", " ".join([*texts, *advice]), NO_VERDICT, " ".join(advice))
 
 
-def _which_way(name: str, text: str, other: str = "") -> Question:
-    return Question(text, f"Add {setting(f'good.{name}', 'up')} if more is better, or =down if less is{other}.")
+def _which_way(name: str, text: str, may_be_neither: bool = False) -> Question:
+    other = ", or =neither" if may_be_neither else ""
+    advice = f"Add {setting(f'good.{name}', 'up')} if more is better, or =down if less is{other}."
+    return Question(text, advice, (Ask(f"good.{name}", ("up", "down", "neither")[: 2 + may_be_neither]),))
 
 
 def _open_roles(evidence: Evidence) -> list[Question]:
-    roles, metrics = evidence.roles, evidence.metrics
+    roles, metrics, questions = evidence.roles, evidence.metrics, []
     if not roles.primary:
-        answer = f"Add --primary with one of {listing(metrics, 8)}, or set experiment.primary."
-        return [Question("The data does not say which metric should decide.", answer)]
-    if roles.primary in evidence.waiting:
-        return [evidence.waiting[roles.primary]]
-    return [
+        advice = f"Add --primary with one of {listing(metrics, 8)}, or set experiment.primary."
+        ask = Ask(evidence.primary_key, tuple(metrics))
+        questions.append(Question("The data does not say which metric should decide.", advice, (ask,)))
+    elif roles.primary in evidence.waiting:
+        questions.append(evidence.waiting[roles.primary])
+    return questions + [
         _which_way(name, f"It is not known which way is good for {name}.")
-        for name in (roles.primary, *roles.margins)
+        for name in (roles.primary or "", *roles.margins)
         if name in metrics and metrics[name].good == "neither"
     ]
 
@@ -97,7 +102,7 @@ def _open_guardrails(rows: Mapping[str, MetricRow], evidence: Evidence) -> list[
     """What must be answered before a launch, although it would not change a verdict against one."""
     questions = [evidence.waiting[name] for name in evidence.roles.margins if name in evidence.waiting]
     return questions + [
-        _which_way(name, f"{name} {change_of(rows[name])}, and it is not known whether that is harm.", ", or =neither")
+        _which_way(name, f"{name} {change_of(rows[name])}, and it is not known whether that is harm.", True)
         for name in evidence.roles.undirected
         if name in rows and rows[name].reading.significant
     ]
@@ -111,8 +116,6 @@ def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], eviden
         stated = [] if _rules_out_nothing(row) else risk_sentences(guardrails)
         if verdict == "ship" and any(own.name == "sample_ratio" and own.status == "warn" for own in evidence.checks):
             step = f"First settle the warning on the split: lost users would bias the result. {step}"
-        if evidence.guessed_control:
-            step = f"Check that {evidence.guessed_control} is the control; if not, add --control. {step}"
         return Decision(
             variant, verdict, " ".join([reason, *stated]), label, step, _risks(guardrails), None, " ".join(stated)
         )

@@ -49,14 +49,15 @@ def analyze(
     **runtime: Any,
 ) -> None:
     """Analyse the experiments in LOGS and write a report."""
-    from abkit.commands.analysis import Question, run
+    from abkit.commands.analysing import Question
+    from abkit.commands.analysis import run
     from abkit.commands.workspace import Runtime
     from abkit.report.exports import check_outputs
 
     check_outputs(outs, json_path, runtime["db"], config.path)
     outputs = [*outs, *filter(None, [json_path])]
     analysis = run(list(logs), config, Question(experiment, control, until), Runtime(**runtime), outputs)
-    deliver_report(analysis, outs, json_path, show)
+    deliver_report(analysis, outs, json_path, show, config.words)
     if strict and (analysis.not_analysed or any(found.invalid for found in analysis.experiments)):
         sys.exit(1)
 
@@ -93,7 +94,7 @@ def weekly(
     **runtime: Any,
 ) -> None:
     """Write a report for each finished week, with an index and a digest."""
-    from abkit.commands.analysis import Question
+    from abkit.commands.analysing import Question
     from abkit.commands.weekly import weekly as update
     from abkit.commands.workspace import Runtime
 

@@ -1,20 +1,26 @@
 """Hand a result to the user: its files, its summary, and a browser."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from abkit.urls import without_secrets
+
 if TYPE_CHECKING:
     from abkit.results.analysis import Analysis, Data
 
 
+def printable(text: str) -> str:
+    """Text whose control characters, which came from the input, cannot steer the terminal."""
+    return "".join(c if c in "\n\t" or c.isprintable() else " " for c in text)
+
+
 def say(text: str, to_stderr: bool = False) -> None:
-    """Print text whose control characters, which came from the input, cannot steer the terminal."""
     encoding = (sys.stderr if to_stderr else sys.stdout).encoding or "utf-8"
-    shown = "".join(c if c in "\n\t" or c.isprintable() else " " for c in text)
-    click.echo(shown.encode(encoding, "replace").decode(encoding), err=to_stderr)
+    click.echo(printable(text).encode(encoding, "replace").decode(encoding), err=to_stderr)
 
 
 def deliver(data: "Data", text: str, json_path: Path | None, files: dict[Path, str | bytes] | None = None) -> None:
@@ -32,14 +38,21 @@ def deliver(data: "Data", text: str, json_path: Path | None, files: dict[Path, s
         say(f"Wrote {path}", to_stderr=True)
 
 
-def deliver_report(analysis: "Analysis", outs: tuple[Path, ...], json_path: Path | None, show: bool) -> None:
+def deliver_report(
+    analysis: "Analysis", outs: tuple[Path, ...], json_path: Path | None, show: bool, words: Sequence[str] = ()
+) -> None:
     from abkit.report.exports import render
     from abkit.report.overview import detailed
     from abkit.report.terminal import analysis_text
 
     for notice in (*analysis.notices, *(notice for found in detailed(analysis) for notice in found.notices)):
         say(f"Note: {notice}", to_stderr=True)
-    deliver(analysis, analysis_text(analysis), json_path, {path: render(analysis, path) for path in outs})
+    deliver(
+        analysis,
+        analysis_text(analysis, [*map(without_secrets, words)]),
+        json_path,
+        {path: render(analysis, path) for path in outs},
+    )
     open_in_browser(outs[0], show)
 
 

@@ -74,7 +74,7 @@ def calibrate(
 ) -> None:
     """Measure each metric's false-positive rate by splitting the control's users at random."""
     from abkit.commands import planning
-    from abkit.commands.analysis import Question
+    from abkit.commands.analysing import Question
     from abkit.report.terminal import calibration_text
 
     found = planning.calibrate(list(logs), config, Question(experiment, control), splits, seed)

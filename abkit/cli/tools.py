@@ -24,10 +24,11 @@ DESIGNS = (
 @click.command()
 @click.argument("logs", type=PATH)
 def init(logs: Path) -> None:
-    """Write a commented abkit.toml from what LOGS hold."""
+    """Write a commented abkit.toml from what LOGS hold. In a terminal, it asks what is unclear."""
+    from abkit.cli.asking import Asker
     from abkit.commands.init import init as write_config
 
-    say(f"Wrote {write_config(logs)}")
+    say(f"Wrote {write_config(logs, Asker() if sys.stdin.isatty() else None)}")
 
 
 @click.command()

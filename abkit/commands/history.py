@@ -13,7 +13,6 @@ from abkit.analysis.experiment import bare_result
 from abkit.clock import day_name
 from abkit.commands.inputs import ConfigSource, Inputs, find_config
 from abkit.commands.totals import totals_in
-from abkit.commands.workspace import Runtime
 from abkit.config.settings import Config
 from abkit.history.lifts import History
 from abkit.history.meta import prior_for, summarise
@@ -29,7 +28,7 @@ from abkit.totals.summaries import measure_table
 
 def load_history(path: Path, config: Config) -> History:
     def of_totals(paths: list[Path]) -> list[Experiment] | None:
-        found = totals_in(Inputs(paths, []), config, Runtime(), ())
+        found = totals_in(Inputs(paths, []), config)
         return [*map(bare_result, measure_table(found.table, config, None, None, None).summaries)] if found else None
 
     return read_history(path, config.good, config.input, of_totals)

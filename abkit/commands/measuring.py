@@ -8,7 +8,7 @@ from abkit.commands.workspace import Workspace
 from abkit.errors import InputError, NotComparable
 from abkit.events.duplicates import count_identical
 from abkit.events.ledger import UNASSIGNED, Account, account
-from abkit.events.quality import Scope, count_rows, rows_by_day, worst_file
+from abkit.events.quality import Scope, count_rows, emptied_cells, rows_by_day, worst_file
 from abkit.measure.batch import Batch
 from abkit.measure.designs import read_designs
 from abkit.measure.summaries import measure, measure_everyone
@@ -47,6 +47,8 @@ def measure_experiments(
             name: replace(
                 enrolment.entered[name],
                 bad_file=worst_file(counts, scope, books.problems),
+                bad_cells=emptied_cells(log, scope),
+                questions=tuple(question for question in log.questions if question.holds),
                 identical_rows=repeats,
                 unassigned_rows=books.ledger.set_aside.get(UNASSIGNED, 0),
                 rows_by_day=rows_by_day(counts, scope, horizon) if log.timed else {},

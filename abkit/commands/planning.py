@@ -10,11 +10,11 @@ import msgspec
 from abkit.analysis.calibration import false_positive_rates
 from abkit.analysis.estimates import arms_of
 from abkit.analysis.sizing import Baseline, Goal, plan, with_prior
-from abkit.commands.analysis import Question
+from abkit.commands.analysing import Question
 from abkit.commands.history import Priors
 from abkit.commands.inputs import ConfigSource, as_flags, find_config, gather
-from abkit.commands.totals import open_input
-from abkit.commands.workspace import Runtime, Workspace
+from abkit.commands.totals import open_any
+from abkit.commands.workspace import Purpose, Runtime, Workspace
 from abkit.config.settings import Config
 from abkit.errors import InputError, listing, suggestion
 from abkit.history.meta import MIN_FOR_PRIOR
@@ -44,7 +44,7 @@ def _control_group(logs: object, source: ConfigSource, question: Question) -> It
     """Totals have no batch."""
     inputs = gather(logs)
     config = find_config(source, inputs.paths)
-    with progress(4) as step, open_input(inputs, config, Runtime(), step, variants="optional") as space:
+    with progress(4) as step, open_any(inputs, config, Runtime(), step, Purpose(variants="optional")) as space:
         if not isinstance(space, Workspace):
             name = _chosen(space.table.where, sorted({row.experiment for row in space.table.rows}), question)
             found = measure_table(space.table, config, name, question.control, None)

@@ -7,7 +7,7 @@ from pathlib import Path
 from abkit.analysis.checks.logging import judge_file, judge_repeats
 from abkit.clock import NEVER
 from abkit.commands.inputs import ConfigSource, find_config, gather
-from abkit.commands.workspace import Runtime, Workspace, open_logs
+from abkit.commands.workspace import Purpose, Runtime, Workspace, open_logs
 from abkit.engine.duck import DuckEngine
 from abkit.engine.files import view_sql
 from abkit.errors import InputError
@@ -28,7 +28,9 @@ def _impressions(logs: object, source: ConfigSource, skip: list[Path]) -> Iterat
     inputs = gather(logs)
     with (
         progress(3) as step,
-        open_logs(inputs, find_config(source, inputs.paths), Runtime(), step, skip=skip, variants="ignored") as space,
+        open_logs(
+            inputs, find_config(source, inputs.paths), Runtime(), step, Purpose(skip=skip, variants="ignored")
+        ) as space,
     ):
         if "click" not in linked_events(space.log.filled):
             raise InputError(
@@ -49,7 +51,12 @@ def _warnings(space: Workspace, books: Account) -> list[str]:
         judge_file(worst),
         judge_repeats(*count_identical(space.engine, space.log.columns, not space.log.row_units, {None: NEVER})),
     )
-    return alone + [check.message for check in checks if check.status != "pass"]
+    cells = [
+        f"{problem.file}: {problem.reason} ({problem.rows:,})." for problem in books.problems if space.log.bad_cells
+    ]
+    return (
+        alone + cells + [*map(str, space.log.questions)] + [check.message for check in checks if check.status != "pass"]
+    )
 
 
 def counterfactual(logs: object, source: ConfigSource, policy: str | None, clip: float) -> Counterfactual:

@@ -7,9 +7,10 @@ from typing import TextIO, TypeVar
 
 import duckdb
 
-from abkit.commands.analysis import Question, run
+from abkit.commands.analysing import Question
+from abkit.commands.analysis import run
 from abkit.commands.inputs import ConfigSource, find_config, gather
-from abkit.commands.workspace import Runtime, open_logs
+from abkit.commands.workspace import Purpose, Runtime, open_logs
 from abkit.config.settings import Definitions
 from abkit.engine.duck import open_duckdb
 from abkit.errors import InputError, suggestion
@@ -33,7 +34,7 @@ def views_sql(logs: object, source: ConfigSource, dialect: str) -> str:
     if _has_logs(logs, source):
         with (
             progress(2) as step,
-            open_logs(gather(logs), find_config(source, gather(logs).paths), Runtime(), step) as space,
+            open_logs(gather(logs), find_config(source, gather(logs).paths), Runtime(), step, Purpose()) as space,
         ):
             queries = space.build(create=False).queries
     return _header(dialect) + "\n".join(_create(name, _in(sql, dialect), dialect) for name, sql in queries.items())
@@ -87,7 +88,9 @@ def run_query(
             return _run(engine.connection, query, read)
     with (
         progress(3) as step,
-        open_logs(gather(logs), find_config(source, gather(logs).paths), Runtime(db=db), step) as space,
+        open_logs(
+            gather(logs), find_config(source, gather(logs).paths), Runtime(db=db), step, Purpose(query=query)
+        ) as space,
     ):
         step("Building the views")
         space.build()

@@ -1,74 +1,69 @@
 """Analyse tables of totals, alone or beside orders."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from abkit.analysis.experiment import analyse
 from abkit.clock import day_name, day_sql, local
 from abkit.commands.inputs import Inputs
-from abkit.commands.workspace import Runtime, Workspace, open_logs
+from abkit.commands.workspace import Purpose, Runtime, TotalsInput, Workspace, open_input
 from abkit.config.settings import Config
 from abkit.engine.duck import open_duckdb
 from abkit.engine.files import query_sql
 from abkit.errors import InputError, NotComparable, NotUnderstood, listing
 from abkit.events.duplicates import DUPLICATE
-from abkit.events.gathering import gathering
 from abkit.events.ledger import LATER
-from abkit.events.load import fetch
-from abkit.events.orders import order_warnings
-from abkit.events.pushdown import Reach
 from abkit.events.view import define_events
 from abkit.model.summary import Summary
 from abkit.model.totals import TotalsRow
 from abkit.progress import Step
-from abkit.read.formats import is_spark_frame
 from abkit.results.analysis import Analysis, InputFile, Ledger, NotAnalysed
+from abkit.schema.deciding import experiment_choices
+from abkit.schema.resolve import kind_choice
 from abkit.schema.strict import label_key
 from abkit.totals.rows import ReadTotals, read_totals
-from abkit.totals.sheets import find_totals
+from abkit.totals.sheets import open_sheets
 from abkit.totals.summaries import measure_table
 from abkit.version import VERSION
 
 
-def is_orders_only(space: Workspace) -> bool:
-    """Then a sheet or table that was passed over may hold the visitors."""
-    passed_over = any(not source.stored for source in space.log.loaded.sources)
-    return passed_over and space.log.filled.keys() <= {"purchase", "refund"}
+@contextmanager
+def open_any(
+    inputs: Inputs, config: Config, runtime: Runtime, step: Step, purpose: Purpose
+) -> Iterator[Workspace | ReadTotals]:
+    """A log in an engine, or the totals, whichever the input holds."""
+    with open_input(inputs, config, runtime, step, purpose) as opened:
+        yield _read(opened, config) if isinstance(opened, TotalsInput) else opened
 
 
-def totals_in(inputs: Inputs, config: Config, runtime: Runtime, outputs: Collection[Path]) -> ReadTotals | None:
+def totals_in(inputs: Inputs, config: Config) -> ReadTotals | None:
     """None if the input is something else."""
-    if any(is_spark_frame(frame) for _, frame in inputs.others):
-        return None
-    with gathering(inputs.paths, inputs.others, config, outputs, Reach(), None) as logs, open_duckdb() as engine:
+    with ExitStack() as stack:
         try:
-            sheets, has_orders = find_totals(engine, fetch(logs.files, engine.scratch)[0], config)
+            opened = stack.enter_context(open_input(inputs, config, Runtime(), lambda _: None, Purpose()))
         except NotUnderstood:
             return None
-        try:
-            found = read_totals(engine, sheets, config) if sheets else None
-            return _with_orders(found, inputs, config, runtime, outputs) if found and has_orders else found
-        except NotUnderstood as error:
-            # The advice that goes with this kind of error is for logs of users.
-            raise InputError(str(error)) from None
+        return _read(opened, config) if isinstance(opened, TotalsInput) else None
+
+
+def _read(given: TotalsInput, config: Config) -> ReadTotals:
+    with open_duckdb() as engine:
+        totals = read_totals(engine, open_sheets(engine, given.files, given.bases, config), config)
+    totals = replace(totals, warnings=(*totals.warnings, *given.notices))
+    return _with_orders(totals, given.open_orders, config) if given.open_orders else totals
 
 
 def _with_orders(
-    found: ReadTotals, inputs: Inputs, config: Config, runtime: Runtime, outputs: Collection[Path]
+    found: ReadTotals, open_orders: Callable[[], AbstractContextManager[Workspace]], config: Config
 ) -> ReadTotals:
-    table, base = found.table, found.table.people or found.table.shown
+    table = found.table
     if table.cumulative or table.segments or not table.dated:
         raise InputError(
             f"{table.where}: beside orders, the totals must be one row for each variant, or variant and date."
         )
-    own = msgspec.structs.replace(config, input=msgspec.structs.replace(config.input, totals=base), experiments={})
-    with open_logs(inputs, own, replace(runtime, db=None), lambda _: None, outputs) as space:
+    with open_orders() as space:
         engine, log = space.engine, space.log
         define_events(engine, log, space.carried, space.money, None, ())
         [(first, last)] = engine.rows("SELECT min(time_us), max(time_us) FROM events")
@@ -77,7 +72,7 @@ def _with_orders(
         day = "NULL" if table.rows[0].day is None else day_sql("time_us", config.time_zone, first, last)
         sums, buyers = engine.rows(query_sql("order_totals", day=day)), engine.rows(query_sql("buyers_in_both"))
         fates = engine.rows("SELECT source, problem, count(*) FROM log_rows WHERE slot = 1 GROUP BY 1, 2")
-        warnings = order_warnings(engine, log, False, seek_amounts=False)
+        questions = [question for question in log.questions if question.holds]
         sources, has_revenue = (
             {source.id: source for source in log.loaded.sources},
             log.filled.get("purchase", Counter())["revenue"],
@@ -123,13 +118,15 @@ def _with_orders(
         for own, mixed, everyone in buyers
         if key(own, "", 0) == key(name, "", 0)
     }
-    return ReadTotals(
-        replace(table, in_both=in_both),
-        [*found.files, *listed],
-        +aside,
-        found.duplicates + duplicates,
-        found.notes + [note for note in log.mappings if not note.startswith(tuple(own.name for own in found.files))],
-        tuple(warnings),
+    notes = [note for note in log.mappings if not note.startswith(tuple(file.name for file in found.files))]
+    return replace(
+        found,
+        table=replace(table, in_both=in_both),
+        files=[*found.files, *listed],
+        set_aside=+aside,
+        duplicates=found.duplicates + duplicates,
+        notes=found.notes + notes,
+        questions=tuple(questions),
     )
 
 
@@ -153,9 +150,12 @@ def analyse_totals(
         raise next(iter(measured.not_comparable.values()), NotComparable(f"{found.table.where}: counts nobody."))
     aside = found.set_aside + measured.set_aside
     read = sum(own.rows for own in found.files) - (aside.pop(LATER, 0) if as_of else 0)
+    summaries = [
+        replace(one, diagnostics=replace(one.diagnostics, questions=found.questions)) for one in measured.summaries
+    ]
     return Analysis(
         rows=Ledger(read, read - found.duplicates - aside.total(), 0, found.duplicates, dict(sorted(aside.items()))),
-        experiments=[analyse(with_priors(own)) for own in measured.summaries],
+        experiments=[analyse(with_priors(own)) for own in summaries],
         alpha=config.statistics.alpha,
         currency=config.currency.report,
         until=None if until is None else local(until, config.time_zone).isoformat(),
@@ -164,24 +164,5 @@ def analyse_totals(
         version=VERSION,
         not_analysed=not_analysed,
         warnings=[*found.warnings],
+        choices=[kind_choice("totals", config), *experiment_choices(summaries, config, control)],
     )
-
-
-@contextmanager
-def open_input(
-    inputs: Inputs, config: Config, runtime: Runtime, step: Step, outputs: Collection[Path] = (), **options: Any
-) -> Iterator[Workspace | ReadTotals]:
-    """As `open_logs`, unless the input turns out to be totals."""
-    with ExitStack() as stack:
-        if config.input.totals and (totals := totals_in(inputs, config, runtime, outputs)):
-            found: Workspace | ReadTotals = totals
-        else:
-            try:
-                found = stack.enter_context(open_logs(inputs, config, runtime, step, outputs, **options))
-            except NotUnderstood:
-                if not (totals := totals_in(inputs, config, runtime, outputs)):
-                    raise
-                found = totals
-        if isinstance(found, Workspace) and is_orders_only(found):
-            found = totals_in(inputs, config, runtime, outputs) or found
-        yield found

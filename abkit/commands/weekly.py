@@ -14,12 +14,13 @@ import msgspec
 
 from abkit.clock import day_name, day_start, local, micros, parse_time
 from abkit.commands.advice import advising
-from abkit.commands.analysis import Question, analyse_logs, command_line, command_words, shown_settings
+from abkit.commands.analysing import Question, analyse_logs
+from abkit.commands.analysis import command_line, command_words, shown_settings
 from abkit.commands.history import Priors
 from abkit.commands.inputs import ConfigSource, Inputs, find_config, gather
 from abkit.commands.offline_side import OfflineSide
-from abkit.commands.totals import analyse_totals, open_input
-from abkit.commands.workspace import Runtime, Workspace
+from abkit.commands.totals import analyse_totals, open_any
+from abkit.commands.workspace import Purpose, Runtime, Workspace
 from abkit.config.settings import Config
 from abkit.engine.files import query_sql
 from abkit.errors import InputError, NotComparable
@@ -60,7 +61,8 @@ def weekly(
         settings = msgspec.structs.replace(config, sources={})
         rules = fingerprint(VERSION, settings, question.control, _versions(_offline_files(inputs)))
         outputs = [out, *filter(None, [runtime.db])]
-        files, _ = find_logs(inputs.paths, config.input.ignore, outputs)
+        listed = find_logs(inputs.paths, config.input, outputs)
+        files = [*listed.files, *(file for file, _ in listed.set_apart)]
         seen = fingerprint(
             rules, _versions(f.path for f in files if f.path), runtime.db, _monday(now, config.time_zone)
         )
@@ -79,7 +81,7 @@ def weekly(
         words = command_words("weekly", inputs, source, question)
         with (
             advising(inputs, source, words, outputs),
-            open_input(inputs, config, runtime, step, [out], past=past) as space,
+            open_any(inputs, config, runtime, step, Purpose([out], past=past)) as space,
         ):
             if isinstance(space, Workspace):
                 log = _of_events(space, Priors(config, out), question, runtime, now, rules, step)

@@ -1,23 +1,28 @@
 """Logs loaded into an engine, ready for the views to be built as of any time."""
 
-from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from abkit.choices import Question
 from abkit.commands.inputs import Inputs
 from abkit.config.settings import Config, check_keys
 from abkit.engine.base import Engine
-from abkit.engine.duck import DuckEngine, open_for_logs
+from abkit.engine.duck import DuckEngine, open_duckdb, open_for_logs
 from abkit.errors import InputError, listing
 from abkit.events import sources
-from abkit.events.gathering import gathering
+from abkit.events.date_columns import date_columns
+from abkit.events.gathering import Gathered, gathering
 from abkit.events.items import read_items
-from abkit.events.load import Loaded, load
+from abkit.events.load import Loaded, Pending, find_pending, load
 from abkit.events.money import Money, settle_money
 from abkit.events.prepare import Log, Variants, prepare
 from abkit.events.pushdown import Reach
+from abkit.events.set_apart import about_folders
 from abkit.events.slots import cut_into_slots, is_switchback
+from abkit.events.survey import Survey, survey
+from abkit.events.unused import about_unused_columns
 from abkit.events.view import define_events
 from abkit.events.wide import unfold
 from abkit.measure.build import Built, build
@@ -25,6 +30,8 @@ from abkit.offline.inputs import TABLES, offline_folder
 from abkit.progress import Step
 from abkit.read.find import Found
 from abkit.read.formats import expected_bytes, is_spark_frame, reading_in_place
+from abkit.schema.named import columns_in_sql
+from abkit.schema.resolve import Schema, not_a_log, resolve
 
 
 @dataclass(frozen=True)
@@ -47,12 +54,14 @@ class Workspace:
     passed_over: list[str]
     catalogue: Path | None
     offline: Path | None
+    # The columns that users' SQL names.
+    named: frozenset[str]
 
     def build(
         self, until: int | None = None, create: bool = True, control: str | None = None, everyone: bool = False
     ) -> Built:
         """Define `events` up to a time, and every view on top of it. For `everyone`, triggers are only noted."""
-        define_events(self.engine, self.log, self.carried, self.money, until, self.config.sql_words)
+        define_events(self.engine, self.log, self.carried, self.money, until, self.named)
         return build(self.engine, self.log, self.config, self.money, control, create, everyone)
 
 
@@ -70,66 +79,133 @@ def _open_engine(files: list[Found], runtime: Runtime) -> AbstractContextManager
     return open_spark(runtime.master, runtime.memory_limit, next(iter(sessions), None))
 
 
+@dataclass(frozen=True)
+class Purpose:
+    """What a command needs of its input.
+
+    `outputs` are about to be written, and `skip` are inputs of another kind. The settings may still name `past`
+    experiments, whose rows are gone. `query` is SQL of the user's that will run on the views.
+    """
+
+    outputs: Collection[Path] = ()
+    skip: Collection[Path] = ()
+    variants: Variants = "required"
+    past: Collection[str] = ()
+    reach: Reach = field(default_factory=Reach)
+    query: str = ""
+
+
+@dataclass(frozen=True)
+class TotalsInput:
+    """Input that holds totals: the tables with them, and the means to open any log of orders beside those."""
+
+    files: list[Found]
+    bases: dict[str, str]
+    open_orders: Callable[[], AbstractContextManager[Workspace]] | None
+    notices: list[str]
+
+
 @contextmanager
-def open_logs(
+def open_logs(inputs: Inputs, config: Config, runtime: Runtime, step: Step, purpose: Purpose) -> Iterator[Workspace]:
+    with open_input(inputs, config, runtime, step, purpose) as opened:
+        if isinstance(opened, TotalsInput):
+            raise not_a_log(*min(opened.bases.items()))
+        yield opened
+
+
+@contextmanager
+def open_input(
+    inputs: Inputs, config: Config, runtime: Runtime, step: Step, purpose: Purpose
+) -> Iterator[Workspace | TotalsInput]:
+    """Gather the files, profile them, and decide what they mean. A log is then loaded."""
+    written = [*purpose.outputs, *filter(None, [runtime.db])]
+    reach = replace(purpose.reach, in_parts=bool(runtime.db))
+    step("Reading the logs")
+    with gathering(inputs.paths, inputs.others, config, written, reach, runtime.memory_limit) as gathered:
+        skipped = [path for path in purpose.skip if path.is_file()]
+        files = [file for file in gathered.files if not (file.path and any(map(file.path.samefile, skipped)))]
+        with _open_engine(files, runtime) as engine:
+            engine.set_zone(config.stamp_zone)
+            store = engine if runtime.db and isinstance(engine, DuckEngine) else None
+            known = sources.open_store(store, runtime.db) if store and runtime.db else []
+            pending = find_pending(files, config, known)
+            opened = survey(engine, pending.files, config)
+            schema = resolve(opened.profiles, config, purpose.variants == "ignored", beside_log=bool(pending.kept))
+            questions, notices = about_folders(engine, gathered.set_apart, config)
+            gathered.notices += notices
+            if schema.kind == "totals":
+                yield _totals_input(inputs, config, gathered, opened, schema, pending, questions)
+                return
+            with sources.transaction(store) if store else nullcontext():
+                loaded = load(engine, pending, opened, schema, config)
+                if store:
+                    sources.save_store(
+                        store, loaded.sources, [source for source in known if source not in pending.kept]
+                    )
+            gathered.connections.close()
+            with reading_in_place(loaded.linked):
+                step("Checking the rows")
+                space = _prepared(engine, inputs, config, gathered, loaded, purpose, runtime.memory_limit)
+                yield replace(space, log=replace(space.log, questions=[*questions, *space.log.questions]))
+
+
+def _totals_input(
     inputs: Inputs,
     config: Config,
-    runtime: Runtime,
-    step: Step,
-    outputs: Collection[Path] = (),
-    skip: Collection[Path] = (),
-    variants: Variants = "required",
-    past: Collection[str] = (),
-    reach: Reach | None = None,
-) -> Iterator[Workspace]:
-    """`outputs` are about to be written, and `skip` are inputs of another kind. The settings may still
-    name `past` experiments, whose rows are gone."""
-    written = [*outputs, *filter(None, [runtime.db])]
-    reach = replace(reach or Reach(), in_parts=bool(runtime.db))
-    with ExitStack() as stack:
-        step("Reading the logs")
-        found = stack.enter_context(
-            gathering(inputs.paths, inputs.others, config, written, reach, runtime.memory_limit)
-        )
-        files = [
-            own
-            for own in found.files
-            if not any(own.path and path.is_file() and own.path.samefile(path) for path in skip)
-        ]
-        unknown, catalogue = found.unknown, inputs.catalogue or found.catalogue
-        notices = found.notices + (
-            [f"Files of an unknown type are not read: {listing(unknown, 5)}."] if unknown else []
-        )
-        engine = stack.enter_context(_open_engine(files, runtime))
-        engine.set_zone(config.stamp_zone)
-        loaded = _load(engine, files, config, runtime.db, variants == "ignored")
-        found.connections.close()
-        with reading_in_place(loaded.linked):
-            step("Checking the rows")
-            log = replace(prepare(engine, loaded, config, variants), cut_at_end=reach.until is None)
-            in_slots = variants != "ignored" and is_switchback(log, config)
-            log, carried = unfold(engine, log, "unfolded_rows" if in_slots else "numbered_rows")
-            log = cut_into_slots(engine, log, config) if in_slots else log
-            engine.set_zone("UTC")
-            if catalogue and (variants == "required" or config.has_sql):
-                items = read_items(engine, catalogue, TABLES["items"][1], config, runtime.memory_limit)
-                log = replace(log, items=items)
-            if variants != "ignored":
-                check_keys("[experiments]", config.experiments, [*log.experiments, *past])
-                check_keys(
-                    "launches", [n for plan in config.plans for n in plan.launches or ()], [*log.experiments, *past]
-                )
-            notices += [f"{copy} is a copy of {original}, and counts once." for copy, original in loaded.copies.items()]
-            offline = next(filter(None, map(offline_folder, inputs.folders)), found.offline)
-            money = settle_money(engine, log, config)
-            yield Workspace(engine, inputs, config, log, carried, money, notices, unknown, catalogue, offline)
+    gathered: Gathered,
+    opened: Survey,
+    schema: Schema,
+    pending: Pending,
+    questions: list[Question],
+) -> TotalsInput:
+    """Two variants may have the same totals, so copies of a file are read too."""
+    groups = list(zip(opened.groups, schema.bases, schema.mappings, strict=True))
+    bases = {table.label: base for group, base, _ in groups if base for table in group.tables}
+    files = {file.label: file for group, base, _ in groups if base for file in group.profile.files}
+    files |= {file.label: file for file in gathered.files if pending.copies.get(file.label) in files}
+    orders = {file.label: replace(file, part=None) for group, _, read in groups if read for file in group.profile.files}
+
+    @contextmanager
+    def open_orders() -> Iterator[Workspace]:
+        with open_duckdb() as engine:
+            engine.set_zone(config.stamp_zone)
+            unloaded = find_pending([*orders.values()], config, [])
+            tables = survey(engine, unloaded.files, config)
+            loaded = load(engine, unloaded, tables, resolve(tables.profiles, config), config)
+            yield _prepared(engine, inputs, config, gathered, loaded, Purpose(past=config.experiments), None)
+
+    unread = [f"Files of an unknown type are not read: {listing(gathered.unknown, 5)}."] if gathered.unknown else []
+    notices = [*gathered.notices, *unread, *map(str, questions)]
+    return TotalsInput([*files.values()], bases, open_orders if orders else None, notices)
 
 
-def _load(engine: Engine, files: list[Found], config: Config, db: Path | None, users_optional: bool) -> Loaded:
-    if not db or not isinstance(engine, DuckEngine):
-        return load(engine, files, config, [], users_optional)
-    known = sources.open_store(engine, db)
-    with sources.transaction(engine):
-        loaded = load(engine, files, config, known, users_optional)
-        sources.save_store(engine, loaded.sources, [source for source in known if source not in loaded.sources])
-    return loaded
+def _prepared(
+    engine: Engine,
+    inputs: Inputs,
+    config: Config,
+    gathered: Gathered,
+    loaded: Loaded,
+    purpose: Purpose,
+    memory_limit: str | None,
+) -> Workspace:
+    log = replace(prepare(engine, loaded, config, purpose.variants), cut_at_end=purpose.reach.until is None)
+    has_variants, named = purpose.variants != "ignored", frozenset(columns_in_sql(config, purpose.query))
+    in_slots = has_variants and is_switchback(log, config)
+    log, carried = unfold(engine, log, "unfolded_rows" if in_slots else "numbered_rows")
+    log = cut_into_slots(engine, log, config) if in_slots else log
+    engine.set_zone("UTC")
+    catalogue = inputs.catalogue or gathered.catalogue
+    if catalogue and (purpose.variants == "required" or config.has_sql):
+        log = replace(log, items=read_items(engine, catalogue, TABLES["items"][1], config, memory_limit))
+    if has_variants:
+        experiments = [*log.experiments, *purpose.past]
+        check_keys("[experiments]", config.experiments, experiments)
+        check_keys("launches", [name for plan in config.plans for name in plan.launches or ()], experiments)
+    questions = log.questions + about_unused_columns(engine, log, config)
+    log = replace(log, dates=date_columns(engine, log, config, named), questions=questions)
+    notices = [*gathered.notices]
+    notices += [f"Files of an unknown type are not read: {listing(gathered.unknown, 5)}."] if gathered.unknown else []
+    notices += [f"{copy} is a copy of {original}, and counts once." for copy, original in loaded.copies.items()]
+    offline = next(filter(None, map(offline_folder, inputs.folders)), gathered.offline)
+    money = settle_money(engine, log, config)
+    return Workspace(engine, inputs, config, log, carried, money, notices, gathered.unknown, catalogue, offline, named)

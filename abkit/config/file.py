@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 from msgspec.structs import replace
 
+from abkit.choices import UNANSWERED
 from abkit.config.settings import FORMAT, Aggregate, Config, CustomMetric, Experiment
 from abkit.errors import InputError, check_format, suggestion
 from abkit.names import plain_name
@@ -58,21 +59,39 @@ def _toml_value(text: str) -> Any:
 
 
 def _read_typed(text: str, options: Sequence[msgspec.inspect.Type]) -> Any:
-    """TOML, except that text needs no quotes, and a list no brackets."""
+    """TOML, except that text needs no quotes, and a list no brackets. Quotes keep a comma within one name."""
     info, value = msgspec.inspect, _toml_value(text)
     if isinstance(value, list | dict):
         return value
-    if any(isinstance(option, info.StrType) for option in options):
-        return value if isinstance(value, str) else str(text)
-    if any(isinstance(option, info.VarTupleType) for option in options):
+    takes_text = any(isinstance(option, info.StrType) for option in options)
+    takes_list = any(isinstance(option, info.VarTupleType) for option in options)
+    is_quoted = isinstance(value, str) and value != text
+    if takes_list and is_quoted:
+        return [value]
+    if takes_list and ("," in text or not takes_text):
         return [_Typed(item.strip()) for item in text.split(",") if item.strip()]
+    if takes_text:
+        return value if isinstance(value, str) else str(text)
     return value
+
+
+def typed_settings(overrides: Sequence[str]) -> dict[str, Any]:
+    """What these KEY=VALUE pairs would be in abkit.toml, with the unanswered ones."""
+    data: dict[str, Any] = {}
+    apply_overrides(data, overrides)
+    typed: dict[str, Any] = _plain(data, msgspec.inspect.type_info(Config), "--set", "")
+    return typed
+
+
+def _answered(settings: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in settings.items() if not (isinstance(value, str) and value == UNANSWERED)}
+    return {name: _answered(value) if isinstance(value, Mapping) else value for name, value in given.items()}
 
 
 def parse_config(data: Mapping[str, Any], source: str = "config") -> Config:
     check_format(source, _toml_value(str(data.get("format", FORMAT))), FORMAT)
     try:
-        config = msgspec.convert(_plain(data, msgspec.inspect.type_info(Config), source, ""), Config)
+        config = msgspec.convert(_plain(_answered(data), msgspec.inspect.type_info(Config), source, ""), Config)
     except msgspec.ValidationError as error:
         raise InputError(f"{source}: {str(error).replace('$.', '')}. See docs/configuration.md.") from None
     for zone in (config.time_zone, config.stamp_zone):
@@ -117,8 +136,13 @@ def _plain(value: Any, kind: msgspec.inspect.Type, source: str, key: str) -> Any
     """Refuse unknown keys with a suggestion, and let TOML dates and bare numbers stand where text is expected."""
     info = msgspec.inspect
     options = kind.types if isinstance(kind, info.UnionType) else (kind,)
+    if isinstance(value, str) and value == UNANSWERED:
+        return UNANSWERED
     if isinstance(value, _Typed):
         value = _read_typed(value, options)
+    if key.endswith(".guardrails.") and isinstance(value, str | list):
+        listed = value.split(",") if isinstance(value, str) else value
+        value = {str(name).strip(): 0 for name in listed if str(name).strip()}
     for option in options:
         if isinstance(option, info.StructType) and isinstance(value, Mapping):
             fields = {entry.encode_name: entry.type for entry in option.fields}

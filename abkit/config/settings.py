@@ -1,6 +1,5 @@
 """abkit.toml as typed objects. docs/configuration.md describes each key."""
 
-import re
 from collections.abc import Iterable
 from typing import Annotated, Literal
 
@@ -35,8 +34,10 @@ class Input(Section, frozen=True):
     variant_from_file_name: bool = False
     variant_from: Literal["folder", "sheet"] | None = None
     each_row_is_a_user: bool = False
+    sum_rows: bool = False
     tables: Names = ()
     ignore: Names = ()
+    include: Names = ()
     wait_seconds: Annotated[float, Meta(gt=0, le=86_400)] = 30
     cumulative: bool | None = None
     totals: str | None = None
@@ -102,6 +103,13 @@ class Users(Section, frozen=True):
 class Currency(Section, frozen=True):
     report: str | None = None
     rates: dict[str, Positive] = {}
+    columns: Names | None = None
+
+
+class Orders(Section, frozen=True):
+    rows: Literal["lines", "repeats", "total"] | None = None
+    unpaid: Names | None = None
+    refunded: str | None = None
 
 
 class Aggregate(Section, frozen=True):
@@ -159,6 +167,7 @@ class Config(Section, frozen=True):
     statistics: Statistics = field(default_factory=Statistics)
     users: Users = field(default_factory=Users)
     currency: Currency = field(default_factory=Currency)
+    orders: Orders = field(default_factory=Orders)
     metrics: dict[str, CustomMetric] = {}
     good: dict[str, Literal["up", "down", "neither"]] = {}
     offline: Offline = field(default_factory=Offline)
@@ -173,10 +182,14 @@ class Config(Section, frozen=True):
         return bool(self.users.exclude_where or self.metrics or any(plan.trigger for plan in self.plans))
 
     @property
-    def sql_words(self) -> set[str]:
-        """Every word of the settings that hold SQL, and so every column that they may name."""
-        written = [self.users.exclude_where, msgspec.to_builtins(self.metrics), *(plan.trigger for plan in self.plans)]
-        return set(re.findall(r"\w+", str(written).lower().replace("\\n", " "))) if self.has_sql else set()
+    def expressions(self) -> Names:
+        """Every piece of SQL over a row that the settings hold."""
+        written = [self.users.exclude_where, *(plan.trigger for plan in self.plans)]
+        for metric in self.metrics.values():
+            parts: list[CustomMetric | Aggregate | None] = [metric, metric.numerator, metric.denominator]
+            written += [sql for part in parts if part for sql in (part.where, part.value)]
+            written += metric.steps or ()
+        return tuple(sql for sql in written if sql)
 
     @property
     def plans(self) -> tuple[Experiment, ...]:
@@ -190,7 +203,8 @@ class Config(Section, frozen=True):
 
 
 def names(value: str | Names) -> Names:
-    return (value,) if isinstance(value, str) else value
+    """A setting that takes a name or a list of them, as a list. An empty name stands for none."""
+    return tuple(filter(None, (value,) if isinstance(value, str) else value))
 
 
 def check_keys(section: str, keys: Iterable[str], known: Iterable[str]) -> None:

@@ -1,6 +1,8 @@
 """Users' own SQL: one expression over a row."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import NamedTuple
 
 import sqlglot
 from sqlglot import exp
@@ -41,6 +43,23 @@ def check_expression(sql: str, setting: str, column_for: Callable[[str], str]) -
         if (name := column_for(column.name)) != column.name:
             column.set("this", exp.to_identifier(name, quoted=True))
     return f"({parsed[0].sql('duckdb', comments=False)})"
+
+
+class Mentions(NamedTuple):
+    columns: frozenset[str]
+    texts: frozenset[str]
+
+
+@lru_cache(maxsize=1024)
+def mentions(sql: str) -> Mentions:
+    """The columns and quoted texts in some SQL. None if it does not parse, which `check_expression` reports."""
+    try:
+        trees = [tree for tree in sqlglot.parse(sql, read="duckdb") if tree]
+    except sqlglot.errors.SqlglotError:
+        trees = []
+    columns = (column.name for tree in trees for column in tree.find_all(exp.Column))
+    texts = (value.name for tree in trees for value in tree.find_all(exp.Literal) if value.is_string)
+    return Mentions(frozenset(columns), frozenset(texts))
 
 
 def columns_of(sql: str) -> set[str]:

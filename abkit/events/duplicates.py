@@ -1,6 +1,6 @@
 """Find the rows that repeat another: by a key, so that they count once, or in every column."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from abkit.engine.base import Engine
@@ -19,28 +19,28 @@ class Repeat:
     others: str
 
 
-# By the stored column that each needs.
-REPEATS = {
-    "event_id": Repeat("event_id IS NOT NULL", "event_id", "event, slot"),
-    "order_id": Repeat("order_id IS NOT NULL AND event = 'purchase'", "order_id", "item_id, slot"),
-    "layout": Repeat("layout IS NOT NULL", "user_id", "experiment, variant, layout"),
-}
+# An id makes duplicates only within one user: two collectors may number their events alike.
+SAME_EVENT = Repeat("event_id IS NOT NULL", "event_id", "user_id, event, slot")
+SAME_USER = Repeat("layout IS NOT NULL", "user_id", "experiment, variant, layout")
 
 
-def mark_duplicates(engine: Engine, columns: Sequence[str], keys: Collection[str]) -> bool:
-    """Make `log_rows` from `valid_rows`. `keys` are the entries of `REPEATS` that this log has. Return whether any
-    row may be a duplicate."""
-    relation = "valid_rows"
-    for name in REPEATS:
-        if name in keys:
-            relation = _mark(engine, relation, ", ".join(columns), name)
-    engine.view("log_rows", f"SELECT * FROM {relation}")
-    return relation != "valid_rows"
+def same_order(line: Sequence[str]) -> Repeat:
+    """`line` are the columns that tell an order's lines apart."""
+    return Repeat("order_id IS NOT NULL AND event = 'purchase'", "order_id", ", ".join(["user_id", "slot", *line]))
 
 
-def _mark(engine: Engine, relation: str, columns: str, name: str) -> str:
+def mark_duplicates(engine: Engine, relation: str, columns: Sequence[str], repeats: Sequence[Repeat]) -> bool:
+    """Make `log_rows` from the relation. Return whether any row may be a duplicate."""
+    marked = relation
+    for repeat in repeats:
+        marked = _mark(engine, marked, ", ".join(columns), repeat)
+    engine.view("log_rows", f"SELECT * FROM {marked}")
+    return marked != relation
+
+
+def _mark(engine: Engine, relation: str, columns: str, repeat: Repeat) -> str:
     """The relation with its duplicates marked. Only rows whose key's hash repeats are sorted."""
-    repeat = REPEATS[name]
+    name = repeat.column
     keyed, key = f"problem IS NULL AND {repeat.condition}", f"{repeat.column}, {repeat.others}"
     engine.scratch_table(
         f"repeated_{name}_hashes",

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from abkit.clock import DAY
+from abkit.engine.base import Engine
 from abkit.events.labels import Labels
 from abkit.events.quantities import Quantities
 from abkit.events.sources import Source
 from abkit.quoting import identifier, literal, literals
+from abkit.read.numbers import is_empty
 
 # A vendor logs such a row by design, so it is counted but is no fault of the file.
 NO_CONSENT = "no id without consent"
@@ -14,11 +17,15 @@ NO_CONSENT = "no id without consent"
 
 @dataclass(frozen=True)
 class Fault:
-    """`condition` and `example` are SQL over the stored columns, and the typed ones with the prefix `typed_`."""
+    """`condition` and `example` are SQL over the stored columns, and the typed ones with the prefix `typed_`.
+
+    The fault of an optional `cell` empties that cell, and leaves the rest of its row.
+    """
 
     reason: str
     condition: str
     example: str = "NULL"
+    cell: str | None = None
 
 
 def possible_faults(sources: Sequence[Source], labels: Labels, quantities: Quantities, row_units: bool) -> list[Fault]:
@@ -38,26 +45,82 @@ def possible_faults(sources: Sequence[Source], labels: Labels, quantities: Quant
         faults.append(Fault("unreadable timestamp", "typed_time_us IS NULL AND time_text IS NOT NULL", "time_text"))
     if labels.timed and labels.total("time_us") < labels.total("rows"):
         faults.append(Fault("no timestamp", "typed_time_us IS NULL AND typed_event NOT IN ('assignment', 'profile')"))
-    for name, condition in quantities.unreadable.items():
-        faults.append(Fault(f"{name.removeprefix('x_')} is not a number", condition, identifier(name)))
+    return faults + _cell_faults(sources, quantities)
+
+
+def _cell_faults(sources: Sequence[Source], quantities: Quantities) -> list[Fault]:
+    faults = [
+        Fault(f"{name.removeprefix('x_')} is not a number", condition, identifier(name), name)
+        for name, condition in quantities.unreadable.items()
+    ]
+    if any("position_text" in source.stored for source in sources):
+        unread = f"position_text IS NOT NULL AND NOT {is_empty('trim(position_text)')}"
+        faults.append(Fault("position is not a number", unread, "position_text", "position"))
     if "watch_pct" in quantities.sql:
         example = "CAST(typed_watch_pct AS VARCHAR)"
-        faults.append(Fault("watch_pct out of range", "typed_watch_pct NOT BETWEEN 0 AND 100", example))
+        faults.append(Fault("watch_pct out of range", "typed_watch_pct NOT BETWEEN 0 AND 100", example, "watch_pct"))
     if "revenue" in quantities.sql:
-        faults.append(Fault("negative revenue", "typed_revenue < 0 AND typed_event <> 'refund'", "revenue"))
-        faults.append(Fault("revenue out of range", "abs(typed_revenue) >= 1e15 OR isnan(typed_revenue)", "revenue"))
+        negative = "typed_revenue < 0 AND typed_event NOT IN ('purchase', 'refund')"
+        absurd = "abs(typed_revenue) >= 1e15 OR isnan(typed_revenue)"
+        faults.append(Fault("negative revenue", negative, "revenue", "revenue"))
+        faults.append(Fault("revenue out of range", absurd, "revenue", "revenue"))
     return faults
 
 
-def parsed_rows(relation: str, typed: dict[str, str], faults: Sequence[Fault]) -> str:
+def _first(faults: Sequence[Fault], results: Sequence[str]) -> str:
+    whens = " ".join(f"WHEN {fault.condition} THEN {sql}" for fault, sql in zip(faults, results, strict=True))
+    return f"CAST(CASE {whens} END AS VARCHAR)" if faults else "CAST(NULL AS VARCHAR)"
+
+
+def _typed_rows(relation: str, typed: dict[str, str]) -> str:
+    columns = ", ".join(f"{sql} AS {identifier('typed_' + name)}" for name, sql in typed.items())
+    return f"(SELECT *, {columns} FROM {relation}) AS typed"
+
+
+def parsed_rows(relation: str, typed: dict[str, str], faults: Sequence[Fault], emptied: Sequence[Fault] = ()) -> str:
     """A query for the typed columns, with each row's first fault as `problem` and its value as `example`."""
+    problem = _first(faults, [literal(fault.reason) for fault in faults])
+    example = _first(faults, [fault.example for fault in faults])
+    columns = {name: identifier(f"typed_{name}") for name in typed}
+    for fault in emptied:
+        if fault.cell in columns:
+            columns[fault.cell] = f"CASE WHEN {fault.condition} THEN NULL ELSE {columns[fault.cell]} END"
+    listed = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in columns.items())
+    return f"SELECT source, {problem} AS problem, {example} AS example, {listed} FROM {_typed_rows(relation, typed)}"
 
-    def first(results: list[str]) -> str:
-        whens = " ".join(f"WHEN {fault.condition} THEN {sql}" for fault, sql in zip(faults, results, strict=True))
-        return f"CAST(CASE {whens} END AS VARCHAR)" if faults else "CAST(NULL AS VARCHAR)"
 
-    problem, example = first([literal(fault.reason) for fault in faults]), first([fault.example for fault in faults])
-    inner = ", ".join(f"{sql} AS {identifier('typed_' + name)}" for name, sql in typed.items())
-    outer = ", ".join(f"{identifier('typed_' + name)} AS {identifier(name)}" for name in typed)
-    return f"""SELECT source, {problem} AS problem, {example} AS example, {outer}
-        FROM (SELECT *, {inner} FROM {relation}) AS typed"""
+@dataclass(frozen=True)
+class CellCount:
+    """A column's cells with one fault, and its good ones, in the usable rows of one source, experiment and UTC day."""
+
+    source: int
+    experiment: str | None
+    first_us: int | None
+    last_us: int | None
+    column: str
+    reason: str
+    bad: int
+    good: int
+    example: str | None
+
+
+def count_bad_cells(engine: Engine, relation: str, typed: dict[str, str], faults: Sequence[Fault]) -> list[CellCount]:
+    of_rows, of_cells = [fault for fault in faults if not fault.cell], [fault for fault in faults if fault.cell]
+    counts = ", ".join(
+        f"count(CASE WHEN {fault.condition} THEN 1 END),"
+        f" count(CASE WHEN {fault.condition} THEN NULL ELSE {identifier(f'typed_{fault.cell}')} END),"
+        f" min(CASE WHEN {fault.condition} THEN {fault.example} END)"
+        for fault in of_cells
+    )
+    rows = engine.rows(f"""
+        SELECT source, typed_experiment, min(typed_time_us), max(typed_time_us), {counts}
+        FROM {_typed_rows(relation, typed)}
+        WHERE {_first(of_rows, ["'bad'"] * len(of_rows))} IS NULL
+        GROUP BY source, typed_experiment, typed_time_us // {DAY}
+    """)
+    return [
+        CellCount(*row[:4], (fault.cell or "").removeprefix("x_"), fault.reason, *row[4 + 3 * n : 7 + 3 * n])  # type: ignore[call-arg]
+        for n, fault in enumerate(of_cells)
+        if any(row[4 + 3 * n] for row in rows)
+        for row in rows
+    ]

@@ -6,15 +6,16 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
+from functools import partial
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from abkit.config.settings import FILE_NAME, Config, Source
+from abkit.config.settings import FILE_NAME, Config, Input, Source
 from abkit.errors import InputError, listing
-from abkit.events.pushdown import Reach, roles_of, wanted_of
-from abkit.read.find import NOT_LOGS, UNREMARKABLE, Found, find_logs, is_catalogue
+from abkit.events.pushdown import Reach, wanted_of
+from abkit.read.find import LITTER, UNREMARKABLE, Found, find_logs, folder_set_apart, is_catalogue
 from abkit.read.formats import is_readable
 from abkit.read.frames import is_relation, save_frame, save_frames
 from abkit.read.stored.base import UNKNOWN_SIZE, Copy, Part, StoredTable, Wanted
@@ -24,18 +25,23 @@ from abkit.read.stored.lakes import is_lake_file, lake_files, lake_of, open_lake
 from abkit.read.stored.objects import StoredObject, list_objects
 from abkit.read.stored.postgres import open_postgres
 from abkit.read.stored.reshaped import reshape
-from abkit.schema import vocabulary
+from abkit.schema.resolve import is_heading
+from abkit.schema.stored import roles_of
 from abkit.urls import is_url, without_secrets
 
 
 @dataclass
 class Gathered:
-    """`unknown` are the files passed over. `catalogue` and `offline` are copies of those in a database or a store."""
+    """`unknown` and `set_apart` are the files passed over, as in a `Listing`.
+
+    `catalogue` and `offline` are copies of those in a database or a store.
+    """
 
     scratch: Path
     connections: ExitStack
     files: list[Found] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
+    set_apart: list[tuple[Found, str]] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     catalogue: Path | None = None
     offline: Path | None = None
@@ -82,12 +88,20 @@ class _Gatherer:
 
     def gather(self, paths: Sequence[Path], others: Sequence[tuple[str, Any]], outputs: Collection[Path]) -> None:
         """What [sources] reads from is not also read as it stands, unless input.tables names it."""
-        files, self.found.unknown = find_logs(paths, self.config.input.ignore, outputs)
+        listed = find_logs(paths, self.config.input, outputs)
+        files, self.found.unknown = listed.files, listed.unknown
+        if listed.hidden:
+            self.found.notices.append(f"Hidden folders are not read: {listing(listed.hidden, 5)}.")
         reshaped = [
             Path(own.origin).resolve() for own in self.config.sources.values() if own.origin and not is_url(own.origin)
         ]
         past = Path(self.config.statistics.history).resolve() if self.config.statistics.history else None
         reshaped += [past] if past and past not in [path.resolve() for path in paths] else []
+        self.found.set_apart = [
+            (file, folder)
+            for file, folder in listed.set_apart
+            if not any(map(Path(file.label).resolve().is_relative_to, reshaped))
+        ]
         places = [own.path for own in files] + [thing for _, thing in others]
         given = [own for thing in places if (own := self.database(thing))]
         queried = [own for name, source in self.config.sources.items() if (own := self.add_source(name, source, given))]
@@ -122,7 +136,7 @@ class _Gatherer:
             setattr(self.found, "offline" if name == "offline" else "catalogue", Path(frame))
         elif name.lower() == "offline" and isinstance(frame, Mapping):
             self.found.offline = save_frames(frame, self.found.scratch / "offline")
-        elif name.lower() == "items" and not (roles_of(columns, self.config) or {}).keys() & {"user_id", "variant"}:  # type: ignore[arg-type]
+        elif name.lower() == "items" and not (roles_of(columns, self.config) or {}).keys() & {"user_id", "variant"}:
             self.found.catalogue = save(self.found.scratch / "items").path
         elif is_relation(frame):
             self.found.files.append(Found(name, (name,), part=Part(name, UNKNOWN_SIZE, None, save)))
@@ -214,16 +228,18 @@ class _Gatherer:
     def of_object(self, own: StoredObject, root: str) -> Found | None:
         """By the rules for a folder's files."""
         *folders, name = own.inside.split("/")
-        if any(part[:1] in "._" for part in folders) or name.startswith((".", "~$", "_SUCCESS")):
+        if any(part.startswith(".") or part.lower() in LITTER for part in folders) or name.startswith(
+            (".", "~$", "_SUCCESS")
+        ):
             return None
         if folders and folders[0].lower() == "offline":
             self.found.offline = self.found.scratch / "offline"
             self.found.offline.joinpath(*folders[1:]).mkdir(parents=True, exist_ok=True)
             own.save(self.found.stem()).path.rename(self.found.offline.joinpath(*folders[1:], name))
-        elif NOT_LOGS & {*map(str.lower, folders)} or any(
-            fnmatch(own.inside, text) for text in self.config.input.ignore
-        ):
+        elif any(fnmatch(own.inside, text) for text in self.config.input.ignore):
             pass
+        elif apart := folder_set_apart(PurePosixPath(own.inside), self.config.input.include):
+            self.found.set_apart += [(Found(own.url, (name,)), apart)] if is_readable(Path(name)) else []
         elif is_catalogue(Path(name)):
             self.found.catalogue = self.found.catalogue or own.save(self.found.stem()).path
         elif own.inside == FILE_NAME:
@@ -259,7 +275,7 @@ class _Gatherer:
 
         def save(stem: Path) -> Copy:
             copies = [own.part.save(self.found.stem()).path if own.part else own.path for own in files]
-            options = self.config.input.encoding, self.memory_limit, vocabulary.knows_column
+            options = self.config.input.encoding, self.memory_limit, partial(is_heading, config=self.config)
             return reshape([*filter(None, copies)], aliases, source.query or "", f"sources.{name}", *options, stem)
 
         if name.lower() == "items":
@@ -273,4 +289,4 @@ class _Gatherer:
     def of_origin(self, origin: str | Path) -> list[Found]:
         if isinstance(origin, str):
             return self.of_store(origin)
-        return [own for found in find_logs([origin], (), ())[0] for own in self.of_file(found)]
+        return [own for found in find_logs([origin], Input(), ()).files for own in self.of_file(found)]

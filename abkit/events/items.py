@@ -1,6 +1,5 @@
 """The catalogue beside a log, and those of its columns that breakdowns and the settings' SQL need."""
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,16 +9,16 @@ from abkit.config.settings import Config
 from abkit.engine.base import Engine
 from abkit.engine.duck import DuckEngine, open_duckdb
 from abkit.errors import NeedsSetting
-from abkit.names import plain_name
 from abkit.quoting import identifier, literal
 from abkit.read import numbers
 from abkit.read.times import dates_in
+from abkit.schema.named import named_columns
 from abkit.schema.strict import Options, Schema, load_strict
+from abkit.schema.times import may_be_a_date
 
 Kind = Literal["text", "number", "date"]
 # Of the columns that no setting names, only the first are looked at.
 MAX_UNASKED = 20
-_DATE = r"(.*_)?(date|at|on|time|timestamp|released|created|added|published|launched)"
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Items:
 
 def read_items(engine: Engine, path: Path, schema: Schema, config: Config, memory_limit: str | None) -> Items:
     """Make the table `item_columns`, with one row per `listed_item`."""
-    asked = config.sql_words | {plain_name(name) for plan in config.plans for name in plan.breakdowns or ()}
+    asked = named_columns(config)
     asked |= {name.removeprefix("item_") for name in asked}
     with open_duckdb(memory_limit=memory_limit) as reader:
         load_strict(reader, "items", [path], schema, Options(config.input.encoding))
@@ -67,9 +66,7 @@ def _typed(
     """A column that can be read in two ways stays text, unless a setting names it."""
     value = identifier(f"x_{name}")
     with suppress(*(() if asked else (NeedsSetting,))):
-        if re.fullmatch(_DATE, name) and (
-            time := dates_in(reader.rows, "items", value, config.input.date_order, where)
-        ):
+        if may_be_a_date(name) and (time := dates_in(reader.rows, "items", value, config.input.date_order, where)):
             return time, "date"
         if spelling.values and not spelling.bad and not spelling.padded and not spelling.words:
             decimal = numbers.decimal_mark({name: spelling}, config.input.decimal, where)

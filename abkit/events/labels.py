@@ -4,23 +4,22 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from abkit.config.settings import Config, names
+from abkit.config.settings import Config
 from abkit.engine.base import Engine, Row
 from abkit.errors import InputError, listing
 from abkit.events.projection import COUNTED_LABELS
-from abkit.names import key
 from abkit.quoting import case, literal
 from abkit.read import values
 from abkit.read.table import Column
-from abkit.schema import vocabulary
+from abkit.schema.events import Events, resolve_events
 
 MAX_VARIANTS = 100
 MAX_EXPERIMENTS = 500
 MAX_COMBINATIONS = 500_000
 MAX_LISTED_CHANGES = 10
 DEFAULT_EXPERIMENT = "experiment"
-PROMOTIONS = "view_promotion select_promotion promotion_viewed promotion_clicked promo_view promo_click"
 COUNTED = ("user_id", "time_us", "time_text", "item_id", "impression_id", "position", "event_id", "order_id", "revenue")
+COUNTED_WATCHES = ("watch_pct", "watch_time")
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,7 @@ class Labels:
     filled: dict[str, Counter[str]]
     inferred: list[str]
     entry_names: int
+    events: Events
 
     @property
     def timed(self) -> bool:
@@ -48,7 +48,7 @@ class Labels:
 def _count_combinations(engine: Engine, column: Callable[[str], str]) -> tuple[list[Row], dict[str, str]]:
     """Rows of cleaned event, experiment and variant with their counts, and SQL that cleans each of the three."""
     labels = ", ".join(f"{column(name)} AS {name}" for name in COUNTED_LABELS)
-    counts = ", ".join(f"count({column(name)}) AS {name}" for name in COUNTED)
+    counts = ", ".join(f"count({column(name)}) AS {name}" for name in (*COUNTED, *COUNTED_WATCHES))
     cleaned = ", ".join(values.label(Column(name), values.MISSING) for name in COUNTED_LABELS)
     found = engine.rows(f"""
         SELECT {cleaned}, * FROM (
@@ -66,8 +66,14 @@ def _count_combinations(engine: Engine, column: Callable[[str], str]) -> tuple[l
 
 
 def settle_labels(
-    engine: Engine, column: Callable[[str], str], config: Config, where: str, vendor_events: dict[str, str]
+    engine: Engine,
+    column: Callable[[str], str],
+    config: Config,
+    where: str,
+    vendor_events: dict[str, str],
+    carried: set[str],
 ) -> Labels:
+    """`carried` are the events that other rows may hold as columns."""
     found, clean = _count_combinations(engine, column)
     variants: dict[str | None, Counter[str]] = defaultdict(Counter)
     for _, experiment, variant, rows, *_ in found:
@@ -83,18 +89,15 @@ def settle_labels(
             " and variant. Check columns.experiment and columns.event."
         )
 
-    events = _events({row[0] for row in found} - {None}, config, vendor_events)
-    spellings = _spellings(sum(variants.values(), Counter()), variants)
+    by_name: dict[str, Counter[str]] = defaultdict(Counter)
+    for event, _, _, *counts in found:
+        by_name[event or ""].update(dict(zip(("rows", *COUNTED, *COUNTED_WATCHES), counts, strict=True)))
+    meaning = resolve_events({name: by_name[name] for name in by_name if name}, config, vendor_events, carried)
+    events, spellings = meaning.kinds, _spellings(sum(variants.values(), Counter()), variants)
     filled: dict[str, Counter[str]] = defaultdict(Counter)
-    for event, _, _, rows, *present in found:
-        filled[events.get(event, event or "")].update(dict(zip(("rows", *COUNTED), (rows, *present), strict=True)))
-    given = {name for spelled in config.events.values() for name in names(spelled)}
-    inferred = [f"The event '{name}' is read as {event}." for name, event in events.items() if name not in given]
-    inferred += [f"The variant '{name}' is read as '{usual}'." for name, usual in spellings.items()]
-    other = sorted(name for name in filled if name and name not in (*vocabulary.EVENTS, "profile"))
-    if other:
-        inferred.append(f"These events count only as activity: {listing(other, 30)}.")
-
+    for name, counts_of_name in by_name.items():
+        filled[events.get(name, name)].update(counts_of_name)
+    inferred = meaning.notes + [f"The variant '{name}' is read as '{usual}'." for name, usual in spellings.items()]
     named = named or [DEFAULT_EXPERIMENT]
     experiment = clean["experiment"] if len(named) > 1 else literal(named[0])
     if len(named) > 1 and None in variants:
@@ -109,32 +112,8 @@ def settle_labels(
         dict(filled),
         inferred,
         sum(events.get(name, name) == "assignment" for name in {row[0] for row in found}),
+        meaning,
     )
-
-
-def _events(found: set[str], config: Config, vendor_events: dict[str, str]) -> dict[str, str]:
-    """The event names that stand for another. An event that the config maps gets no guessed names."""
-    given = {key(name): event for event, spelled in config.events.items() for name in names(spelled)}
-    usual = {name: vocabulary.usual_event(name) or vendor_events.get(name) for name in found}
-    if "impression" not in usual.values():
-        usual |= {name: "impression" for name in found if vocabulary.is_among(name, vocabulary.VIEWS)}
-    usual |= dict.fromkeys(_beside_lists(usual, given))
-    events = {}
-    for name in sorted(found):
-        guess = usual[name] if usual[name] not in config.events or key(name) == usual[name] else None
-        if (event := given.get(key(name), guess)) and event != name:
-            events[name] = event
-    return events
-
-
-def _beside_lists(usual: dict[str, str | None], given: dict[str, str]) -> list[str]:
-    """The events of banners and other content, where the log has those of item lists. Their rates do not mix."""
-    kinds = {name: given.get(key(name), kind) for name, kind in usual.items()}
-    banners = [name for name in usual if vocabulary.is_among(name, PROMOTIONS)]
-    chosen = any(given.get(key(name)) == "impression" for name in banners)
-    lists = any(kind == "impression" and name not in banners for name, kind in kinds.items())
-    content = [name for name in usual if name == "select_content" and "select_item" in usual]
-    return content + (banners if lists and not chosen else [])
 
 
 def _spellings(rows: Counter[str], variants: dict[str | None, Counter[str]]) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """Account for every row that was read."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from abkit.clock import NEVER, local
 from abkit.engine.base import Engine, Row
 from abkit.engine.files import query_sql
 from abkit.events.duplicates import DUPLICATE
-from abkit.events.faults import NO_CONSENT
+from abkit.events.faults import NO_CONSENT, CellCount
 from abkit.events.prepare import Log
 from abkit.events.screen import PLAUSIBLE_DAYS, STRAY
 from abkit.events.slots import BY_DESIGN
@@ -92,6 +92,7 @@ def account(
     examples = _examples(engine) if bad else {}
     examples |= {(s.id, UNPARSED): [f"line {line}" for line in s.unparsed_lines] for s in sources.values()}
     problems = [Problem(sources[s].file, fate, rows, examples.get((s, fate), [])) for s, fate, _, rows in bad]
+    problems += _emptied(log, {number: source.file for number, source in sources.items()}, until)
     problems.sort(key=lambda problem: (problem.file, problem.reason))
     del fates[PLAIN]
     read = fates.total()
@@ -101,6 +102,18 @@ def account(
         [InputFile(name, sizes[name], rows) for name, rows in sorted(file_rows.items())],
         problems,
     )
+
+
+def _emptied(log: Log, files: Mapping[int, str], until: int | None) -> list[Problem]:
+    """Bad cells are counted beside the bad rows, although their own rows are used."""
+    counts: dict[tuple[str, str], list[CellCount]] = defaultdict(list)
+    for count in log.bad_cells:
+        if count.bad and count.source in files and (until is None or (count.first_us or 0) < until):
+            counts[files[count.source], f"{count.reason}, and read as empty"].append(count)
+    return [
+        Problem(file, reason, sum(count.bad for count in alike), sorted({(c.example or "")[:60] for c in alike})[:2])
+        for (file, reason), alike in counts.items()
+    ]
 
 
 def _examples(engine: Engine) -> dict[tuple[int, str], list[str]]:

@@ -8,7 +8,6 @@ from abkit.engine.base import Engine
 from abkit.events.prepare import Log
 from abkit.model.summary import MixedCurrencies
 from abkit.quoting import case, literal
-from abkit.schema.money import is_money
 
 MAX_CURRENCY_DAYS = 1_000_000
 
@@ -43,10 +42,9 @@ class Money:
         return MixedCurrencies(self.currency, named, unrated) if unrated or unnamed else None
 
 
-def amount_columns(log: Log) -> list[str]:
+def amount_columns(log: Log) -> tuple[str, ...]:
     """The columns of a per-user table that hold money."""
-    numeric = [name for name, kind in log.extras.items() if kind in ("integer", "number")]
-    return [name for name in numeric if is_money(name)] if log.per_user else []
+    return log.outcomes.amounts
 
 
 def settle_money(engine: Engine, log: Log, config: Config) -> Money:

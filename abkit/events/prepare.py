@@ -5,30 +5,37 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from abkit.choices import Choice, Question
 from abkit.config.settings import Config
 from abkit.engine.base import Engine, Row
 from abkit.engine.files import query_sql
 from abkit.errors import InputError, NotUnderstood, listing
 from abkit.events import duplicates, identities
 from abkit.events.amounts import settle_amounts
-from abkit.events.faults import possible_faults
+from abkit.events.day_numbers import date_day_numbers
+from abkit.events.faults import CellCount, possible_faults
 from abkit.events.items import Items
 from abkit.events.labels import Labels, settle_labels
 from abkit.events.load import Loaded
+from abkit.events.orders import OrderLog, Settled, settle_orders
+from abkit.events.projection import extra_column
 from abkit.events.quantities import ExtraKind, Quantities, settle_quantities
 from abkit.events.screen import screen
 from abkit.events.sources import Source
 from abkit.events.tidy import tidy
-from abkit.quoting import identifier
+from abkit.quoting import identifier, literals
+from abkit.read import values
+from abkit.read.table import Column
 from abkit.read.times import odd_time
 from abkit.schema import vendors
+from abkit.schema.diagnosis import MAX_REPEATED_USERS
+from abkit.schema.outcomes import Outcomes, resolve_outcomes
+from abkit.schema.quantities import describes_item, device_column
 
 Variants = Literal["required", "optional", "ignored"]
 
 TYPES = {"time_us": "BIGINT", "position": "INTEGER"}
 IDS = ("item_id", "impression_id", "event_id", "order_id")
-# A table in which more users than this repeat is an event log whose event column was not recognised.
-MAX_REPEATED_USERS = 0.1
 
 
 @dataclass(frozen=True)
@@ -55,6 +62,14 @@ class Log:
     slot_us: int | None = None
     cut_at_end: bool = False
     items: Items = field(default_factory=Items)
+    # The condition for each event that other rows hold as a column, such as a 0/1 `click`.
+    carried: dict[str, str] = field(default_factory=dict)
+    # SQL for the extra columns of text that users' SQL reads as times.
+    dates: dict[str, str] = field(default_factory=dict)
+    outcomes: Outcomes = field(default_factory=Outcomes)
+    bad_cells: list[CellCount] = field(default_factory=list)
+    choices: list[Choice] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
 
 
 def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) -> Log:
@@ -71,7 +86,9 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
 
     tidy(engine, stored)
     said = [line for source in loaded.sources for line in source.inferred]
-    labels = settle_labels(engine, column, config, where, vendors.event_names({source.preset for source in sources}))
+    vendor_events = vendors.event_names({source.preset for source in sources})
+    labels = settle_labels(engine, column, config, where, vendor_events, stored & {"click", "purchase"})
+    choices = [choice for source in sources for choice in source.choices] + labels.events.choices
     if not labels.total("rows"):
         raise InputError(f"{where}: no rows could be read. Check the export.")
     if not labels.experiments:
@@ -86,12 +103,24 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
 
     typed = _typed_columns(column, stored, labels, quantities)
     relation = "tidy_events"
+    times, time_text = ["time_us"], "time_text"
+    if any(source.day_numbers for source in sources):
+        dated, note, choice = date_day_numbers(engine, sources, config)
+        numbered = literals(source.id for source in sources if source.day_numbers)
+        times, time_text = [dated, "time_us"], f"(CASE WHEN source NOT IN ({numbered}) THEN time_text END)"
+        said, choices = [*said, note], [*choices, choice]
     if labels.total("time_text"):
-        odd = odd_time(engine.rows, relation, "time_text", config.input.date_order, config.stamp_zone, where)
-        typed["time_us"] = f"coalesce(time_us, {odd})"
-    if "device_id" in stored:
-        relation = _stitch_devices(engine, column("user_id"))
-        typed["user_id"] = f"coalesce({column('user_id')}, known_user, device_id)"
+        odd = odd_time(engine.rows, relation, time_text, config.input.date_order, config.stamp_zone, where)
+        typed["time_us"] = f"coalesce({', '.join(times)}, {odd})"
+    device = "device_id" if "device_id" in stored else None
+    lacks_users = not row_units and not per_user and labels.total("user_id") < labels.total("rows")
+    if not device and lacks_users and "device_id" not in config.columns and (name := device_column(quantities.extras)):
+        device = values.label(Column(extra_column(name)))
+        choices.append(Choice("device_id column", name, "certain", "columns.device_id"))
+        said.append(f"device_id is read from the column {name}.")
+    if device:
+        relation = _stitch_devices(engine, column("user_id"), device)
+        typed["user_id"] = f"coalesce({column('user_id')}, known_user, {device})"
     amounts = settle_amounts(engine, stored, typed, config)
     relation += amounts.join
     typed |= {"revenue": amounts.revenue, "currency": amounts.currency}
@@ -105,25 +134,41 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
         said.append(identities.NOTE)
     inferred = labels.inferred + quantities.inferred + said + list(amounts.notes)
 
-    costly = quantities.costly or bool(labels.total("time_text")) or bool(stored & {"device_id", "id_rank"})
+    costly = quantities.costly or bool(labels.total("time_text")) or bool(device) or "id_rank" in stored
     faults = possible_faults(sources, labels, quantities, row_units)
     screened = screen(engine, relation, typed, faults, costly, config)
     inferred += screened.inferred
-    columns = [identifier(name) for name in typed]
-    keys = {name for name in ("event_id", "order_id") if labels.total(name)}
-    repeats = duplicates.mark_duplicates(engine, columns, keys | {"layout"} if per_user and not row_units else keys)
-    if per_user and repeats:
+    carried, orders = _carried(sources, stored, labels), Settled()
+    if "purchase" in labels.filled or "purchase" in carried:
+        is_order = " OR ".join(["event = 'purchase'", *filter(None, [carried.get("purchase")])])
+        amount = next((source.roles["revenue"][0] for source in sources if source.roles.get("revenue")), "")
+        specified = any(source.preset for source in sources)
+        orders = settle_orders(
+            engine, OrderLog([*typed], quantities.extras, is_order, amount, specified), config.orders
+        )
+    columns = [identifier(name) for name in [*typed, *(["returned_amount"] if orders.returns else [])]]
+    filled = dict(labels.filled)
+    if orders.negative or orders.returns:
+        filled.setdefault("refund", Counter())
+    keys = [duplicates.SAME_EVENT] if labels.total("event_id") else []
+    keys += [orders.repeat] if orders.repeat else []
+    keys += [duplicates.SAME_USER] if per_user and not row_units and not config.input.sum_rows else []
+    repeats = duplicates.mark_duplicates(engine, orders.relation, columns, keys)
+    numbers = [name for name, kind in quantities.extras.items() if kind != "text"]
+    outcomes = resolve_outcomes(numbers, quantities.flags, config.currency) if per_user else Outcomes()
+    inferred += [*orders.notes, *outcomes.notes]
+    if duplicates.SAME_USER in keys and repeats:
         _refuse_repeated_users(engine, sources, columns)
     if row_units:
         inferred.append("Each row is treated as its own user. If people have several rows, intervals are too narrow.")
-    if "device_id" in stored:
+    if device:
         inferred.append("Rows with no user id belong to the one user seen on their device, or else to the device.")
     return Log(
         loaded=loaded,
         where=where,
         experiments=labels.experiments,
         variants=labels.variants,
-        filled=labels.filled,
+        filled=filled,
         stored=stored,
         extras=quantities.extras,
         per_user=per_user,
@@ -131,15 +176,40 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
         row_units=row_units,
         mappings=sorted(set(inferred)),
         columns=columns,
-        row_days=None if repeats or "slot" in stored else screened.row_days,
+        row_days=None if repeats or orders.negative or "slot" in stored else screened.row_days,
         entries_differ=labels.entry_names > 1 or "logged_event" in stored,
+        carried=carried,
+        outcomes=outcomes,
+        bad_cells=screened.bad_cells,
+        choices=[*dict.fromkeys([*choices, *orders.choices, *outcomes.choices])],
+        questions=[*labels.events.questions, *orders.questions, *outcomes.questions],
     )
+
+
+def _revenue_is_paid(sources: list[Source]) -> bool:
+    columns = [name for source in sources for name in source.roles.get("revenue", [])]
+    return not any(map(describes_item, columns))
+
+
+def _carried(sources: list[Source], stored: set[str], labels: Labels) -> dict[str, str]:
+    shown, carried = "event = 'impression'", {}
+    if "click" in stored:
+        carried["click"] = f"{shown} AND click"
+    if stored & {"watch_pct", "watch_time"} and "watch" not in labels.filled:
+        carried["watch"] = f"({shown} AND watched OR event = 'click' AND watched IS NOT NULL)"
+    if "purchase" in stored:
+        carried["purchase"] = "event IN ('impression', 'click') AND purchase"
+    elif "revenue" in stored and "purchase" not in labels.filled and _revenue_is_paid(sources):
+        carried["purchase"] = "event IN ('impression', 'click') AND revenue > 0"
+    return carried
 
 
 def _typed_columns(
     column: Callable[[str], str], stored: set[str], labels: Labels, quantities: Quantities
 ) -> dict[str, str]:
     """SQL over `tidy_events` for each column of `log_rows`."""
+    # A play is one even if its share watched is out of range, or its item has no duration.
+    watches = [quantities.sql[name] for name in ("watch_pct", "watch_time") if name in quantities.sql]
     return {
         "time_us": column("time_us") if labels.timed else "CAST(0 AS BIGINT)",
         "user_id": column("user_id"),
@@ -152,19 +222,23 @@ def _typed_columns(
         "slots": "greatest(coalesce(slots, 1), 1)" if "slots" in stored else "1",
         **{name: quantities.sql.get(name, "CAST(NULL AS DOUBLE)") for name in ("watch_pct", "revenue")},
         **{name: f"{quantities.sql[name]} > 0" for name in ("click", "purchase") if name in stored},
+        **{name: quantities.sql[name] for name in ("watch_time", "duration") if name in stored},
+        **(
+            {"watched": f"coalesce({', '.join(watches)}, NULL) > 0"} if watches and "watch" not in labels.filled else {}
+        ),
         "currency": f"coalesce(upper({column('currency')}), {quantities.sql.get('currency', 'NULL')})",
         "layout": column("layout"),
         **{f"x_{name}": quantities.sql[f"x_{name}"] for name in quantities.extras},
     }
 
 
-def _stitch_devices(engine: Engine, user: str) -> str:
+def _stitch_devices(engine: Engine, user: str, device: str) -> str:
     engine.table(
         "device_users",
-        f"""SELECT device_id AS device, min({user}) AS known_user FROM tidy_events
-        GROUP BY device_id HAVING min({user}) = max({user})""",
+        f"""SELECT {device} AS device, min({user}) AS known_user FROM tidy_events
+        GROUP BY 1 HAVING min({user}) = max({user})""",
     )
-    return "tidy_events LEFT JOIN device_users ON device_id = device"
+    return f"tidy_events LEFT JOIN device_users ON {device} = device"
 
 
 def _join_buyers(engine: Engine, event: str) -> str:

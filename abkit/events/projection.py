@@ -5,9 +5,9 @@ Text is stored as it is: `tidy` and `labels` clean it once they know that it nee
 
 from abkit.clock import DAY
 from abkit.errors import InputError
-from abkit.names import key
 from abkit.quoting import identifier, literal
 from abkit.read import times, values
+from abkit.read.lists import as_list
 from abkit.read.table import Column
 from abkit.schema.mapping import Mapping
 from abkit.schema.vendors.export import Assignments, Export
@@ -16,7 +16,6 @@ IDS = ("user_id", "device_id", "unit", "item_id", "impression_id", "event_id", "
 COUNTED_LABELS = ("event", "experiment", "variant")
 LABELS = (*COUNTED_LABELS, "currency")
 NUMBERS = ("watch_pct", "watch_time", "duration", "revenue", "click", "purchase")
-SLATE_NAMES = ("items", "itemids", "productids", "slate", "recommendations", "recommendeditems", "shownitems")
 IDENTITY = ("id_rank", "id_device", "id_alias", "id_person")
 # What an assignment takes from the row that tells of it, beside the extra columns.
 OF_USER = ("time_us", "time_text", "user_id", "device_id", "unit", "event_id", "no_consent")
@@ -61,6 +60,8 @@ def stored_columns(mapping: Mapping, zone: str) -> dict[str, str]:
             stored["time_text"] = first(texts)
     if "position" in mapping.roles:
         stored["position"] = f"TRY_CAST(TRY_CAST({cells('position')[0].sql} AS DOUBLE) AS INTEGER)"
+        if (cell := cells("position")[0]).kind == "text" and not slate and not export:
+            stored["position_text"] = f"CASE WHEN {stored['position']} IS NULL THEN CAST({cell.sql} AS VARCHAR) END"
     if slate:
         stored["slot"], stored["slots"] = "CAST(abkit_slot AS INTEGER)", "CAST(len(abkit_slate) AS INTEGER)"
         own = stored.get("position", "NULL")
@@ -70,8 +71,7 @@ def stored_columns(mapping: Mapping, zone: str) -> dict[str, str]:
         kept = export.readings.keys() if mapping.shape == "events" else {*stored, *IDENTITY}
         stored |= {name: sql for name, sql in export.readings.items() if name in kept}
     if "clicked_item" in mapping.roles and "item_id" in stored:
-        chosen = values.label(cells("clicked_item")[0])
-        stored["click"] = f"CASE WHEN {chosen} = {values.label(Column(stored['item_id']))} THEN '1' ELSE '0' END"
+        stored["click"] = f"CASE WHEN {_is_clicked(mapping, stored['item_id'])} THEN '1' ELSE '0' END"
     if mapping.shape != "events":
         stored["event"] = "'assignment'" if mapping.shape == "users" else "'profile'"
         stored |= {"logged_event": literal(mapping.event)} if mapping.event else {}
@@ -157,12 +157,16 @@ def _slate(mapping: Mapping) -> str | None:
     """SQL for the list of items in a row, if rows hold lists."""
     if (export := _export(mapping)) and export.slate and "item_id" in mapping.roles:
         return export.slate
-    name = mapping.roles.get("item_id", [""])[0]
-    column = mapping.table.columns.get(name)
-    if column is None or (column.kind != "list" and key(name.rpartition(".")[2]) not in SLATE_NAMES):
+    if not mapping.slate:
         return None
     if "user_id" not in mapping.roles and "device_id" not in mapping.roles:
         raise InputError(f"{mapping.table.label}: rows with a list of items need a user column. Set columns.user_id.")
-    if column.kind == "list":
-        return column.sql
-    return rf"""regexp_extract_all(CAST({column.sql} AS VARCHAR), '[^\[\]{{}}"'',;|\s]+')"""
+    return as_list(mapping.table.columns[mapping.roles["item_id"][0]])
+
+
+def _is_clicked(mapping: Mapping, item: str) -> str:
+    """Whether the row's clicked item, or any in its list of them, is this one."""
+    clicked, shown = mapping.table.columns[mapping.roles["clicked_item"][0]], values.label(Column(item))
+    entry = values.label(Column("entry"))
+    listed = f"list_contains(list_transform({as_list(clicked)}, lambda entry: {entry}), {shown})"
+    return listed if clicked.kind == "list" else f"{values.label(clicked)} = {shown} OR {listed}"

@@ -8,11 +8,11 @@ from abkit.clock import DAY, NEVER, day_name
 from abkit.engine.base import Engine
 from abkit.engine.files import query_sql
 from abkit.events.duplicates import DUPLICATE
-from abkit.events.faults import NO_CONSENT
+from abkit.events.faults import NO_CONSENT, CellCount
 from abkit.events.ledger import UNPARSED
 from abkit.events.prepare import Log
 from abkit.events.screen import STRAY
-from abkit.model.summary import BadFile
+from abkit.model.summary import BadCells, BadFile
 from abkit.results.analysis import Problem
 
 HARMLESS = (None, DUPLICATE, NO_CONSENT, "repeated header")
@@ -104,3 +104,19 @@ def worst_file(counts: Sequence[RowCount], scope: Scope, problems: Sequence[Prob
     return BadFile(
         worst, shares[worst], {reason: (n, examples.get(reason)) for reason, n in sorted(lost[worst].items())}
     )
+
+
+def emptied_cells(log: Log, scope: Scope) -> tuple[BadCells, ...]:
+    """The largest share first."""
+    files = {source.id: source.file for source in log.loaded.sources}
+    by_reason: dict[str, list[CellCount]] = defaultdict(list)
+    for count in log.bad_cells:
+        if scope.holds(RowCount(files[count.source], count.experiment, None, count.first_us, count.last_us, count.bad)):
+            by_reason[count.reason].append(count)
+    emptied = []
+    for reason, counts in by_reason.items():
+        bad, good = sum(count.bad for count in counts), sum(count.good for count in counts)
+        if examples := [((count.example or "")[:60], files[count.source]) for count in counts if count.bad]:
+            example, file = min(examples)
+            emptied.append(BadCells(counts[0].column, reason, bad, bad / (bad + good), file, example))
+    return tuple(sorted(emptied, key=lambda cells: (-cells.share, cells.reason)))

@@ -1,20 +1,19 @@
 """Settle how the log's text reads as numbers: amounts, flags, the watch scale and numeric extra columns."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-import msgspec
-
 from abkit.config.settings import Config
 from abkit.engine.base import Engine
 from abkit.events.projection import NUMBERS, extra_column
 from abkit.events.sources import Source
-from abkit.names import plain_name
+from abkit.names import key
 from abkit.quoting import case, identifier, literal
 from abkit.read import numbers
+from abkit.schema.named import columns_in_sql
+from abkit.schema.quantities import QUANTITIES, WatchCounts, is_about_orders, is_unit_price, seconds_in, watch_scale
 
 ExtraKind = Literal["text", "boolean", "integer", "number"]
 
@@ -26,11 +25,15 @@ ENOUGH_WATCHES = 20
 
 @dataclass(frozen=True)
 class Quantities:
-    """`sql` gives each number from `tidy_events`, and `unreadable` the stored columns in which some text is none."""
+    """`sql` gives each number from `tidy_events`, and `unreadable` the stored columns in which some text is none.
+
+    `flags` are the extra columns that hold only 0 and 1, or true and false.
+    """
 
     sql: dict[str, str]
     extras: dict[str, ExtraKind]
     unreadable: dict[str, str]
+    flags: set[str]
     costly: bool
     inferred: list[str]
 
@@ -42,10 +45,10 @@ def settle_quantities(
     candidates = [name for name in stored if name in NUMBERS or name.startswith("x_")]
     words = numbers.mostly_text(engine.rows, "tidy_events", [name for name in candidates if name not in NUMBERS])
     spellings = numbers.survey(engine.rows, "tidy_events", [name for name in candidates if name not in words])
-    in_metrics = str(msgspec.to_builtins(config.metrics)).lower()
+    in_sql = {key(name) for name in columns_in_sql(config)}
     for name, spelling in list(spellings.items()):
-        # A column that no metric needs is left as text, so that it neither sets a row aside nor stops the run.
-        needed = per_user or bool(re.search(rf"\b{re.escape(name[2:])}\b", in_metrics))
+        # A column that no metric needs is left as text, so that it neither loses a cell nor stops the run.
+        needed = per_user or key(name[2:]) in in_sql or is_about_orders(name[2:])
         flawed = spelling.bad > MAX_BAD_SHARE * spelling.values if needed else spelling.bad or spelling.padded
         if name not in NUMBERS and (flawed or not spelling.values or (not needed and "," in (spelling.either or ""))):
             del spellings[name]
@@ -72,8 +75,8 @@ def settle_quantities(
     inferred = ["Numbers are read with a decimal comma."] if decimal == "," and not config.input.decimal else []
     if "revenue" in spellings and spellings["revenue"].unusual:
         sql["currency"] = numbers.currency("revenue")
-    priced = [s.id for s in sources if plain_name(s.roles.get("revenue", [""])[0]).endswith("price")]
-    if priced and (quantity := next((name for name in ("x_quantity", "x_qty") if name in spellings), None)):
+    priced = [s.id for s in sources if is_unit_price(s.roles.get("revenue", [""])[0])]
+    if priced and (quantity := next((f"x_{name}" for name in QUANTITIES if f"x_{name}" in spellings), None)):
         times = case("source", dict.fromkeys(priced, f"coalesce({sql[quantity]}, 1)"), "1")
         sql["revenue"] = f"({sql['revenue']} * {times})"
         inferred.append(f"revenue is the price times {quantity[2:]}.")
@@ -88,12 +91,12 @@ def settle_quantities(
         inferred.append("watch_pct is watch time divided by duration, and at most 100.")
     if shares:
         sql["watch_pct"] = f"coalesce({', '.join(shares)}, NULL)" if len(shares) > 1 else shares[0]
-    return Quantities(sql, extras, unreadable, any(s.unusual for s in spellings.values()), inferred)
+    flags = {name[2:] for name, spelling in spellings.items() if spelling.binary and name not in NUMBERS}
+    return Quantities(sql, extras, unreadable, flags, any(s.unusual for s in spellings.values()), inferred)
 
 
 def _seconds(source: Source, role: str) -> float:
-    words = plain_name(source.roles.get(role, [""])[0]).split("_")
-    return 0.001 if "ms" in words else 60.0 if "minutes" in words else 1.0
+    return seconds_in(source.roles.get(role, [""])[0])
 
 
 def _watch_scales(engine: Engine, sources: Sequence[Source], value: str, scale: int | None, inferred: list[str]) -> str:
@@ -113,11 +116,7 @@ def _watch_scales(engine: Engine, sources: Sequence[Source], value: str, scale: 
     for source, *counts in sorted(found):
         name = names[source]
         decisive = counts[0] >= ENOUGH_WATCHES and (counts[1] or counts[2])
-        positive, below_one, above_one, far_above, signs = counts if decisive else pooled[name]
-        if re.search("ratio|fraction|share|rate", plain_name(name)):
-            is_share = far_above < positive / 2
-        else:
-            is_share = below_one > 0 and (above_one <= 0.1 * positive or (not far_above and above_one < positive / 2))
-        factors[source] = "100" if is_share and not signs else "1"
-        inferred.append(f"{name} is read on a scale of 0 to {1 if factors[source] == '100' else 100}.")
+        whole = watch_scale(name, WatchCounts(*(counts if decisive else pooled[name])))
+        factors[source] = str(100 // whole)
+        inferred.append(f"{name} is read on a scale of 0 to {whole}.")
     return case("source", factors, "1") if len(set(factors.values())) > 1 else next(iter(factors.values()), "1")

@@ -1,4 +1,4 @@
-"""Set aside the rows with a fault or a stray time."""
+"""Set aside the rows with a fault or a stray time, and empty the bad cells of the others."""
 
 import itertools
 from collections import Counter, defaultdict
@@ -10,7 +10,7 @@ from abkit.config.settings import Config
 from abkit.engine.base import Engine, Row
 from abkit.engine.files import query_sql
 from abkit.events.dates import RowDay, place_in_day
-from abkit.events.faults import Fault, parsed_rows
+from abkit.events.faults import CellCount, Fault, count_bad_cells, parsed_rows
 from abkit.quoting import identifier
 
 STRAY = "timestamp far outside the rest"
@@ -31,6 +31,7 @@ class Screened:
 
     inferred: list[str]
     row_days: list[Row] | None
+    bad_cells: list[CellCount]
 
 
 def believable_days(rows_by_day: dict[int, int]) -> tuple[int, int]:
@@ -70,13 +71,19 @@ def screen(
 
     Rows that are `costly` to read are read once.
     """
-    (engine.table if costly else engine.view)("parsed_rows", parsed_rows(relation, typed, faults))
+    define = engine.table if costly else engine.view
+    define("parsed_rows", parsed_rows(relation, typed, faults))
     found = engine.rows(query_sql("row_days", rows="parsed_rows"))
-    if not costly:
+    reasons = {row[1] for row in found}
+    has_bad_cells = any(fault.cell and fault.reason in reasons for fault in faults)
+    bad_cells = count_bad_cells(engine, relation, typed, faults) if has_bad_cells else []
+    if has_bad_cells or not costly:
         # Each later pass runs the view's tests again, so those that found nothing are dropped.
-        reasons = {row[1] for row in found}
-        engine.view("parsed_rows", parsed_rows(relation, typed, [f for f in faults if f.reason in reasons]))
-
+        of_rows = [fault for fault in faults if not fault.cell and fault.reason in reasons]
+        of_cells = [fault for fault in faults if fault.reason in {count.reason for count in bad_cells}]
+        define("parsed_rows", parsed_rows(relation, typed, of_rows, of_cells))
+    if has_bad_cells:
+        found = engine.rows(query_sql("row_days", rows="parsed_rows"))
     days = [(day, name, RowDay(*rest)) for day, problem, name, *rest in found if day is not None and problem is None]
     first, last = _body(days, config)
     dating = place_in_day(engine, [part for day, _, part in days if first <= day <= last], config.stamp_zone)
@@ -91,4 +98,4 @@ def screen(
         f"SELECT source, {columns}, {problem} AS problem, {example} AS example FROM parsed_rows {dating.join}",
     )
     unchanged = not dating.note and problem == "problem"
-    return Screened([dating.note] if dating.note else [], found if unchanged else None)
+    return Screened([dating.note] if dating.note else [], found if unchanged else None, bad_cells)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from abkit.choices import Choice
 from abkit.engine.duck import DuckEngine
 from abkit.errors import InputError, check_format
 from abkit.schema.mapping import Shape
@@ -34,6 +35,8 @@ class Source(msgspec.Struct, frozen=True):
     preset: str = ""
     unparsed: int = 0
     unparsed_lines: list[int] = []
+    choices: list[Choice] = []
+    day_numbers: bool = False
 
 
 def open_store(engine: DuckEngine, path: Path) -> list[Source]:

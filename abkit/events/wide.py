@@ -6,27 +6,19 @@ from dataclasses import replace
 from abkit.engine.base import Engine
 from abkit.events.prepare import Log
 from abkit.events.projection import extra_column
+from abkit.quoting import identifier
 
 
 def unfold(engine: Engine, log: Log, name: str) -> tuple[Log, dict[str, str]]:
-    """Find the events that other rows carry as columns, such as a 0/1 `click`. Return the condition for each.
+    """Make the relation `name`, and return the condition for each event that other rows carry.
 
-    Rows that stand alone or carry events are numbered, in an order that depends on their content alone. The
-    relation with all the rows gets the `name`.
+    Rows that stand alone or carry events are numbered, in an order that depends on their content alone.
     """
-    shown = "event = 'impression'"
-    carried = {}
-    if "click" in log.stored:
-        carried["click"] = f"{shown} AND click"
-    if log.stored & {"watch_pct", "watch_time"} and "watch" not in log.filled:
-        carried["watch"] = f"({shown} AND watch_pct > 0 OR event = 'click' AND watch_pct IS NOT NULL)"
-    if "purchase" in log.stored:
-        carried["purchase"] = "event IN ('impression', 'click') AND purchase"
-    elif "revenue" in log.stored and "purchase" not in log.filled and _revenue_is_paid(log):
-        carried["purchase"] = "event IN ('impression', 'click') AND revenue > 0"
+    shown, carried = "event = 'impression'", dict(log.carried)
+    refunds = {"refund": "returned_amount > 0"} if '"returned_amount"' in log.columns else {}
     if not carried and not log.row_units:
         engine.view(name, "SELECT * FROM log_rows")
-        return log, carried
+        return log, refunds
 
     ids = ("user_id", "impression_id")
     names = [column for column in row_columns(log) if column not in ids]
@@ -46,18 +38,13 @@ def unfold(engine: Engine, log: Log, name: str) -> tuple[Log, dict[str, str]]:
     for event in carried:
         filled[event] = filled.get(event, Counter()) + filled.get("impression", Counter())
     stated = [f"{event.capitalize()} events are read from the columns of other rows." for event in carried]
-    return replace(log, filled=filled, mappings=log.mappings + stated), carried
-
-
-def _revenue_is_paid(log: Log) -> bool:
-    """A price or a value on an impression describes the item; nobody paid it."""
-    columns = {name.lower() for source in log.loaded.sources for name in source.roles.get("revenue", [])}
-    return not any(name.endswith(("price", "value")) for name in columns)
+    return replace(log, filled=filled, mappings=log.mappings + stated), carried | refunds
 
 
 def row_columns(log: Log) -> list[str]:
     fixed = (
         "time_us user_id event event_name experiment variant item_id impression_id order_id position unit slot slots"
     )
-    flags = [name for name in ("click", "purchase") if name in log.stored]
-    return [*fixed.split(), "watch_pct", "revenue", "currency", *flags, *map(extra_column, log.extras)]
+    optional = ("click", "purchase", "watched", "watch_time", "duration", "returned_amount")
+    present = [name for name in optional if identifier(name) in log.columns]
+    return [*fixed.split(), "watch_pct", "revenue", "currency", *present, *map(extra_column, log.extras)]

@@ -19,6 +19,7 @@ from abkit.measure.variables import around_gaps
 from abkit.model.design import Window
 from abkit.model.metric import Metric
 from abkit.quoting import identifier, literals
+from abkit.schema.named import columns_in_sql
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def build(
         spans["shown"] = {"levels": "".join(f", {own.code} AS {own.stored}" for own in breakdowns if own.stored)}
         order = [
             *(own.code for own in breakdowns if own.stored),
-            *map(identifier, sorted(config.sql_words & {*log.extras})),
+            *map(identifier, sorted(columns_in_sql(config) & {*log.extras})),
         ]
         spans["credited_impressions"]["tie_break"] = ", ".join([*order, "slot"])
         views.create_views(engine, views.view_queries(spans), views.FROM_SHOWN, absent)

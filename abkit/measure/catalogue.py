@@ -18,9 +18,10 @@ REPLACEABLE = ("sessions_per_user",)
 
 
 def catalogue(engine: Engine, log: Log, config: Config) -> list[Metric]:
-    base = (
-        column_metrics(engine, log) if log.per_user else builtin_metrics(config.definitions, linked_events(log.filled))
-    )
+    if log.per_user:
+        base = column_metrics(engine, log, config.input.sum_rows)
+    else:
+        base = builtin_metrics(config.definitions, linked_events(log.filled))
     before = {name.removesuffix("_column") for name in named_covariates(log, config)} if log.per_user else set()
     metrics = {metric.name: metric for metric in base if metric.name not in before}
     for number, (name, custom) in enumerate(config.metrics.items()):

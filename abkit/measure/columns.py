@@ -1,37 +1,35 @@
-"""The metrics of a table with one row per user: one for each numeric or true-or-false column."""
-
-import re
+"""The metrics of a table of users: one for each numeric or true-or-false column."""
 
 from abkit.engine.base import Engine
 from abkit.engine.sums import decimal
-from abkit.events.money import amount_columns
 from abkit.events.prepare import Log
 from abkit.model.metric import Fact, Metric, Term
 from abkit.quoting import identifier
 from abkit.schema.directions import online_direction
 
-# Columns that describe the user, or the time before the test, and so are no outcome.
-_DESCRIPTIVE = r"(.*_)?(id|index|zip|postcode|year|age)|pre_.*|.*_(pre|before)"
 
-
-def column_metrics(engine: Engine, log: Log) -> list[Metric]:
-    numeric = [name for name, kind in log.extras.items() if kind != "text"]
-    outcomes = [name for name in numeric if not re.fullmatch(_DESCRIPTIVE, name)]
-    if not outcomes:
+def column_metrics(engine: Engine, log: Log, sum_rows: bool) -> list[Metric]:
+    """With `sum_rows`, a user has several rows."""
+    outcomes = log.outcomes
+    if not outcomes.columns:
         return []
-    column = {name: f"CAST({identifier(name)} AS DOUBLE)" for name in numeric}
+    value = {name: f"CAST({identifier(name)} AS DOUBLE)" for name, kind in log.extras.items() if kind != "text"}
+    sums = {name: f"sum({decimal(sql)})" for name, sql in value.items()}
+    repeated = _repeated_on_each_row(engine, value) if sum_rows else []
+    sums |= {name: f"max(CASE WHEN since_entry = 0 THEN {decimal(value[name])} END)" for name in repeated}
+    facts = {name: Fact(f"sum_{name}", "user_events", sql, whole=False) for name, sql in sums.items()}
     counts = ", ".join(
-        f"count(CASE WHEN {column[name]} NOT IN (0, 1) THEN 1 END), min({column[name]})" for name in outcomes
+        f"count(CASE WHEN {value[name]} NOT IN (0, 1) THEN 1 END), min({value[name]})" for name in outcomes.columns
     )
-    [found] = engine.rows(f"SELECT {counts} FROM events")
-    facts = {name: Fact(f"sum_{name}", "user_events", f"sum({decimal(column[name])})", whole=False) for name in numeric}
-    metrics, amounts = [], amount_columns(log)
-    for name, other_values, least in zip(outcomes, found[::2], found[1::2], strict=True):
-        title = name.removesuffix("_column")
-        money = name in amounts and bool(other_values)
+    [row] = engine.rows(f"SELECT {counts} FROM events")
+    metrics = []
+    for name, other_values, least in zip(outcomes.columns, row[::2], row[1::2], strict=True):
+        title, earlier = name.removesuffix("_column"), dict(outcomes.history).get(name)
+        money = name in outcomes.amounts and bool(other_values)
         text = f"The {'mean' if other_values else 'share of users with a true value'} of the column {title}."
+        if sum_rows and other_values:
+            text += " A user's rows repeat one value." if name in repeated else " A user's rows are added up first."
         text += " An empty cell counts as zero." if money else " Users with an empty cell are left out."
-        past = next((facts[n] for n in (f"pre_{title}", f"{title}_pre", f"{title}_before") if n in facts), None)
         metrics.append(
             Metric(
                 title,
@@ -41,17 +39,29 @@ def column_metrics(engine: Engine, log: Log) -> list[Metric]:
                 unit="money" if money else "number" if other_values else "rate",
                 good=online_direction(title),
                 signed=(least or 0) < 0,
-                needs=("currency",) if name in amounts else (),
+                needs=("currency",) if name in outcomes.amounts else (),
                 role=("guardrail",),
                 skips_empty=not money,
-                history=Term(f"{title} before the test", past) if past else None,
+                history=Term(f"{title} before the test", facts[earlier]) if earlier else None,
             )
         )
-    shown = next((facts[name] for name in ("impressions", "views") if name in facts), None)
-    if shown and "clicks" in facts and "ctr" not in facts:
-        terms = Term("clicks", facts["clicks"]), Term("impressions", shown)
-        metrics.insert(
-            0,
-            Metric("ctr", "CTR", "The sum of clicks, divided by the sum of impressions.", *terms, role=("guardrail",)),
-        )
+    if outcomes.rate:
+        clicks, shown = outcomes.rate
+        terms = Term("clicks", facts[clicks]), Term("impressions", facts[shown])
+        text = "The sum of clicks, divided by the sum of impressions."
+        metrics.insert(0, Metric("ctr", "CTR", text, *terms, role=("guardrail",)))
     return metrics
+
+
+def _repeated_on_each_row(engine: Engine, values: dict[str, str]) -> list[str]:
+    """The columns that are filled in every row and never change within a user, as a total or a trait does."""
+    changes = ", ".join(
+        f"max(CASE WHEN least_{n} <> most_{n} OR filled_{n} < row_count THEN 1 ELSE 0 END)" for n in range(len(values))
+    )
+    ranges = ", ".join(
+        f"min({sql}) AS least_{n}, max({sql}) AS most_{n}, count({sql}) AS filled_{n}"
+        for n, sql in enumerate(values.values())
+    )
+    users = f"SELECT count(*) AS row_count, {ranges} FROM events GROUP BY user_id HAVING count(*) > 1"
+    [row] = engine.rows(f"SELECT {changes} FROM ({users}) AS users")
+    return [name for name, changed in zip(values, row, strict=True) if changed == 0]

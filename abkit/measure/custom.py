@@ -16,7 +16,6 @@ from abkit.measure.terms import Part, Terms
 from abkit.model.metric import Metric, Quantile
 from abkit.names import plain_name
 from abkit.results.analysis import Unit
-from abkit.schema.directions import mentions_harm
 
 _SHARE = r"(^|_)(ctr|cvr|rate|share|conversion|pct|percent|fraction)(_|$)"
 
@@ -32,8 +31,7 @@ def custom_metrics(engine: Engine, log: Log, name: str, fact: str, custom: Custo
         )
     window = round(custom.window_days * DAY) if custom.window_days else None
     terms = Terms(engine, log, name, custom.per, None if custom.steps else window)
-    # A name that speaks of errors or churn casts doubt on the default.
-    good = custom.good or ("neither" if mentions_harm(name) else "up")
+    good = custom.good or "neither"
     metric = Metric(name, custom.label or name, good=good, custom=True, credited=custom.per == "impression")
     found = _funnel(metric, terms, fact, custom, window) if custom.steps else [_aggregate(metric, terms, fact, custom)]
     needs = {

@@ -3,7 +3,8 @@
 from abkit.engine.base import Engine
 from abkit.errors import InputError
 from abkit.events.prepare import Log
-from abkit.names import key
+from abkit.names import key, plain_name
+from abkit.quoting import identifier
 
 # The roles whose column has another name in `events`, and the columns that it always has.
 RENAMED = {"event": "event_name", "unit": "unit_id"}
@@ -27,15 +28,23 @@ def _column_for(log: Log, name: str) -> str:
     }
     extras = {key(extra): extra for extra in log.extras}
     role = roles.get(key(name))
+    if role in ("watch_time", "duration"):
+        return plain_name(name)
     return extras.get(key(name)) or (role if role in COLUMNS.split() else None) or name
 
 
 def checked_expression(engine: Engine, log: Log, sql: str, setting: str, type_name: str) -> str:
     """A user's SQL over one row of `events`, once it is known to run."""
-    from abkit.engine.expressions import check_expression
+    from abkit.engine.expressions import check_expression, substituted
 
     checked = check_expression(sql, setting, lambda name: _column_for(log, name))
-    if fault := engine.fault(f"SELECT CAST({checked} AS {type_name}) FROM events LIMIT 1000"):
+    trial = "SELECT CAST({} AS " + type_name + ") FROM events LIMIT 1000"
+    fault = engine.fault(trial.format(checked))
+    # A column of dates is a timestamp, unless the SQL treats it as text, as in signed_up LIKE '2025-%'.
+    as_text = substituted(checked, {name: f"CAST({identifier(name)} AS VARCHAR)" for name in log.dates})
+    if fault and log.dates and not engine.fault(trial.format(as_text)):
+        return as_text
+    if fault:
         raise InputError(
             f"abkit.toml: {setting} does not run ({fault}). abkit sql --query 'FROM events' shows the columns."
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from abkit.choices import Question
 from abkit.clock import DAY, day_name
 from abkit.model.design import Design
 from abkit.model.metric import Metric
@@ -156,6 +157,18 @@ class BadFile:
 
 
 @dataclass(frozen=True)
+class BadCells:
+    """The cells of a column that were emptied for one reason, and their `share` of its values."""
+
+    column: str
+    reason: str
+    cells: int
+    share: float
+    file: str
+    example: str | None
+
+
+@dataclass(frozen=True)
 class MixedCurrencies:
     """With no `unrated` currency, the trouble is amounts that name none."""
 
@@ -236,6 +249,9 @@ class Diagnostics:
     unused_times: list[str] = field(default_factory=list)
     early_entries: float = 0.0
     points: dict[str, Points] = field(default_factory=dict)
+    bad_cells: tuple[BadCells, ...] = ()
+    # What is open about the meaning of the input, and holds the verdict.
+    questions: tuple[Question, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -4,18 +4,21 @@ import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
+from abkit.config.settings import Input
 from abkit.errors import InputError, listing
 from abkit.output import JSON_START
 from abkit.read.formats import PARQUET, extension, is_readable, reading
 from abkit.read.stored.base import Part
 from abkit.read.stored.lakes import lake_files
 
-NOT_LOGS = {"offline", "reports", "__pycache__", "__macosx"}
+# Folders that are not read unless input.include says so, as are those whose names begin with _.
+SET_APART = {"offline", "reports"}
+LITTER = {"__pycache__", "__macosx"}
 UNREMARKABLE = {".toml", ".md", ".html", ".crc", ".wal", ".lock", ".py", ".ipynb", ".sql", ".png", ".pdf"}
 
 
@@ -41,42 +44,67 @@ def is_catalogue(path: Path) -> bool:
     return path.name.lower().partition(".")[0] == "items" and is_readable(path)
 
 
-def find_logs(paths: Sequence[Path], ignore: Sequence[str], outputs: Collection[Path]) -> tuple[list[Found], list[str]]:
-    """The logs, and the files that were passed over because their type is unknown."""
-    found: dict[Path, Found] = {}
-    unknown: list[str] = []
+@dataclass
+class Listing:
+    """The logs; the files of an `unknown` type; the tables in folders that are `set_apart`, each with its folder's
+    path from the one given; and the `hidden` folders that hold tables.
+    """
+
+    files: list[Found] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)
+    set_apart: list[tuple[Found, str]] = field(default_factory=list)
+    hidden: list[str] = field(default_factory=list)
+
+
+def folder_set_apart(inside: PurePath, include: Sequence[str]) -> str | None:
+    """The folder that keeps a file from being read as a log, if one does."""
+    if any(fnmatch(inside.as_posix(), pattern) for pattern in include):
+        return None
+    folders = reversed(inside.parents[:-1])
+    return next((f.as_posix() for f in folders if f.name.startswith("_") or f.name.lower() in SET_APART), None)
+
+
+def find_logs(paths: Sequence[Path], settings: Input, outputs: Collection[Path]) -> Listing:
+    listed, logs = Listing(), dict[Path, Found]()
     written = {path.resolve() for path in outputs}
     for root in paths:
         if not root.exists():
             raise InputError(f"{root}: no such file or folder. Check the path, or try abkit simulate for sample logs.")
         _refuse_part_of_lake(root)
         is_folder = root.is_dir() and not lake_files(root)
-        for path in _walk(root) if is_folder else [root]:
+        for path in _walk(root, listed.hidden) if is_folder else [root]:
             inside = path.relative_to(root) if is_folder else Path(path.name)
+            apart = folder_set_apart(inside, settings.include)
             if is_folder:
                 if is_catalogue(path) or not written.isdisjoint(path.resolve().parents[: len(inside.parts) - 1]):
                     continue
-                if any(fnmatch(inside.as_posix(), pattern) for pattern in ignore):
+                if any(fnmatch(inside.as_posix(), pattern) for pattern in settings.ignore):
                     continue
                 if not is_readable(path) and not path.is_dir():
-                    if path.suffix.lower() not in UNREMARKABLE and not path.name.endswith(("-wal", "-shm")):
-                        unknown.append(str(path))
+                    is_remarkable = path.suffix.lower() not in UNREMARKABLE and not path.name.endswith(("-wal", "-shm"))
+                    listed.unknown += [str(path)] if is_remarkable and not apart else []
                     continue
                 if _is_own_output(path, path.resolve() in written):
                     continue
-            if path.resolve() in written:
-                raise InputError(f"{path}: is an input, and would be overwritten. Choose another output name.")
             partitions = [part for part in reversed(root.resolve().parts[:-1]) if "=" in part]
             folders = [*reversed(inside.parts[:-1]), *([root.resolve().name] if is_folder else []), *partitions]
-            found.setdefault(
-                path.resolve(), Found(str(path), (path.resolve().name if path.is_dir() else path.name, *folders), path)
-            )
-    if paths and not found:
-        passed = f" (passed over: {listing(unknown, 5)})" if unknown else ""
-        raise InputError(f"{listing(paths)}: no logs found{passed}. Add CSV, TSV, Parquet, JSON Lines or xlsx files.")
-    shared = len(Path(os.path.commonpath([path.parent for path in found])).parts) if found else 0
-    files = [replace(entry, branch="".join(path.parent.parts[shared : shared + 1])) for path, entry in found.items()]
-    return sorted(files, key=lambda entry: entry.label), unknown
+            file = Found(str(path), (path.resolve().name if path.is_dir() else path.name, *folders), path)
+            if apart:
+                # The offline folder is read, as offline input.
+                listed.set_apart += [] if apart.lower() == "offline" else [(file, apart)]
+                continue
+            if path.resolve() in written:
+                raise InputError(f"{path}: is an input, and would be overwritten. Choose another output name.")
+            logs.setdefault(path.resolve(), file)
+    if paths and not logs:
+        passed = [*listed.unknown, *dict.fromkeys(f"{folder}/" for _, folder in listed.set_apart)]
+        note = f" (passed over: {listing(passed, 5)})" if passed else ""
+        raise InputError(f"{listing(paths)}: no logs found{note}. Add CSV, TSV, Parquet, JSON Lines or xlsx files.")
+    shared = len(Path(os.path.commonpath([path.parent for path in logs])).parts) if logs else 0
+    files = [replace(file, branch="".join(path.parent.parts[shared : shared + 1])) for path, file in logs.items()]
+    listed.files = sorted(files, key=lambda file: file.label)
+    listed.set_apart = [(file, folder) for file, folder in listed.set_apart if Path(file.label).resolve() not in logs]
+    return listed
 
 
 def _refuse_part_of_lake(path: Path) -> None:
@@ -88,8 +116,8 @@ def _refuse_part_of_lake(path: Path) -> None:
             )
 
 
-def _walk(root: Path) -> list[Path]:
-    """A lake table counts as one file."""
+def _walk(root: Path, hidden: list[str]) -> list[Path]:
+    """A lake table counts as one file. Hidden folders are not entered; those with tables are added to `hidden`."""
 
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename}: cannot read ({error.strerror}). Check the folder's permissions.")
@@ -107,7 +135,9 @@ def _walk(root: Path) -> list[Path]:
             continue
         if ".hoodie" in folders:
             raise InputError(f"{folder}: is a Hudi table, which abkit cannot read. Export its rows as Parquet.")
-        folders[:] = sorted(name for name in folders if name[0] not in "._" and name.lower() not in NOT_LOGS)
+        unseen = [Path(folder, name) for name in sorted(folders) if name.startswith(".")]
+        hidden += [str(path) for path in unseen if any(map(is_readable, path.glob("*")))]
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name.lower() not in LITTER)
         files += [Path(folder, name) for name in sorted(names) if not name.startswith((".", "~$", "_SUCCESS"))]
     return files
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from abkit.report.content import Content
 from abkit.report.overview import detailed, overview, overview_notes
 from abkit.report.paths import without_paths
+from abkit.report.questions import questions_text
 from abkit.report.sections import sections
 from abkit.results.analysis import Analysis
 
@@ -31,6 +32,13 @@ def _not_analysed(analysis: Analysis) -> list[str]:
     return [f"\n**{escape(entry.name)}**\n- **Invalid**: {escape(entry.reason)}\n" for entry in analysis.not_analysed]
 
 
+def _questions(analysis: Analysis) -> list[str]:
+    if not (lines := questions_text(analysis)):
+        return []
+    # An indented block is shown as it is written, whatever it holds.
+    return ["# Open questions", "", *(f"    {' '.join(line.splitlines())}" for line in lines[1:]), ""]
+
+
 def analysis_markdown(analysis: Analysis) -> str:
     analysis = without_paths(analysis)
     lines = (
@@ -44,7 +52,7 @@ def analysis_markdown(analysis: Analysis) -> str:
                 for table in content.tables:
                     lines += [*([f"**{escape(table.title)}**"] if table.title else []), *_table(table.rows)]
                 lines += [*(f"- {escape(note)}" for note in content.notes), ""]
-    lines += _not_analysed(analysis)
+    lines += _not_analysed(analysis) + _questions(analysis)
     return "\n".join(
         [*lines, f"{analysis.rows.read:,} rows read. abkit {escape(analysis.version)}: {escape(analysis.command)}\n"]
     )

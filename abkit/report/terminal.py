@@ -6,6 +6,7 @@ from typing import Any
 from abkit.report import history
 from abkit.report import wording as say
 from abkit.report.overview import detailed, overview, overview_notes
+from abkit.report.questions import questions_text
 from abkit.report.sections import SECTIONS
 from abkit.results.analysis import Analysis, Data, OfflineResult
 from abkit.results.findings import Agreement, Calibration, Counterfactual, Interleaving, Meta, Pair, Plan
@@ -20,7 +21,8 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
     ]
 
 
-def analysis_text(analysis: Analysis) -> str:
+def analysis_text(analysis: Analysis, words: Sequence[str] = ()) -> str:
+    """`words` are those of the command that was typed, if one was."""
     rows_of_all = overview(analysis)
     more = [f"  and {len(rows_of_all) - MAX_LINES:,} more, which the report has."] * (len(rows_of_all) > MAX_LINES)
     lines = [*table(rows_of_all[:MAX_LINES]), *more, *overview_notes(analysis)]
@@ -39,7 +41,7 @@ def analysis_text(analysis: Analysis) -> str:
     rows = analysis.rows
     aside = sum(rows.set_aside.values())
     counted = f"{rows.used:,} used, {rows.pre_period:,} pre-period, {rows.duplicate:,} duplicate, {aside:,} set aside"
-    return "\n".join([*lines, f"Rows: {rows.read:,} read, {counted}."])
+    return "\n".join([*lines, f"Rows: {rows.read:,} read, {counted}.", *questions_text(analysis, words)])
 
 
 def offline_text(result: OfflineResult) -> str:

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
+from abkit.choices import Choice, Question
 from abkit.errors import InputError, check_format
 
 FORMAT = 1
@@ -492,6 +493,8 @@ class Experiment(Data, frozen=True, kw_only=True):
     def definition(self, metric: str) -> Definition:
         return next(entry for entry in self.definitions if entry.name == metric)
 
+    questions: list[Question] = []
+
     @property
     def invalid(self) -> bool:
         return any(decision.verdict == "invalid" for decision in self.decisions)
@@ -552,6 +555,8 @@ class Analysis(Data, frozen=True, kw_only=True):
     command: str = ""
     not_analysed: list[NotAnalysed] = []
     warnings: list[str] = []
+    choices: list[Choice] = []
+    questions: list[Question] = []
 
 
 class Candidate(Data, frozen=True, kw_only=True):

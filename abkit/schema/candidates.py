@@ -1,80 +1,112 @@
 """Which columns could play a role that no name fills, judged by their values too. The likeliest comes first."""
 
-import re
 from collections.abc import Mapping
 
-from abkit.names import plain_name
+from abkit.names import words_of
 from abkit.schema import vocabulary
 from abkit.schema.controls import usual_control
 from abkit.schema.directions import online_direction
-from abkit.schema.profile import Profile
-from abkit.schema.times import MOSTLY
+from abkit.schema.profile import MOSTLY, ColumnProfile
+from abkit.schema.vocabulary import has_word
 
-Columns = Mapping[str, Profile]
-
-_VARIANT = r"varia|group|grp|arm|treat|test|exper|promo|segment|version|condition|campaign|bucket|cohort|offer"
-_VARIANT += r"|assign|server|(^|_)ab(_|$)"
-_NO_VARIANT = r"(^|_)(day|week|month|year|hour|gender|sex|device|platform|browser|country|source|channel|flag)(_|$)"
-_ID = r"(.*_)?(id|uuid|guid|key|no|number|email|address)|.*(user|visitor|customer|client|student|store|household)(id)?"
-_PERSON = "user|visitor|customer|client|member|player|student|patient|person|account|cookie|device"
-_NO_PERSON = "session|order|item|product|event|transaction|request|page|ad_|campaign|visit_"
+Columns = Mapping[str, ColumnProfile]
+_VARIANT = (
+    "variant variation group grp arm treat treated treatment test experiment experimental exp promo promotion condition"
+    " campaign bucket offer assigned assignment ab server"
+)
+_NO_VARIANT = (
+    "day week month year hour gender sex age device platform browser country source channel flag event item product app"
+    " os schema"
+)
+_ID = "id uuid guid key no number email address"
+_PERSON = (
+    "user visitor customer client member player student patient person account cookie device shopper reader listener"
+    " subscriber"
+)
+_UNIT = "store household session"
+_NO_PERSON = "session order item product event transaction request page ad campaign visit"
 # With no telling name, a variant has at most this many labels, and its rarest this share of its commonest's rows.
 MAX_LABELS, BALANCE = 5, 0.6
 
 
 def variants(columns: Columns) -> list[str]:
     scores = {}
-    for name, found in columns.items():
-        plain, words = plain_name(name), found.numbers < MOSTLY and {*map(str.lower, found.labels)} - {"true", "false"}
-        named, control = bool(re.search(_VARIANT, plain)), bool(words and usual_control([*found.labels]))
-        balance = found.rarest / max(found.commonest, 1)
-        few = (
-            2 <= found.distinct <= (12 if named else MAX_LABELS)
-            and found.filled >= found.rows / 2
-            and found.dates < 0.5
-        )
-        if few and (named or control or balance >= BALANCE) and (named or online_direction(name) == "neither"):
-            scores[name] = 2 * named + 2 * control + 2 * balance - 2.5 * bool(re.search(_NO_VARIANT, plain))
+    for name, column in columns.items():
+        named, balance = has_word(name, _VARIANT), column.rarest / max(column.commonest, 1)
+        few_labels = 2 <= column.distinct <= (12 if named else MAX_LABELS)
+        if not few_labels or column.filled < column.rows / 2 or column.dates >= 0.5:
+            continue
+        if named or (online_direction(name) == "neither" and (_has_control(column) or balance >= BALANCE)):
+            scores[name] = 2 * (named + _has_control(column) + balance) - 2.5 * has_word(name, _NO_VARIANT)
     least = max(0, max(scores.values(), default=0) / 2)
     return sorted((name for name in scores if scores[name] > least), key=lambda name: -scores[name])
 
 
+def _has_control(column: ColumnProfile) -> bool:
+    """Any column of numbers or flags has a 0 or a false."""
+    are_words = column.numbers < MOSTLY and {*map(str.lower, column.labels)} - {"true", "false"}
+    return bool(are_words and usual_control(column.labels))
+
+
+def sure_variant(columns: Columns) -> str | None:
+    """The likeliest, if its name or labels speak of an experiment, and not only its shares, and no other's do."""
+    signs = {
+        name: has_word(name, _VARIANT) + _has_control(columns[name])
+        for name in variants(columns)
+        if not has_word(name, _NO_VARIANT)
+    }
+    best = [name for name, count in signs.items() if count == max(signs.values()) > 0]
+    return best[0] if len(best) == 1 else None
+
+
 def ids(columns: Columns) -> list[str]:
     """People before other things, then the finest first."""
-    found = {
-        name: (bool(re.search(_PERSON, plain)), not re.search(_NO_PERSON, plain), own.distinct)
-        for name, own in columns.items()
-        if own.whole and own.dates < 0.5 and own.distinct > MAX_LABELS and own.filled >= own.rows / 2
-        if re.fullmatch(_ID, plain := plain_name(name)) or (own.is_unique and own.numbers < MOSTLY and own.clocks < 0.5)
+    ranks = {
+        name: (has_word(name, _PERSON), not has_word(name, _NO_PERSON), column.distinct)
+        for name, column in columns.items()
+        if column.whole and column.dates < 0.5 and column.distinct > MAX_LABELS and column.filled >= column.rows / 2
+        if is_id(name) or (column.is_unique and column.numbers < MOSTLY and column.clocks < 0.5)
     }
-    return sorted(found, key=lambda name: found[name], reverse=True)
+    return sorted(ranks, key=lambda name: ranks[name], reverse=True)
+
+
+def is_id(name: str) -> bool:
+    """Whether the name is that of an id. `session` is one, and `sessions` a count."""
+    last = words_of(name)[-1].removesuffix("id") or "id"
+    return last in f"{_ID} {_PERSON} {_UNIT}".split()
+
+
+def sure_id(columns: Columns) -> str | None:
+    """The likeliest, if it is the only id of a person or, with none, the only id that could be a unit's."""
+    possible = ids(columns)
+    people = [name for name in possible if has_word(name, _PERSON)]
+    units = [name for name in possible if not has_word(name, _NO_PERSON)]
+    sessions = [name for name in possible if has_word(name, "session")]
+    best = people or units or sessions
+    return best[0] if len(best) == 1 else None
+
+
+def is_person(name: str) -> bool:
+    return has_word(name, _PERSON) or vocabulary.rank_as(name, "user_id") is not None
 
 
 def events(columns: Columns) -> list[str]:
     """Columns of words, those with the most usual names of events first."""
-    known = {
-        name: sum(bool(vocabulary.event_in_name(label)) for label in found.labels)
-        + bool(re.search("event|action|step|page|type", plain_name(name)))
-        for name, found in columns.items()
-        if found.numbers < MOSTLY and found.dates < 0.5 and 2 <= found.distinct <= 200
+    signs = {
+        name: count_event_names(column) + has_word(name, "event action step page type")
+        for name, column in columns.items()
+        if column.numbers < MOSTLY and column.dates < 0.5 and 2 <= column.distinct <= 200
     }
-    return sorted((name for name in known if known[name]), key=lambda name: -known[name])
+    return sorted((name for name in signs if signs[name]), key=lambda name: -signs[name])
+
+
+def count_event_names(column: ColumnProfile) -> int:
+    return sum(bool(vocabulary.event_in_name(label)) for label in column.labels)
 
 
 def timestamps(columns: Columns) -> list[str]:
-    times = [
-        name
-        for name, found in columns.items()
-        if found.dates >= MOSTLY
-        or (found.numbers >= MOSTLY and found.mean > 1e9 and re.search("time|date|_at$|ts$", plain_name(name)))
-    ]
+    def is_epoch(name: str, column: ColumnProfile) -> bool:
+        return column.numbers >= MOSTLY and column.mean > 1e9 and has_word(name, "time timestamp tstamp date at ts")
+
+    times = [name for name, column in columns.items() if column.dates >= MOSTLY or is_epoch(name, column)]
     return sorted(times, key=lambda name: (-columns[name].filled, -columns[name].distinct))
-
-
-def is_telling(name: str, found: Profile) -> bool:
-    """Whether a candidate's name or labels speak of an experiment, and not only its shares."""
-    return bool(re.search(_VARIANT, plain_name(name)) or (found.numbers < MOSTLY and usual_control([*found.labels])))
-
-
-def names_events(found: Profile) -> bool:
-    return any(vocabulary.event_in_name(label) for label in found.labels)

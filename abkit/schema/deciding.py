@@ -3,10 +3,12 @@
 import re
 from collections.abc import Collection, Sequence
 
-from abkit.config.settings import Experiment
+from abkit.choices import Basis, Choice, own_key
+from abkit.config.settings import Config, Experiment
 from abkit.model.metric import Metric
 from abkit.model.roles import Roles
-from abkit.schema.directions import KINDS, outcome_kind
+from abkit.model.summary import Summary
+from abkit.schema.directions import KINDS, outcome_kind, stated_direction
 
 # Of several columns of one kind, these are the surest.
 PLAINEST = ("ctr", "conversion", "converted", "revenue")
@@ -38,3 +40,31 @@ def _primary_column(columns: Sequence[str]) -> str | None:
         if names := [name for name in names if name in PLAINEST] or names:
             return names[0] if len(names) == 1 else None
     return None
+
+
+def experiment_choices(summaries: Sequence[Summary], config: Config, control: str | None) -> list[Choice]:
+    """Each experiment's control, design and primary metric, and the good direction of each metric that decides."""
+    choices = []
+    for summary in summaries:
+        design, primary = summary.design, summary.roles.primary
+        decided: list[tuple[str, str, str | None, bool]] = [
+            ("control", "control", design.control, design.control in (control, design.plan.control)),
+            (
+                "design",
+                "design",
+                design.plan.design or ("holdout" if design.holdout else None),
+                bool(design.plan.design),
+            ),
+            ("primary metric", "primary", primary, bool(design.plan.primary)),
+        ]
+        for subject, name, value, is_set in decided:
+            is_guess = name == "control" and design.control_is_guessed
+            basis: Basis = "guessed" if is_guess else "set" if is_set else "certain"
+            key = own_key(design.name, name, design.alone)
+            choices += [Choice(f"{subject} of {design.name}", value, basis, key)] if value else []
+        for metric in summary.metrics:
+            if summary.roles.of(metric.name) != "secondary" and metric.good != "neither":
+                custom = config.metrics.get(metric.name)
+                basis = "set" if stated_direction(metric.name, config.good) or (custom and custom.good) else "certain"
+                choices.append(Choice(f"good direction of {metric.name}", metric.good, basis, f"good.{metric.name}"))
+    return list(dict.fromkeys(choices))

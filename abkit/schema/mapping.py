@@ -1,36 +1,28 @@
-"""Decide what a table holds, and which column plays which role."""
+"""What one table of a log holds: events, users or their profiles."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
-from urllib.parse import unquote
 
-import msgspec
-
-from abkit.config.settings import Config, names
-from abkit.errors import InputError, NotUnderstood
+from abkit.choices import Choice
+from abkit.config.settings import Config
+from abkit.errors import InputError
 from abkit.model.summary import EXPOSURE
-from abkit.names import key, plain_name
-from abkit.quoting import literal, literals
+from abkit.names import plain_name
+from abkit.quoting import literal
 from abkit.read.find import Found
 from abkit.read.table import Column, Table
-from abkit.schema import times, vendors, vocabulary
-from abkit.schema.matching import find, match_roles, missing_column
-from abkit.schema.times import Profiles
-from abkit.schema.totals import base_of_totals
+from abkit.schema import times, vocabulary
+from abkit.schema.lists import is_slate, slate_and_clicks
+from abkit.schema.matching import missing_column
+from abkit.schema.paths import name_words, named_event, stem
+from abkit.schema.profile import Profile
+from abkit.schema.roles import Roles, cast_roles, role_choices
 
 Shape = Literal["events", "users", "profiles"]
 
-Roles = dict[str, list[str]]
-
 PAID = "whether paid"
-TOTALS_ADVICE = (
-    "Only analyze, weekly and plan read totals, and only alone or beside orders. If each row was randomised, name it in"
-    " columns.unit."
-)
 USER_ROLES = ("user_id", "variant", "experiment", "timestamp", "unit", "currency")
-CALENDAR = {"date", "dt", "ds", "day", "month", "year", "hour", "week", "eventdate"}
 # An extra column with a name that the views use beside it gets the suffix _column. A test tries every word in sql/.
 RESERVED = (
     "timestamp user_id event event_name experiment variant item_id position impression_id watch_pct revenue order_id"
@@ -38,143 +30,79 @@ RESERVED = (
     " entry_distance arm own_unit own_variant at_entry"
     " followed_us assigned_us keep_early_assignments buyer refunded_order ordered_us"
     " ordered_in takes_credit credited_click credited_watch credited_purchase credited_watch_pct credited_revenue"
-    " item_level entry_period"
+    " item_level entry_period returned_amount"
 )
 
 
 @dataclass(frozen=True)
 class Mapping:
-    """`event` names every row of a table with no event column. `extras` maps a name in `events` to its column."""
+    """`event` names every row of a table with no event column. `extras` maps a name in `events` to its column.
+
+    With `slate`, a row lists several items. With `day_numbers`, its time is the number of a day.
+    """
 
     table: Table
     shape: Shape
-    roles: dict[str, list[str]]
+    roles: Roles
     extras: dict[str, str]
     event: str | None
-    inferred: list[str]
+    notes: list[str]
+    choices: list[Choice]
+    slate: bool = False
+    day_numbers: bool = False
 
 
-def stem(found: Found) -> str:
-    return re.sub(r"(\.[A-Za-z]+){1,2}$", "", found.names[0])
+def map_table(profile: Profile, config: Config, users_optional: bool) -> Mapping | None:
+    """None for an optional table that holds no log."""
+    cast, file = cast_roles(profile, config), profile.files[0]
+    table, roles, notes = cast.table, cast.roles, [*cast.notes]
+    rows_are_users = config.input.each_row_is_a_user
+    if not roles.keys() & {"user_id", "device_id"}:
+        if table.optional and not (rows_are_users and "variant" in roles):
+            return None
+        if not users_optional and not rows_are_users:
+            raise missing_column(table, "user", "Set columns.user_id in abkit.toml.")
 
-
-def partitions(found: Found) -> dict[str, str]:
-    pairs = (name.partition("=") for name in found.names[1:] if "=" in name)
-    return {name: unquote(value) for name, _, value in pairs if value != "__HIVE_DEFAULT_PARTITION__"}
-
-
-def named_event(found: Found, config: Config, part: str = "") -> str | None:
-    """The event that a sheet, a file or a folder is named after. The topmost folder counts only by its whole name."""
-    configured = {key(name): name for spellings in config.events.values() for name in names(spellings)}
-    for name in filter(None, (part, stem(found), *(name for name in found.names[1:-1] if "=" not in name))):
-        if event := configured.get(key(name).rstrip("0123456789")) or vocabulary.event_in_name(name):
-            return event
-    return found.names[-1] if vocabulary.usual_event(found.names[-1]) else None
-
-
-def variant_in_path(found: Found, part: str, config: Config) -> str | None:
-    """The variant that a sheet, folder or file is named after, if the settings say that it is."""
-    if config.input.variant_from:
-        return part if config.input.variant_from == "sheet" else found.branch
-    return stem(found) if config.input.variant_from_file_name else None
-
-
-def meaning(found: Found, config: Config) -> object:
-    """What a file's path says about its rows."""
-    said = sorted((name, value) for name, value in partitions(found).items() if key(name) not in CALENDAR)
-    event = named_event(found, config)
-    return event and vocabulary.usual_event(event), str(said), variant_in_path(found, "", config)
-
-
-def path_says(found: Found, part: str, config: Config) -> object:
-    """All that a table's mapping takes from its path, apart from the values of partitions."""
-    return named_event(found, config, part), _name_words(part or stem(found)), tuple(partitions(found)), part
-
-
-def _name_words(name: str) -> tuple[str, ...]:
-    """The words of a name, without numbers and the random parts that exports add."""
-    return tuple(re.findall(r"[^\W\d_]+", re.sub(r"(?<![a-z])(?=[a-f]*\d)[\da-f]{4,}(?![a-z])", "_", plain_name(name))))
-
-
-def read_roles(
-    table: Table, files: Sequence[Found], config: Config, profiles: Profiles
-) -> tuple[Table, Roles, list[str]]:
-    """The table with any columns that its paths or values add, each role's columns, and what was inferred."""
-    (read, roles, inferred), named = _roles(table, files, config), named_event(files[0], config, table.part)
-    has_events = "event" in roles or (named and vocabulary.usual_event(named) != "assignment")
-    if "timestamp" in config.columns and "timestamp" in roles:
-        return read, roles, inferred
-    if "event" not in roles:
-        configured = [
-            column for wanted in config.columns.values() for name in names(wanted) for column in find(table, name)
-        ]
-        with_outcomes, outcomes = times.with_outcomes(table, configured, profiles)
-        if outcomes and (not has_events or not _is_log_of_events(roles, with_outcomes, profiles)):
-            table = with_outcomes
-            read, roles, inferred = _roles(table, files, config)
-            inferred, has_events = inferred + outcomes, False
-    if len(found := roles.get("timestamp", [])) == 1 and times.is_no_time(found[0], bool(has_events), profiles):
-        inferred.append(f"{found[0]} does not hold dates, so it is not read as the timestamp.")
-        del roles["timestamp"]
-    if "timestamp" not in roles and (has_events or "revenue" in roles) and (has_events or "variant" not in roles):
-        taken = [
-            name for name in read.columns if name not in table.columns or any(name in own for own in roles.values())
-        ]
-        roles |= {"timestamp": only} if (only := times.only_time(read, taken, profiles)) else {}
-    return read, roles, inferred
-
-
-def _is_log_of_events(roles: Roles, table: Table, profiles: Profiles) -> bool:
-    """For a file named after an event: whether its rows have a time, apart from those that are outcomes."""
-    own = [name for name in roles.get("timestamp", ()) if name in table.columns]
-    return any(not times.is_no_time(name, True, profiles) for name in own) or bool(times.only_time(table, (), profiles))
-
-
-def map_table(
-    table: Table, files: Sequence[Found], config: Config, users_optional: bool, profiles: Profiles
-) -> Mapping | None:
-    """`table` holds the rows of `files`, whose paths say the same. None for an optional table that holds no log."""
-    (table, roles, inferred), found = read_roles(table, files, config, profiles), files[0]
-    has_user = "user_id" in roles or "device_id" in roles
-    if not has_user and table.optional and not (config.input.each_row_is_a_user and "variant" in roles):
-        return None
-    if config.input.totals and may_be_totals(roles, config):
-        return None
-    if may_be_totals(roles, config) and (base := base_of_totals(table, profiles)):
-        raise NotUnderstood(
-            f"{table.label}: holds totals (each row counts {base}), not users or events. {TOTALS_ADVICE}"
-        )
-    if not has_user and not users_optional and not config.input.each_row_is_a_user:
-        raise missing_column(table, "user", "Set columns.user_id in abkit.toml.")
-    shape, event = _shape(table, found, roles, config)
-    if shape == "events" and event and not named_event(found, config, table.part) and _holds_payments(roles, event):
+    shape, event = _shape(table, file, roles, config)
+    if shape == "events" and event and not named_event(file, config, table.part) and _holds_payments(roles, event):
         table, roles, event = _as_purchases(table, roles, event), roles | {"event": [PAID]}, None
-        inferred.append(f"Rows with an amount in {roles['revenue'][0]} and no event column are read as purchases.")
-    if shape == "users" and "timestamp" not in roles and "timestamp" not in config.columns:
-        entry_times = [name for name in table.columns if re.fullmatch(vocabulary.ENTRY_TIME, plain_name(name))]
-        roles |= {"timestamp": entry_times} if len(entry_times) == 1 else {}
-    if shape != "events":
-        roles = {
-            role: roles[role] for role in (USER_ROLES if shape == "users" else ("user_id", "unit")) if role in roles
-        }
-    elif "timestamp" not in roles and ("event" in roles or event != "impression" or "click" not in roles):
+        notes.append(f"Rows with an amount in {roles['revenue'][0]} and no event column are read as purchases.")
+    is_wide = "event" not in roles and event == "impression" and bool(roles.keys() & {"click", "clicked_item"})
+    if shape == "events" and "timestamp" not in roles and not is_wide:
         raise missing_column(table, "timestamp", "Set columns.timestamp in abkit.toml.")
-    if not {"watch_time", "duration"} <= roles.keys() or "watch_pct" in roles:
-        roles = {role: columns for role, columns in roles.items() if role not in ("watch_time", "duration")}
-    inferred += [
-        f"{role} is read from the column {' or '.join(columns)}."
-        for role, columns in roles.items()
-        if role not in config.columns and columns not in ([role], [PAID])
+    roles = _roles_of_shape(shape, table, roles, config)
+
+    choices = role_choices({role: held for role, held in roles.items() if held != [PAID]}, profile, config)
+    notes += [
+        f"{role} is read from the column {choice.value}."
+        for choice in choices
+        if choice.basis != "set" and choice.value != (role := choice.setting.removeprefix("columns."))
     ]
     if event and shape == "events":
-        inferred.append(f"Rows with no event column are read as '{event}', from their file's name or columns.")
-    return Mapping(table, shape, roles, _extras(table, roles), event, inferred)
+        notes.append(f"Rows with no event column are read as '{event}', from their file's name or columns.")
+    items, stamps = roles.get("item_id", []), roles.get("timestamp", [])
+    slate = bool(items) and (is_slate(items[0], table) or items == slate_and_clicks(profile).get("item_id"))
+    notes += _unseen_clicks(roles, profile)
+    day_numbers = len(stamps) == 1 and times.counts_days(stamps[0], profile)
+    return Mapping(table, shape, roles, _extras(table, roles), event, notes, choices, slate, day_numbers)
 
 
-def may_be_totals(roles: Roles, config: Config) -> bool:
-    """A bare `id` may be the number of a row."""
-    guessed = "user_id" not in config.columns and [*map(key, roles.get("user_id", ()))] == ["id"]
-    return not roles.keys() & {"device_id", "unit"} and ("user_id" not in roles or guessed)
+def _roles_of_shape(shape: Shape, table: Table, roles: Roles, config: Config) -> Roles:
+    """A column whose role means nothing in this kind of table is an extra column."""
+    if shape == "users" and "timestamp" not in roles and "timestamp" not in config.columns:
+        entry_times = [name for name in table.columns if re.fullmatch(vocabulary.ENTRY_TIME, plain_name(name))]
+        roles = roles | ({"timestamp": entry_times} if len(entry_times) == 1 else {})
+    kept = {"users": {*USER_ROLES}, "profiles": {"user_id", "unit"}, "events": {*roles}}[shape]
+    if not {"watch_time", "duration"} <= roles.keys() or "watch_pct" in roles:
+        kept -= {"watch_time", "duration"}
+    return {role: columns for role, columns in roles.items() if role in kept}
+
+
+def _unseen_clicks(roles: Roles, profile: Profile) -> list[str]:
+    clicked, shown = (roles.get(role, [""])[0] for role in ("clicked_item", "item_id"))
+    share = 1 - profile.contained.get((clicked, shown), 1)
+    note = f"In {share:.1%} of the rows with a click, {clicked} names an item that {shown} lacks, which earns nothing."
+    return [note] if 0 < share < 1 else []
 
 
 def _holds_payments(roles: Roles, event: str) -> bool:
@@ -190,46 +118,6 @@ def _as_purchases(table: Table, roles: Roles, otherwise: str) -> Table:
     return replace(table, columns=table.columns | {PAID: event})
 
 
-def _roles(table: Table, files: Sequence[Found], config: Config) -> tuple[Table, dict[str, list[str]], list[str]]:
-    wanted = [name for name in partitions(files[0]) if not find(table, name)]
-    if wanted and any(find(table, name) for tier in vocabulary.COLUMNS["timestamp"] for name in tier.split()):
-        wanted = [name for name in wanted if key(name) not in CALENDAR]
-    in_path = {name: [partitions(found)[name] for found in files] for name in wanted}
-    given: dict[str, list[str]] = {}
-    if config.input.variant_from or config.input.variant_from_file_name:
-        source = f"{config.input.variant_from or 'file'} name"
-        in_path[source], given["variant"] = (
-            [variant_in_path(found, table.part, config) or "" for found in files],
-            [source],
-        )
-    added = {
-        name: Column(
-            literal(values[0]) if len({*values}) == 1 else f"[{literals(values)}][CAST(abkit_file + 1 AS INTEGER)]",
-            derived=True,
-        )
-        for name, values in in_path.items()
-    }
-    table = replace(table, columns=table.columns | added)
-
-    inferred: list[str] = []
-    preset = config.input.preset or vendors.detect(table)
-    if preset and preset != "none":
-        table, filled, notes = vendors.apply(preset, table, _with_columns(config, given))
-        given = filled | given
-        inferred += notes
-    for role, named in config.columns.items():
-        columns = [column for name in names(named) if name for column in find(table, name)[:1]]
-        if columns or not named:
-            given = {other: [c for c in found if c not in columns] for other, found in given.items()} | {role: columns}
-    if config.input.each_row_is_a_user:
-        given["user_id"] = []
-    return table, match_roles(table, vocabulary.COLUMNS, given, "Set columns.{role} in abkit.toml."), inferred
-
-
-def _with_columns(config: Config, given: Roles) -> Config:
-    return msgspec.structs.replace(config, columns={role: tuple(own) for role, own in given.items()} | config.columns)
-
-
 def _shape(table: Table, found: Found, roles: dict[str, list[str]], config: Config) -> tuple[Shape, str | None]:
     if "event" in roles:
         return "events", None
@@ -242,7 +130,7 @@ def _shape(table: Table, found: Found, roles: dict[str, list[str]], config: Conf
         return "events", named
     if "variant" in roles:
         return "users", None
-    words = _name_words(table.part or stem(found))
+    words = name_words(table.part or stem(found))
     if not timed or any(vocabulary.is_among(word, vocabulary.PROFILES) for word in words[-1:]):
         return "profiles", None
     if roles.keys() & {"revenue", "order_id"} and any(vocabulary.is_among(word, vocabulary.RETURNS) for word in words):

@@ -1,56 +1,75 @@
 """Which column is a table's time, where the names alone would mislead."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from abkit.names import key, plain_name
+from abkit.names import key, plain_name, words_of
 from abkit.read import values
 from abkit.read.table import Column, Table
 from abkit.schema import vocabulary
-from abkit.schema.profile import Profile
+from abkit.schema.profile import MOSTLY, Profile
 
-Profiles = Callable[[Sequence[str]], dict[str, Profile]]
-
-# A column holds times if this share of its values look like them.
-MOSTLY = 0.9
 # A time that is empty in more of the rows than this marks those who did something.
 OUTCOME_EMPTY = 0.02
 # Names that say little: a `day` may be a weekday, and a `time` a duration or a clock.
-DOUBTFUL = ("day", "time", "date", "dt", "created")
+DOUBTFUL = {"day", "days", "time", "date", "dt", "created"}
+DAY_WORDS = {"day", "days", "date", "dt"}
+# Beside one of these columns, a day's number is its place in that period.
+PERIODS = {"week", "month", "year"}
+# A spreadsheet's number for a date is above this, and a count of days below it.
+MAX_DAY_NUMBER = 20_000
 
 
-def with_outcomes(table: Table, taken: Collection[str], profiles: Profiles) -> tuple[Table, list[str]]:
+def may_be_a_date(name: str) -> bool:
+    """For a column of an item."""
+    endings = "date at on time timestamp released created added published launched"
+    return words_of(name)[-1] in endings.split()
+
+
+def outcome_of(name: str) -> str | None:
+    """For a column such as `clicked_at`, the outcome whose time it may be."""
+    if not re.fullmatch(f".*{vocabulary.TIME_SUFFIX}|(date|time)_.*", plain_name(name)):
+        return None
+    outcomes = vocabulary.OUTCOME_TIMES.items()
+    return next((outcome for outcome, words in outcomes if vocabulary.has_word(name, words)), None)
+
+
+def with_outcomes(profile: Profile, taken: Collection[str]) -> tuple[Table, list[str]]:
     """Turn each time that only some rows have, such as `clicked_at`, into a yes-or-no column."""
-    outcomes: dict[str, str] = {}
-    for name in (name for name in table.columns if name not in taken):
-        if re.fullmatch(f".*{vocabulary.TIME_SUFFIX}|(date|time)_.*", plain_name(name)):
-            words = plain_name(name).split("_")
-            stems = [
-                outcome for stem, outcome in vocabulary.OUTCOME_TIMES.items() if any(w.startswith(stem) for w in words)
-            ]
-            outcomes |= (
-                {name: stems[0]} if stems and all(key(stems[0]) != key(other) for other in table.columns) else {}
-            )
-    columns, inferred = dict(table.columns), []
-    for name, found in profiles(list(outcomes)).items():
-        is_time = found.dates + found.clocks >= MOSTLY or (found.numbers >= MOSTLY and found.mean > 1e8)
-        if is_time and found.filled < (1 - OUTCOME_EMPTY) * found.rows and outcomes[name] not in columns:
+    columns, notes = dict(profile.table.columns), []
+    for name, column in profile.columns.items():
+        outcome = outcome_of(name)
+        if not outcome or name in taken or key(outcome) in map(key, columns):
+            continue
+        is_time = column.dates + column.clocks >= MOSTLY or (column.numbers >= MOSTLY and column.mean > 1e8)
+        if is_time and column.filled < (1 - OUTCOME_EMPTY) * column.rows:
             filled = f"{values.text(columns.pop(name), values.NO_ID)} IS NOT NULL"
-            columns[outcomes[name]] = Column(f"({filled})", "boolean", derived=True)
-            inferred.append(f"{name} is empty in some rows, so it is read as the outcome {outcomes[name]}.")
-    return replace(table, columns=columns), inferred
+            columns[outcome] = Column(f"({filled})", "boolean", derived=True)
+            notes.append(f"{name} is empty in some rows, so it is read as the outcome {outcome}.")
+    return replace(profile.table, columns=columns), notes
 
 
-def is_no_time(name: str, has_events: bool, profiles: Profiles) -> bool:
-    """Small numbers are seconds in a log of events, and anything but a time in a table of users."""
-    if key(name) not in DOUBTFUL or not (found := profiles([name]).get(name)) or not found.filled:
+def is_no_time(name: str, takes_numbers: bool, profile: Profile) -> bool:
+    """Small numbers are a time in a log of events, and anything but one in a table of users."""
+    column = profile.columns.get(name)
+    if words_of(name)[0] not in DOUBTFUL or not column or not column.filled:
         return False
-    numbers = found.numbers if has_events or found.mean > 20_000 else 0
-    return found.dates + numbers < 0.5
+    if counts_days(name, profile) and PERIODS & {*map(key, profile.table.columns)}:
+        return True
+    numbers = column.numbers if takes_numbers or column.mean > MAX_DAY_NUMBER else 0
+    return column.dates + numbers < 0.5
 
 
-def only_time(table: Table, taken: Collection[str], profiles: Profiles) -> list[str]:
-    found = profiles([name for name in table.columns if name not in taken])
-    times = [name for name, own in found.items() if own.dates >= MOSTLY and own.filled > own.rows / 2]
+def counts_days(name: str, profile: Profile) -> bool:
+    """Whether a column numbers the days, as 1, 2, 3."""
+    column = profile.columns.get(name)
+    if not column or DAY_WORDS.isdisjoint(words_of(name)):
+        return False
+    return column.numbers >= MOSTLY and column.dates < 0.5 and column.mean < MAX_DAY_NUMBER
+
+
+def only_time(names: Iterable[str], profile: Profile) -> list[str]:
+    columns = profile.of(names).items()
+    times = [name for name, column in columns if column.dates >= MOSTLY and column.filled > column.rows / 2]
     return times if len(times) == 1 else []

@@ -4,8 +4,7 @@ import math
 from collections.abc import Iterable
 
 from abkit.names import key, plain_name
-from abkit.read.table import Table
-from abkit.schema.times import MOSTLY, Profiles
+from abkit.schema.profile import MOSTLY, Profile
 
 PEOPLE = {
     "users",
@@ -48,22 +47,23 @@ def bases(columns: Iterable[str]) -> tuple[list[str], list[str]]:
     return people, [name for name, own in words.items() if own and own <= EXPOSURES]
 
 
-def base_of_totals(table: Table, profiles: Profiles) -> str | None:
+def base_of_totals(profile: Profile) -> str | None:
     """The column that counts the users or impressions behind each row, if the rows are totals."""
+    table = profile.table
     people, exposures = bases(table.columns)
     words = {name: _words(name) for name in table.columns}
     has_spread = any(own & SPREADS for own in words.values())
-    for name, found in profiles([*people, *exposures]).items():
+    for name, found in profile.of([*people, *exposures]).items():
         few = found.rows <= FEW_ROWS or any(own & {"test", "experiment"} for own in words.values())
         large = found.mean >= (10 if name in people or has_spread else MANY if few else 10 * MANY)
         if found.numbers >= MOSTLY and large:
             return name
-    return _count_of_cells(table, profiles)
+    return _count_of_cells(profile)
 
 
-def _count_of_cells(table: Table, profiles: Profiles) -> str | None:
+def _count_of_cells(profile: Profile) -> str | None:
     """Totals have a row for each combination of their labels: of days and variants, or in a contingency table."""
-    found = profiles(list(table.columns)) if 3 <= len(table.columns) <= FEW_COLUMNS else {}
+    found = profile.columns if 3 <= len(profile.table.columns) <= FEW_COLUMNS else {}
     counts = [
         name
         for name, own in found.items()

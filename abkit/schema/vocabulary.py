@@ -2,8 +2,22 @@
 
 import re
 
-from abkit.names import key, plain_name
+from abkit.names import key, plain_name, words_of
 from abkit.schema.matching import Vocabulary, known_keys
+
+# The units of a length of time, in seconds.
+TIME_UNITS = {
+    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 0.001),
+    **dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0),
+    **dict.fromkeys(("min", "mins", "minutes"), 60.0),
+}
+
+
+def _with_units(names: str, bare: bool = True) -> str:
+    # Spacing does not count, so watch_s would also be watchs, and play_s plays.
+    units = [f"_{unit}" for unit in TIME_UNITS if bare or unit != "s"] + ([""] if bare else [])
+    return " ".join(name + unit for name in names.split() for unit in units)
+
 
 COLUMNS: Vocabulary = {
     "timestamp": (
@@ -13,6 +27,7 @@ COLUMNS: Vocabulary = {
         "time created_at created logged_at impression_time click_time purchase_time order_time watched_at clicked_at"
         " purchased_at shown_at entered_at",
         "date event_date dt day order_date",
+        "day_number day_index day_num day_no days_since_start",
     ),
     "user_id": (
         "user_id",
@@ -50,12 +65,13 @@ COLUMNS: Vocabulary = {
         "progress percent pct",
     ),
     "watch_time": (
-        "watch_time watch_seconds watch_secs watch_time_s watch_time_sec watch_time_seconds watch_time_ms watch_ms"
-        " watch_minutes watched_seconds seconds_watched watch_duration play_time play_time_ms play_duration",
+        _with_units("watch_time watched_time play_time playing_time view_time watch_duration play_duration"),
+        _with_units("watch watched play played", bare=False) + " seconds_watched ms_played",
     ),
     "duration": (
-        "duration duration_s duration_sec duration_seconds duration_ms duration_minutes video_duration video_length"
-        " video_duration_ms content_duration total_length",
+        _with_units("video_duration video_length content_duration content_length item_duration media_duration")
+        + " total_length",
+        _with_units("duration track_duration track_length total_duration"),
     ),
     "revenue": (
         "revenue",
@@ -68,7 +84,7 @@ COLUMNS: Vocabulary = {
     "currency": ("currency", "currency_code"),
     "event_id": ("event_id", "message_id insert_id event_uuid"),
     "click": ("click", "clicked is_click is_clicked has_click was_clicked"),
-    "clicked_item": ("clicked_item clicked_item_id",),
+    "clicked_item": ("clicked_item clicked_item_id clicked_items clicked_item_ids",),
     "purchase": ("purchase", "purchased is_purchase converted conversion bought"),
     "unit": (),
     "device_id": (),
@@ -89,6 +105,34 @@ EVENTS = {
     " checkout_completed purchase_completed in_app_purchase ecommerce_purchase revenue_amount",
     "refund": "refund refunded order_refunded chargeback",
 }
+# Names that other things have too, so that a role which rests on one is a guess unless the values agree.
+WEAK_NAMES = {
+    "id",
+    "activity",
+    "type",
+    "name",
+    "version",
+    "cohort",
+    "model",
+    "policy",
+    "value",
+    "progress",
+    "percent",
+    "pct",
+}
+# Columns that hold several items, even as text, and those that name a device whose user may not be known.
+SLATES = {"items", "itemids", "productids", "slate", "recommendations", "recommendeditems", "shownitems"}
+DEVICES = ("anonymous_id", "anon_id", "device_id", "cookie_id")
+# Events of banners and other content, which are no impressions or clicks beside those of item lists.
+PROMOTIONS = "view_promotion select_promotion promotion_viewed promotion_clicked promo_view promo_click"
+# Events that vendors define, and that are no outcome.
+PLAIN_EVENTS = (
+    "identify alias create_alias set group page page_view page_ping page_leave screen screen_view session_start"
+    " session_end first_visit first_open user_engagement scroll autocapture transaction_item login flags_evaluated"
+    " outbound_click feature_flag_called_outside_an_experiment exposure_outside_an_experiment activity profile"
+)
+# Words of the events that come before a purchase, and may have its amount too.
+STEPS = "cart basket checkout view viewed wish wishlist select shipping info click item product added"
 # These mean an impression only in a log that has no surer name for one.
 VIEWS = "view viewed item_view item_viewed"
 # The column of a table of users that says when they entered.
@@ -120,13 +164,27 @@ CONTROL_WORDS = {
     *("baseline", "holdout", "holdback", "untreated", "placebo", "old", "existing", "legacy", "champion"),
     *("standard", "none", "psa"),
 }
-# A time that only those who did something have, by the word that says what, with the name that the outcome gets.
+# The outcomes whose time only those who had them have, each with the words that name it.
 OUTCOME_TIMES = {
-    "click": "clicked", "conver": "converted", "purchas": "purchased", "bought": "purchased", "order": "ordered",
-    "paid": "purchased", "sign": "signed_up", "subscri": "subscribed", "activat": "activated", "churn": "churned",
-    "cancel": "cancelled", "unsub": "unsubscribed", "refund": "refunded", "appl": "applied", "open": "opened",
-    "complet": "completed", "upgrad": "upgraded", "renew": "renewed", "install": "installed", "book": "booked",
-}  # fmt: skip
+    "clicked": "click clicked",
+    "converted": "convert converted conversion",
+    "purchased": "purchase purchased bought paid",
+    "ordered": "order ordered",
+    "signed_up": "sign signed signup signedup",
+    "unsubscribed": "unsub unsubscribe unsubscribed",
+    "subscribed": "subscribe subscribed subscription",
+    "activated": "activate activated activation",
+    "churned": "churn churned",
+    "cancelled": "cancel cancelled canceled cancellation",
+    "refunded": "refund refunded",
+    "applied": "apply applied application",
+    "opened": "open opened",
+    "completed": "complete completed completion",
+    "upgraded": "upgrade upgraded",
+    "renewed": "renew renewed renewal",
+    "installed": "install installed",
+    "booked": "book booked booking",
+}
 TIME_SUFFIX = "_(at|on|dt|ts|date|time|datetime|timestamp)"
 
 _COLUMN_KEYS = known_keys(COLUMNS)
@@ -134,6 +192,15 @@ _COLUMN_KEYS = known_keys(COLUMNS)
 
 def knows_column(name: str) -> bool:
     return key(name) in _COLUMN_KEYS
+
+
+def rank_as(name: str, role: str) -> int | None:
+    """How sure a column's name is for a role, from 0 for the surest. None if it is none of the role's names."""
+    return next((rank for rank, tier in enumerate(COLUMNS[role]) if key(name) in map(key, tier.split())), None)
+
+
+def has_word(name: str, words: str) -> bool:
+    return any(is_among(word, words) for word in words_of(name))
 
 
 def is_among(name: str, words: str) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from abkit.choices import Question
 from abkit.config.settings import Config
 from abkit.engine.duck import DuckEngine
 from abkit.errors import InputError, listing, setting
@@ -16,7 +17,7 @@ from abkit.names import plain_name
 from abkit.results.analysis import InputFile
 from abkit.schema import total_columns
 from abkit.schema.controls import usual_control
-from abkit.schema.mapping import stem, variant_in_path
+from abkit.schema.paths import stem, variant_in_path
 from abkit.schema.strict import usual_spellings
 from abkit.schema.total_columns import SUMMING, Layout
 from abkit.totals.cells import Cells, read_cells
@@ -43,6 +44,7 @@ class ReadTotals:
     duplicates: int
     notes: list[str]
     warnings: tuple[str, ...] = ()
+    questions: tuple[Question, ...] = ()
 
 
 def read_totals(engine: DuckEngine, sheets: Sequence[Sheet], config: Config) -> ReadTotals:

@@ -9,6 +9,7 @@ import pytest
 from scipy.stats import ttest_ind
 
 import abkit
+from abkit.schema.controls import usual_control
 from tests.support import START, analyze, cli, cli_json, metrics, pasted, refusal, write
 
 N = 400

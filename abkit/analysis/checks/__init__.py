@@ -22,6 +22,7 @@ CHECKS: tuple[Callable[[Summary, Sequence[MetricRow]], Check | None], ...] = (
     users.heavy_tails,
     effect.clicks_without_value,
     logging.bad_rows,
+    logging.bad_cells,
     logging.identical_rows,
     logging.event_logging,
     users.bots,

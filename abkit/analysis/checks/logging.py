@@ -8,10 +8,10 @@ from statistics import median
 from abkit.analysis.needs import currency_advice
 from abkit.clock import day_name, day_of
 from abkit.errors import listing
-from abkit.model.summary import FUNNEL, BadFile, Summary
+from abkit.model.summary import FUNNEL, BadCells, BadFile, Summary
 from abkit.results.analysis import STOPPED, Check, MetricRow
 
-MAX_BAD_SHARE = 0.01
+MAX_BAD_SHARE, MAX_BAD_GUARDRAIL_SHARE = 0.01, 0.1
 # Zero is suspicious only where this many users were expected; by chance it has a probability of about e^-expected.
 EXPECTED_OVERALL = 12
 EXPECTED_DAILY = 30
@@ -32,6 +32,25 @@ def judge_file(worst: BadFile | None) -> Check:
     )
     message = f"{rows:,} rows of {worst.name} ({worst.share:.2%}) are set aside ({reasons})."
     return Check("bad_rows", "fail" if round(worst.share, 12) > MAX_BAD_SHARE else "warn", message)
+
+
+def bad_cells(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
+    """Too many fail the check only if a metric that decides may read their column."""
+    if not (emptied := summary.diagnostics.bad_cells):
+        return None
+    deciding = summary.roles.deciding(summary.metrics)
+
+    def matters(cells: BadCells) -> bool:
+        readers = [m for m in deciding if m.custom or cells.column.removesuffix("_column") in (m.name, *m.needs)]
+        is_primary = any(metric.name == summary.roles.primary for metric in readers)
+        return bool(readers) and round(cells.share, 12) > (MAX_BAD_SHARE if is_primary else MAX_BAD_GUARDRAIL_SHARE)
+
+    said = "; ".join(
+        f"{cells.reason}: {cells.cells:,} ({cells.share:.1%} of its values), such as {cells.example} in {cells.file}"
+        for cells in emptied[:5]
+    )
+    message = f"Some cells are read as empty, and the rest of their rows count ({said})."
+    return Check("bad_cells", "fail" if any(map(matters, emptied)) else "warn", message)
 
 
 def identical_rows(summary: Summary, _: Sequence[MetricRow]) -> Check:

@@ -1,0 +1,120 @@
+"""From opened input to the analysis of its experiments."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+
+from abkit.analysis.checks.logging import judge_file
+from abkit.analysis.experiment import analyse
+from abkit.analysis.holdout import with_launches
+from abkit.clock import day_name, local, parse_time
+from abkit.commands.history import Priors
+from abkit.commands.inputs import Inputs
+from abkit.commands.measuring import measure_experiments
+from abkit.commands.offline_side import OfflineSide
+from abkit.commands.totals import analyse_totals, open_any
+from abkit.commands.workspace import Purpose, Runtime, Workspace
+from abkit.config.settings import Config
+from abkit.errors import InputError, NotComparable, listing, suggestion
+from abkit.events.pushdown import Reach
+from abkit.model.metric import Metric
+from abkit.progress import Step
+from abkit.results.analysis import Analysis, Experiment, NotAnalysed
+from abkit.schema.deciding import experiment_choices
+from abkit.schema.directions import stated_direction
+from abkit.schema.resolve import kind_choice
+from abkit.version import VERSION
+
+
+@dataclass(frozen=True)
+class Question:
+    experiment: str | None = None
+    control: str | None = None
+    until: str | None = None
+
+
+def analyse_input(
+    inputs: Inputs, config: Config, question: Question, runtime: Runtime, step: Step, outputs: Collection[Path]
+) -> Analysis:
+    until = parse_time(question.until, config.time_zone, "--until") if question.until else None
+    with open_any(inputs, config, runtime, step, Purpose(outputs, reach=Reach(until, whole=False))) as space:
+        if isinstance(space, Workspace):
+            return analyse_logs(space, OfflineSide(space, runtime.memory_limit), Priors(config), question, until, step)
+        return analyse_totals(space, config, Priors(config).given_to, question.experiment, question.control, until)
+
+
+def analyse_logs(
+    space: Workspace,
+    offline: OfflineSide,
+    priors: Priors,
+    question: Question,
+    until: int | None,
+    step: Step,
+    as_of: bool = False,
+) -> Analysis:
+    """With `as_of`, the result is the one that a log which ended at `until` would have given."""
+    log, config = space.log, space.config
+    if question.experiment and question.experiment not in log.experiments:
+        raise InputError(
+            f"{log.where}: no experiment '{question.experiment}'. {suggestion(question.experiment, log.experiments)}"
+        )
+    if until is not None and not log.timed:
+        raise InputError(
+            f"{log.where}: has no timestamps, so it cannot be cut at a time. Use abkit analyze without --until."
+        )
+    step("Measuring")
+    names = [question.experiment] if question.experiment else log.experiments
+    measured = measure_experiments(space, names, question.control, until, as_of)
+    step("Testing the differences")
+    experiments, books = (
+        with_launches(measured.summaries, [analyse(priors.given_to(own)) for own in measured.summaries]),
+        measured.account,
+    )
+    skipped = [str(reason) for reason in measured.not_comparable.values()]
+    not_analysed = [
+        NotAnalysed(name, str(reason), day_name(reason.last_day) if log.timed else None)
+        for name, reason in measured.not_comparable.items()
+        if reason.last_day is not None
+    ]
+    if not experiments and not (as_of and not_analysed):
+        lost = [f"{problem.reason} ({problem.rows:,})" for problem in books.problems]
+        raise NotComparable(f"{skipped[0]} Rows set aside: {listing(lost, 4)}." if lost else skipped[0])
+    overall = judge_file(measured.worst_file)
+    if overall.status == "fail" and not as_of and not any(overall in found.checks for found in experiments):
+        skipped.append(f"In the log as a whole, {overall.message}")
+    step("Computing offline metrics")
+    experiments, conventions, warnings = offline.attach(experiments)
+    optional = [asked for asked in log.questions if not asked.holds]
+    return Analysis(
+        rows=books.ledger,
+        experiments=experiments,
+        alpha=config.statistics.alpha,
+        currency=space.money.currency,
+        until=None if until is None else local(until, config.time_zone).isoformat(),
+        problems=books.problems,
+        mappings=log.mappings,
+        notices=space.notices + skipped + warnings + _unused_directions(config, measured.metrics, experiments),
+        offline_conventions=conventions,
+        files=books.files,
+        version=VERSION,
+        not_analysed=not_analysed,
+        warnings=[*_unread(space), *map(str, optional)],
+        choices=[
+            kind_choice("users" if log.per_user else "events", config),
+            *log.choices,
+            *experiment_choices(measured.summaries, config, question.control),
+        ],
+        questions=optional,
+    )
+
+
+def _unused_directions(config: Config, metrics: list[Metric], experiments: list[Experiment]) -> list[str]:
+    names = [*(m.name for m in metrics), *(row.name for e in experiments for row in e.offline)]
+    unused = [given for given in config.good if not any(stated_direction(name, {given: "up"}) for name in names)]
+    return [f"[good] names {given}, which is no metric here. {suggestion(given, names)}" for given in unused]
+
+
+def _unread(space: Workspace) -> list[str]:
+    skipped = [source.label for source in space.log.loaded.sources if source.inferred and not source.stored]
+    names = [PurePath(label).name for label in (*space.passed_over, *skipped)]
+    return [f"Not read, for an unknown type or no user column: {listing(names, 5)}."] if names else []

@@ -1,0 +1,38 @@
+"""Ask about the columns that may matter and are not used."""
+
+from abkit.choices import Question
+from abkit.config.settings import Config
+from abkit.engine.base import Engine
+from abkit.events.prepare import Log
+from abkit.events.projection import extra_column
+from abkit.schema import quantities
+from abkit.schema.named import columns_in_sql
+
+
+def about_unused_columns(engine: Engine, log: Log, config: Config) -> list[Question]:
+    if log.per_user:
+        return []
+    in_sql = columns_in_sql(config)
+    numbers = [name for name, kind in log.extras.items() if kind in ("integer", "number") and name not in in_sql]
+    questions = []
+    if not log.stored & {"watch_pct", "watch_time"} and "duration" not in config.columns:
+        questions += quantities.unread_watch_time(numbers)
+    bought = log.filled.get("purchase")
+    if "revenue" in config.columns or (bought and (bought["revenue"] or {"revenue", "purchase"} <= log.stored)):
+        return questions
+    if amounts := [name.removesuffix("_column") for name in numbers if quantities.may_be_paid(name)]:
+        return [*questions, quantities.unused_money(amounts)]
+    if bought and (amounts := _only_on_purchases(engine, numbers)):
+        questions.append(quantities.only_purchases_have(amounts))
+    return questions
+
+
+def _only_on_purchases(engine: Engine, numbers: list[str]) -> list[str]:
+    if not numbers:
+        return []
+    counts = ", ".join(
+        f"count({column}) > 0 AND count(CASE WHEN event <> 'purchase' THEN {column} END) = 0"
+        for column in map(extra_column, numbers)
+    )
+    [row] = engine.rows(f"SELECT {counts} FROM log_rows WHERE problem IS NULL")
+    return [name.removesuffix("_column") for name, is_only in zip(numbers, row, strict=True) if is_only]

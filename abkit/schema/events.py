@@ -1,0 +1,184 @@
+"""Which logged names are the impression, the click and the purchase, and what to ask about the others."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from abkit.choices import Ask, Choice, Question
+from abkit.config.settings import Config, names
+from abkit.errors import listing, setting
+from abkit.names import key
+from abkit.schema import vocabulary
+from abkit.schema.named import texts_in_sql
+
+# For each logged name: its "rows", and those of them that have a value in each column.
+Counts = Mapping[str, Counter[str]]
+ASKED = ("impression", "click", "purchase")
+# Beside a whole funnel, unknown events are worth a question from this share of the rows.
+UNKNOWN_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Events:
+    """`kinds` has the names that stand for another event."""
+
+    kinds: dict[str, str]
+    choices: list[Choice]
+    notes: list[str]
+    questions: list[Question]
+
+
+def resolve_events(counts: Counts, config: Config, vendor_events: Mapping[str, str], carried: set[str]) -> Events:
+    """`carried` are the events that other rows hold as columns."""
+    given = {key(name): event for event, spelled in config.events.items() for name in names(spelled)}
+    kinds = _kinds({*counts}, given, config, vendor_events)
+    known = {name: kinds.get(name, name) for name in sorted(counts) if kinds.get(name, name) in vocabulary.EVENTS}
+    choices = [
+        Choice(f"{event} event", name, "set" if key(name) in given else "certain", f"events.{event}")
+        for name, event in known.items()
+    ]
+    notes = [f"The event '{name}' is read as {event}." for name, event in kinds.items() if key(name) not in given]
+    others = sorted(counts.keys() - known.keys() - {"profile"}, key=lambda name: (-counts[name]["rows"], name))
+    if others:
+        notes.append(f"These events count only as activity: {_with_counts(others, counts, 30)}.")
+    unknown = [
+        name for name in others if key(name) not in given and not vocabulary.is_among(name, vocabulary.PLAIN_EVENTS)
+    ]
+    unknown = [name for name in unknown if name.lower() not in texts_in_sql(config)]
+    present = {*known.values(), *carried}
+    questions = [
+        *_absent_names(counts, config),
+        *_which_is_which(unknown, counts, known, present, config),
+        *_other_amounts(unknown, counts, known, config),
+    ]
+    return Events(kinds, choices, notes, questions)
+
+
+def _kinds(
+    logged: set[str], given: Mapping[str, str], config: Config, vendor_events: Mapping[str, str]
+) -> dict[str, str]:
+    """An event that the config maps gets no guessed names."""
+    usual = {name: vocabulary.usual_event(name) or vendor_events.get(name) for name in logged}
+    if "impression" not in usual.values():
+        usual |= {name: "impression" for name in logged if vocabulary.is_among(name, vocabulary.VIEWS)}
+    usual |= dict.fromkeys(_beside_lists(usual, given))
+    kinds = {}
+    for name in sorted(logged):
+        guess = usual[name] if usual[name] not in config.events or key(name) == usual[name] else None
+        if (event := given.get(key(name), guess)) and event != name:
+            kinds[name] = event
+    return kinds
+
+
+def _beside_lists(usual: Mapping[str, str | None], given: Mapping[str, str]) -> list[str]:
+    """The events of banners and other content, where the log has those of item lists. Their rates do not mix."""
+    kinds = {name: given.get(key(name), kind) for name, kind in usual.items()}
+    banners = [name for name in usual if vocabulary.is_among(name, vocabulary.PROMOTIONS)]
+    chosen = any(given.get(key(name)) == "impression" for name in banners)
+    lists = any(kind == "impression" and name not in banners for name, kind in kinds.items())
+    content = [name for name in usual if name == "select_content" and "select_item" in usual]
+    return content + (banners if lists and not chosen else [])
+
+
+def _with_counts(logged: list[str], counts: Counts, limit: int) -> str:
+    return listing((f"{name[:60]} ({counts[name]['rows']:,})" for name in logged), limit)
+
+
+def _absent_names(counts: Counts, config: Config) -> list[Question]:
+    """A name that no row has may be misspelt, or may only be rare."""
+    logged = {*map(key, counts)}
+    absent = {
+        event: [name for name in names(spelled) if key(name) not in logged]
+        for event, spelled in config.events.items()
+        if event != "activity"
+    }
+    return [
+        Question(f"events.{event} names {listing(lacking)}, which no row has.", "Check its spelling.", holds=False)
+        for event, lacking in absent.items()
+        if lacking
+    ]
+
+
+def _which_is_which(
+    unknown: list[str], counts: Counts, known: Mapping[str, str], present: set[str], config: Config
+) -> list[Question]:
+    """The verdict waits where the answer could change which metric decides."""
+    if not unknown:
+        return []
+    missing = [event for event in (*ASKED, "watch") if event not in present and event not in config.events]
+    proposals = {event: name for event in missing if (name := _proposal(event, unknown, counts, known))}
+    half_a_ctr = len(present & {"impression", "click"}) == 1 and bool({"impression", "click"} & {*missing})
+    no_outcome = not config.metrics and not present & {"click", "watch", "purchase"}
+    holds = bool(proposals or half_a_ctr or no_outcome) and not _has_primary(config)
+    rows = {name: counts[name]["rows"] for name in counts if known.get(name, name) not in ("assignment", "profile")}
+    share = sum(rows[name] for name in unknown) / sum(rows.values())
+    resembles = any(vocabulary.event_in_name(name) for name in unknown) and bool({*missing} & {*ASKED})
+    if not (proposals or half_a_ctr or no_outcome or resembles or share >= UNKNOWN_SHARE):
+        return []
+    asked = [event for event in missing if event in ASKED or event in proposals]
+    if not asked and config.events:
+        return []
+    asks = [
+        Ask(f"events.{event}", tuple(unknown), (proposals[event],) if event in proposals else (), True)
+        for event in asked
+    ]
+    text = f"{share:.0%} of events have unknown names, and count only as activity: {_with_counts(unknown, counts, 30)}."
+    if not asked:
+        return [Question(text, "If one is an impression, a click or a purchase, name it in [events].", holds=False)]
+    flags = " ".join(setting(f"events.{event}", proposals.get(event, "NAME")) for event in asked)
+    advice = f"Say which is the {', which the '.join(asked)}, as in {flags}. Give no name where none is."
+    return [Question(text, advice, tuple(asks), holds)]
+
+
+def _has_primary(config: Config) -> bool:
+    each = bool(config.experiments) and all(plan.primary for plan in config.experiments.values())
+    return bool(config.experiment.primary) or each
+
+
+def _proposal(event: str, unknown: list[str], counts: Counts, known: Mapping[str, str]) -> str | None:
+    """The one name that has a word of the event's own, and whose rows look like that event's."""
+
+    def is_named(name: str, kind: str) -> bool:
+        word = vocabulary.event_in_name(name)
+        return bool(word) and (vocabulary.usual_event(word or "") or "impression") == kind
+
+    def has(name: str, *columns: str) -> bool:
+        return any(counts[name][column] > counts[name]["rows"] / 2 for column in columns)
+
+    def rows_of(kind: str) -> int:
+        alike = [name for name in counts if known.get(name) == kind or (name in unknown and is_named(name, kind))]
+        return sum(counts[name]["rows"] for name in alike)
+
+    def looks_right(name: str) -> bool:
+        if event == "purchase":
+            return has(name, "revenue", "order_id")
+        if event == "watch":
+            return has(name, "watch_pct", "watch_time")
+        return has(name, "item_id", "impression_id") and rows_of("impression") > rows_of("click")
+
+    fitting = [name for name in unknown if is_named(name, event) and looks_right(name)]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _other_amounts(unknown: list[str], counts: Counts, known: Mapping[str, str], config: Config) -> list[Question]:
+    """Events with amounts or orders, beside the purchases. It is no news that the steps before one have them too."""
+    purchases = [name for name, event in known.items() if event == "purchase"]
+    paid = [name for name in unknown if counts[name]["revenue"] or counts[name]["order_id"]]
+    paid = [name for name in paid if not purchases or not vocabulary.has_word(name, vocabulary.STEPS)]
+    if not paid or not purchases or config.events.keys() & {"purchase", "refund"}:
+        return []
+    refunds = [name for name, event in known.items() if event == "refund"]
+    what = "amounts" if any(counts[name]["revenue"] for name in paid) else "order ids"
+    return [
+        Question(
+            f"Rows of {listing(paid, 5)} have {what}, and count as neither purchase nor refund.",
+            f"If they are purchases, add {setting('events.purchase', ','.join([*paid, *purchases]))};"
+            f" if refunds, {setting('events.refund', ','.join([*paid, *refunds]))};"
+            f" if neither, {setting('events.activity', ','.join(paid))}.",
+            (
+                Ask("events.purchase", (*paid, *purchases), several=True),
+                Ask("events.refund", (*paid, *refunds), several=True),
+                Ask("events.activity", tuple(paid), several=True),
+            ),
+        )
+    ]

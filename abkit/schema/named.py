@@ -1,0 +1,31 @@
+"""What the settings name. Their SQL is parsed, never searched as text."""
+
+from abkit.config.settings import Config
+from abkit.names import plain_name
+
+
+def columns_in_sql(config: Config, query: str = "") -> set[str]:
+    """Those of the settings, and of any query, in snake case."""
+    if not config.expressions and not query:
+        return set()
+    # The SQL parser is slow to load.
+    from abkit.engine.expressions import mentions
+
+    return {plain_name(column) for sql in (*config.expressions, query) for column in mentions(sql).columns}
+
+
+def texts_in_sql(config: Config) -> set[str]:
+    """The quoted texts, such as the names of events, in lower case."""
+    if not config.expressions:
+        return set()
+    from abkit.engine.expressions import mentions
+
+    return {text.lower() for sql in config.expressions for text in mentions(sql).texts}
+
+
+def named_columns(config: Config) -> set[str]:
+    """Every column, other than a role's, that a setting asks for, in snake case."""
+    lists = [config.users.segments, config.statistics.covariates, config.currency.columns]
+    lists += [plan.breakdowns for plan in config.plans]
+    named = [name for names in lists for name in names or ()]
+    return columns_in_sql(config) | {plain_name(name) for name in [*named, config.orders.refunded or ""] if name}

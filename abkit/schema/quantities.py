@@ -1,0 +1,103 @@
+"""The units of a log's numbers, and the columns that could be put to use and are not."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from abkit.choices import Ask, Question
+from abkit.errors import listing, setting
+from abkit.names import words_of
+from abkit.schema import vocabulary
+from abkit.schema.money import is_money
+from abkit.schema.orders import fate_in
+from abkit.schema.vocabulary import has_word
+
+QUANTITIES = ("quantity", "qty")
+
+
+class WatchCounts(NamedTuple):
+    """A column's values above zero; those below 1, above 1 and above 5; and those with a % sign."""
+
+    positive: int
+    below_one: int
+    above_one: int
+    far_above: int
+    signs: int
+
+
+def seconds_in(name: str) -> float:
+    """How long one unit of a column is. With no unit in its name, it holds seconds."""
+    return next((vocabulary.TIME_UNITS[word] for word in words_of(name) if word in vocabulary.TIME_UNITS), 1.0)
+
+
+def watch_scale(name: str, counts: WatchCounts) -> int:
+    """The value that stands for a whole viewing: 1 or 100."""
+    if has_word(name, "ratio fraction share rate"):
+        is_share = counts.far_above < counts.positive / 2
+    else:
+        few_above = counts.above_one <= 0.1 * counts.positive
+        loops = not counts.far_above and counts.above_one < counts.positive / 2
+        is_share = counts.below_one > 0 and (few_above or loops)
+    return 1 if is_share and not counts.signs else 100
+
+
+def is_unit_price(name: str) -> bool:
+    return words_of(name)[-1] == "price" and not has_word(name, "total")
+
+
+def is_about_orders(name: str) -> bool:
+    """Whether revenue may depend on an extra column: a quantity, or an amount refunded."""
+    return name in QUANTITIES or fate_in(name) == "refunded"
+
+
+def describes_item(name: str) -> bool:
+    """A price or a value on an impression is the item's; nobody paid it."""
+    return words_of(name)[-1] in ("price", "value")
+
+
+def device_column(columns: Collection[str]) -> str | None:
+    """The column that says whose a row is, where it has no user."""
+    return next((name for name in vocabulary.DEVICES if name in columns), None)
+
+
+def may_be_paid(name: str) -> bool:
+    return is_money(name) or has_word(name, "paid payment profit income earning rev usd eur gbp")
+
+
+def unused_money(columns: Sequence[str]) -> Question:
+    return Question(
+        f"{listing(columns, 5)} may be money, and no metric uses it.",
+        f"If it is what an order paid, add {setting('columns.revenue', columns[0])};"
+        " if it is a user's total, define a metric of type sum.",
+        (Ask("columns.revenue", tuple(columns)),),
+        holds=False,
+    )
+
+
+def only_purchases_have(columns: Sequence[str]) -> Question:
+    return Question(
+        f"Purchases have no revenue, and only they have {listing(columns, 5)}.",
+        f"If that is what was paid, add {setting('columns.revenue', columns[0])}.",
+        (Ask("columns.revenue", tuple(columns)),),
+        holds=False,
+    )
+
+
+def unread_watch_time(numbers: Sequence[str]) -> list[Question]:
+    """For a log with no share watched: whether two of its other `numbers` would give one."""
+    roles = ("watch_time", "duration")
+    named = {role: [name for name in numbers if vocabulary.rank_as(name, role) is not None] for role in roles}
+    if not (known := next((role for role in roles if named[role]), None)):
+        return []
+    lacking = "duration" if known == "watch_time" else "watch_time"
+    others = [name for name in numbers if name not in named[known]]
+    if not others and known == "duration":
+        return []
+    what = "the item's duration" if lacking == "duration" else "the time watched"
+    return [
+        Question(
+            f"{named[known][0]} gives no share watched without {what}, so there is no Long CTR.",
+            f"Name that column in {setting(f'columns.{lacking}', 'COLUMN')}.",
+            (Ask(f"columns.{lacking}", tuple(others)),),
+            holds=False,
+        )
+    ]
