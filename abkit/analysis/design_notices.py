@@ -1,11 +1,9 @@
 """What an analyst should know about the design that was found or set."""
 
-import re
-
 from abkit.analysis.remedies import own_setting, phases_setting
 from abkit.clock import DAY, MINUTE, day_name, day_of, time_name
 from abkit.errors import listing
-from abkit.model.summary import EXPOSURE, Summary
+from abkit.model.summary import Summary
 
 
 def design_notices(summary: Summary) -> list[str]:
@@ -70,7 +68,7 @@ def _entry(summary: Summary) -> list[str]:
     design, events = summary.design, summary.diagnostics.entry_events
     if design.window.triggered:
         return ["Only users who triggered count, from their first trigger on. The verdict is about them."]
-    exposures = sorted(name for name in events if re.search(EXPOSURE, name or "", re.IGNORECASE))
+    exposures = sorted(summary.diagnostics.exposure_events)
     if design.plan.trigger or not 0 < len(exposures) < len(events):
         return []
     name = max(exposures, key=lambda name: events[name])

@@ -1,6 +1,5 @@
 """Counts for the checks on logging, and for the report's pictures."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
@@ -11,8 +10,7 @@ from abkit.measure.batch import Batch
 from abkit.measure.builtin import counts, linked_events
 from abkit.model.summary import FUNNEL, MIN_UNASSIGNED_IDS, MIN_UNASSIGNED_SHARE, Bots, Diagnostics, Points, Unassigned
 from abkit.quoting import literals
-
-_TIME_NAME = r"(.*_)?(dt|date|time|datetime|timestamp|ts|at)"
+from abkit.schema import traits
 
 
 def active_users(batch: Batch) -> dict[str, dict[tuple[str, int], Counter[str]]]:
@@ -82,4 +80,4 @@ def unused_times(batch: Batch, config: Config) -> list[str]:
     columns = unpivoted(extra_column(name) for name in names)
     found = batch.engine.rows(query_sql("date_columns", sources=literals(source.id for source in untimed), **columns))
     dated = {names[int(place[1:])]: dates > values / 2 for place, values, dates in found}
-    return [name for name in sorted(dated) if dated[name] or re.fullmatch(_TIME_NAME, name)]
+    return [name for name in sorted(dated) if dated[name] or traits.is_time(name)]

@@ -1,24 +1,22 @@
 """The columns that CUPED adjusts for, beside each metric's own past."""
 
-import re
 from collections.abc import Mapping
 
 from abkit.config.settings import Config
 from abkit.engine.files import query_sql
 from abkit.errors import InputError
 from abkit.measure.batch import Batch
-from abkit.measure.segment_columns import DESCRIPTIVE, known_column, named_covariates, segment_column
+from abkit.measure.segment_columns import known_column, named_covariates, segment_column
 from abkit.measure.segments import MAX_VALUES, read_levels
 from abkit.model.summary import NO_VALUE, Covariate, SegmentColumn
 from abkit.quoting import literal
+from abkit.schema import traits
 from abkit.stats.counts import independence
 
 # Each level costs a degree of freedom, and a product with every metric.
 MAX_LEVELS, MAX_LEVELS_UNASKED = 30, 8
 UNITS_PER_LEVEL, MIN_LEVEL_USERS = 50, 30
 UNEVEN = 0.01
-# What a variant can change, and an export may have written onto earlier rows.
-_STATES = "status|plan|tier|subscri|premium|paid|pay|member|churn|activ|convert|loyal|segment|cohort|level|stage"
 
 
 def _known(column: str) -> str:
@@ -63,11 +61,11 @@ def _is_from_before(batch: Batch, config: Config, column: str, found: SegmentCol
         table = sorted(([own[variant] for variant in variants] for own in levels.values()), key=sum)
         if len(variants) > 1 and (p_value := independence(table)) is not None and p_value < UNEVEN:
             return False
-    if re.fullmatch(DESCRIPTIVE, column) and column != "state":
+    if traits.is_surely_background(column):
         return True
     sources = [source for source in batch.log.loaded.sources if f"x_{column}" in source.stored]
     timed = not batch.log.per_user and all("timestamp" in source.roles for source in sources)
-    return config.users.segments is not None or (timed and found.checks_split and not re.search(_STATES, column))
+    return config.users.segments is not None or (timed and found.checks_split and not traits.is_standing(column))
 
 
 def find_covariates(

@@ -1,6 +1,5 @@
 """The metrics that abkit.toml defines."""
 
-import re
 from dataclasses import replace
 
 from abkit.clock import DAY
@@ -14,11 +13,9 @@ from abkit.measure.builtin import linked_events
 from abkit.measure.funnels import reached
 from abkit.measure.terms import Part, Terms
 from abkit.model.metric import Metric, Quantile
-from abkit.names import plain_name
 from abkit.results.analysis import Unit
 from abkit.schema.directions import mentions_harm
-
-_SHARE = r"(^|_)(ctr|cvr|rate|share|conversion|pct|percent|fraction)(_|$)"
+from abkit.schema.shares import is_share
 
 
 def custom_metrics(engine: Engine, log: Log, name: str, fact: str, custom: CustomMetric) -> list[Metric]:
@@ -88,7 +85,7 @@ def _unit(name: str, terms: Terms, custom: CustomMetric) -> Unit:
     narrower, wider = ({*conditions_of(part.where)} if part.where else set() for part in (top, bottom))
     alike = top.type == bottom.type and columns_of(terms.value(top)) == columns_of(terms.value(bottom))
     is_ctr = top.type == "count" and (top.where or "").replace("click", "impression") == bottom.where
-    named = re.search(_SHARE, plain_name(f"{name} {custom.label or ''}"))
+    named = is_share(name) or is_share(custom.label or "")
     return "rate" if alike and (narrower > wider or is_ctr or named) else "number"
 
 

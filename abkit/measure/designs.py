@@ -14,6 +14,7 @@ from abkit.model.design import Design, Window
 from abkit.model.summary import NOT_TRIGGERED, Diagnostics, Entries
 from abkit.names import natural_order
 from abkit.schema.controls import usual_control
+from abkit.schema.designs import is_exposure, is_holdout
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ def read_designs(
             entered[name].reach_by_phase.update(reach if config.plan(name).trigger else {})
     for name, event, users in engine.rows(query_sql("entry_events")) if log.entries_differ else ():
         entered[name].entry_events[event] = users
+        if event and is_exposure(event):
+            entered[name].exposure_events.add(event)
     found, ends = Enrolment(arms, entered, {}, {}), {timeline.windows[name].end_us for name in names}
     reached = {end: not log.timed or has_reached(engine, timeline, end) for end in ends}
     for name in names:
@@ -75,6 +78,7 @@ def read_designs(
             row_units=log.row_units,
             slot_us=log.slot_us,
             alone=len(log.experiments) == 1,
+            holdout=is_holdout(plan, name, chosen or variants[0]),
         )
     return found
 

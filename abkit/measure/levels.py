@@ -1,6 +1,5 @@
 """The columns by which impressions are broken down, and their levels."""
 
-import re
 from dataclasses import dataclass, replace
 
 from abkit.clock import DAY, day_name, day_of, day_start
@@ -11,11 +10,12 @@ from abkit.errors import InputError
 from abkit.events.prepare import Log
 from abkit.measure.bands import Bands, banded, quartiles
 from abkit.measure.builtin import linked_events
-from abkit.measure.segment_columns import PLACE, usual_segments, varies_column
+from abkit.measure.segment_columns import usual_segments, varies_column
 from abkit.measure.segments import MAX_VARYING
 from abkit.model.summary import NO_VALUE
 from abkit.names import natural_order, plain_name
 from abkit.quoting import case, identifier
+from abkit.schema import traits
 
 MAX_LEVELS, OTHER = 20, "(other)"
 # With no setting: so many columns of impressions and of items, beside the position.
@@ -23,7 +23,6 @@ MAX_UNASKED = 2
 NEW_DAYS = 30
 POPULARITY = "popularity"
 POSITIONS: Bands = ([*range(1, 12), 21], [*map(str, range(11)), "11 to 20", "21 and over"])
-_OF_ITEMS = "(.*_)?(category|genre|department|type|price|band|tier|new)(_.*)?|.*(releas|creat|add|publish|launch).*"
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ def choose_levels(engine: Engine, log: Log, config: Config, first_us: int) -> li
 
 def _suitable(engine: Engine, log: Log) -> list[str]:
     """A column suits if it is named like a place, or is a word that changes within users."""
-    places = [name for name in log.extras if re.fullmatch(PLACE, name) and log.extras[name] in ("text", "integer")]
+    places = [name for name in log.extras if traits.is_place(name) and log.extras[name] in ("text", "integer")]
     words = [name for name in usual_segments(log) if log.extras[name] == "text" and name not in places]
     if words and len(places) < MAX_UNASKED:
         varying = ", ".join(f"count(CASE WHEN {varies_column(name)} THEN 1 END)" for name in words)
@@ -75,9 +74,9 @@ def _suitable(engine: Engine, log: Log) -> list[str]:
         for name, own in log.items.columns.items()
         if name not in log.extras and name != "position" and own.values > 1
         if own.kind != "text" or own.values <= log.items.count / 3
-        if re.fullmatch(_OF_ITEMS, name) or (own.kind == "text" and own.values <= MAX_LEVELS)
+        if traits.groups_items(name) or (own.kind == "text" and own.values <= MAX_LEVELS)
     ]
-    items.sort(key=lambda name: not re.fullmatch(_OF_ITEMS, name))
+    items.sort(key=lambda name: not traits.groups_items(name))
     return few[:MAX_UNASKED] + ["position"] * bool(log.filled["impression"]["position"]) + items[: MAX_UNASKED + 1]
 
 
@@ -119,7 +118,7 @@ def _in_bands(name: str, value: str, bands: Bands) -> Levels:
 
 def _of_values(engine: Engine, name: str, column: str, is_number: bool, rows: dict[str, str]) -> Levels:
     values = _commonest(engine, column, **rows)
-    if is_number and len(values) > MAX_LEVELS / 2 and not name.endswith("_id"):
+    if is_number and len(values) > MAX_LEVELS / 2 and not traits.is_id(name):
         value = f"CASE WHEN {rows['condition']} THEN CAST({column} AS DOUBLE) END"
         return _in_bands(name, value, quartiles(engine, value, rows["rows"]))
     kept = sorted(values[: MAX_LEVELS - 1] if len(values) > MAX_LEVELS else values, key=natural_order)

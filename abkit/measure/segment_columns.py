@@ -1,28 +1,14 @@
 """Which columns may be segments, and the view that gives each user's value of them."""
 
-import re
-
 from abkit.config.settings import Config, check_keys
 from abkit.engine.files import listed
 from abkit.errors import InputError
 from abkit.events.prepare import Log
 from abkit.names import plain_name
 from abkit.quoting import identifier
+from abkit.schema import traits
 
 MAX_SEGMENTS = 20
-_NO_SEGMENT = r"(.*_)?(id|uuid|time|timestamp|tstamp|at|date|url|ip|email|name|phone|team)|(item|product|video)_.*"
-# What describes a user before any variant can. In a table with no times, only the name tells that.
-DESCRIPTIVE = (
-    "(.*_)?(country|region|state|city|market|continent|geo|locale|language|platform|device|os|browser|gender|sex"
-    "|age|channel|source|medium)(_(type|name|code|group|band|category|family))?"
-)
-# Where an impression was shown.
-PLACE = "(.*_)?(surface|widget|placement|module|carousel|shelf|page|screen|list|category)(_id|_name|_type)?"
-_TRAIT = (
-    r"(.*_)?(age|tenure|income|birth)(_.*)?|days_since_(sign_?up|regist.*|install)"
-    r"|(.*_)?(sign(ed)?_?up|regist(ered|ration)|joined|install(ed)?|first_seen|member_since)(_(date|at|on|time|ts))?"
-    r"|(user|account|customer)_created(_(date|at|on))?"
-)
 
 
 def segment_column(name: str) -> str:
@@ -36,12 +22,7 @@ def candidate_segments(log: Log, config: Config) -> list[str]:
         if len(chosen) > MAX_SEGMENTS:
             raise InputError(f"abkit.toml: users.segments names over {MAX_SEGMENTS} columns. Keep those that you need.")
         return chosen
-    return [*dict.fromkeys([*usual_segments(log), *(name for name in log.extras if is_trait(name))])][:MAX_SEGMENTS]
-
-
-def is_trait(name: str) -> bool:
-    """Whether a number or a date is named like something that describes a user, and that no variant can change."""
-    return bool(re.fullmatch(_TRAIT, name)) and not name.startswith(("item", "product", "video", "order", "event"))
+    return [*dict.fromkeys([*usual_segments(log), *filter(traits.is_trait, log.extras)])][:MAX_SEGMENTS]
 
 
 def kept_columns(log: Log, config: Config) -> list[str]:
@@ -52,7 +33,7 @@ def kept_columns(log: Log, config: Config) -> list[str]:
 def usual_segments(log: Log) -> list[str]:
     kinds = ("text",) if log.per_user else ("text", "boolean", "integer")
     found = [name for kind in kinds for name in log.extras if log.extras[name] == kind]
-    return [name for name in found if not re.fullmatch(_NO_SEGMENT, name)][:MAX_SEGMENTS]
+    return [name for name in found if traits.may_be_segment(name)][:MAX_SEGMENTS]
 
 
 def named_covariates(log: Log, config: Config) -> list[str]:

@@ -1,6 +1,5 @@
 """Which columns are segments, and the metrics within them and within other experiments' variants."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,19 +11,12 @@ from abkit.engine.files import query_sql
 from abkit.errors import InputError, NeedsSetting
 from abkit.measure.bands import ACCOUNT_AGES, banded, quartiles
 from abkit.measure.batch import Batch, Cells, Metrics, distinct, no_cells, only
-from abkit.measure.segment_columns import (
-    DESCRIPTIVE,
-    PLACE,
-    candidate_segments,
-    is_trait,
-    known_column,
-    segment_column,
-    varies_column,
-)
+from abkit.measure.segment_columns import candidate_segments, known_column, segment_column, varies_column
 from abkit.model.summary import NO_VALUE, SegmentColumn, Slice
 from abkit.quoting import identifier
 from abkit.read import numbers
 from abkit.read.times import dates_in
+from abkit.schema import traits
 
 MAX_VALUES = 200
 MAX_VALUES_UNASKED = 20
@@ -61,8 +53,9 @@ def _bands(batch: Batch, config: Config, name: str) -> tuple[str, Sequence[str]]
 def _with_bands(batch: Batch, config: Config, name: str, limit: int) -> dict[str, SegmentColumn]:
     found, asked = read_levels(batch, name, limit), config.users.segments is not None
     many = any(len(own.users.keys() - {NO_VALUE}) > MAX_UNBANDED for own in found.values())
+    is_measure = (asked or traits.is_trait(name)) and not traits.is_id(name)
     with suppress(*(() if asked else (NeedsSetting,))):
-        if many and (asked or is_trait(name)) and not name.endswith("id") and (bands := _bands(batch, config, name)):
+        if many and is_measure and (bands := _bands(batch, config, name)):
             found = read_levels(batch, name, limit, bands[0])
             return {e: replace(own, band=bands[0], order=(*bands[1], NO_VALUE)) for e, own in found.items()}
     return found
@@ -100,7 +93,7 @@ def find_segments(batch: Batch, config: Config) -> dict[str, dict[str, SegmentCo
 def _is_served(batch: Batch, name: str, column: SegmentColumn) -> bool:
     """Whether the variant may have chosen the value at entry, as it does the surface of the first impression."""
     varies = column.changed > MAX_VARYING * sum(counts.total() for counts in column.users.values())
-    if re.fullmatch(DESCRIPTIVE, name) or not (varies or re.fullmatch(PLACE, name)):
+    if traits.is_background(name) or not (varies or traits.is_place(name)):
         return False
     shown = f"SELECT 1 FROM events WHERE event = 'impression' AND {identifier(name)} IS NOT NULL LIMIT 1"
     return "impression" in batch.log.filled and bool(batch.engine.rows(shown))

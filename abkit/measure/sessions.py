@@ -1,17 +1,14 @@
 """Whether a log's sessions are its own ids, or stretches of activity."""
 
-import re
-
 from abkit.engine.base import Engine
 from abkit.events.prepare import Log
 from abkit.quoting import identifier
-
-SESSION_ID = r"(ga_|domain_)?(session|visit)_?(id|key|uuid)|session"
+from abkit.schema import traits
 
 
 def session_spans(engine: Engine, log: Log) -> dict[str, dict[str, str]]:
     """Ids count if most events have one."""
-    names = sorted((name for name in log.extras if re.fullmatch(SESSION_ID, name)), key=lambda n: n != "session_id")
+    names = sorted(filter(traits.is_session_id, log.extras), key=lambda name: name != "session_id")
     if not names or log.per_user:
         return {}
     session = f"CAST({identifier(names[0])} AS VARCHAR)"

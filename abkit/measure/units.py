@@ -1,6 +1,5 @@
 """Whether a column shows that whole stores or households, not users, were randomised."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ from abkit.engine.files import query_sql, unpivoted
 from abkit.measure.batch import Batch
 from abkit.measure.segment_columns import candidate_segments, segment_column, varies_column
 from abkit.quoting import identifier
+from abkit.schema import traits
 
 # Users beyond the first of their value, each of whom had an even chance to share that one's variant.
 ENOUGH_USERS = 20
@@ -16,8 +16,6 @@ ENOUGH_USERS = 20
 MAX_STRAYS = 0.1
 # A look at this many rows rules out most columns.
 FIRST_ROWS = 4000
-# Columns that the variant decides.
-OF_THE_VARIANT = "model|version|algo|ranker|recommender|strategy|widget|layout|template|creative|variant|config"
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ def likely_units(batch: Batch, config: Config, users: Mapping[str, Mapping[str, 
     names = [
         name for name, kind in batch.log.extras.items() if kind in ("text", "integer") and "unit" not in config.columns
     ]
-    names = [name for name in names if not re.search(OF_THE_VARIANT, name)]
+    names = [name for name in names if not traits.is_set_by_variant(name)]
     at_hand = [name for name in candidate_segments(batch.log, config) if name in names]
     # What would stray by chance, which is little under a split such as 99/1.
     chance = {name: 1 - max(own.values()) / sum(own.values()) for name, own in users.items()}

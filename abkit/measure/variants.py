@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from abkit.config.settings import Config
 from abkit.errors import InputError
-from abkit.schema.vocabulary import JUNK_VARIANTS, is_among
+from abkit.schema.designs import is_junk_variant
 
 # A label with fewer users than this, and under this share of the largest variant's, is a slip and no variant.
 FEW_USERS, FEW_SHARE = 30, 0.01
@@ -29,6 +29,6 @@ def set_aside(experiment: str, users: Mapping[str, int], config: Config, control
         return sorted(name for name in users if name.casefold() not in listed or plan.split.get(name) == 0)
     wanted = {*plan.split, plan.control, control}
     few = min(FEW_USERS, FEW_SHARE * max(users.values(), default=0))
-    junk = {name for name in users.keys() - wanted if is_among(name, JUNK_VARIANTS) or users[name] < few}
+    junk = {name for name in users.keys() - wanted if is_junk_variant(name) or users[name] < few}
     unplanned = {name for name in users if plan.split.get(name) == 0}
     return sorted(unplanned | junk if len(users.keys() - unplanned - junk) > 1 else unplanned)

@@ -1,6 +1,5 @@
 """How an experiment was run, as its settings and its log show."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -8,7 +7,6 @@ from abkit.clock import NEVER
 from abkit.config.settings import Experiment, Statistics
 from abkit.model.prior import Belief
 from abkit.model.totals import Counted
-from abkit.names import plain_name
 
 # From one microsecond up to another.
 Stretch = tuple[int, int]
@@ -88,6 +86,7 @@ class Design:
     totals: Counted | None = None
     # By metric, where a history gives one.
     priors: dict[str, Belief] = field(default_factory=dict)
+    holdout: bool = False
 
     @property
     def control(self) -> str:
@@ -104,11 +103,6 @@ class Design:
     @property
     def switchback(self) -> bool:
         return self.plan.design == "switchback"
-
-    @property
-    def holdout(self) -> bool:
-        named = any(re.search("hold_?(out|back)", plain_name(name)) for name in (self.name, self.control))
-        return self.plan.design == "holdout" or (named and not self.plan.design)
 
     @property
     def unit(self) -> str:

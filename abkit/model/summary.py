@@ -15,8 +15,6 @@ SILENT_DAYS = 3
 FUNNEL = ("impression", "click", "watch", "purchase")
 # Why `entries` excludes a user who was seen on both sides.
 CROSSOVERS = ("user in two variants", "user in two units", "unit in two variants")
-# The names of assignment events that say that the user saw the variant.
-EXPOSURE = "expos|viewed|impression"
 NOT_TRIGGERED = "user never triggered"
 # The name under which a summary of everyone has the share of users with a trigger. No metric can have it.
 TRIGGERED = "(triggered)"
@@ -207,6 +205,8 @@ class Diagnostics:
     reach_by_phase: dict[int, Reach] = field(default_factory=dict)
     # The users with each name of an assignment event, where there are several.
     entry_events: dict[str, int] = field(default_factory=dict)
+    # Those of the names which say that the user saw the variant.
+    exposure_events: set[str] = field(default_factory=set)
     # The control of each experiment in the log that has one split throughout.
     controls: dict[str, str] = field(default_factory=dict)
     # For each kind of event: how many there are since entry, and how many users have one.

@@ -10,12 +10,12 @@ import msgspec
 
 from abkit.config.settings import Config, names
 from abkit.errors import InputError, NotUnderstood
-from abkit.model.summary import EXPOSURE
 from abkit.names import key, plain_name
 from abkit.quoting import literal, literals
 from abkit.read.find import Found
 from abkit.read.table import Column, Table
 from abkit.schema import times, vendors, vocabulary
+from abkit.schema.designs import is_exposure
 from abkit.schema.matching import find, match_roles, missing_column
 from abkit.schema.times import Profiles
 from abkit.schema.totals import base_of_totals
@@ -237,7 +237,7 @@ def _shape(table: Table, found: Found, roles: dict[str, list[str]], config: Conf
     if ("click" in roles and (timed or "item_id" in roles)) or "clicked_item" in roles:
         return "events", "impression"
     if named and vocabulary.usual_event(named) == "assignment":
-        return "users", "exposure" if re.search(EXPOSURE, named.lower()) else None
+        return "users", "exposure" if is_exposure(named) else None
     if named and "purchase" not in roles and (timed or "variant" not in roles):
         return "events", named
     if "variant" in roles:

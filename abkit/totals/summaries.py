@@ -22,6 +22,7 @@ from abkit.model.totals import Counted, Silence, TotalsRow, TotalsTable
 from abkit.names import natural_order
 from abkit.schema.controls import usual_control
 from abkit.schema.deciding import assign_roles
+from abkit.schema.designs import is_holdout
 from abkit.schema.directions import stated_direction
 from abkit.totals.metrics import TotalMetric, moments_of, total_metrics, unit_sums
 
@@ -230,6 +231,7 @@ def _summary(
         timed=timed,
         per_user=True,
         totals=counted,
+        holdout=is_holdout(plan, name, variants[0]),
     )
     directed = tuple(_directed(own, config) for own in metrics)
     roles = assign_roles(plan, directed, [metric.name for metric in directed], True)

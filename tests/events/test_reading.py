@@ -13,10 +13,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from abkit.measure.sessions import SESSION_ID
 from abkit.names import key
 from abkit.read.table import Column
 from abkit.read.values import number_text
+from abkit.schema.traits import is_session_id
 from abkit.schema.vocabulary import knows_column
 from abkit.simulate.events import Scenario, simulate_events
 from tests.support import ROOT, analyze, checks, cli, log, metrics, write
@@ -243,7 +243,7 @@ def test_extra_columns_may_have_any_name():
         "steps": ["event = 'impression'", "event = 'click'"],
         "per": "session",
     }
-    names = [name for name in names if not re.fullmatch(SESSION_ID, name)]
+    names = [name for name in names if not is_session_id(name)]
     odd = SMALL.join(pd.DataFrame("x", SMALL.index, ['a"b; --', "国", "select", *names]))
     assert essence(analyze(odd, config=config)) == essence(analyze(SMALL, config=config))
 
