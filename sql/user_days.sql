@@ -1,4 +1,5 @@
 -- One row per participant, calendar day and day since entry: the daily counts and sums that metrics are made of.
+-- Assignments, profiles and refunds are no sign that the user was there, except at entry or as their first assignment.
 WITH from_shown AS (
     SELECT participant, event_day, event_age, CAST(count(*) AS INTEGER) AS impressions
     FROM shown
@@ -8,6 +9,9 @@ from_actions AS (
     SELECT
         participant, event_day, event_age,
         CAST(count(*) AS INTEGER) AS other_events,
+        bool_or(
+            event NOT IN ('assignment', 'profile', 'refund') OR since_entry = 0 OR (event = 'assignment' AND since_entry < 0)
+        ) AS has_action,
         /*<actions>*/ CAST(count(CASE WHEN event = 'click' THEN 1 END) AS INTEGER) AS "clicks",
         CAST(count(CASE WHEN event = 'watch' THEN 1 END) AS INTEGER) AS "watches",
         CAST(count(CASE WHEN event = 'purchase' THEN 1 END) AS INTEGER) AS "purchases",
@@ -47,7 +51,10 @@ from_impressions AS (
     FROM credited_impressions
     GROUP BY participant, event_day, event_age
 )
-SELECT *, coalesce(impressions, 0) + coalesce(other_events, 0) AS all_events
+SELECT
+    *,
+    coalesce(impressions, 0) + coalesce(other_events, 0) AS all_events,
+    impressions IS NOT NULL OR has_action AS is_active
 FROM from_shown
 FULL JOIN from_actions USING (participant, event_day, event_age)
 LEFT JOIN from_outcomes USING (participant, event_day, event_age)

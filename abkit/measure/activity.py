@@ -7,19 +7,18 @@ from abkit.config.settings import Config
 from abkit.engine.files import query_sql, unpivoted
 from abkit.events.projection import extra_column
 from abkit.measure.batch import Batch
-from abkit.measure.builtin import counts, linked_events
+from abkit.measure.builtin import SIGN_OF_USER, counts, linked_events
 from abkit.model.summary import FUNNEL, MIN_UNASSIGNED_IDS, MIN_UNASSIGNED_SHARE, Bots, Diagnostics, Points, Unassigned
 from abkit.quoting import literals
 from abkit.schema import traits
 
 
 def active_users(batch: Batch) -> dict[str, dict[tuple[str, int], Counter[str]]]:
-    """By experiment, kind of event, day and variant."""
-    kinds = ("event", *FUNNEL)
+    """By experiment, kind of event, day and variant. The kind "event" is any sign of the user."""
     found: dict[str, dict[tuple[str, int], Counter[str]]] = defaultdict(dict)
-    query = query_sql("active_days", kinds=", ".join(f"count(nullif({counts()[kind].name}, 0))" for kind in kinds))
+    query = query_sql("active_days", kinds=", ".join(f"count(nullif({counts()[kind].name}, 0))" for kind in FUNNEL))
     for name, variant, (day, *users) in batch.rows(query):
-        for kind, count in zip(kinds, users, strict=True):
+        for kind, count in zip(("event", *FUNNEL), users, strict=True):
             found[name].setdefault((kind, day), Counter())[variant] = count
     return found
 
@@ -45,7 +44,7 @@ def unassigned_ids(batch: Batch, known: Mapping[str, Diagnostics]) -> dict[str, 
         if name in reached
         and any(n and n >= MIN_UNASSIGNED_SHARE * (n + reached[name][kind].total()) for kind, n in own.reached.items())
     ]
-    return {name: own for name, own in count("true").items() if name in doubtful} if doubtful else {}
+    return {name: own for name, own in count(SIGN_OF_USER).items() if name in doubtful} if doubtful else {}
 
 
 def picture_points(batch: Batch) -> dict[str, dict[str, Points]]:

@@ -14,6 +14,8 @@ from abkit.model.summary import FUNNEL
 from abkit.quoting import literal
 
 RESPONSES = FUNNEL[1:]
+# A condition on a row of `events`. sql/sessions.sql and sql/user_days.sql have it too.
+SIGN_OF_USER = "event NOT IN ('assignment', 'profile', 'refund')"
 SIDES = ("numerator", "denominator", "history")
 
 

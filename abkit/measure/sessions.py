@@ -2,6 +2,7 @@
 
 from abkit.engine.base import Engine
 from abkit.events.prepare import Log
+from abkit.measure.builtin import SIGN_OF_USER
 from abkit.quoting import identifier
 from abkit.schema import traits
 
@@ -12,8 +13,6 @@ def session_spans(engine: Engine, log: Log) -> dict[str, dict[str, str]]:
     if not names or log.per_user:
         return {}
     session = f"CAST({identifier(names[0])} AS VARCHAR)"
-    [(named, rows)] = engine.rows(
-        f"SELECT count({session}), count(*) FROM events WHERE event NOT IN ('assignment', 'profile', 'refund')"
-    )
+    [(named, rows)] = engine.rows(f"SELECT count({session}), count(*) FROM events WHERE {SIGN_OF_USER}")
     spans = {"session_id": session, "by_gap": "false"}
     return {"sessions": spans, "marked_events": spans} if named > rows / 2 else {}

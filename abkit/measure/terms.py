@@ -9,7 +9,7 @@ from abkit.engine.expressions import columns_of, conditions_of, substituted, wit
 from abkit.engine.sums import decimal
 from abkit.errors import InputError
 from abkit.events.prepare import Log
-from abkit.measure.builtin import RESPONSES
+from abkit.measure.builtin import RESPONSES, SIGN_OF_USER
 from abkit.measure.row_sql import checked_expression
 from abkit.model.metric import Fact, Mark, Source, Term
 from abkit.quoting import identifier
@@ -76,7 +76,7 @@ class Terms:
         if self.per == "session" and not self.window_us:
             return Term("sessions", Fact("sessions", "user_totals"))
         if self.per == "session":
-            there = Aggregate("any", "event NOT IN ('assignment', 'profile', 'refund')")
+            there = Aggregate("any", SIGN_OF_USER)
             return Term("sessions", self.term(there, column).fact)
         if self.per == "impression":
             own = [sql for sql in conditions_of(part.where or "true") if not self._reads_response(sql) and part.where]
