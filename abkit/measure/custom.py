@@ -35,7 +35,8 @@ def custom_metrics(engine: Engine, log: Log, name: str, fact: str, custom: Custo
     found = _funnel(metric, terms, fact, custom, window) if custom.steps else [_aggregate(metric, terms, fact, custom)]
     needs = {
         "currency": terms.columns & {"revenue", *amount_columns(log)},
-        "entry": terms.window_us,
+        "entry": window,
+        "follow_up": window and custom.steps,
         "time": custom.per == "session",
     }
     return [replace(own, needs=tuple(need for need, holds in needs.items() if holds)) for own in found]
@@ -89,17 +90,28 @@ def _unit(name: str, terms: Terms, custom: CustomMetric) -> Unit:
     return "rate" if alike and (narrower > wider or is_ctr or named) else "number"
 
 
+def _closed_windows(custom: CustomMetric) -> str:
+    days = f"{custom.window_days:g} days"
+    counted = "Sessions and first steps" if custom.per == "session" else "First steps"
+    return (
+        f" Only users followed for {days} after entry count. {counted} in the last {days} of the experiment's log do"
+        " not count, since their window is open."
+    )
+
+
 def _funnel(metric: Metric, terms: Terms, fact: str, custom: CustomMetric, window_us: int | None) -> list[Metric]:
     steps = [without_ids(step) for step in custom.steps or ()]
-    counts = reached(terms, custom.steps or (), fact, window_us)
-    bases = [terms.base(Aggregate(), f"{fact}_base"), *counts]
+    everyone, counts = reached(terms, custom.steps or (), fact, window_us)
+    bases = [everyone, *counts]
+    metric = replace(metric, follow_us=window_us)
+    closed = _closed_windows(custom) if window_us else ""
     order = "" if custom.per == "impression" else " in this order"
     order += f", within {custom.window_days:g} days of the first" if window_us else ""
-    text = f"The share of {custom.per}s that go through these steps{order}: {'; '.join(steps)}."
+    text = f"The share of {custom.per}s that go through these steps{order}: {'; '.join(steps)}.{closed}"
     found = [replace(metric, text=text, numerator=counts[-1], denominator=bases[0])]
     for n, step in enumerate(steps):
         among = f"those that reach step {n}" if n else f"all {custom.per}s"
         own = replace(metric, name=f"{metric.name}_step_{n + 1}", label=f"{metric.label}, step {n + 1}")
-        text = f"The share of {among} that go on to {step}."
+        text = f"The share of {among} that go on to {step}.{closed}"
         found.append(replace(own, text=text, numerator=counts[n], denominator=bases[n], step_of=metric.name, step=step))
     return found

@@ -14,11 +14,15 @@ from abkit.quoting import identifier
 
 @dataclass(frozen=True)
 class EventCounts:
-    """By kind and variant: the events since entry, and the users with any. `matched` names your metrics with a row."""
+    """By kind and variant: the events since entry, and the users with any. `matched` names your metrics with a row.
+
+    `followed_us` has the longest that a user of each variant has been followed.
+    """
 
     events: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     reached: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     matched: set[str] = field(default_factory=set)
+    followed_us: dict[str, int] = field(default_factory=dict)
 
 
 def count_events(batch: Batch, metrics: Sequence[Metric]) -> dict[str, EventCounts]:
@@ -28,8 +32,10 @@ def count_events(batch: Batch, metrics: Sequence[Metric]) -> dict[str, EventCoun
     aggregates = [f"coalesce(sum({name}), 0), count(nullif({name}, 0))" for name in columns.values()]
     aggregates += [f"count({identifier(metric.terms[0].fact.name)})" for metric in custom]
     found = {name: EventCounts() for name in batch.designs}
-    for experiment, variant, row in batch.rows(query_sql("by_arm", aggregates=", ".join(aggregates))):
+    query = query_sql("by_arm", aggregates=", ".join(["max(followed_us)", *aggregates]))
+    for experiment, variant, (followed_us, *row) in batch.rows(query):
         own = found[experiment]
+        own.followed_us[variant] = followed_us
         for n, kind in enumerate(columns):
             own.events[kind][variant], own.reached[kind][variant] = row[2 * n : 2 * n + 2]
         own.matched.update(metric.name for metric, n in zip(custom, row[2 * len(columns) :], strict=True) if n)
@@ -38,6 +44,8 @@ def count_events(batch: Batch, metrics: Sequence[Metric]) -> dict[str, EventCoun
 
 def unmet_need(metric: Metric, found: EventCounts, unmet: Collection[str]) -> str | None:
     absent = {kind for kind, events in found.events.items() if not events.total()}
+    if metric.follow_us and metric.follow_us > max(found.followed_us.values(), default=0):
+        absent.add("follow_up")
     need = next((need for need in metric.needs if need in absent or need in unmet), None)
     return need or ("match" if metric.custom and metric.name not in found.matched else None)
 
