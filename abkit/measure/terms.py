@@ -10,9 +10,11 @@ from abkit.engine.sums import decimal
 from abkit.errors import InputError
 from abkit.events.prepare import Log
 from abkit.measure.builtin import RESPONSES, SIGN_OF_USER
+from abkit.measure.heartbeats import refuse_running_totals
 from abkit.measure.row_sql import checked_expression
 from abkit.model.metric import Fact, Mark, Source, Term
 from abkit.quoting import identifier
+from abkit.schema.traits import is_watch_time
 
 Part = Aggregate | CustomMetric
 # Where a response has a value of its own. In every other column, it has its impression's.
@@ -43,8 +45,11 @@ class Terms:
     def within(self, condition: str) -> str:
         return condition + (f" AND since_entry < {self.window_us}" if self.window_us else "")
 
+    def condition(self, part: Part) -> str:
+        return f"CAST({self.checked(part.where, 'where', 'BOOLEAN')} AS BOOLEAN)" if part.where else "true"
+
     def where(self, part: Part) -> str:
-        return self.within(f"CAST({self.checked(part.where, 'where', 'BOOLEAN')} AS BOOLEAN)" if part.where else "true")
+        return self.within(self.condition(part))
 
     def value(self, part: Part) -> str:
         kind = "VARCHAR" if part.type == "distinct" else "DOUBLE"
@@ -68,6 +73,8 @@ class Terms:
             sql = f"nullif(count(DISTINCT {key}), 0)"
             shown = f"{sql}, where {mark.name} is {without_ids(mark.sql)}"
             return Term(label, Fact(column, "marked_events", sql, shown=shown, marks=(mark,)), cap=part.cap)
+        if part.type == "sum" and not self.log.per_user and (times := [*filter(is_watch_time, columns_of(value))]):
+            refuse_running_totals(self.engine, self.log, self.name, min(times), value, self.condition(part))
         fact = _fact(column, "user_events", f"sum(CASE WHEN {where} THEN {amount} END)", part.type != "sum")
         return Term(label, fact, part.type == "any", part.cap)
 
