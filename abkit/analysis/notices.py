@@ -9,6 +9,25 @@ from abkit.errors import listing, setting
 from abkit.model.design import Design
 from abkit.model.summary import NO_VALUE, Summary
 
+CUTS = {
+    "segments": "Only {limit} columns are tried as segments, which leaves out {names}. users.segments chooses them.",
+    "covariates": "With no setting, CUPED takes {limit} levels of the segments here, which leaves out some or all of"
+    " {names}. statistics.covariates chooses them.",
+    "covariate levels": "CUPED tells apart only the {limit} commonest levels of {names}, beside the first. To use all,"
+    " name a column that groups them in statistics.covariates.",
+    "rare covariate levels": "CUPED does not tell apart the levels of {names} that have under {limit} users. To use"
+    " them, name a column that groups them in statistics.covariates.",
+    "breakdowns": "With no setting, only a few columns get a breakdown, which leaves out {names}."
+    " experiment.breakdowns chooses them.",
+    "wide breakdowns": "Columns with over {limit} values get a breakdown only if experiment.breakdowns names them:"
+    " {names}.",
+    "breakdown levels": "A breakdown has at most {limit} levels, so the rarer values of {names} are shown together as"
+    " (other). To group them yourself, name another column in experiment.breakdowns.",
+    "served depth": "Served lists are scored to a depth of at most {limit}, though offline.k asks for {names}.",
+    "correlations": "The result keeps the correlations between the errors of only {limit} metrics, which leaves out"
+    " {names}. experiment.guardrails chooses the metrics that come first.",
+}
+
 
 def notices(summary: Summary) -> list[str]:
     design, primary, found = summary.design, summary.roles.primary, []
@@ -44,7 +63,9 @@ def notices(summary: Summary) -> list[str]:
             found.append(f"Most users have no {name}. If only some events carry it, it splits users by an outcome.")
     if unfit := [f"{name} ({column.unfit})" for name, column in summary.diagnostics.segments.items() if column.unfit]:
         found.append(f"Not used as segments: {listing(unfit)}.")
-    return found
+    return found + [
+        CUTS[cut.kind].format(limit=cut.limit, names=listing(cut.names)) for cut in summary.diagnostics.cuts
+    ]
 
 
 def _priors(summary: Summary) -> list[str]:

@@ -18,18 +18,23 @@ from abkit.measure.timeline import Enroller, Filters, Timeline, entry_spans
 from abkit.measure.variables import around_gaps
 from abkit.model.design import Window
 from abkit.model.metric import Metric
+from abkit.model.summary import Cut
 from abkit.quoting import identifier, literals
 
 
 @dataclass(frozen=True)
 class Built:
-    """`unmet` has, for each experiment, the needs of metrics that it cannot meet whatever its counts."""
+    """`unmet` has, for each experiment, the needs of metrics that it cannot meet whatever its counts.
+
+    `breakdown_cuts` concern the experiments that name no breakdowns.
+    """
 
     timeline: Timeline
     metrics: list[Metric]
     unmet: dict[str, set[str]]
     queries: dict[str, str]
     breakdowns: list[Levels]
+    breakdown_cuts: list[Cut]
 
 
 def build(
@@ -59,11 +64,14 @@ def build(
         spans["user_events"]["own_experiment"] = "true"
     for name, own in session_spans(engine, log).items():
         spans[name] = spans.get(name, {}) | own
-    breakdowns, absent = [], [] if any(n["impression_id"] for n in log.filled.values()) else ["impression_id"]
+    breakdowns: list[Levels] = []
+    cuts: list[Cut] = []
+    absent = [] if any(n["impression_id"] for n in log.filled.values()) else ["impression_id"]
     if create:
         views.create_views(engine, views.view_queries(spans), views.BEFORE_SHOWN, absent)
         first_us = min((window.first_us for window in timeline.windows.values()), default=0)
-        breakdowns = [] if everyone else choose_levels(engine, log, config, first_us)
+        if not everyone:
+            breakdowns, cuts = choose_levels(engine, log, config, first_us)
         spans["shown"] = {"levels": "".join(f", {own.code} AS {own.stored}" for own in breakdowns if own.stored)}
         order = [
             *(own.code for own in breakdowns if own.stored),
@@ -71,7 +79,7 @@ def build(
         ]
         spans["credited_impressions"]["tie_break"] = ", ".join([*order, "slot"])
         views.create_views(engine, views.view_queries(spans), views.FROM_SHOWN, absent)
-    return Built(timeline, metrics, unmet, views.view_queries(spans), breakdowns)
+    return Built(timeline, metrics, unmet, views.view_queries(spans), breakdowns, cuts)
 
 
 def _exclusion(engine: Engine, log: Log, config: Config) -> str:

@@ -8,7 +8,7 @@ from abkit.errors import InputError
 from abkit.measure.batch import Batch
 from abkit.measure.segment_columns import known_column, named_covariates, segment_column
 from abkit.measure.segments import MAX_VALUES, read_levels
-from abkit.model.summary import NO_VALUE, Covariate, SegmentColumn
+from abkit.model.summary import NO_VALUE, Covariate, Cut, SegmentColumn
 from abkit.quoting import literal
 from abkit.schema import traits
 from abkit.stats.counts import independence
@@ -33,7 +33,16 @@ def _levels(column: str, found: SegmentColumn, named: bool) -> list[Covariate]:
     ]
 
 
-def _named(batch: Batch, column: str) -> dict[str, list[Covariate]]:
+def _named_levels(column: str, segment: SegmentColumn) -> tuple[list[Covariate], list[Cut]]:
+    levels, cuts = _levels(column, segment, True), []
+    if len(levels) > MAX_LEVELS:
+        cuts.append(Cut("covariate levels", MAX_LEVELS, (column,)))
+    elif len(levels) < len(segment.users.keys() - {NO_VALUE}) - 1:
+        cuts.append(Cut("rare covariate levels", MIN_LEVEL_USERS, (column,)))
+    return levels[:MAX_LEVELS], cuts
+
+
+def _named(batch: Batch, column: str) -> dict[str, tuple[list[Covariate], list[Cut]]]:
     counts = f"count(*), count({_known(column)})"
     rows = [cells for _, _, cells in batch.rows(query_sql("by_arm", aggregates=counts))]
     if rows and not any(known for _, known in rows):
@@ -44,11 +53,11 @@ def _named(batch: Batch, column: str) -> dict[str, list[Covariate]]:
     if batch.log.extras[column] in ("integer", "number"):
         number = f"CAST({_known(column)} AS DOUBLE)"
         terms = [f"coalesce({number}, 0)", f"CASE WHEN {number} IS NULL THEN 1 ELSE 0 END"]
-        return {name: [Covariate(column, sql, True) for sql in terms] for name in batch.designs}
+        return {name: ([Covariate(column, sql, True) for sql in terms], []) for name in batch.designs}
     levels = read_levels(batch, column, MAX_VALUES)
     if any(len(own.users) > MAX_VALUES for own in levels.values()):
         raise InputError(f"abkit.toml: the covariate {column} has over {MAX_VALUES} values. Group them, or remove it.")
-    return {name: _levels(column, own, True)[:MAX_LEVELS] for name, own in levels.items()}
+    return {name: _named_levels(column, own) for name, own in levels.items()}
 
 
 def _is_from_before(batch: Batch, config: Config, column: str, found: SegmentColumn) -> bool:
@@ -70,23 +79,28 @@ def _is_from_before(batch: Batch, config: Config, column: str, found: SegmentCol
 
 def find_covariates(
     batch: Batch, config: Config, segments: Mapping[str, Mapping[str, SegmentColumn]], units: Mapping[str, int]
-) -> dict[str, tuple[Covariate, ...]]:
-    """Those that the settings name, or else the segments that were known before entry.
+) -> tuple[dict[str, tuple[Covariate, ...]], dict[str, list[Cut]]]:
+    """Those that the settings name, or else the segments that were known before entry; and what limits left out.
 
     One query serves all experiments, so one with fewer covariates than another is filled up with zeros.
     """
     found: dict[str, list[Covariate]] = {name: [] for name in batch.designs}
+    cuts: dict[str, list[Cut]] = {name: [] for name in batch.designs}
     if not config.statistics.cuped:
-        return {}
+        return {}, cuts
     for column in named_covariates(batch.log, config):
-        for name, own in _named(batch, column).items():
-            found[name] += own
+        for name, (covariates, left_out) in _named(batch, column).items():
+            found[name] += covariates
+            cuts[name] += left_out
     for name in found if config.statistics.covariates is None and not batch.log.switchback else ():
         usable = {c: own for c, own in segments.get(name, {}).items() if _is_from_before(batch, config, c, own)}
         levels = [level for column, own in usable.items() for level in _levels(column, own, False)]
-        found[name] = levels[: min(MAX_LEVELS_UNASKED, units[name] // UNITS_PER_LEVEL)]
+        limit = min(MAX_LEVELS_UNASKED, units[name] // UNITS_PER_LEVEL)
+        found[name] = levels[:limit]
+        if beyond := tuple(dict.fromkeys(level.column for level in levels[limit:])):
+            cuts[name].append(Cut("covariates", limit, beyond))
     if batch.population().clustered:
         # A unit's sum of a covariate mostly tells its size, unless that is there too.
         found = {name: own and [*own, Covariate("", "1")] for name, own in found.items()}
     most = max(map(len, found.values()), default=0)
-    return {name: (*own, *[Covariate("", "0")] * (most - len(own))) for name, own in found.items()}
+    return {name: (*own, *[Covariate("", "0")] * (most - len(own))) for name, own in found.items()}, cuts

@@ -12,14 +12,14 @@ from abkit.measure.bands import Bands, banded, quartiles
 from abkit.measure.builtin import linked_events
 from abkit.measure.segment_columns import usual_segments, varies_column
 from abkit.measure.segments import MAX_VARYING
-from abkit.model.summary import NO_VALUE
+from abkit.model.summary import NO_VALUE, Cut
 from abkit.names import natural_order, plain_name
 from abkit.quoting import case, identifier
 from abkit.schema import traits
 
 MAX_LEVELS, OTHER = 20, "(other)"
 # With no setting: so many columns of impressions and of items, beside the position.
-MAX_UNASKED = 2
+MAX_UNASKED, MAX_OF_ITEMS = 2, 3
 NEW_DAYS = 30
 POPULARITY = "popularity"
 POSITIONS: Bands = ([*range(1, 12), 21], [*map(str, range(11)), "11 to 20", "21 and over"])
@@ -38,10 +38,12 @@ class Levels:
     stored: str | None = None
     items: str | None = None
     unasked: bool = False
+    # Whether its rarer values share the level `OTHER`.
+    grouped: bool = False
 
 
-def choose_levels(engine: Engine, log: Log, config: Config, first_us: int) -> list[Levels]:
-    """Those that any experiment names, and those that suit if one names none."""
+def choose_levels(engine: Engine, log: Log, config: Config, first_us: int) -> tuple[list[Levels], list[Cut]]:
+    """Those that any experiment names, and those that suit if one names none; and what the latter leave out."""
     plans = [config.plan(name).breakdowns for name in log.experiments]
     named = [*dict.fromkeys(plain_name(name) for plan in plans for name in plan or ())]
     if log.per_user or not linked_events(log.filled):
@@ -50,17 +52,37 @@ def choose_levels(engine: Engine, log: Log, config: Config, first_us: int) -> li
                 f"{log.where}: breakdowns need impressions, and an id that links clicks to them. Name that id in"
                 " columns.item_id or columns.impression_id, or remove experiment.breakdowns."
             )
-        return []
+        return [], []
     of_items = [*log.items.columns, *(f"item_{name}" for name in log.items.columns)]
     check_keys("breakdowns", named, [*log.extras, "position", *of_items, POPULARITY])
-    usual = _suitable(engine, log) if None in plans else []
+    usual, cuts = _suitable(engine, log) if None in plans else ([], [])
     found = [_levels(engine, log, config, name, n, first_us) for n, name in enumerate(dict.fromkeys(named + usual))]
     if empty := [own.name for own in found if own.name in named and len(own.labels) == 1]:
         raise InputError(f"abkit.toml: breakdowns names {empty[0]}, which no impression has. Remove it.")
-    return [replace(own, unasked=own.name in usual) for own in found if own.name in named or len(own.labels) > 2]
+    kept = [levels for levels in found if levels.name in named or len(levels.labels) > 2]
+    return [replace(levels, unasked=levels.name in usual) for levels in kept], cuts
 
 
-def _suitable(engine: Engine, log: Log) -> list[str]:
+def _suitable(engine: Engine, log: Log) -> tuple[list[str], list[Cut]]:
+    """The columns to use with no setting, and those that suit but are beyond a limit."""
+    places, of_items = _places(engine, log), _of_items(log)
+    chosen, wide, beyond = list[str](), [], []
+    for number, name in enumerate(places):
+        # Each count of values scans the log.
+        if len(chosen) == MAX_UNASKED or number >= 3 * MAX_UNASKED:
+            beyond.append(name)
+        elif (values := len(_commonest(engine, identifier(name)))) > MAX_LEVELS:
+            wide.append(name)
+        elif values > 1:
+            chosen.append(name)
+    chosen += ["position"] if log.filled["impression"]["position"] else []
+    chosen += of_items[:MAX_OF_ITEMS]
+    beyond += of_items[MAX_OF_ITEMS:]
+    cuts = [Cut("breakdowns", len(chosen), tuple(beyond)), Cut("wide breakdowns", MAX_LEVELS, tuple(wide))]
+    return chosen, [cut for cut in cuts if cut.names]
+
+
+def _places(engine: Engine, log: Log) -> list[str]:
     """A column suits if it is named like a place, or is a word that changes within users."""
     places = [name for name in log.extras if traits.is_place(name) and log.extras[name] in ("text", "integer")]
     words = [name for name in usual_segments(log) if log.extras[name] == "text" and name not in places]
@@ -68,16 +90,18 @@ def _suitable(engine: Engine, log: Log) -> list[str]:
         varying = ", ".join(f"count(CASE WHEN {varies_column(name)} THEN 1 END)" for name in words)
         [(users, *changed)] = engine.rows(f"SELECT count(*), {varying} FROM user_segments")
         places += [name for name, count in zip(words, changed, strict=True) if count > MAX_VARYING * users]
-    few = [name for name in places[: 3 * MAX_UNASKED] if 1 < len(_commonest(engine, identifier(name))) <= MAX_LEVELS]
-    items = [
+    return places
+
+
+def _of_items(log: Log) -> list[str]:
+    names = [
         name
-        for name, own in log.items.columns.items()
-        if name not in log.extras and name != "position" and own.values > 1
-        if own.kind != "text" or own.values <= log.items.count / 3
-        if traits.groups_items(name) or (own.kind == "text" and own.values <= MAX_LEVELS)
+        for name, column in log.items.columns.items()
+        if name not in log.extras and name != "position" and column.values > 1
+        if column.kind != "text" or column.values <= log.items.count / 3
+        if traits.groups_items(name) or (column.kind == "text" and column.values <= MAX_LEVELS)
     ]
-    items.sort(key=lambda name: not traits.groups_items(name))
-    return few[:MAX_UNASKED] + ["position"] * bool(log.filled["impression"]["position"]) + items[: MAX_UNASKED + 1]
+    return sorted(names, key=lambda name: not traits.groups_items(name))
 
 
 def _commonest(engine: Engine, column: str, **rows: str) -> list[str]:
@@ -127,4 +151,5 @@ def _of_values(engine: Engine, name: str, column: str, is_number: bool, rows: di
         *[OTHER] * (len(kept) < len(values)),
     )
     code = case(f"CAST({column} AS VARCHAR)", {value: str(n) for n, value in enumerate(kept)}, str(len(labels) - 1))
-    return Levels(name, (*labels, NO_VALUE), f"CASE WHEN {column} IS NULL THEN {len(labels)} ELSE {code} END")
+    code = f"CASE WHEN {column} IS NULL THEN {len(labels)} ELSE {code} END"
+    return Levels(name, (*labels, NO_VALUE), code, grouped=len(kept) < len(values))

@@ -4,6 +4,7 @@ from abkit.config.settings import Config, check_keys
 from abkit.engine.files import listed
 from abkit.errors import InputError
 from abkit.events.prepare import Log
+from abkit.model.summary import Cut
 from abkit.names import plain_name
 from abkit.quoting import identifier
 from abkit.schema import traits
@@ -22,7 +23,16 @@ def candidate_segments(log: Log, config: Config) -> list[str]:
         if len(chosen) > MAX_SEGMENTS:
             raise InputError(f"abkit.toml: users.segments names over {MAX_SEGMENTS} columns. Keep those that you need.")
         return chosen
-    return [*dict.fromkeys([*usual_segments(log), *filter(traits.is_trait, log.extras)])][:MAX_SEGMENTS]
+    return _unasked_segments(log)[:MAX_SEGMENTS]
+
+
+def _unasked_segments(log: Log) -> list[str]:
+    return [*dict.fromkeys([*_labelling(log), *filter(traits.is_trait, log.extras)])]
+
+
+def segment_cuts(log: Log, config: Config) -> list[Cut]:
+    beyond = _unasked_segments(log)[MAX_SEGMENTS:]
+    return [Cut("segments", MAX_SEGMENTS, tuple(beyond))] if beyond and config.users.segments is None else []
 
 
 def kept_columns(log: Log, config: Config) -> list[str]:
@@ -31,9 +41,14 @@ def kept_columns(log: Log, config: Config) -> list[str]:
 
 
 def usual_segments(log: Log) -> list[str]:
+    return _labelling(log)[:MAX_SEGMENTS]
+
+
+def _labelling(log: Log) -> list[str]:
+    """The columns whose values may be labels, words first."""
     kinds = ("text",) if log.per_user else ("text", "boolean", "integer")
     found = [name for kind in kinds for name in log.extras if log.extras[name] == kind]
-    return [name for name in found if traits.may_be_segment(name)][:MAX_SEGMENTS]
+    return [name for name in found if traits.may_be_segment(name)]
 
 
 def named_covariates(log: Log, config: Config) -> list[str]:

@@ -15,6 +15,7 @@ from abkit.measure.breakdowns import with_breakdowns
 from abkit.measure.build import Built
 from abkit.measure.builtin import linked_events
 from abkit.measure.covariates import find_covariates
+from abkit.measure.cuts import all_cuts
 from abkit.measure.parts import parts_of
 from abkit.measure.quantiles import measure_quantiles, quantile_sql
 from abkit.measure.residuals import measure_residuals
@@ -37,8 +38,12 @@ def with_covariates(
     """The batch with its covariates, and the diagnostics with the segments that those come from."""
     found, named = segments.find_segments(batch, config), config.users.segments is not None
     units = {name: sum(day.total() for day in known[name].units_by_day.values()) for name in batch.designs}
-    known = {name: replace(known[name], segments=found[name], segments_named=named) for name in batch.designs}
-    return replace(batch, covariates=find_covariates(batch, config, found, units)), known
+    covariates, cuts = find_covariates(batch, config, found, units)
+    known = {
+        name: replace(known[name], segments=found[name], segments_named=named, cuts=tuple(cuts[name]))
+        for name in batch.designs
+    }
+    return replace(batch, covariates=covariates), known
 
 
 def _has_history(batch: Batch, found: Iterable[Mapping[str, Counter[str]]]) -> bool:
@@ -100,6 +105,8 @@ def measure(batch: Batch, config: Config, built: Built, known: dict[str, Diagnos
     controls = _controls(batch, config, built)
     found = {name: _with_diagnostics(own, controls=controls) for name, own in found.items()}
     found = _with_lists(batch, config, found)
+    for name, summary in found.items():
+        found[name] = _with_diagnostics(summary, cuts=all_cuts(summary, batch.log, config, built))
     return {name: replace(own, queries={m.name: _query(own, m) for m in own.metrics}) for name, own in found.items()}
 
 

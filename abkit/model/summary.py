@@ -135,6 +135,25 @@ class Covariate:
 
 
 @dataclass(frozen=True)
+class Cut:
+    """What a `limit` left out: the `names` of columns or metrics, or of the columns that lost some levels."""
+
+    kind: Literal[
+        "segments",
+        "covariates",
+        "covariate levels",
+        "rare covariate levels",
+        "breakdowns",
+        "wide breakdowns",
+        "breakdown levels",
+        "served depth",
+        "correlations",
+    ]
+    limit: int
+    names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Tail:
     """`top_share` is the part of a variant's variance that one unit gives; `skew` is that of the variant's mean."""
 
@@ -215,6 +234,7 @@ class Diagnostics:
     active: dict[tuple[str, int], Counter[str]] = field(default_factory=dict)
     segments: dict[str, SegmentColumn] = field(default_factory=dict)
     segments_named: bool = False
+    cuts: tuple[Cut, ...] = ()
     users_without_unit: int = 0
     tails: list[Tail] = field(default_factory=list)
     # For each variant, the sums of products of two metrics' relative residuals.
