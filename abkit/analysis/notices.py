@@ -11,8 +11,8 @@ from abkit.model.summary import NO_VALUE, Summary
 
 CUTS = {
     "segments": "Only {limit} columns are tried as segments, which leaves out {names}. users.segments chooses them.",
-    "covariates": "With no setting, CUPED takes {limit} levels of the segments here, which leaves out some or all of"
-    " {names}. statistics.covariates chooses them.",
+    "covariates": "CUPED leaves out some or all levels of {names}: with no setting it takes at most {limit}, and fewer"
+    " in a small experiment. statistics.covariates chooses them.",
     "covariate levels": "CUPED tells apart only the {limit} commonest levels of {names}, beside the first. To use all,"
     " name a column that groups them in statistics.covariates.",
     "rare covariate levels": "CUPED does not tell apart the levels of {names} that have under {limit} users. To use"

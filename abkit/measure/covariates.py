@@ -98,7 +98,7 @@ def find_covariates(
         limit = min(MAX_LEVELS_UNASKED, units[name] // UNITS_PER_LEVEL)
         found[name] = levels[:limit]
         if beyond := tuple(dict.fromkeys(level.column for level in levels[limit:])):
-            cuts[name].append(Cut("covariates", limit, beyond))
+            cuts[name].append(Cut("covariates", MAX_LEVELS_UNASKED, beyond))
     if batch.population().clustered:
         # A unit's sum of a covariate mostly tells its size, unless that is there too.
         found = {name: own and [*own, Covariate("", "1")] for name, own in found.items()}

@@ -47,7 +47,7 @@ def test_21st_segment_is_named_and_can_be_chosen():
     ("countries", "named", "said"),
     [
         (9, False, ""),
-        (10, False, "takes 8 levels of the segments here, which leaves out some or all of country"),
+        (10, False, "some or all levels of country: with no setting it takes at most 8"),
         (31, True, ""),
         (32, True, "only the 30 commonest levels of country"),
         (100, True, "the levels of country that have under 30 users"),

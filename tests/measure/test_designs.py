@@ -342,3 +342,12 @@ def test_a_planned_ramp_may_move_whole_units():
 def test_plan_for_a_share_has_its_power():
     users = cli_json("plan", "--baseline", 0.01, "--lift", 1)["users"]
     assert power_proportions_2indep(0.01, 0.01, users / 2).power == pytest.approx(0.8, abs=0.01)
+
+
+@pytest.mark.parametrize(("name", "is_holdout"), [("q3_holdback", True), ("threshold_backoff", False)])
+def test_only_the_whole_word_makes_a_holdout_of_users_or_totals(name, is_holdout):
+    variants = {"experiment": name, "variant": ["control", "test"]}
+    totals = pd.DataFrame(variants | {"users": 100, "conversions": [20, 30]})
+    users = pd.DataFrame(variants).merge(pd.DataFrame({"converted": [0, 1] * 50}), how="cross")
+    for table in (totals, users.reset_index(names="user_id")):
+        assert bool(first(analyze(table))["holdout"]) is is_holdout
