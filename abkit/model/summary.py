@@ -16,8 +16,6 @@ SILENT_DAYS = 3
 FUNNEL = ("impression", "click", "watch", "purchase")
 # Why `entries` excludes a user who was seen on both sides.
 CROSSOVERS = ("user in two variants", "user in two units", "unit in two variants")
-# The names of assignment events that say that the user saw the variant.
-EXPOSURE = "expos|viewed|impression"
 NOT_TRIGGERED = "user never triggered"
 # The name under which a summary of everyone has the share of users with a trigger. No metric can have it.
 TRIGGERED = "(triggered)"
@@ -138,6 +136,25 @@ class Covariate:
 
 
 @dataclass(frozen=True)
+class Cut:
+    """What a `limit` left out: the `names` of columns or metrics, or of the columns that lost some levels."""
+
+    kind: Literal[
+        "segments",
+        "covariates",
+        "covariate levels",
+        "rare covariate levels",
+        "breakdowns",
+        "wide breakdowns",
+        "breakdown levels",
+        "served depth",
+        "correlations",
+    ]
+    limit: int
+    names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Tail:
     """`top_share` is the part of a variant's variance that one unit gives; `skew` is that of the variant's mean."""
 
@@ -220,6 +237,8 @@ class Diagnostics:
     reach_by_phase: dict[int, Reach] = field(default_factory=dict)
     # The users with each name of an assignment event, where there are several.
     entry_events: dict[str, int] = field(default_factory=dict)
+    # Those of the names which say that the user saw the variant.
+    exposure_events: set[str] = field(default_factory=set)
     # The control of each experiment in the log that has one split throughout.
     controls: dict[str, str] = field(default_factory=dict)
     # For each kind of event: how many there are since entry, and how many users have one.
@@ -228,6 +247,7 @@ class Diagnostics:
     active: dict[tuple[str, int], Counter[str]] = field(default_factory=dict)
     segments: dict[str, SegmentColumn] = field(default_factory=dict)
     segments_named: bool = False
+    cuts: tuple[Cut, ...] = ()
     users_without_unit: int = 0
     tails: list[Tail] = field(default_factory=list)
     # For each variant, the sums of products of two metrics' relative residuals.

@@ -7,12 +7,12 @@ from typing import Literal
 from abkit.choices import Choice
 from abkit.config.settings import Config
 from abkit.errors import InputError
-from abkit.model.summary import EXPOSURE
 from abkit.names import plain_name
 from abkit.quoting import literal
 from abkit.read.find import Found
 from abkit.read.table import Column, Table
 from abkit.schema import times, vocabulary
+from abkit.schema.designs import is_exposure
 from abkit.schema.lists import is_slate, slate_and_clicks
 from abkit.schema.matching import missing_column
 from abkit.schema.paths import name_words, named_event, stem
@@ -125,7 +125,7 @@ def _shape(table: Table, found: Found, roles: dict[str, list[str]], config: Conf
     if ("click" in roles and (timed or "item_id" in roles)) or "clicked_item" in roles:
         return "events", "impression"
     if named and vocabulary.usual_event(named) == "assignment":
-        return "users", "exposure" if re.search(EXPOSURE, named.lower()) else None
+        return "users", "exposure" if is_exposure(named) else None
     if named and "purchase" not in roles and (timed or "variant" not in roles):
         return "events", named
     if "variant" in roles:
