@@ -24,6 +24,9 @@ NEXT_STEPS = {
     " effect. If there is none, remove experiment.trigger, to analyse everyone who was assigned.",
     "event_logging": "Check that event's logging in that variant. Export again if the rows exist; if not, fix it and"
     " rerun the experiment.",
+    "impossible_counts": "Check that both columns count the same users or impressions, and export them again. If only"
+    " some days are wrong, list them in experiment.exclude_days. If it can happen several times for each, rename the"
+    " column after what it counts, such as orders.",
     "missing_days": "Export that day again. If its rows are gone, list it in experiment.exclude_days.",
     "bad_rows": "Correct or export again the file that the check names, then run abkit again. The experiment need not"
     " be rerun.",

@@ -40,6 +40,7 @@ class Input(Section, frozen=True):
     wait_seconds: Annotated[float, Meta(gt=0, le=86_400)] = 30
     cumulative: bool | None = None
     totals: str | None = None
+    subtotals: bool | None = None
 
 
 class Source(Section, frozen=True):

@@ -32,17 +32,36 @@ class TotalsRow:
 class TotalsTable:
     """`people` and `shown` name the sums that count users and impressions. Days are `dated`, or counted from a start.
 
+    `base` is the sum that every row has. Metrics are divided by it, unless they are `daily` means. `ratios` has the
+    numerator and denominator of the table's own rates. Segments that are `added_up` have too many levels to show.
     `in_both` gives, for each experiment with orders as events, its buyers in several variants and all its buyers.
     """
 
     where: str
     rows: list[TotalsRow]
+    base: str
     people: str | None = None
     shown: str | None = None
     segments: tuple[str, ...] = ()
     dated: bool = True
     cumulative: bool = False
     in_both: dict[str, tuple[int, int]] = field(default_factory=dict)
+    daily: bool = False
+    ratios: dict[str, tuple[str, str]] = field(default_factory=dict)
+    added_up: tuple[str, ...] = ()
+
+    @property
+    def broken_down(self) -> dict[str, int]:
+        """The segments that get results, each with its place in a row's `segment`."""
+        return {name: place for place, name in enumerate(self.segments) if name not in self.added_up}
+
+
+class Excess(NamedTuple):
+    """A row in which a count is larger than the base that it is a part of."""
+
+    column: str
+    base: str
+    row: TotalsRow
 
 
 class Silence(NamedTuple):
@@ -70,3 +89,4 @@ class Counted:
     in_both: tuple[int, int] | None = None
     silences: tuple[Silence, ...] = ()
     absent: tuple[int, ...] = ()
+    excesses: tuple[Excess, ...] = ()

@@ -1,9 +1,8 @@
 """The metrics that a table of totals gives, and the moments of each."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
 from typing import Literal
@@ -12,14 +11,12 @@ import numpy as np
 
 from abkit.model.metric import Fact, Metric, Term
 from abkit.model.moments import Moments
-from abkit.model.totals import Stated, TotalsRow, TotalsTable
+from abkit.model.totals import Excess, Stated, TotalsRow, TotalsTable
+from abkit.schema import total_names
 from abkit.schema.directions import online_direction
 
 # With fewer days or rows than this, their spread says too little.
 MIN_UNITS = 5
-_MONEY = "revenue|gmv|spend|spent|sales|amount|earning|profit|cost|value"
-# What one user can do many times.
-_REPEATED = "(.*_)?(order|purchase|transaction|click|impression|view|pageview|session|visit|item|play|event)s?"
 NO_SPREAD = "The table gives no spread. Add its sd, or give the totals by day."
 # Where a metric's variance comes from: the table, a count of users with a yes, the days, the rows, or nowhere.
 Spread = Literal["stated", "binomial", "days", "rows", "none"]
@@ -40,20 +37,39 @@ def total_metrics(table: TotalsTable, rows: Sequence[TotalsRow]) -> list[TotalMe
     days = min(len({row.day for row in rows if row.variant == variant}) for variant in variants)
     lines = min(sum(row.variant == variant for row in rows) for variant in variants)
     units: Spread = "days" if days >= MIN_UNITS else "none"
-    if rows[0].day is None and not table.segments and lines >= MIN_UNITS:
+    if rows[0].day is None and not table.broken_down and lines >= MIN_UNITS:
         units = "rows"
-    found = [_stated(name, rows) for name in dict.fromkeys(name for row in rows for name in row.stated)]
-    sums = [name for name in dict.fromkeys(name for row in rows for name in row.sums) if name != table.people]
-    clicks = next((name for name in sums if table.shown and re.fullmatch("(.*_)?clicks?", name)), None)
+    metrics = [_stated(name, rows) for name in dict.fromkeys(name for row in rows for name in row.stated)]
+    columns = [*dict.fromkeys(name for row in rows for name in row.sums)]
+    sums = [name for name in columns if name != table.people]
+    clicks = next(filter(total_names.counts_clicks, sums), None) if table.shown else None
     if clicks:
-        found.insert(0, _summed("ctr", clicks, table.shown, False, rows, units))
+        metrics.insert(0, _summed(table, "ctr", clicks, table.shown, rows, units))
+    # Rows with no users and no dates are themselves what is compared.
+    base = None if table.daily or (units == "rows" and not table.people) else table.base
     for name in sums:
-        # Rows with no users and no dates are themselves what is compared.
-        base = table.people or (None if units == "rows" else table.shown)
         if name != base and not (name == clicks and base == table.shown):
-            title = "conversion" if base and re.fullmatch("conversions?|converted|converters", name) else name
-            found.append(_summed(title, name, base, base == table.people, rows, units))
-    return found
+            title = "conversion" if base and total_names.counts_conversions(name) else name
+            is_taken = any(own.metric.name == title for own in metrics)
+            metrics.append(_summed(table, name if is_taken else title, name, base, rows, units))
+    for name, (top, bottom) in table.ratios.items():
+        if {top, bottom} <= {*columns} and all((own.column, own.base) != (top, bottom) for own in metrics):
+            is_taken = any(own.metric.name == name for own in metrics)
+            ratio = _summed(table, f"{top}_per_{bottom}" if is_taken else name, top, bottom, rows, units)
+            # The variant may change its denominator, so it decides only where the settings say so.
+            metrics.append(replace(ratio, metric=replace(ratio.metric, role=(), custom=True)))
+    return metrics
+
+
+def excesses(metrics: Sequence[TotalMetric], rows: Sequence[TotalsRow]) -> list[Excess]:
+    """The rows with more of a count than there can be. Running totals must come as they were written."""
+    return [
+        Excess(own.column, own.base, row)
+        for own in metrics
+        if own.base and not own.metric.custom and total_names.cannot_exceed(own.column, own.base)
+        for row in rows
+        if row.sums.get(own.column, 0) > row.sums.get(own.base, np.inf)
+    ]
 
 
 def _term(label: str, is_binary: bool = False) -> Term:
@@ -70,7 +86,7 @@ def _stated(name: str, rows: Sequence[TotalsRow]) -> TotalMetric:
         name,
         f"The mean of {name} over users, as the table gives it.",
         _term(f"sum of {name}"),
-        unit="rate" if is_share else "money" if re.search(_MONEY, name) and name != "value" else "number",
+        unit="rate" if is_share else "money" if total_names.holds_money(name) else "number",
         good=online_direction(name),
         role=("guardrail",),
         signed=any(own.mean < 0 for own in given),
@@ -79,38 +95,34 @@ def _stated(name: str, rows: Sequence[TotalsRow]) -> TotalMetric:
     return TotalMetric(metric, name, None, "stated")
 
 
+def _is_part_of(column: str, base: str, rows: Sequence[TotalsRow], cumulative: bool) -> bool:
+    """Whether it is a count that stays within the base. What one day adds to a running total need not."""
+    room: dict[object, float] = defaultdict(float)
+    for place, row in enumerate(rows):
+        room[row.variant if cumulative else place] += row.sums[base] - row.sums[column]
+    return min(room.values(), default=0) >= 0 and all(row.sums[column] % 1 == 0 for row in rows)
+
+
 def _summed(
-    name: str, column: str, base: str | None, of_people: bool, rows: Sequence[TotalsRow], units: Spread
+    table: TotalsTable, name: str, column: str, base: str | None, rows: Sequence[TotalsRow], units: Spread
 ) -> TotalMetric:
-    is_money, given = bool(re.search(_MONEY, column)), [row.sums for row in rows if column in row.sums]
-    totals: dict[str, float] = defaultdict(float)
-    for row in rows:
-        totals[row.variant] += row.sums.get(base or "", 0) - row.sums.get(column, 0)
-    is_share = (
-        bool(base)
-        and not is_money
-        and min(totals.values()) >= 0
-        and all(own[column] == round(own[column]) for own in given)
-    )
-    once_each = of_people and not re.fullmatch(_REPEATED, column)
+    given = [row for row in rows if column in row.sums and (not base or base in row.sums)]
+    is_money = total_names.holds_money(column)
+    is_share = base is not None and not is_money and _is_part_of(column, base, given, table.cumulative)
+    once_each = base == table.people and not total_names.repeats_for_a_user(column)
     spread: Spread = "binomial" if is_share and (once_each or units == "none") else units
-    label = (
-        "CTR"
-        if name == "ctr"
-        else "Conversion"
-        if name == "conversion"
-        else f"{column} per {(base or 'row').removesuffix('s')}"
-    )
+    unit = total_names.label_of(base or ("day" if table.daily else "row")).removesuffix("s")
+    label = {"ctr": "CTR", "conversion": "Conversion"}.get(name, f"{total_names.label_of(column)} per {unit}")
     metric = Metric(
         name,
         label,
-        f"The sum of {column}, divided by {f'that of {base}' if base else 'the rows'}.",
+        f"The sum of {column}, divided by {f'that of {base}' if base else f'the {unit}s'}.",
         _term(column, spread == "binomial"),
-        _term(base or "rows", spread == "binomial"),
+        _term(base or f"{unit}s", spread == "binomial"),
         "money" if is_money else "rate" if is_share or name == "ctr" else "number",
         online_direction(name),
         ("guardrail",),
-        signed=any(own[column] < 0 for own in given),
+        signed=any(row.sums[column] < 0 for row in given),
         untested=NO_SPREAD if spread == "none" else "",
     )
     return TotalMetric(metric, column, base, spread)
@@ -128,7 +140,7 @@ def unit_sums(own: TotalMetric, rows: Sequence[TotalsRow]) -> dict[int, tuple[fl
     for place, row in enumerate(rows):
         if own.column in row.sums and (not own.base or own.base in row.sums):
             x, y = sums.get(unit := place if row.day is None else row.day, (0, 0))
-            sums[unit] = x + row.sums[own.column], y + (row.sums[own.base] if own.base else 1)
+            sums[unit] = x + row.sums[own.column], y + row.sums[own.base] if own.base else 1
     return sums
 
 

@@ -1,58 +1,15 @@
-"""Rows of totals that count the same people again: subtotals, stacked breakdowns, and running totals."""
+"""Rows of totals that count the same people again: stacked breakdowns, and running totals."""
 
 import itertools
-import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
-from abkit.errors import InputError, listing, setting
-from abkit.model.totals import TotalsRow
-from abkit.schema.total_columns import SUMMING
+from abkit.choices import Choice
+from abkit.errors import InputError, NeedsSetting, listing, setting
+from abkit.model.totals import TotalsRow, TotalsTable
+from abkit.schema.total_names import shares_people
 
-SUMMARY_ROW, EARLIER, NO_LEVEL = "a total of other rows", "an earlier running total", "(none)"
-# Columns whose levels are things that one user can do, or ways to cut the same users.
-_SAME_PEOPLE = "(.*_)?(goal|event|action|outcome|step|dimension|breakdown)(_name|_type)?"
-PERIOD = "(.*_)?(week|wk|month|period|snapshot|quarter)(_number|_no|_name)?"
-
-
-def _arm(row: TotalsRow) -> tuple[str, str, int | None]:
-    return row.experiment, row.variant, row.day
-
-
-def without_subtotals(rows: list[TotalsRow], base: str, where: str, aside: Counter[str]) -> list[TotalsRow]:
-    """A level named Total is one. A level that is blank or begins with All is one if it is the sum of the rest."""
-
-    def stands_for_all(level: str) -> bool:
-        return level == NO_LEVEL or bool(SUMMING.fullmatch(level) or re.match(r"(all|total|overall)\b", level, re.I))
-
-    parts = defaultdict(list)
-    for row in (row for row in rows if not any(map(stands_for_all, row.segment))):
-        parts[_arm(row)].append(row)
-    kinds: dict[tuple[str | None, ...], list[tuple[TotalsRow, float]]] = defaultdict(list)
-    for row in (row for row in rows if any(map(stands_for_all, row.segment))):
-        kind = tuple(level if stands_for_all(level) else None for level in row.segment)
-        under = [
-            own
-            for own in parts[_arm(row)]
-            if all(k or a == b for k, a, b in zip(kind, own.segment, row.segment, strict=True))
-        ]
-        kinds[kind].append((row, sum(own.sums[base] for own in under)))
-    wholes = set()
-    for kind, found in kinds.items():
-        odd = [(row, total) for row, total in found if not math.isclose(total, row.sums[base], rel_tol=0.005)]
-        if odd and all(SUMMING.fullmatch(level or "") for level in kind):
-            row, total = odd[0]
-            rest = sum(own.sums[base] for own in rows if _arm(own) == _arm(row) and own is not row)
-            if not math.isclose(rest, row.sums[base], rel_tol=0.005):
-                raise InputError(
-                    f"{where}: the segments of {row.variant} have {total:,.0f} {base}, and its total has"
-                    f" {row.sums[base]:,.0f}. Keep the totals, or segments that count everyone once."
-                )
-        if not odd or any(level and level != NO_LEVEL for level in kind):
-            wholes |= {id(row) for row, _ in found}
-    aside[SUMMARY_ROW] += round(sum(row.lines for row in rows if id(row) in wholes))
-    return [row for row in rows if id(row) not in wholes]
+EARLIER, RUNNING = "an earlier running total", "input.cumulative"
 
 
 def check_segments(
@@ -64,12 +21,15 @@ def check_segments(
         for row in rows:
             sizes[row.experiment, row.variant][row.segment[place]] += round(row.sums[base])
         alike = all(len(own) > 1 and max(own.values()) <= 1.001 * min(own.values()) for own in sizes.values())
-        if alike or re.fullmatch(_SAME_PEOPLE, name):
+        if alike or shares_people(name):
             levels = listing(sorted({row.segment[place] for row in rows}), 4)
-            raise InputError(
+            named = ",".join([*trusted, name])
+            raise NeedsSetting(
                 f"{where}: each {name} ({levels}) seems to count the same {base}, so they cannot be added up. Keep one,"
                 f" or give each a column of its own. If they are different {base}, add"
-                f" {setting('users.segments', name)}."
+                f" {setting('users.segments', named)}.",
+                "users.segments",
+                [named],
             )
 
 
@@ -94,13 +54,50 @@ def undated_rows(
         latest = [max(reversed(own), key=lambda row: row.sums[base]) for own in groups.values()]
         aside[EARLIER] += round(sum(row.lines for row in rows) - sum(row.lines for row in latest))
         return latest
-    if is_rising(several) or is_rising([own[::-1] for own in several]) or (of_people and max(map(len, several)) < 5):
-        raise InputError(
+    rising = is_rising(several) or is_rising([sizes[::-1] for sizes in several])
+    if rising or (of_people and max(map(len, several)) < 5):
+        raise NeedsSetting(
             f"{where}: a variant has several rows, and no date. If they are running totals or repeated exports, add"
             f" {setting('input.cumulative', 'true')} to use the largest; if they count different {base}, add"
-            f" {setting('input.cumulative', 'false')}."
+            f" {setting('input.cumulative', 'false')}.",
+            RUNNING,
+            ["true", "false"] if rising else ["false", "true"],
         )
     return rows
+
+
+def is_cumulative(table: TotalsTable, stated: bool | None, from_start: bool) -> bool:
+    """Running totals read as days would count each user many times, so counts that only rise need the setting.
+
+    They need none if their time is counted `from_start`.
+    """
+    series: dict[object, list[float]] = defaultdict(list)
+    for row in (row for row in table.rows if row.day is not None):
+        series[row.experiment, row.variant, row.segment].append(row.sums[table.base])
+    several = [sizes for sizes in series.values() if sizes[1:]]
+    steps = [after >= before for sizes in several for before, after in itertools.pairwise(sizes)]
+    rising = is_rising(several)
+    if stated and steps and sum(steps) < 0.9 * len(steps):
+        raise NeedsSetting(
+            f"{table.where}: its counts fall from day to day, so they are no running totals. Remove input.cumulative.",
+            RUNNING,
+            ["false"],
+            sure=True,
+        )
+    if stated is None and rising and not from_start:
+        raise NeedsSetting(
+            f"{table.where}: its counts only rise, so they may be running totals. If they are, add"
+            f" {setting(RUNNING, 'true')}; if each row is one day, add {setting(RUNNING, 'false')}.",
+            RUNNING,
+            ["true", "false"],
+        )
+    return bool(several) and (rising if stated is None else stated)
+
+
+def running_choice(cumulative: bool, stated: bool | None) -> Choice:
+    if stated is None:
+        return Choice("running totals", "yes" if cumulative else "no", "certain", RUNNING)
+    return Choice("running totals", "yes" if stated else "no", "set", RUNNING)
 
 
 def check_blanks(rows: Sequence[TotalsRow], where: str) -> None:

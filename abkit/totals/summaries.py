@@ -12,7 +12,7 @@ import numpy as np
 
 from abkit.clock import NEVER, day_name, day_of, day_start, parse_time
 from abkit.config.settings import Config, Experiment, check_keys
-from abkit.errors import InputError, NotComparable, listing
+from abkit.errors import InputError, NeedsSetting, NotComparable, listing
 from abkit.events.ledger import LATER
 from abkit.model.design import Design, Window
 from abkit.model.metric import Metric
@@ -23,7 +23,9 @@ from abkit.names import natural_order
 from abkit.schema.controls import usual_control
 from abkit.schema.deciding import assign_roles
 from abkit.schema.directions import stated_direction
-from abkit.totals.metrics import TotalMetric, moments_of, total_metrics, unit_sums
+from abkit.schema.total_names import unit_of
+from abkit.totals.days import plan_key
+from abkit.totals.metrics import TotalMetric, excesses, moments_of, total_metrics, unit_sums
 
 Key = TypeVar("Key", bound=Hashable)
 NEED_USERS = ("entry_start", "entry_end", "trigger", "phases", "design", "breakdowns")
@@ -86,8 +88,11 @@ def _in_window(
     """A day counts only if all of it lies inside."""
     if rows[0].day is None or not (table.dated or plan.start):
         if until is not None or plan.exclude_days or (plan.end and rows[0].day is not None):
-            advice = "Leave that out." if rows[0].day is None else "Give its first day in experiment.start."
-            raise InputError(f"{table.where}: has no dates, so it cannot be cut at one. {advice}")
+            problem = f"{table.where}: has no dates, so it cannot be cut at one."
+            if rows[0].day is None:
+                raise InputError(f"{problem} Leave that out.")
+            key = plan_key({row.experiment for row in table.rows}, rows[0].experiment, "start")
+            raise NeedsSetting(f"{problem} Give its first day in {key}.", key, [])
         return rows, Window()
     start = parse_time(plan.start, zone, "abkit.toml: start") if plan.start else 0
     end = parse_time(plan.end, zone, "abkit.toml: end", whole_day=True) if plan.end else NEVER
@@ -180,7 +185,7 @@ def _summary(
     until: int | None,
     aside: Counter[str],
 ) -> Summary:
-    plan, zone, base = config.plan(name), config.time_zone, table.people or table.shown or ""
+    plan, zone, base = config.plan(name), config.time_zone, table.base
     rows, window = _in_window(table, rows, plan, zone, until, aside)
     left = {
         row.variant
@@ -192,6 +197,7 @@ def _summary(
     variants, guessed = _variants(table.where, name, rows, plan, control)
     if table.cumulative:
         rows = _shared_days(rows, len(variants), aside)
+    as_written = rows
     rows, timed = _by_day(rows) if table.cumulative else rows, rows[0].day is not None
     if timed and plan.planned_users and not plan.end:
         days = _grouped(rows, lambda row: row.day or 0)
@@ -208,14 +214,15 @@ def _summary(
             f"{table.where}: has {base}, and nothing to compare. Add a count such as conversions, or a mean and sd."
         )
     if plan.split and (unplanned := [variant for variant in variants if variant not in plan.split]):
-        raise InputError(f"abkit.toml: split gives {listing(unplanned)} no share. Name every variant.")
+        message = f"abkit.toml: split gives {listing(unplanned)} no share. Name every variant."
+        raise NeedsSetting(message, plan_key({row.experiment for row in table.rows}, name, "split"), [])
     titles = {own.column: own.metric.name for own in metrics if own.metric.name == "conversion"}
     margins = plan.guardrails and {titles.get(metric, metric): margin for metric, margin in plan.guardrails.items()}
     plan = msgspec.structs.replace(plan, primary=titles.get(plan.primary or "", plan.primary), guardrails=margins)
-    counted, log_end = (
-        _counted(table, name, rows, metrics, variants, bool(plan.start)),
-        day_start((rows[-1].day or 0) + 1, zone) - 1,
-    )
+    last_day = rows[-1].day or 0
+    impossible = excesses(metrics, [row for row in as_written if (row.day or 0) <= last_day])
+    counted = replace(_counted(table, name, rows, metrics, variants, bool(plan.start)), excesses=tuple(impossible))
+    log_end = day_start(last_day + 1, zone) - 1
     design = Design(
         name,
         tuple(variants),
@@ -239,7 +246,7 @@ def _summary(
         directed,
         roles,
         {key: cell for own in metrics for key, cell in _cells(table, own, rows, own.metric.name in watched).items()},
-        _diagnostics(table, rows, None if counted.unit == "row" else base),
+        _diagnostics(table, rows, None if counted.unit in ("row", "day") else base),
         blocks={own.metric.name: _blocks(own, rows, variants) for own in metrics if own.spread == "days"},
     )
 
@@ -261,7 +268,7 @@ def _cells(
     days = sorted({row.day for row in rows if row.day is not None}) if by_day else []
     for variant, some in _grouped(rows, lambda row: row.variant).items():
         found[ALL, variant] = whole(some)
-        for place, segment in enumerate(table.segments):
+        for segment, place in table.broken_down.items():
             for level in {row.segment[place] for row in some}:
                 found[Slice("segment", segment, level), variant] = whole(
                     [row for row in some if row.segment[place] == level]
@@ -282,7 +289,7 @@ def _blocks(own: TotalMetric, rows: Sequence[TotalsRow], variants: Sequence[str]
 
 
 def _diagnostics(table: TotalsTable, rows: Sequence[TotalsRow], base: str | None) -> Diagnostics:
-    """With no `base`, rows are counted. A running total that falls is taken back from the days before."""
+    """With no `base`, rows or days are counted. A running total that falls is taken back from the days before."""
     entered: dict[int, Counter[str]] = {row.day or 0: Counter() for row in rows}
     levels: list[dict[str, Counter[str]]] = [defaultdict(Counter) for _ in table.segments]
     owed: Counter[str] = Counter()
@@ -290,16 +297,24 @@ def _diagnostics(table: TotalsTable, rows: Sequence[TotalsRow], base: str | None
         count = round(row.sums[base]) if base else 1
         owed[row.variant] += count
         entered[row.day or 0][row.variant] += max(owed[row.variant], 0)
+        if table.daily:
+            entered[row.day or 0][row.variant] = 1
         owed[row.variant] = min(owed[row.variant], 0)
         for own, level in zip(levels, row.segment, strict=True):
             own[level][row.variant] += count
     everyone = sum(day.total() for day in entered.values())
     segments = {
-        name: SegmentColumn(dict(sorted(own.items())), known=everyone)
-        for name, own in zip(table.segments, levels, strict=True)
+        name: SegmentColumn(dict(sorted(levels[place].items())), known=everyone)
+        for name, place in table.broken_down.items()
     }
     lines = Counter(day_name(row.day) for row in rows if row.day is not None)
     return Diagnostics(entered, entered, segments=segments, segments_named=True, rows_by_day=dict(lines))
+
+
+def _partly_given(metrics: Sequence[TotalMetric], rows: Sequence[TotalsRow]) -> str:
+    columns = dict.fromkeys(own.column for own in metrics if own.spread != "stated")
+    filled = {column: sum(column in row.sums for row in rows) for column in columns}
+    return listing(f"{column} is in {n:,} of {len(rows):,} rows" for column, n in filled.items() if n < len(rows))
 
 
 def _counted(
@@ -311,30 +326,32 @@ def _counted(
     has_start: bool,
 ) -> Counted:
     by_rows, timed = not table.people and any(own.spread == "rows" for own in metrics), rows[0].day is not None
-    unit = "row" if by_rows else (table.people or table.shown or "").removesuffix("s")
-    unit = (
-        unit
-        if unit in ("row", "visitor", "impression", "session", "visit", "view")
-        else "user"
-        if table.people
-        else "impression"
-    )
+    unit = "day" if table.daily else "row" if by_rows else unit_of(table.base, bool(table.people))
 
     def named(spread: str, of_people: bool | None = None) -> str:
         return listing(
             own.metric.name for own in metrics if own.spread == spread and of_people in (None, own.base == table.people)
         )
 
+    clustered = [own.base for own in metrics if own.spread == "binomial" and own.base and own.base != table.people]
     unknown = "How they cluster by user is unknown"
     said = [
         (table.people and timed and not table.cumulative, f"Each {unit} is taken to appear on one day only."),
         (names := named("binomial", True), f"For {names}, each {unit} is taken to count at most once."),
-        (names := named("binomial", False), f"For {names}, {table.shown} are taken to be independent."),
+        (
+            names := named("binomial", False),
+            f"For {names}, {listing(dict.fromkeys(clustered))} are taken to be independent.",
+        ),
         (names, f"{unknown}, so those intervals are probably too narrow."),
         (names := named("days"), f"For {names}, the day is the unit, and variants are paired by date."),
         (names, f"{unknown}, so those intervals are too narrow if the same users weigh on many days."),
         (names := named("rows"), f"For {names}, each row is taken to be an independent unit. {unknown}."),
         (by_rows, "Means over rows compare only if the variants had equal shares of the traffic."),
+        (table.daily, "Means over days compare only if the variants had equal shares of the traffic or the budget."),
+        (
+            names := _partly_given(metrics, rows),
+            f"A row with an empty cell counts on neither side of a ratio: {names}.",
+        ),
         (timed and not table.dated and not has_start, "With no experiment.start, days are dated from 1970-01-01."),
     ]
     days = _grouped(rows, lambda row: row.day or 0)
