@@ -25,6 +25,9 @@ NEXT_STEPS = {
     " effect. If there is none, remove experiment.trigger, to analyse everyone who was assigned.",
     "event_logging": "Check that event's logging in that variant. Export again if the rows exist; if not, fix it and"
     " rerun the experiment.",
+    "impossible_counts": "Check that both columns count the same users or impressions, and export them again. If only"
+    " some days are wrong, list them in experiment.exclude_days. If it can happen several times for each, rename the"
+    " column after what it counts, such as orders.",
     "missing_days": "Export that day again. If its rows are gone, list it in experiment.exclude_days.",
     "bad_cells": "Correct that column, or export it again. Amounts such as 1,5 may need input.decimal, and shares"
     " watched input.watch_scale. The experiment need not be rerun.",

@@ -164,5 +164,5 @@ def analyse_totals(
         version=VERSION,
         not_analysed=not_analysed,
         warnings=[*found.warnings],
-        choices=[kind_choice("totals", config), *experiment_choices(summaries, config, control)],
+        choices=[kind_choice("totals", config), *found.choices, *experiment_choices(summaries, config, control)],
     )

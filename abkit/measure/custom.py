@@ -10,7 +10,7 @@ from abkit.errors import InputError
 from abkit.events.money import amount_columns
 from abkit.events.prepare import Log
 from abkit.measure.builtin import linked_events
-from abkit.measure.funnels import reached
+from abkit.measure.funnels import reached, without_open_windows
 from abkit.measure.terms import Part, Terms
 from abkit.model.metric import Metric, Quantile
 from abkit.results.analysis import Unit
@@ -101,7 +101,8 @@ def _funnel(metric: Metric, terms: Terms, fact: str, custom: CustomMetric, windo
     steps = [without_ids(step) for step in custom.steps or ()]
     everyone, counts = reached(terms, custom.steps or (), fact, window_us)
     bases = [everyone, *counts]
-    metric = replace(metric, follow_us=window_us)
+    is_closed = without_open_windows(counts[0]) if window_us and custom.per == "user" else None
+    metric = replace(metric, follow_us=window_us, logged=is_closed)
     closed = _closed_windows(custom) if window_us else ""
     order = "" if custom.per == "impression" else " in this order"
     order += f", within {custom.window_days:g} days of the first" if window_us else ""

@@ -26,6 +26,11 @@ def reached(terms: Terms, steps: Sequence[str], column: str, window_us: int | No
     return terms.base(Aggregate(), f"{column}_base"), counts
 
 
+def without_open_windows(first_step: Term) -> str:
+    """SQL over `user_facts` for the users who have not begun, or have a window that has closed."""
+    return f"coalesce({first_step.fact.name}, 1) = 1"
+
+
 def _closed_sessions(first_step: str, column: str, window_us: int) -> Term:
     """The sessions that began early enough for a window to close."""
     mark = Mark(f"{column}_mark", f"CASE WHEN {SIGN_OF_USER} OR {first_step} THEN 1 END")
@@ -57,5 +62,8 @@ def _in_order(conditions: Sequence[str], column: str, in_sessions: bool, window_
         marks.append(Mark(f"{column}_from_{n}", f"CASE WHEN {column}_is_{n} = 1{in_time} THEN {start} END", n + 1))
         who = "session_key" if in_sessions else "participant"
         sql = f"nullif(count(DISTINCT CASE WHEN {column}_from_{n} IS NOT NULL THEN {who} END), 0)"
+        if window_us and not n and not in_sessions:
+            # It is 0 for a user whose only windows are open, by which `without_open_windows` knows them.
+            sql = f"max(CASE WHEN {column}_from_0 IS NOT NULL THEN 1 WHEN {column}_is_0 = 1 THEN 0 END)"
         facts.append(Fact(f"{column}_{n}", "marked_events", sql, marks=tuple(marks)))
     return facts

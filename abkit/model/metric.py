@@ -85,8 +85,9 @@ class Metric:
     caps: tuple[float, ...] = ()
     custom: bool = False
     signed: bool = False
-    # Where the metric looks at one day since entry: that day's start, and SQL for the users whose day was logged.
+    # Where the metric looks at one day since entry: that day's start.
     day_from_us: int | None = None
+    # SQL for the users whose whole window was logged, beyond their being followed for long enough.
     logged: str | None = field(default=None, compare=False)
     # Whether all that the numerator counts is credited to an impression.
     credited: bool = False
