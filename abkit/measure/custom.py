@@ -90,10 +90,10 @@ def _unit(name: str, terms: Terms, custom: CustomMetric) -> Unit:
 
 def _closed_windows(custom: CustomMetric) -> str:
     days = f"{custom.window_days:g} days"
-    counted = "Sessions and first steps" if custom.per == "session" else "First steps"
+    left_out = "Sessions and first steps" if custom.per == "session" else "Users whose first step came only"
     return (
-        f" Only users followed for {days} after entry count. {counted} in the last {days} of the experiment's log do"
-        " not count, since their window is open."
+        f" Only users followed for {days} after entry count. {left_out} in the last {days} of the experiment's log are"
+        " left out, since their window is open."
     )
 
 

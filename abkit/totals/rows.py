@@ -38,8 +38,8 @@ class ReadTotals:
     duplicates: int
     notes: list[str]
     warnings: tuple[str, ...] = ()
-    questions: tuple[Question, ...] = ()
     choices: list[Choice] = field(default_factory=list)
+    questions: tuple[Question, ...] = ()
 
 
 @dataclass
