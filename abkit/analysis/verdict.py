@@ -85,11 +85,13 @@ def _which_way(name: str, text: str, may_be_neither: bool = False) -> Question:
 
 def _open_roles(evidence: Evidence) -> list[Question]:
     roles, metrics, questions = evidence.roles, evidence.metrics, []
-    if not roles.primary:
+    # Naming the events is likely to bring a usual primary metric.
+    awaits_events = any(ask.setting.startswith("events.") for one in evidence.unsettled for ask in one.asks)
+    if not roles.primary and not awaits_events:
         advice = f"Add --primary with one of {listing(metrics, 8)}, or set experiment.primary."
         ask = Ask(evidence.primary_key, tuple(metrics))
         questions.append(Question("The data does not say which metric should decide.", advice, (ask,)))
-    elif roles.primary in evidence.waiting:
+    elif roles.primary and roles.primary in evidence.waiting:
         questions.append(evidence.waiting[roles.primary])
     return questions + [
         _which_way(name, f"It is not known which way is good for {name}.")

@@ -59,7 +59,12 @@ def examine(inputs: Inputs, source: ConfigSource, refusal: NotUnderstood, output
             if not fresh:
                 break
             if not inquiry.dead_end:
-                inquiry.questions += _behind(inputs, _with_likeliest(inputs, source, inquiry.questions), outputs)
+                behind = _behind(inputs, _with_likeliest(inputs, source, inquiry.questions), outputs)
+                if proposals := [question for question in behind if all(ask.proposal for ask in question.asks)]:
+                    # Taking these may settle the others.
+                    inquiry.questions += proposals
+                    behind = _behind(inputs, _with_likeliest(inputs, source, inquiry.questions), outputs)
+                inquiry.questions += [question for question in behind if question not in inquiry.questions]
             return inquiry
         except NotUnderstood as later:
             refusal = error = later

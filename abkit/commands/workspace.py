@@ -206,6 +206,10 @@ def _prepared(
     notices = [*gathered.notices]
     notices += [f"Files of an unknown type are not read: {listing(gathered.unknown, 5)}."] if gathered.unknown else []
     notices += [f"{copy} is a copy of {original}, and counts once." for copy, original in loaded.copies.items()]
+    if log.items.unread:
+        notices.append(
+            f"These columns of the items are read only if a setting names them: {listing(log.items.unread)}."
+        )
     offline = next(filter(None, map(offline_folder, inputs.folders)), gathered.offline)
     money = settle_money(engine, log, config)
     return Workspace(engine, inputs, config, log, carried, money, notices, gathered.unknown, catalogue, offline, named)

@@ -34,6 +34,7 @@ class ItemColumn:
 class Items:
     count: int = 0
     columns: dict[str, ItemColumn] = field(default_factory=dict)
+    unread: tuple[str, ...] = ()
 
     def named(self, name: str) -> str | None:
         """The column that a name means. `item_category` is the item's, also where the log has a `category`."""
@@ -47,7 +48,8 @@ def read_items(engine: Engine, path: Path, schema: Schema, config: Config, memor
     with open_duckdb(memory_limit=memory_limit) as reader:
         load_strict(reader, "items", [path], schema, Options(config.input.encoding))
         names = [name[2:] for name, *_ in reader.rows("DESCRIBE items") if name.startswith("x_")]
-        names = [name for place, name in enumerate(names) if place < MAX_UNASKED or name in asked]
+        unread = [name for name in names[MAX_UNASKED:] if name not in asked]
+        names = [name for name in names if name not in unread]
         spellings = numbers.survey(reader.rows, "items", [f"x_{name}" for name in names])
         typed = [_typed(reader, name, spellings[f"x_{name}"], config, str(path), name in asked) for name in names]
         listed = "".join(f", min({sql}) AS listed_{n}" for n, (sql, _) in enumerate(typed))
@@ -57,7 +59,9 @@ def read_items(engine: Engine, path: Path, schema: Schema, config: Config, memor
         staged = engine.scratch / "item_columns.parquet"
         reader.connection.execute(f"COPY listed TO {literal(str(staged))}")
     engine.table_from_file("item_columns", staged)
-    return Items(count, {name: ItemColumn(f"listed_{n}", typed[n][1], values[n]) for n, name in enumerate(names)})
+    return Items(
+        count, {name: ItemColumn(f"listed_{n}", typed[n][1], values[n]) for n, name in enumerate(names)}, tuple(unread)
+    )
 
 
 def _typed(

@@ -17,6 +17,13 @@ def about_unused_columns(engine: Engine, log: Log, config: Config) -> list[Quest
     questions = []
     if not log.stored & {"watch_pct", "watch_time"} and "duration" not in config.columns:
         questions += quantities.unread_watch_time(numbers)
+    is_unlinked = log.filled.keys() >= {"impression", "click"} and not log.stored & {
+        "item_id",
+        "impression_id",
+        "click",
+    }
+    if is_unlinked and "item_id" not in config.columns:
+        questions += quantities.unread_item([*log.extras])
     bought = log.filled.get("purchase")
     if "revenue" in config.columns or (bought and (bought["revenue"] or {"revenue", "purchase"} <= log.stored)):
         return questions

@@ -11,10 +11,10 @@ from abkit.names import key
 from abkit.schema import candidates, times, vocabulary
 from abkit.schema.controls import usual_control
 from abkit.schema.mapping import USER_ROLES
-from abkit.schema.paths import named_event, stem
+from abkit.schema.paths import stem
 from abkit.schema.profile import ColumnProfile, Profile
 from abkit.schema.resolve import totals_base
-from abkit.schema.roles import Roles, cast_roles
+from abkit.schema.roles import Roles, cast_roles, table_event
 
 # A table in which more users than this repeat is no table of users.
 MAX_REPEATED_USERS = 0.1
@@ -65,7 +65,7 @@ def diagnose(profiles: Sequence[Profile], config: Config) -> Diagnosis:
         except NeedsSetting as tie:
             ties.append(_tie(tie, profile))
             continue
-        event = named_event(profile.files[0], config, profile.table.part)
+        event = table_event(profile, config)
         is_assignment = vocabulary.usual_event(event or "") == "assignment"
         tables.append(_Seen(profile, roles, None if is_assignment else event, base))
     return Diagnosis([*map(_understood, tables)], ties or [*_gaps(tables, config)])

@@ -107,7 +107,7 @@ def _which_is_which(
         return []
     missing = [event for event in (*ASKED, "watch") if event not in present and event not in config.events]
     proposals = {event: name for event in missing if (name := _proposal(event, unknown, counts, known))}
-    half_a_ctr = len(present & {"impression", "click"}) == 1 and bool({"impression", "click"} & {*missing})
+    half_a_ctr = _may_complete_ctr(unknown, counts, known, present, missing)
     no_outcome = not config.metrics and not present & {"click", "watch", "purchase"}
     holds = bool(proposals or half_a_ctr or no_outcome) and not _has_primary(config)
     rows = {name: counts[name]["rows"] for name in counts if known.get(name, name) not in ("assignment", "profile")}
@@ -128,6 +128,16 @@ def _which_is_which(
     flags = " ".join(setting(f"events.{event}", proposals.get(event, "NAME")) for event in asked)
     advice = f"Say which is the {', which the '.join(asked)}, as in {flags}. Give no name where none is."
     return [Question(text, advice, tuple(asks), holds)]
+
+
+def _may_complete_ctr(
+    unknown: list[str], counts: Counts, known: Mapping[str, str], present: set[str], missing: list[str]
+) -> bool:
+    """Whether the log has impressions or clicks, and an unknown event could be the other. Clicks are the rarer."""
+    if "impression" in present:
+        return "click" in missing
+    clicks = sum(counts[name]["rows"] for name, event in known.items() if event == "click")
+    return "click" in present and "impression" in missing and sum(counts[name]["rows"] for name in unknown) > clicks
 
 
 def _has_primary(config: Config) -> bool:
@@ -154,7 +164,8 @@ def _proposal(event: str, unknown: list[str], counts: Counts, known: Mapping[str
             return has(name, "revenue", "order_id")
         if event == "watch":
             return has(name, "watch_pct", "watch_time")
-        return has(name, "item_id", "impression_id") and rows_of("impression") > rows_of("click")
+        is_commonest = counts[name]["rows"] == max(count["rows"] for count in counts.values())
+        return (has(name, "item_id", "impression_id") or is_commonest) and rows_of("impression") > rows_of("click")
 
     fitting = [name for name in unknown if is_named(name, event) and looks_right(name)]
     return fitting[0] if len(fitting) == 1 else None

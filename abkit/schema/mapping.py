@@ -15,9 +15,9 @@ from abkit.schema import times, vocabulary
 from abkit.schema.designs import is_exposure
 from abkit.schema.lists import is_slate, slate_and_clicks
 from abkit.schema.matching import missing_column
-from abkit.schema.paths import name_words, named_event, stem
+from abkit.schema.paths import name_words, stem
 from abkit.schema.profile import Profile
-from abkit.schema.roles import Roles, cast_roles, role_choices
+from abkit.schema.roles import Roles, cast_roles, role_choices, table_event
 
 Shape = Literal["events", "users", "profiles"]
 
@@ -63,8 +63,9 @@ def map_table(profile: Profile, config: Config, users_optional: bool) -> Mapping
         if not users_optional and not rows_are_users:
             raise missing_column(table, "user", "Set columns.user_id in abkit.toml.")
 
-    shape, event = _shape(table, file, roles, config)
-    if shape == "events" and event and not named_event(file, config, table.part) and _holds_payments(roles, event):
+    named = table_event(profile, config)
+    shape, event = _shape(table, file, roles, named)
+    if shape == "events" and event and not named and _holds_payments(roles, event):
         table, roles, event = _as_purchases(table, roles, event), roles | {"event": [PAID]}, None
         notes.append(f"Rows with an amount in {roles['revenue'][0]} and no event column are read as purchases.")
     is_wide = "event" not in roles and event == "impression" and bool(roles.keys() & {"click", "clicked_item"})
@@ -118,10 +119,10 @@ def _as_purchases(table: Table, roles: Roles, otherwise: str) -> Table:
     return replace(table, columns=table.columns | {PAID: event})
 
 
-def _shape(table: Table, found: Found, roles: dict[str, list[str]], config: Config) -> tuple[Shape, str | None]:
+def _shape(table: Table, found: Found, roles: Roles, named: str | None) -> tuple[Shape, str | None]:
     if "event" in roles:
         return "events", None
-    timed, named = "timestamp" in roles, named_event(found, config, table.part)
+    timed = "timestamp" in roles
     if ("click" in roles and (timed or "item_id" in roles)) or "clicked_item" in roles:
         return "events", "impression"
     if named and vocabulary.usual_event(named) == "assignment":

@@ -7,6 +7,7 @@ from abkit.choices import Ask, Question
 from abkit.errors import listing, setting
 from abkit.names import words_of
 from abkit.schema import vocabulary
+from abkit.schema.candidates import is_person
 from abkit.schema.money import is_money
 from abkit.schema.orders import fate_in
 from abkit.schema.vocabulary import has_word
@@ -80,6 +81,21 @@ def only_purchases_have(columns: Sequence[str]) -> Question:
         (Ask("columns.revenue", tuple(columns)),),
         holds=False,
     )
+
+
+def unread_item(columns: Sequence[str]) -> list[Question]:
+    """For a log whose clicks no id links to impressions: whether one of its other columns would."""
+    ids = [name for name in columns if words_of(name)[-1] == "id" and words_of(name)[1:]]
+    if not (ids := [name for name in ids if not is_person(name) and not has_word(name, "session visit event row")]):
+        return []
+    return [
+        Question(
+            "No column is named like an item, so clicks are not matched to impressions.",
+            f"If one of {listing(ids, 5)} is the item, add it, as in {setting('columns.item_id', ids[0])}.",
+            (Ask("columns.item_id", (*ids, "")),),
+            holds=False,
+        )
+    ]
 
 
 def unread_watch_time(numbers: Sequence[str]) -> list[Question]:

@@ -104,7 +104,8 @@ def is_told_by_names(table: Table, file: Found, config: Config) -> bool:
         if "event" in roles:
             return "timestamp" in roles
         is_plain = roles.keys() & {"timestamp", "variant"} and "clicked_item" not in roles
-        return bool(is_plain) and not any(map(times.outcome_of, table.columns))
+        may_be_days = "variant" in roles and any(key(name) == "day" for name in roles.get("timestamp", ()))
+        return bool(is_plain) and not may_be_days and not any(map(times.outcome_of, table.columns))
     return False
 
 

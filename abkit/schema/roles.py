@@ -48,7 +48,7 @@ def _without(cast: Cast, role: str, note: str) -> Cast:
 
 
 def _with_time(cast: Cast, profile: Profile, config: Config) -> Cast:
-    table, named = profile.table, named_event(profile.files[0], config, profile.table.part)
+    table, named = profile.table, table_event(profile, config)
     has_events = "event" in cast.roles or bool(named and vocabulary.usual_event(named) != "assignment")
     if "event" not in cast.roles:
         configured = [column for role in config.columns for column in configured_columns(table, config, role)]
@@ -75,6 +75,13 @@ def _has_own_time(roles: Roles, table: Table, profile: Profile) -> bool:
     stamps = [name for name in roles.get("timestamp", ()) if name in table.columns]
     is_named = any(not times.is_no_time(name, True, profile) for name in stamps)
     return is_named or bool(times.only_time(table.columns, profile))
+
+
+def table_event(profile: Profile, config: Config) -> str | None:
+    """The event that the table is named after, unless its rows are users' days."""
+    if config.input.sum_rows or times.has_every_day(profile):
+        return None
+    return named_event(profile.files[0], config, profile.table.part)
 
 
 def configured_columns(table: Table, config: Config, role: str) -> list[str]:

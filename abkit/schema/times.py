@@ -69,6 +69,13 @@ def counts_days(name: str, profile: Profile) -> bool:
     return column.numbers >= MOSTLY and column.dates < 0.5 and column.mean < MAX_DAY_NUMBER
 
 
+def has_every_day(profile: Profile) -> bool:
+    """Whether each id has exactly one row for each numbered day, as no log of events does."""
+    days = [column.distinct for name, column in profile.columns.items() if counts_days(name, profile)]
+    ids = [column for name, column in profile.columns.items() if vocabulary.rank_as(name, "user_id") is not None]
+    return any(1 < count == column.rarest == column.commonest < column.distinct for count in days for column in ids)
+
+
 def only_time(names: Iterable[str], profile: Profile) -> list[str]:
     columns = profile.of(names).items()
     times = [name for name, column in columns if column.dates >= MOSTLY and column.filled > column.rows / 2]

@@ -130,6 +130,7 @@ PLAIN_EVENTS = (
     "identify alias create_alias set group page page_view page_ping page_leave screen screen_view session_start"
     " session_end first_visit first_open user_engagement scroll autocapture transaction_item login flags_evaluated"
     " outbound_click feature_flag_called_outside_an_experiment exposure_outside_an_experiment activity profile"
+    " cart add_to_cart remove_from_cart view_cart begin_checkout search"
 )
 # Words of the events that come before a purchase, and may have its amount too.
 STEPS = "cart basket checkout view viewed wish wishlist select shipping info click item product added"
