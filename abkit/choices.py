@@ -61,9 +61,9 @@ def merged_asks(questions: Iterable[Question]) -> list[Ask]:
 
 def override(setting: str, values: Sequence[str], several: bool = False) -> str:
     """KEY=VALUE, as --set takes it. A value is quoted only if it would be read as something else."""
-    if any("," in value or value != value.strip() or value.startswith(("[", '"', "'")) for value in values) and (
-        not values[0].startswith("{")
-    ):
+    is_odd = any("," in value or value != value.strip() or value.startswith(("[", "{", '"', "'")) for value in values)
+    # A metric is given as a TOML table.
+    if is_odd and not setting.startswith("metrics."):
         return f"{setting}={json.dumps(list(values) if several else values[0], ensure_ascii=False)}"
     return f"{setting}={','.join(values)}"
 

@@ -5,7 +5,7 @@ from collections import Counter
 import pandas as pd
 import pytest
 
-from tests.support import analyze, checks, cli_json, metrics, pasted, shared
+from tests.support import analyze, checks, cli, cli_json, metrics, pasted, shared
 
 
 def users(result):
@@ -85,3 +85,57 @@ def test_headline_tests_with_no_variant_column():
     found = {own["name"]: own["metrics"] for own in analyze(arms)["experiments"]}
     for name, own in arms.groupby("clickability_test_id"):
         assert [found[name][0]["control_value"], *(row["value"] for row in found[name])] == pytest.approx([*own.ctr])
+
+
+def with_variant(frame, user):
+    """An A/A test."""
+    return frame.assign(variant=frame[user].mod(2).map({0: "control", 1: "test"}))
+
+
+def counts(logs, *settings):
+    """The rows and users of each event."""
+    query = "SELECT event, count(*), count(DISTINCT user_id) FROM events GROUP BY 1"
+    lines = cli("sql", logs, "--query", query, *(word for one in settings for word in ("--set", one))).stdout.split()
+    return {event: (int(rows), int(users)) for event, rows, users in (line.split(",") for line in lines[-3:])}
+
+
+def total(result, name, side):
+    return metrics(result)[name][f"control_{side}"] + metrics(result)[name][side]
+
+
+def test_requests_with_lists_of_articles_shown_and_clicked():
+    result = analyze(with_variant(pd.read_parquet(shared("ebnerd") / "behaviors.parquet"), "user_id"))
+    assert sum(users(result).values()) == 38
+    assert (total(result, "ctr", "numerator"), total(result, "ctr", "denominator")) == (1_047, 10_848)
+
+
+def test_sessions_with_lists_of_events(tmp_path):
+    sessions = with_variant(pd.read_json(shared("otto") / "train.jsonl", lines=True), "session")
+    sessions.to_json(tmp_path / "train.jsonl", orient="records", lines=True)
+    result = pasted("analyze", tmp_path / "train.jsonl")
+    assert sum(users(result).values()) == 20 and total(result, "conversion", "numerator") == 3
+    found = counts(tmp_path / "train.jsonl", "columns.user_id=session")
+    assert (found["click"][0], found["purchase"]) == (800, (10, 3))
+
+
+def test_videos_shown_with_milliseconds_played():
+    shown = with_variant(pd.read_csv(shared("kuairand") / "kuairand_sample.csv"), "user_id")
+    result = analyze(shown, config={"metrics": {"seconds": {"type": "sum", "value": "play_time_ms / 1000"}}})
+    totals = [total(result, name, "numerator") for name in ("ctr", "take_rate", "seconds")]
+    assert sum(users(result).values()) == 145 and totals == pytest.approx([32, 200, 959.107])
+
+
+def test_a_log_with_its_own_names_for_events():
+    path = shared("travel") / "log.csv.gz"
+    [question] = cli_json("analyze", path)["experiments"][0]["questions"]
+    assert [ask["proposal"] for ask in question["asks"]] == [["object_shown_in_list"], [], []]
+    answers = ["impression=object_shown_in_list", "click=object_opened_from_list", "purchase=object_ordered"]
+    found = counts(path, *(f"events.{answer}" for answer in answers))
+    assert [found[event][0] for event in ("impression", "click", "purchase")] == [62_336, 397, 34]
+
+
+def test_a_row_for_each_user_and_day():
+    result = pasted("analyze", shared("watch_days"))
+    watched = metrics(result)["watched"]
+    assert users(result) == {"A": 900, "B": 900} and pair(watched) == pytest.approx((692.291, 747.606), abs=1e-3)
+    assert watched["p_value"] == pytest.approx(0.000022, rel=0.03)

@@ -6,15 +6,11 @@ import pandas as pd
 import pytest
 
 from abkit.choices import Choice
+from abkit.commands.inputs import gather
+from abkit.commands.totals import totals_in
 from abkit.config.settings import Config
-from abkit.engine.duck import open_duckdb
 from abkit.errors import NeedsSetting
-from abkit.events.gathering import gathering
-from abkit.events.load import fetch
-from abkit.events.pushdown import Reach
 from abkit.totals.bases import is_rounded, split_swings
-from abkit.totals.rows import read_totals
-from abkit.totals.sheets import find_totals
 from tests.support import case, checks, cli_json, metrics, shared, write
 
 HEAD = "variant,visitors,conversions"
@@ -28,9 +24,7 @@ def saved(table):
 
 
 def read(*paths):
-    with gathering(sorted(paths), [], Config(), (), Reach(), None) as logs, open_duckdb() as engine:
-        files = fetch(logs.files, engine.scratch)[0]
-        return read_totals(engine, find_totals(engine, files, Config())[0], Config())
+    return totals_in(gather(sorted(paths)), Config())
 
 
 def question(*paths):
