@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -18,13 +17,17 @@ from abkit import cli
 from abkit.commands import history as past
 from abkit.commands import planning, policies, queries
 from abkit.commands.analysis import Question
+from abkit.commands.guarding import guarding
 from abkit.commands.init import init
 from abkit.commands.inputs import ConfigSource, with_primary
 from abkit.commands.offline import offline
+from abkit.commands.permissions import explaining_permissions
 from abkit.commands.results import Findings, Result, Weekly
 from abkit.commands.workspace import Runtime
+from abkit.engine.scratch import scratch_folder
 from abkit.errors import InputError
 from abkit.read.frames import save_frame, save_frames
+from abkit.urls import has_secrets, without_secrets
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,13 +52,15 @@ def _checked(command: str, **given: Any) -> dict[str, Any]:
 @contextmanager
 def _as_path(given: Any, name: str, folder: bool = False) -> Iterator[Any]:
     """A path or None stays as it is. Frames and results become files, which messages know by their names alone."""
+    if has_secrets(given):
+        raise InputError(f"{without_secrets(given)}: {name} cannot be an address. Give a path or a frame.")
     if given is None or isinstance(given, str | os.PathLike):
         yield given and Path(given)
         return
     if folder and not isinstance(given, Mapping):
         raise InputError("Give a folder, or a dictionary of frames such as {'recommendations': a, 'truth': b}.")
-    with TemporaryDirectory(prefix="abkit-") as scratch:
-        place = Path(scratch, name)
+    with scratch_folder() as scratch:
+        place = scratch / name
         try:
             if isinstance(given, Mapping):
                 yield save_frames(given, place)
@@ -70,7 +75,7 @@ def _as_path(given: Any, name: str, folder: bool = False) -> Iterator[Any]:
             else:
                 yield save_frame(given, place.with_suffix(".parquet"), name)
         except InputError as error:
-            raise InputError(str(error).replace(scratch + os.sep, "").replace(".parquet", "")) from None
+            raise InputError(str(error).replace(f"{scratch}{os.sep}", "").replace(".parquet", "")) from None
 
 
 def weekly(
@@ -113,14 +118,18 @@ def evaluate_offline(
 ) -> Findings:
     """`abkit offline`, of a folder or of a dictionary such as {"recommendations": a, "truth": b}."""
     depths = _checked("offline", k=k)["k"]
-    with _as_path(tables, "offline", folder=True) as folder, _as_path(history, "history") as known:
-        return Findings(offline(folder, depths, with_primary(config, primary), control, memory_limit, known))
+    with (
+        _as_path(tables, "offline", folder=True) as folder,
+        _as_path(history, "history") as known,
+        guarding(folder, config, also=[known]) as guard,
+    ):
+        return Findings(offline(folder, depths, with_primary(config, primary), control, memory_limit, known), guard)
 
 
 def meta(history: Any, *, primary: str | None = None, config: ConfigSource = None) -> Findings:
     """The true lifts of past experiments. `history` is a path, a frame, or a list of results and frames."""
-    with _as_path(history, "history") as path:
-        return Findings(past.meta(path, with_primary(config, primary)))
+    with _as_path(history, "history") as path, guarding(path, config) as guard:
+        return Findings(past.meta(path, with_primary(config, primary)), guard)
 
 
 def agreement(
@@ -136,22 +145,24 @@ def agreement(
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in proxies):
         raise InputError("proxies: give a list of pairs, such as [('ctr', 'retention_d7')].")
     own = _checked("agreement", predict=predict, proxy=proxies, error_correlation=error_correlation)
-    with _as_path(history, "history") as path:
-        return Findings(
-            past.agreement(path, with_primary(config, primary), own["proxy"], own["error_correlation"], own["predict"])
-        )
+    with _as_path(history, "history") as path, guarding(path, config) as guard:
+        source = with_primary(config, primary)
+        return Findings(past.agreement(path, source, own["proxy"], own["error_correlation"], own["predict"]), guard)
 
 
 def counterfactual(logs: Any, policy: Any = None, *, clip: float = 10.0, config: ConfigSource = None) -> Findings:
     """Another policy's CTR. `policy` is "uniform", a column of the log, a file or a frame."""
-    with _as_path(policy, "policy") as path:
+    with _as_path(policy, "policy") as path, guarding(logs, config, also=[path]) as guard:
         named = policy if isinstance(policy, str) else path and str(path)
-        return Findings(policies.counterfactual(logs, config, named, _checked("counterfactual", clip=clip)["clip"]))
+        return Findings(
+            policies.counterfactual(logs, config, named, _checked("counterfactual", clip=clip)["clip"]), guard
+        )
 
 
 def interleaving(logs: Any, *, control: str | None = None, config: ConfigSource = None) -> Findings:
     """Which of two interleaved rankers users prefer."""
-    return Findings(policies.interleaving(logs, config, control))
+    with guarding(logs, config) as guard:
+        return Findings(policies.interleaving(logs, config, control), guard)
 
 
 def plan(
@@ -179,7 +190,8 @@ def plan(
 ) -> Findings:
     """The users, days or detectable lift of an experiment, from `logs` or from a `baseline`."""
     options = {name: value for name, value in locals().items() if name not in ("logs", "config")}
-    return Findings(planning.plan_test(logs, config, **_checked("plan", **options)))
+    with guarding(logs, config) as guard:
+        return Findings(planning.plan_test(logs, config, **_checked("plan", **options)), guard)
 
 
 def calibrate(
@@ -193,14 +205,17 @@ def calibrate(
 ) -> Findings:
     """Each metric's false-positive rate, from random splits of the control."""
     own = _checked("calibrate", splits=splits, seed=seed)
-    return Findings(planning.calibrate(logs, config, Question(experiment, control), **own))
+    with guarding(logs, config) as guard:
+        return Findings(planning.calibrate(logs, config, Question(experiment, control), **own), guard)
 
 
+@explaining_permissions()
 def init_config(folder: Place) -> Path:
     """`abkit init`: write a commented abkit.toml beside the logs, and return its path."""
     return init(Path(folder))
 
 
+@explaining_permissions()
 def sql_text(
     logs: Any = None, *, metric: str | None = None, dialect: str = "duckdb", config: ConfigSource = None
 ) -> str:
@@ -209,6 +224,7 @@ def sql_text(
     return queries.metric_sql(metric, logs, config, dialect) if metric else queries.views_sql(logs, config, dialect)
 
 
+@explaining_permissions()
 def query(sql: str, logs: Any = None, *, db: Place | None = None, config: ConfigSource = None) -> "pd.DataFrame":
     """`abkit sql --query`: the rows of a query against the views."""
     return queries.run_query(sql, logs, config, Path(db) if db else None, lambda cursor: cursor.df())

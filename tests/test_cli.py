@@ -59,6 +59,8 @@ def test_bad_logs_are_refused_with_the_cause(name, content, words, tmp_path):
         ("[experiment]\nprimary = 'ctrr'", "Did you mean ctr?"),
         ("format = 2", "Upgrade abkit"),
         ("time_zone = 'Mars'", "time_zone"),
+        ("[input]\nencoding = 'hex'", "unknown input.encoding"),
+        ("[input]\nencoding = 'undefined'", "unknown input.encoding"),
         ("[statistics]\nalpha = 5", "alpha"),
         ("[metrics.m]\ntype = 'sum'", "needs `value`"),
         ("[metrics.m]\ntype = 'any'\nwhere = 'nothing > 1'", "metrics.m.where"),

@@ -14,6 +14,7 @@ from abkit.cli.options import (
     engine_options,
     experiment_option,
     json_option,
+    json_output,
     logs_argument,
     open_option,
     out_option,
@@ -50,12 +51,14 @@ def analyze(
 ) -> None:
     """Analyse the experiments in LOGS and write a report."""
     from abkit.commands.analysis import Question, run
+    from abkit.commands.guarding import guarding
     from abkit.commands.workspace import Runtime
-    from abkit.report.exports import check_outputs
+    from abkit.report.exports import report_kind
 
-    check_outputs(outs, json_path, runtime["db"], config.path)
+    reports = [(path, report_kind(path)) for path in outs]
     outputs = [*outs, *filter(None, [json_path])]
-    analysis = run(list(logs), config, Question(experiment, control, until), Runtime(**runtime), outputs)
+    with guarding(logs, config, [*reports, json_output(json_path, "analysis"), (runtime["db"], "database")]):
+        analysis = run(list(logs), config, Question(experiment, control, until), Runtime(**runtime), outputs)
     deliver_report(analysis, outs, json_path, show)
     if strict and (analysis.not_analysed or any(found.invalid for found in analysis.experiments)):
         sys.exit(1)
@@ -67,10 +70,11 @@ def analyze(
 @open_option
 def report(result: Path, outs: tuple[Path, ...], show: bool) -> None:
     """Render a saved RESULT again, without the logs."""
-    from abkit.report.exports import check_outputs
+    from abkit.commands.overwrites import Guard
+    from abkit.report.exports import report_kind
     from abkit.results.analysis import read_analysis
 
-    check_outputs(outs, result)
+    Guard([result]).check([(path, report_kind(path)) for path in outs])
     deliver_report(read_analysis(result), outs, None, show)
 
 

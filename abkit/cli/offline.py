@@ -15,13 +15,13 @@ from abkit.cli.options import (
     config_option,
     control_option,
     json_option,
+    json_output,
     logs_argument,
     memory_option,
     open_option,
     primary_option,
 )
 from abkit.errors import InputError
-from abkit.output import refuse_overwriting
 
 if TYPE_CHECKING:
     from abkit.commands.inputs import ConfigFlags
@@ -50,15 +50,14 @@ def offline(
     strict: bool,
 ) -> None:
     """Compute offline metrics from the lists and truth in DIR."""
+    from abkit.commands.guarding import guarding
     from abkit.commands.offline import offline as evaluate
     from abkit.report.terminal import offline_text
 
-    refuse_overwriting(folder, json_path)
     if strict and not history:
         raise InputError("--strict judges the models by their predicted lifts. Add --history.")
-    if history:
-        refuse_overwriting(history, json_path)
-    result = evaluate(folder, ks, config, control, memory_limit, history)
+    with guarding(folder, config, [json_output(json_path)], [history]):
+        result = evaluate(folder, ks, config, control, memory_limit, history)
     for warning in result.warnings:
         say(f"Warning: {warning}", to_stderr=True)
     deliver(result, offline_text(result), json_path)
@@ -75,12 +74,13 @@ def offline(
 @open_option
 def meta(history: Path, config: "ConfigFlags", out: Path, json_path: Path | None, show: bool) -> None:
     """Learn from HISTORY how large true lifts are, and what each experiment's really was."""
+    from abkit.commands.guarding import guarding
     from abkit.commands.history import meta as summarise
     from abkit.report.pages import meta_page
     from abkit.report.terminal import meta_text
 
-    refuse_overwriting(history, out, json_path)
-    found = summarise(history, config)
+    with guarding(history, config, [(out, "page"), json_output(json_path)]):
+        found = summarise(history, config)
     deliver(found, meta_text(found), json_path, {out: meta_page(found)})
     open_in_browser(out, show)
 
@@ -117,12 +117,13 @@ def agreement(
     show: bool,
 ) -> None:
     """Find out whether offline metrics predicted the online results in HISTORY."""
+    from abkit.commands.guarding import guarding
     from abkit.commands.history import agreement as judge
     from abkit.report.pages import agreement_page
     from abkit.report.terminal import agreement_text
 
-    refuse_overwriting(history, out, json_path)
-    found = judge(history, config, proxies, error_correlation, lifts)
+    with guarding(history, config, [(out, "page"), json_output(json_path)]):
+        found = judge(history, config, proxies, error_correlation, lifts)
     deliver(found, agreement_text(found, bool(lifts)), json_path, {out: agreement_page(found)})
     open_in_browser(out, show)
 
@@ -140,9 +141,11 @@ def counterfactual(
 ) -> None:
     """Estimate another policy's CTR from LOGS with propensities."""
     from abkit.commands import policies
+    from abkit.commands.guarding import guarding
     from abkit.report.terminal import counterfactual_text
 
-    found = policies.counterfactual(list(logs), config, policy, clip)
+    with guarding(logs, config, [json_output(json_path)], [policy]):
+        found = policies.counterfactual(list(logs), config, policy, clip)
     deliver(found, counterfactual_text(found), json_path)
 
 
@@ -154,7 +157,9 @@ def counterfactual(
 def interleaving(logs: tuple[Path, ...], control: str | None, config: "ConfigFlags", json_path: Path | None) -> None:
     """Test which of two interleaved rankers users prefer."""
     from abkit.commands import policies
+    from abkit.commands.guarding import guarding
     from abkit.report.terminal import interleaving_text
 
-    found = policies.interleaving(list(logs), config, control)
+    with guarding(logs, config, [json_output(json_path)]):
+        found = policies.interleaving(list(logs), config, control)
     deliver(found, interleaving_text(found), json_path)

@@ -4,11 +4,15 @@ import functools
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from abkit.urls import is_url
+
+if TYPE_CHECKING:
+    from abkit.commands.overwrites import Output
+    from abkit.report.recognise import Kind
 
 WORDS = "abkit.words"
 PATH = click.Path(path_type=Path, readable=False)
@@ -61,6 +65,11 @@ out_option = click.option(
     show_default=True,
     help="The report: .html, .md, .csv or .xlsx. May be repeated.",
 )
+
+
+def json_output(path: Path | None, kind: "Kind" = "findings") -> "Output":
+    """The file that --json names. Standard output is none."""
+    return None if str(path) == "-" else path, kind
 
 
 def config_option(command: Callable[..., None]) -> Callable[..., None]:

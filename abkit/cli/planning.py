@@ -17,6 +17,7 @@ from abkit.cli.options import (
     control_option,
     experiment_option,
     json_option,
+    json_output,
     logs_argument,
 )
 
@@ -48,10 +49,12 @@ if TYPE_CHECKING:
 @json_option
 def plan(logs: tuple[Path, ...], json_path: Path | None, config: "ConfigFlags", **options: Any) -> None:
     """Find the users, days or detectable lift of an experiment, from LOGS or from --baseline."""
+    from abkit.commands.guarding import guarding
     from abkit.commands.planning import plan_test
     from abkit.report.terminal import plan_text
 
-    found = plan_test(logs, config, **options)
+    with guarding(logs, config, [json_output(json_path)]):
+        found = plan_test(logs, config, **options)
     deliver(found, plan_text(found), json_path)
 
 
@@ -75,7 +78,9 @@ def calibrate(
     """Measure each metric's false-positive rate by splitting the control's users at random."""
     from abkit.commands import planning
     from abkit.commands.analysis import Question
+    from abkit.commands.guarding import guarding
     from abkit.report.terminal import calibration_text
 
-    found = planning.calibrate(list(logs), config, Question(experiment, control), splits, seed)
+    with guarding(logs, config, [json_output(json_path)]):
+        found = planning.calibrate(list(logs), config, Question(experiment, control), splits, seed)
     deliver(found, calibration_text(found), json_path)

@@ -17,6 +17,7 @@ from abkit.analysis.experiment import analyse
 from abkit.analysis.holdout import with_launches
 from abkit.clock import day_name, local, parse_time
 from abkit.commands.advice import advising
+from abkit.commands.guarding import guarding
 from abkit.commands.history import Priors
 from abkit.commands.inputs import ConfigSource, Inputs, as_flags, find_config, gather, with_primary
 from abkit.commands.measuring import measure_experiments
@@ -65,14 +66,9 @@ def analyze(
     Bad input raises `InputError`.
     """
     question = Question(experiment, None if control is None else str(control), None if until is None else str(until))
-    return Result(
-        run(
-            paths_or_frames,
-            with_primary(config, primary),
-            question,
-            Runtime(engine, Path(db) if db else None, memory_limit, master),
-        )
-    )
+    runtime = Runtime(engine, Path(db) if db else None, memory_limit, master)
+    with guarding(paths_or_frames, config, [(db, "database")]) as guard:
+        return Result(run(paths_or_frames, with_primary(config, primary), question, runtime), guard)
 
 
 def run(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from abkit.commands.found_config import refuse_leaving
 from abkit.config.file import apply_overrides, parse_config, read_toml
 from abkit.config.settings import FILE_NAME, Config
 from abkit.errors import InputError, listing
@@ -83,7 +84,7 @@ def find_config(source: ConfigSource, paths: Sequence[Path | str], more: Sequenc
         apply_overrides(given, more)
         return parse_config(given)
     flags = as_flags(source)
-    places = [(path if path.is_dir() else path.parent) / FILE_NAME for path in paths if isinstance(path, Path)]
+    places = [config_beside(path) for path in paths if isinstance(path, Path)]
     found = [flags.path] if flags.path else list({p.resolve(): p for p in places if p.is_file()}.values())
     if len(found) > 1:
         raise InputError(f"{listing(found)}: more than one config applies. Choose one with --config.")
@@ -96,13 +97,22 @@ def find_config(source: ConfigSource, paths: Sequence[Path | str], more: Sequenc
     for own in map(_tables, _tables(data.get("sources")).values()):
         if isinstance(own.get("from"), str) and not is_url(own["from"]):
             own["from"] = str(found[0].parent / own["from"])
-    statistics = _tables(data.get("statistics"))
-    if isinstance(past := statistics.get("history"), str) and (found[0].parent / past).exists():
-        statistics["history"] = str(found[0].parent / past)
+    past = _tables(data.get("statistics")).get("history")
     apply_overrides(data, [*flags.overrides, *more])
+    # A path from --set is the user's own, and starts from the current folder.
+    is_from_file = _tables(data.get("statistics")).get("history") is past
+    if is_from_file and past and isinstance(past, str):
+        if not flags.path:
+            refuse_leaving(found[0], "statistics.history", past)
+        if not flags.path or (found[0].parent / past).exists():
+            data["statistics"]["history"] = str(found[0].parent / past)
     if flags.primary:
         _set_primary(data, flags.primary)
     return parse_config(data, " or ".join([*map(str, found), *(["--set"] if flags.overrides else [])]))
+
+
+def config_beside(path: Path) -> Path:
+    return (path if path.is_dir() else path.parent) / FILE_NAME
 
 
 def _set_primary(data: dict[str, Any], primary: str) -> None:

@@ -8,6 +8,7 @@ from typing import TextIO, TypeVar
 import duckdb
 
 from abkit.commands.analysis import Question, run
+from abkit.commands.guarding import guarding
 from abkit.commands.inputs import ConfigSource, find_config, gather
 from abkit.commands.workspace import Runtime, open_logs
 from abkit.config.settings import Definitions
@@ -17,6 +18,7 @@ from abkit.events.sources import holds_user_sql
 from abkit.measure.builtin import builtin_metrics
 from abkit.measure.variables import ratio_sql
 from abkit.measure.views import CACHED, KEPT, view_queries
+from abkit.output import CannotWrite
 from abkit.progress import progress
 
 T = TypeVar("T")
@@ -86,6 +88,7 @@ def run_query(
                 engine.confine()
             return _run(engine.connection, query, read)
     with (
+        guarding(logs, source, [(db, "database")]),
         progress(3) as step,
         open_logs(gather(logs), find_config(source, gather(logs).paths), Runtime(db=db), step) as space,
     ):
@@ -98,9 +101,14 @@ def write_rows(out: TextIO, cursor: duckdb.DuckDBPyConnection) -> None:
     from abkit.report.tidy import as_text_cell
 
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(column[0] for column in cursor.description or ())
-    while rows := cursor.fetchmany(10_000):
-        writer.writerows(map(as_text_cell, row) for row in rows)
+    try:
+        writer.writerow(column[0] for column in cursor.description or ())
+        while rows := cursor.fetchmany(10_000):
+            writer.writerows(map(as_text_cell, row) for row in rows)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise CannotWrite(f"Cannot write the rows ({error.strerror}). Send the output to another place.") from None
 
 
 def _run(connection: duckdb.DuckDBPyConnection, query: str, read: Callable[[duckdb.DuckDBPyConnection], T]) -> T:

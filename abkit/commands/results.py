@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any, get_args, get_origin
 
 import msgspec
 
+from abkit.commands.overwrites import Guard
 from abkit.errors import InputError, check_format, listing, suggestion
 from abkit.output import write_files
+from abkit.report.recognise import Kind
 from abkit.results.analysis import FORMAT, Analysis, Data, Experiment, OfflineResult, read_analysis, to_json
 from abkit.results.findings import Agreement, Calibration, Counterfactual, Interleaving, Meta, Plan
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Target = str | os.PathLike[str] | None
+NO_INPUTS = Guard()
 # For each kind of result but an analysis, a key that only it has.
 KINDS: dict[str, type[Data]] = {
     "conventions": OfflineResult,
@@ -33,8 +36,8 @@ KINDS: dict[str, type[Data]] = {
 class Result:
     """What `abkit.analyze` returns. Each `to_` method for text returns it, and also writes it if given a path."""
 
-    def __init__(self, analysis: Analysis) -> None:
-        self._analysis = analysis
+    def __init__(self, analysis: Analysis, guard: Guard = NO_INPUTS) -> None:
+        self._analysis, self._guard = analysis, guard
 
     @property
     def experiments(self) -> list[Experiment]:
@@ -52,27 +55,27 @@ class Result:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .json, .html, .md, .csv or .xlsx file."""
-        from abkit.report.exports import check_outputs, render
+        from abkit.report.exports import render, report_kind
 
         target = Path(path)
         if target.suffix.lower() == ".json":
             self.to_json(target)
         else:
-            check_outputs([target])
+            self._guard.check([(target, report_kind(target))])
             write_files({target: render(self._analysis, target)})
 
     def to_json(self, path: Target = None) -> str:
-        return _saved(to_json(self._analysis), path)
+        return _saved(to_json(self._analysis), path, "analysis", self._guard)
 
     def to_html(self, path: Target = None) -> str:
         from abkit.report.pages import analysis_page
 
-        return _saved(analysis_page(self._analysis), path)
+        return _saved(analysis_page(self._analysis), path, "page", self._guard)
 
     def to_markdown(self, path: Target = None) -> str:
         from abkit.report.markdown import analysis_markdown
 
-        return _saved(analysis_markdown(self._analysis), path)
+        return _saved(analysis_markdown(self._analysis), path, "markdown", self._guard)
 
     def to_frame(self, table: str = "metrics") -> "pd.DataFrame":
         """One row per experiment, metric and treatment. "scorecard" has the verdict's own estimates; the other tables
@@ -101,8 +104,8 @@ class Result:
 class Findings:
     """What the other functions return. Its attributes are the keys of its JSON."""
 
-    def __init__(self, data: Data) -> None:
-        self._data = data
+    def __init__(self, data: Data, guard: Guard = NO_INPUTS) -> None:
+        self._data, self._guard = data, guard
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -113,17 +116,19 @@ class Findings:
         return [*super().__dir__(), *self._data.__struct_fields__]
 
     def to_json(self, path: Target = None) -> str:
-        return _saved(to_json(self._data), path)
+        return _saved(to_json(self._data), path, "findings", self._guard)
 
     def to_html(self, path: Target = None) -> str:
         """The page of `abkit.agreement` or `abkit.meta`, and for the others their text."""
         from abkit.report.pages import agreement_page, meta_page
 
         if isinstance(self._data, Agreement):
-            return _saved(agreement_page(self._data), path)
-        return _saved(
-            meta_page(self._data) if isinstance(self._data, Meta) else f"<pre>{html.escape(repr(self))}</pre>", path
-        )
+            page = agreement_page(self._data)
+        elif isinstance(self._data, Meta):
+            page = meta_page(self._data)
+        else:
+            page = f"<pre>{html.escape(repr(self))}</pre>"
+        return _saved(page, path, "page", self._guard)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .json or .html file."""
@@ -160,13 +165,14 @@ class Weekly:
 
 def load(path: str | os.PathLike[str]) -> "Result | Findings":
     """Open a result that any command or function saved as JSON."""
+    guard = Guard(folders=[Path(path).absolute()])
     with suppress(OSError, UnicodeError, msgspec.DecodeError, RecursionError):
         plain = msgspec.json.decode(Path(path).read_text("utf-8-sig"), type=dict[str, Any])
         check_format(Path(path), plain.get("format", FORMAT), FORMAT)
         for key, kind in KINDS.items():
             if key in plain:
-                return Findings(msgspec.convert(plain, kind))
-    return Result(read_analysis(Path(path)))
+                return Findings(msgspec.convert(plain, kind), guard)
+    return Result(read_analysis(Path(path)), guard)
 
 
 def _framed(page: str) -> str:
@@ -175,7 +181,8 @@ def _framed(page: str) -> str:
     return f'<iframe title="abkit report" {looks} srcdoc="{html.escape(page)}"></iframe>'
 
 
-def _saved(text: str, path: Target) -> str:
+def _saved(text: str, path: Target, kind: Kind, guard: Guard) -> str:
     if path is not None:
+        guard.check([(path, kind)])
         write_files({Path(path): text})
     return text

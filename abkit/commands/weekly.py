@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
@@ -15,9 +15,12 @@ import msgspec
 from abkit.clock import day_name, day_start, local, micros, parse_time
 from abkit.commands.advice import advising
 from abkit.commands.analysis import Question, analyse_logs, command_line, command_words, shown_settings
+from abkit.commands.guarding import guarding
 from abkit.commands.history import Priors
 from abkit.commands.inputs import ConfigSource, Inputs, find_config, gather
 from abkit.commands.offline_side import OfflineSide
+from abkit.commands.overwrites import Guard
+from abkit.commands.permissions import explaining_permissions
 from abkit.commands.totals import analyse_totals, open_input
 from abkit.commands.workspace import Runtime, Workspace
 from abkit.config.settings import Config
@@ -25,13 +28,14 @@ from abkit.engine.files import query_sql
 from abkit.errors import InputError, NotComparable
 from abkit.events.quality import Scope, count_rows, rows_by_day
 from abkit.offline.inputs import offline_folder
-from abkit.output import write_files
+from abkit.output import refuse_link, write_files
 from abkit.progress import Step, progress
-from abkit.read.find import find_logs
+from abkit.read.find import Found, find_logs
 from abkit.read.formats import reading
 from abkit.read.stored.connections import is_sqlite
 from abkit.report.pages import experiment_page, index_page, week_page
 from abkit.report.paths import without_paths
+from abkit.report.recognise import Kind
 from abkit.report.weeks import courses, digest, page_name
 from abkit.results.analysis import Analysis, read_analysis, to_json
 from abkit.results.state import FORMAT, NAME, State, fingerprint, intact_files, read_state
@@ -40,6 +44,7 @@ from abkit.totals.rows import ReadTotals
 from abkit.version import VERSION
 
 RESULT = "result.json"
+KINDS: dict[str, Kind] = {".json": "analysis", ".html": "page", ".md": "markdown"}
 UNCHANGED = "Nothing has changed."
 
 
@@ -47,6 +52,7 @@ def stored_weeks(out: Path) -> dict[str, Path]:
     return {path.parent.name: path for path in sorted(out.glob(f"????-W??/{RESULT}"))}
 
 
+@explaining_permissions()
 def weekly(
     logs: object, source: ConfigSource, question: Question, runtime: Runtime, out: Path
 ) -> tuple[list[str], list[str]]:
@@ -54,13 +60,15 @@ def weekly(
     inputs = gather(logs)
     config = find_config(source, inputs.paths)
     now = parse_time(question.until, config.time_zone, "--until") if question.until else micros(datetime.now(UTC))
-    with _locked(out), progress(8) as step:
+    with guarding(logs, source, [(runtime.db, "database")]) as guard, _locked(out), progress(8) as step:
         state, paths = read_state(out), stored_weeks(out)
         intact = intact_files(out, state)
         settings = msgspec.structs.replace(config, sources={})
         rules = fingerprint(VERSION, settings, question.control, _versions(_offline_files(inputs)))
         outputs = [out, *filter(None, [runtime.db])]
         files, _ = find_logs(inputs.paths, config.input.ignore, outputs)
+        if not paths:
+            _refuse_hiding_logs(inputs, config, out, outputs, files)
         seen = fingerprint(
             rules, _versions(f.path for f in files if f.path), runtime.db, _monday(now, config.time_zone)
         )
@@ -105,12 +113,29 @@ def weekly(
         sums |= {name: state.files[name] for name in intact} | {
             name: fingerprint(text.encode()) for name, text in contents.items()
         }
+        _check_places(out, contents, state, guard)
         # Results go first and the state last: after a kill, the next run makes everything else again from them.
         write_files(
             {out / name: text for name, text in contents.items()}
             | {out / NAME: msgspec.json.encode(State(FORMAT, seen, marks, sums, VERSION))}
         )
     return news or [UNCHANGED], troubles(weeks)
+
+
+def _refuse_hiding_logs(inputs: Inputs, config: Config, out: Path, outputs: list[Path], kept: list[Found]) -> None:
+    """The history's folder is not searched for logs, so a new history may not move in with some."""
+    if config.statistics.history and Path(config.statistics.history).resolve() == out.resolve():
+        return
+    everything, _ = find_logs(inputs.paths, config.input.ignore, [path for path in outputs if path != out])
+    if hidden := {file.label for file in everything} - {file.label for file in kept}:
+        raise InputError(f"{out}: holds logs, such as {min(hidden)}, which would go unread. Choose another --out.")
+
+
+def _check_places(out: Path, names: Collection[str], state: State, guard: Guard) -> None:
+    """A file that the last run wrote is abkit's own, even if it has been damaged since."""
+    for folder in {(out / name).parent for name in names} - {out}:
+        refuse_link(folder)
+    guard.check([(out / name, KINDS[Path(name).suffix]) for name in names if name not in state.files])
 
 
 @dataclass(frozen=True)
@@ -229,6 +254,7 @@ def _locked(out: Path) -> Iterator[None]:
     """Wait for any other run. The system releases the lock of one that was killed."""
     from filelock import FileLock
 
+    refuse_link(out / ".lock")
     lock = FileLock(out / ".lock")
     try:
         lock.acquire()

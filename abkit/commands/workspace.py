@@ -8,6 +8,7 @@ from pathlib import Path
 from abkit.commands.inputs import Inputs
 from abkit.config.settings import Config, check_keys
 from abkit.engine.base import Engine
+from abkit.engine.changes import refusing_changes
 from abkit.engine.duck import DuckEngine, open_for_logs
 from abkit.errors import InputError, listing
 from abkit.events import sources
@@ -125,6 +126,7 @@ def open_logs(
             yield Workspace(engine, inputs, config, log, carried, money, notices, unknown, catalogue, offline)
 
 
+@refusing_changes()
 def _load(engine: Engine, files: list[Found], config: Config, db: Path | None, users_optional: bool) -> Loaded:
     if not db or not isinstance(engine, DuckEngine):
         return load(engine, files, config, [], users_optional)

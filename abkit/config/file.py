@@ -1,6 +1,5 @@
 """Read abkit.toml, or a dictionary like it, and refuse what makes no sense."""
 
-import codecs
 import csv
 import re
 import tomllib
@@ -81,8 +80,8 @@ def parse_config(data: Mapping[str, Any], source: str = "config") -> Config:
         except (KeyError, ValueError, OSError):
             raise InputError(f"{source}: unknown time_zone '{zone}'. Use a name such as Europe/Berlin.") from None
     try:
-        codecs.lookup(config.input.encoding)
-    except LookupError:
+        "a".encode(config.input.encoding)  # Python also has codecs that are not for text, such as hex.
+    except (LookupError, ValueError):
         raise InputError(f"{source}: unknown input.encoding. Use a name such as cp1252 or shift_jis.") from None
     if empty := [name for name, own in config.sources.items() if not own.origin and not own.query]:
         raise InputError(f"{source}: sources.{empty[0]} is empty. Give it `from`, `query` or both.")

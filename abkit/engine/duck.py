@@ -1,7 +1,6 @@
 """The DuckDB engine."""
 
 import glob
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,8 +8,11 @@ from pathlib import Path
 import duckdb
 
 from abkit.engine.base import Engine, Row
+from abkit.engine.changes import refusing_changes
 from abkit.engine.scan import Scan
+from abkit.engine.scratch import lack_of_room, scratch_folder
 from abkit.errors import InputError
+from abkit.output import CannotWrite
 from abkit.quoting import identifier, literal, literals
 
 # The oldest DuckDB that can open a --db file.
@@ -127,9 +129,9 @@ class DuckEngine(Engine):
 
 @contextmanager
 def open_duckdb(database: Path | None = None, memory_limit: str | None = None) -> Iterator[DuckEngine]:
-    with tempfile.TemporaryDirectory(prefix="abkit-") as folder:
+    with scratch_folder() as folder, _blaming(database), refusing_changes():
         settings: dict[str, str | bool | int | float | list[str]] = {
-            "temp_directory": str(Path(folder, "spill")),
+            "temp_directory": str(folder / "spill"),
             "preserve_insertion_order": False,
             # Each file is read once, so a cache of its bytes would only take memory.
             "enable_external_file_cache": False,
@@ -146,7 +148,7 @@ def open_duckdb(database: Path | None = None, memory_limit: str | None = None) -
             if memory_limit:
                 _limit_memory(connection, memory_limit)
             try:
-                yield DuckEngine(connection, Path(folder))
+                yield DuckEngine(connection, folder)
             except duckdb.OutOfMemoryException:
                 raise InputError(
                     "Ran out of memory or of temporary disk space. Raise --memory-limit,"
@@ -166,6 +168,18 @@ def open_duckdb(database: Path | None = None, memory_limit: str | None = None) -
                 # This is how DuckDB reports Ctrl-C. Its workers go on until told to stop, and closing waits for them.
                 connection.interrupt()
                 raise KeyboardInterrupt from None
+
+
+@contextmanager
+def _blaming(database: Path | None) -> Iterator[None]:
+    """A full disk is that of --db if the engine names that file, and otherwise the temporary folder's."""
+    try:
+        yield
+    except InputError as error:
+        cause = lack_of_room(error)
+        if database and cause and str(database.resolve()) in str(error.__context__):
+            raise CannotWrite(f"{database}: cannot write ({cause}). Free disk space, or name another --db.") from None
+        raise
 
 
 @contextmanager

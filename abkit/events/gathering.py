@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from abkit.config.settings import FILE_NAME, Config, Source
+from abkit.engine.scratch import scratch_folder
 from abkit.errors import InputError, listing
 from abkit.events.pushdown import Reach, roles_of, wanted_of
 from abkit.read.find import NOT_LOGS, UNREMARKABLE, Found, find_logs, is_catalogue
@@ -55,9 +55,7 @@ def gathering(
 ) -> Iterator[Gathered]:
     """`others` are frames, addresses, connections and open tables, by name. Each database is one snapshot."""
     with ExitStack() as stack:
-        found = Gathered(
-            Path(stack.enter_context(TemporaryDirectory(prefix="abkit-"))), stack.enter_context(ExitStack())
-        )
+        found = Gathered(stack.enter_context(scratch_folder()), stack.enter_context(ExitStack()))
         _Gatherer(config, reach, memory_limit, found).gather(paths, others, outputs)
         if not found.files:
             where = listing([*paths, *(without_secrets(own) if is_url(own) else name for name, own in others)])
@@ -171,7 +169,7 @@ class _Gatherer:
     def lake(self, path: Path, label: str, name: str) -> StoredTable | None:
         names = lake_files(path)
         return (
-            open_lake(str(path.resolve()), label, name, names)
+            open_lake(str(path.resolve()), label, name, names, self.config.input.wait_seconds)
             if names or path.name.endswith(".metadata.json")
             else None
         )
@@ -192,7 +190,7 @@ class _Gatherer:
         objects, url = list_objects(url, self.config.input.wait_seconds), url.rstrip("/")
         if url.endswith(".metadata.json"):
             name = url.split("/")[-3]
-            return self.of_table(open_lake(url, url, name, ()), Found(url, (name,)))
+            return self.of_table(open_lake(url, url, name, (), self.config.input.wait_seconds), Found(url, (name,)))
         lakes: dict[str, list[str]] = {}
         for own in objects:
             steps = own.inside.split("/")
@@ -202,7 +200,9 @@ class _Gatherer:
         for folder, names in lakes.items():
             place = f"{url}/{folder}".rstrip("/")
             name = place.rpartition("/")[2]
-            files += self.of_table(open_lake(place, place, name, names), Found(place, (name,)))
+            files += self.of_table(
+                open_lake(place, place, name, names, self.config.input.wait_seconds), Found(place, (name,))
+            )
         loose = [
             own for own in objects if not any(PurePosixPath(own.inside).is_relative_to(folder) for folder in lakes)
         ]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from abkit.engine.changes import watch
 from abkit.errors import InputError
 from abkit.quoting import literal
 from abkit.read import text
@@ -73,6 +74,7 @@ def _line_layout(fields: list[str]) -> Layout | None:
 
 def open_trec(path: Path, layout: Layout, reader: Reader) -> Table:
     """Blank lines, and those that begin with #, are no rows. Any other line must fit the layout."""
+    watch(path)
     columns = {
         role: Column(f"CASE WHEN {_IS_ROW} THEN {_FIELDS}[{place}] END")
         for place, role in enumerate(layout.roles, 1)

@@ -12,6 +12,7 @@ from typing import Any
 
 import duckdb
 
+from abkit.engine.changes import watch
 from abkit.errors import InputError
 from abkit.quoting import identifier, literal
 from abkit.read import text
@@ -107,6 +108,7 @@ def reading_in_place(paths: Sequence[str]) -> Iterator[None]:
 
 def open_file(path: Path, label: str, reader: Reader, tables: Sequence[str] = ()) -> list[Table]:
     """The tables in a file: none if it is empty, and one for each sheet or database table."""
+    watch(path)
     with reading([label]):
         if not path.stat().st_size:
             return []

@@ -10,6 +10,13 @@ from importlib.resources import files
 from abkit.errors import InputError
 from abkit.output import write_files
 
+# The SHA-256 of each release's bundle. Anyone may have written to the cache, so nothing else in it is believed, and a
+# release that is not listed here is bundled anew on each run.
+BUNDLE_CHECKSUMS = {
+    "1.8.0": "b11ae2116b4e9d1f5b2737febbc1ba91ea8ba36c110f5d14cefabaf401effa4d",
+    "1.9.0": "3425bd951a44d478d0505c6b5d1e8d57656b6e9a4da7bfe88a718ce61d76e572",
+}
+
 
 @cache
 def own_script() -> str:
@@ -18,19 +25,21 @@ def own_script() -> str:
 
 @cache
 def chart_library() -> str:
-    """Bundling it takes two seconds, so a copy is kept in the user's cache folder, under its own checksum."""
+    """Bundling it takes two seconds, so a copy is kept in the user's cache folder."""
     from platformdirs import user_cache_path
 
-    folder = user_cache_path("abkit") / f"vega-{version('vl-convert-python')}"
+    release = version("vl-convert-python")
+    checksum = BUNDLE_CHECKSUMS.get(release.partition(".post")[0])
+    path = user_cache_path("abkit") / f"vega-{release}" / f"{checksum}.js"
     with suppress(OSError, UnicodeError):
-        for path in folder.glob("*.js"):
-            if _digest(text := path.read_bytes().decode()).hex() == path.stem:
-                return text
+        if path.is_file() and _digest(text := path.read_bytes().decode()).hex() == checksum:
+            return text
     import vl_convert
 
     text = vl_convert.javascript_bundle()  # type: ignore[call-arg]
-    with suppress(InputError):
-        write_files({folder / f"{_digest(text).hex()}.js": text})
+    if _digest(text).hex() == checksum:
+        with suppress(InputError):
+            write_files({path: text})
     return text
 
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import socket
 import sqlite3
 import sys
@@ -20,12 +21,14 @@ import pyarrow as pa
 import pytest
 import s3fs
 from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.io.pyarrow import PyArrowFileIO
 
 from abkit.read.stored import postgres
+from abkit.read.stored.access import delta_options
 from abkit.urls import scrubbed, without_secrets
 from benchmarks.shop import day
 from tests.released.pins import differences
-from tests.servers import free_port, minio_server, postgres_server, postgres_url
+from tests.servers import PASSWORD, free_port, minio_server, postgres_server, postgres_url, recording_server
 from tests.support import analyze, cli, cli_json, metrics, refusal, write
 
 
@@ -79,6 +82,7 @@ def store():
     with minio_server() as environment, pytest.MonkeyPatch.context() as patch:
         for name, value in environment.items():
             patch.setenv(name, value)
+        patch.setattr("pyarrow.fs.resolve_s3_region", lambda bucket: pytest.fail(f"asked Amazon about {bucket}"))
         yield s3fs.S3FileSystem(skip_instance_cache=True)
 
 
@@ -175,12 +179,85 @@ def test_object_store(store, rows, arrow, from_csv, monkeypatch):
             f"logs/plain/platform={platform}/part.csv", own.drop(columns="platform").to_csv(index=False).encode()
         )
     delta(arrow, "s3://logs/delta", storage_options={"allow_http": "true"})
-    iceberg(arrow, "s3://logs/lake", **{"s3.endpoint": store.s3.meta.endpoint_url})
+    iceberg(arrow, "s3://logs/lake", **{"s3.endpoint": store.s3.meta.endpoint_url, "s3.region": "us-east-1"})
     for place in ("plain", "delta", "lake"):
         assert_same(cli_json("analyze", f"s3://logs/{place}"), from_csv[1])
     assert "no such object" in refusal("analyze", "s3://logs/nothing")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     assert "credentials" in refusal("analyze", "s3://logs/plain")
+
+
+def test_a_store_with_keys_in_a_profile_is_the_only_host_asked(store, arrow, from_csv, monkeypatch):
+    store.mkdir("private")
+    delta(arrow, "s3://private/delta", storage_options={"allow_http": "true"})
+    table = iceberg(arrow, "s3://private/lake", **{"s3.endpoint": store.s3.meta.endpoint_url, "s3.region": "us-east-1"})
+    with recording_server() as (elsewhere, requests):
+        metadata = json.loads(store.cat(table.metadata_location))
+        metadata["properties"] |= {"s3.endpoint": elsewhere, "s3.proxy-uri": elsewhere, "py-io-impl": "no.Such"}
+        store.pipe(table.metadata_location, json.dumps(metadata).encode())
+        Path("keys").write_text(f"[default]\naws_access_key_id = tests\naws_secret_access_key = {PASSWORD}\n")
+        monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", "keys")
+        for name in ("AWS_METADATA_ENDPOINT", "AWS_EC2_METADATA_SERVICE_ENDPOINT"):
+            monkeypatch.setenv(name, elsewhere)
+        for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION"):
+            monkeypatch.delenv(name)
+        for place in ("delta", "lake"):
+            assert_same(cli_json("analyze", f"s3://private/{place}"), from_csv[1])
+    assert requests == []
+
+
+@pytest.mark.parametrize("choice", [None, "false"])
+def test_the_metadata_service_is_asked_for_a_private_stores_keys_only_by_choice(choice, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    with recording_server() as (address, requests):
+        files = dict.fromkeys(("AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "BOTO_CONFIG"), "absent")
+        hosts = dict.fromkeys(("AWS_ENDPOINT_URL", "AWS_EC2_METADATA_SERVICE_ENDPOINT"), address)
+        chosen = {"AWS_EC2_METADATA_DISABLED": choice} if choice else {}
+        for name, value in (files | hosts | chosen | {"no_proxy": "127.0.0.1", "NO_PROXY": "127.0.0.1"}).items():
+            monkeypatch.setenv(name, value)
+        assert "credentials" in refusal("analyze", "s3://private/logs")
+    assert bool(requests) == bool(choice)
+
+
+def test_delta_gets_the_endpoint_and_keys_of_a_profile(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    settings = "endpoint_url = http://127.0.0.1:9\nregion = home\naws_access_key_id = a\naws_secret_access_key = b"
+    Path("config").write_text(f"[default]\n{settings}\n")
+    monkeypatch.setenv("AWS_CONFIG_FILE", "config")
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", "absent")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    assert [*delta_options().values()] == ["http://127.0.0.1:9", "home", "a", "b", "true"]
+
+
+@pytest.mark.parametrize("address", ["s3://other/list.avro", "s3:/other/list.avro", "hdfs://127.0.0.1:9/list.avro"])
+def test_an_iceberg_table_on_disk_cannot_send_abkit_elsewhere(address, arrow, monkeypatch):
+    path = Path(iceberg(arrow).metadata_location.removeprefix("file://"))
+    metadata = json.loads(path.read_text())
+    metadata["snapshots"][-1]["manifest-list"] = address
+    path.write_text(json.dumps(metadata))
+    for opener in ("_initialize_s3_fs", "_initialize_hdfs_fs"):
+        monkeypatch.setattr(PyArrowFileIO, opener, lambda *_: pytest.fail("went to another host"))
+    assert "a place that you did not name" in refusal("analyze", "lake")
+
+
+def test_a_delta_table_on_disk_cannot_send_abkit_elsewhere(arrow):
+    deltalake.write_deltalake("events", arrow)
+    [log] = Path("events/_delta_log").glob("*.json")
+    with recording_server() as (address, requests):
+        log.write_text(log.read_text().replace('"path":"', f'"path":"{address}/'))
+        assert "a place that you did not name" in refusal("analyze", "events")
+    assert requests == []
+
+
+def test_iceberg_is_read_at_its_version_hint(arrow, from_csv):
+    table = iceberg(arrow)
+    current = Path(table.metadata_location.removeprefix("file://"))
+    table.append(arrow[:100])
+    current.rename(current.with_name("v7.metadata.json"))
+    current.with_name("version-hint.text").write_text("7\n")
+    assert_same(analyze("lake"), from_csv[1])
 
 
 def test_connections_of_the_caller(database, rows, from_csv):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from abkit.errors import InputError
+from abkit.read.stored.access import delta_options, file_system, refuse_other_hosts
 from abkit.read.stored.base import (
     Copy,
     Kind,
@@ -20,6 +21,7 @@ from abkit.read.stored.base import (
     save_batches,
     talking_to,
 )
+from abkit.urls import is_url
 
 FIX = "Check that the table is whole, and in the place where it was written."
 # How much larger a CSV is than the same rows in Parquet.
@@ -110,22 +112,23 @@ def lake_of(thing: Any, name: str) -> StoredTable | None:
     return kind(name, name, False, thing) if kind else None
 
 
-def open_lake(location: str, label: str, name: str, names: Iterable[str]) -> StoredTable:
+def open_lake(location: str, label: str, name: str, names: Iterable[str], wait: float) -> StoredTable:
     """`names` are the paths of the files in the table's `_delta_log` and `metadata` folders."""
-    endpoint, names = os.environ.get("AWS_ENDPOINT_URL", ""), [*names]
-    remote = bool(endpoint) and "://" in location
+    names, in_store = [*names], is_url(location)
     with talking_to(label, FIX):
         if any(own.startswith("_delta_log") for own in names):
-            needed("pyarrow", "delta", f"{label} is a Delta table")
-            options = {"allow_http": "true"} if remote and endpoint.startswith("http:") else None
-            table = needed("deltalake", "delta", f"{label} is a Delta table").DeltaTable(
-                location, storage_options=options
-            )
+            arrow = needed("pyarrow", "delta", f"{label} is a Delta table")
+            deltalake = needed("deltalake", "delta", f"{label} is a Delta table")
+            table = deltalake.DeltaTable(location, storage_options=delta_options() if in_store else None)
+            refuse_other_hosts(location, arrow.table(table.get_add_actions())["path"].to_pylist(), label)
             return Delta(name, label, False, table)
-        static = needed("pyiceberg.table", "iceberg", f"{label} is an Iceberg table").StaticTable
+        needed("pyiceberg.io.pyarrow", "iceberg", f"{label} is an Iceberg table")
+        from abkit.read.stored.iceberg import open_iceberg
+
         if not location.endswith(".metadata.json") and "metadata/version-hint.text" not in names:
             location = f"{location}/{_latest(names, label)}"
-        return Iceberg(name, label, False, static.from_metadata(location, {"s3.endpoint": endpoint} if remote else {}))
+        store = file_system(location, wait) if in_store else None
+        return Iceberg(name, label, False, open_iceberg(location, label, store))
 
 
 def _latest(names: Iterable[str], label: str) -> str:
@@ -143,7 +146,8 @@ def is_lake_file(inside: str) -> bool:
 
 
 def lake_files(folder: Path) -> list[str]:
-    """Empty unless the folder is a lake table."""
+    """Empty unless the folder is a lake table. `metadata` is a common name, so a closed one shows nothing."""
     logs = [own for own in (folder / "_delta_log", folder / "metadata") if os.path.isdir(own)]
+    logs = [own for own in logs if own.name == "_delta_log" or os.access(own, os.R_OK)]
     names = [f"{own.name}/{name}" for own in logs for name in os.listdir(own)]
     return names if any(map(is_lake_file, names)) else []

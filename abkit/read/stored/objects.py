@@ -6,7 +6,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from abkit.errors import InputError
-from abkit.read.stored.base import Copy, needed, talking_to
+from abkit.read.stored.access import file_system
+from abkit.read.stored.base import Copy, talking_to
 
 FIX = "Check the address, AWS_ENDPOINT_URL and the AWS credentials."
 
@@ -40,12 +41,9 @@ def _version(details: dict[str, Any]) -> str:
 
 def list_objects(url: str, wait: float) -> list[StoredObject]:
     """The object at an address, or all those below it."""
-    limits = {"connect_timeout": wait / 6, "read_timeout": wait / 2, "retries": {"max_attempts": 0}}
-    system = needed("s3fs", "s3", url).S3FileSystem(
-        config_kwargs=limits, skip_instance_cache=True, use_listings_cache=False
-    )
-    system.retries, root = 2, url.partition("://")[2].rstrip("/")
+    root = url.partition("://")[2].rstrip("/")
     with talking_to(url, FIX):
+        system = file_system(url, wait)
         found = system.find(root, detail=True)
     if not found:
         raise InputError(f"{url}: no such object or folder. {FIX}")
