@@ -1,14 +1,13 @@
-"""The runs whose whole results are pinned. `python -m tests.released.pins` prints what changed, and pins it anew."""
+"""The runs whose numbers are pinned. `python -m tests.released.pins` pins them anew; `git diff` shows what moved."""
 
-import gzip
-import json
 import math
 import os
 import re
 import tempfile
-from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
+from tests.released.lines import lines_of
 from tests.support import ROOT, cli_json, leaves, shared
 
 HERE = Path(__file__).parent
@@ -32,6 +31,7 @@ RUNS = {
 }
 
 
+@cache
 def run(name):
     """Run in the current folder, through a link, so that the result holds no path of this machine."""
     command, config = RUNS[name]
@@ -44,8 +44,29 @@ def run(name):
     return cli_json(*words, *(["--config", "pinned.toml"] if config else []))
 
 
-def pinned(name):
-    return json.loads(gzip.decompress((HERE / f"pinned/{name}.json.gz").read_bytes()))
+def pin_path(name):
+    return HERE / f"pinned/{name}.txt"
+
+
+def pin_text(name, result):
+    """A line that differs from the pinned one only by rounding stays as it is pinned."""
+    path = pin_path(name)
+    pinned = {line.partition(": ")[0]: line for line in path.read_text().splitlines()} if path.exists() else {}
+    lines = []
+    for line in lines_of(RUNS[name][0].split()[0], result):
+        before = pinned.get(line.partition(": ")[0], "")
+        lines.append(before if _reads_the_same(before, line) else line)
+    return "\n".join(lines) + "\n"
+
+
+def _reads_the_same(before, after):
+    """Counts and words are equal, and fractions within a unit of their last digit."""
+    fraction = r"(-?\d+\.\d+(?:e[-+]\d+)?|-?\de[-+]\d+)"
+    old, new = re.split(fraction, before), re.split(fraction, after)
+    pairs = zip(old[1::2], new[1::2], strict=True)
+    return old[::2] == new[::2] and all(
+        math.isclose(float(a), float(b), rel_tol=1.1e-6, abs_tol=1e-11) for a, b in pairs
+    )
 
 
 def differences(before, after):
@@ -58,22 +79,21 @@ def differences(before, after):
     return {path: pair for path, pair in pairs.items() if not same(*pair)}
 
 
-def key_of(path):
-    return re.sub(r"/\d+", "", path)
+def keys_of(value, path):
+    """The path of every key, such as analyze/experiments/metrics/lift."""
+    if isinstance(value, list):
+        return {key for item in value for key in keys_of(item, path)}
+    if isinstance(value, dict):
+        inner = {f"{path}/{name}": item for name, item in value.items()}
+        return {*inner, *(key for place, item in inner.items() for key in keys_of(item, place))}
+    return set()
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for name in RUNS:
-            result, path = run(name), HERE / f"pinned/{name}.json.gz"
-            changed = defaultdict(list)
-            for leaf, pair in differences(pinned(name) if path.exists() else result, result).items():
-                changed[key_of(leaf)].append(pair)
-            for key, pairs in changed.items():
-                print(f"{name} {key} ({len(pairs)}): {pairs[0][0]!r} -> {pairs[0][1]!r}")
-            if changed or not path.exists():
-                path.write_bytes(gzip.compress(json.dumps(result, indent=1).encode(), mtime=0))
+            pin_path(name).write_text(pin_text(name, run(name)))
 
 
 if __name__ == "__main__":
