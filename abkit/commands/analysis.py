@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from abkit.commands.advice import advising
 from abkit.commands.analysing import Question, analyse_input
+from abkit.commands.guarding import guarding
 from abkit.commands.inputs import ConfigSource, Inputs, as_flags, find_config, gather, with_primary
 from abkit.commands.results import Result
 from abkit.commands.workspace import Runtime
@@ -44,14 +45,9 @@ def analyze(
     Bad input raises `InputError`.
     """
     question = Question(experiment, None if control is None else str(control), None if until is None else str(until))
-    return Result(
-        run(
-            paths_or_frames,
-            with_primary(config, primary),
-            question,
-            Runtime(engine, Path(db) if db else None, memory_limit, master),
-        )
-    )
+    runtime = Runtime(engine, Path(db) if db else None, memory_limit, master)
+    with guarding(paths_or_frames, config, [(db, "database")]) as guard:
+        return Result(run(paths_or_frames, with_primary(config, primary), question, runtime), guard)
 
 
 def run(

@@ -9,6 +9,7 @@ from abkit.choices import Question
 from abkit.commands.inputs import Inputs
 from abkit.config.settings import Config, check_keys
 from abkit.engine.base import Engine
+from abkit.engine.changes import refusing_changes
 from abkit.engine.duck import DuckEngine, open_duckdb, open_for_logs
 from abkit.errors import InputError, listing
 from abkit.events import sources
@@ -126,27 +127,33 @@ def open_input(
         files = [file for file in gathered.files if not (file.path and any(map(file.path.samefile, skipped)))]
         with _open_engine(files, runtime) as engine:
             engine.set_zone(config.stamp_zone)
-            store = engine if runtime.db and isinstance(engine, DuckEngine) else None
-            known = sources.open_store(store, runtime.db) if store and runtime.db else []
-            pending = find_pending(files, config, known)
-            opened = survey(engine, pending.files, config)
-            schema = resolve(opened.profiles, config, purpose.variants == "ignored", beside_log=bool(pending.kept))
+            pending, opened, schema, loaded = _read(engine, files, config, runtime.db, purpose.variants == "ignored")
             questions, notices = about_folders(engine, gathered.set_apart, config)
             gathered.notices += notices
-            if schema.kind == "totals":
+            if not loaded:
                 yield _totals_input(inputs, config, gathered, opened, schema, pending, questions)
                 return
-            with sources.transaction(store) if store else nullcontext():
-                loaded = load(engine, pending, opened, schema, config)
-                if store:
-                    sources.save_store(
-                        store, loaded.sources, [source for source in known if source not in pending.kept]
-                    )
             gathered.connections.close()
             with reading_in_place(loaded.linked):
                 step("Checking the rows")
                 space = _prepared(engine, inputs, config, gathered, loaded, purpose, runtime.memory_limit)
                 yield replace(space, log=replace(space.log, questions=[*questions, *space.log.questions]))
+
+
+def _read(
+    engine: Engine, files: list[Found], config: Config, db: Path | None, users_optional: bool
+) -> tuple[Pending, Survey, Schema, Loaded | None]:
+    """Nothing is loaded if the input holds totals. A --db file takes all the new rows, or none."""
+    store = engine if db and isinstance(engine, DuckEngine) else None
+    known = sources.open_store(store, db) if store and db else []
+    with sources.transaction(store) if store else nullcontext(), refusing_changes():
+        pending = find_pending(files, config, known)
+        opened = survey(engine, pending.files, config)
+        schema = resolve(opened.profiles, config, users_optional, beside_log=bool(pending.kept))
+        loaded = load(engine, pending, opened, schema, config) if schema.kind == "log" else None
+        if store and loaded:
+            sources.save_store(store, loaded.sources, [source for source in known if source not in pending.kept])
+    return pending, opened, schema, loaded
 
 
 def _totals_input(
