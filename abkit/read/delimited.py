@@ -1,7 +1,11 @@
-"""CSV and its relatives. The header is the line whose names abkit knows, which also settles the separator."""
+"""CSV and its relatives. The header is the line whose names abkit knows, which also settles the separator.
+
+DuckDB splits the rows, with its sniffer off. The sniffer goes by the rows' widths, so one row that is too long can make
+it skip the header and every row above as a title. tests/read/test_delimited.py has such files.
+"""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,16 +14,19 @@ from duckdb import DuckDBPyConnection
 from abkit.errors import InputError, NeedsSetting
 from abkit.quoting import literal
 from abkit.read import text
-from abkit.read.table import MAX_LINE_BYTES, Column, Reader, Table
+from abkit.read.table import MAX_LINE_BYTES, Column, Reader, Rejects, Table
 
 SEPARATORS = ",\t;|"
 TITLE_LINES = 50
 
 
 @dataclass(frozen=True)
-class Rejects:
-    rows: int
-    lines: list[int]
+class Header:
+    """`line` counts from 0, and so is the number of title lines."""
+
+    line: int
+    separator: str
+    names: list[str]
 
 
 def cut_off(label: str) -> InputError:
@@ -42,20 +49,31 @@ def _has_values(cells: list[str]) -> bool:
     return any(cell[:1].isdigit() for cell in cells)
 
 
-def _header(lines: list[tuple[int, str]], reader: Reader) -> tuple[int, str, list[str]]:
-    """The header's line, separator and names. A first line that was the header of one file is that of the next."""
-    if lines[0] not in reader.seen:
-        options = [(number, mark, _cells(line, mark)) for number, line in lines for mark in SEPARATORS]
-        best = max(options, key=lambda option: (sum(map(reader.knows, set(option[2]))), len(option[2]) > 1, -option[0]))
-        if len(best[2]) > 1 and (sum(map(reader.knows, set(best[2]))) < 2 or _has_values(best[2])):
-            # A row may hold a word such as click, below a header whose names are all unusual.
-            alike = (option for option in options if option[1] == best[1] and len(option[2]) == len(best[2]))
-            best = next((o for o in alike if o[0] < best[0] and all(o[2][1:]) and not _has_values(o[2])), best)
-        if best[0] != lines[0][0] or not any(map(reader.knows, best[2])):
-            return best
-        reader.seen[lines[0]] = best
-    found: tuple[int, str, list[str]] = reader.seen[lines[0]]
-    return found
+def find_header(lines: Sequence[tuple[int, str]], knows: Callable[[str], bool]) -> Header:
+    """Of numbered lines, the first with the most known names, under the separator that shows them."""
+
+    def known(header: Header) -> int:
+        return sum(map(knows, set(header.names)))
+
+    candidates = [Header(number, mark, _cells(line, mark)) for number, line in lines for mark in SEPARATORS]
+    best = max(candidates, key=lambda header: (known(header), len(header.names) > 1, -header.line))
+    if len(best.names) <= 1 or (known(best) > 1 and not _has_values(best.names)):
+        return best
+    # A row may hold a word such as click, below a header whose names are all unusual.
+    for above in candidates:
+        is_alike = above.separator == best.separator and len(above.names) == len(best.names)
+        if above.line < best.line and is_alike and all(above.names[1:]) and not _has_values(above.names):
+            return above
+    return best
+
+
+def _header(lines: Sequence[tuple[int, str]], reader: Reader) -> Header:
+    """A first line that was the header of one file is that of the next."""
+    first = lines[0]
+    header: Header = reader.seen.get(first) or find_header(lines, reader.knows)
+    if first not in reader.seen and header.line == first[0] and any(map(reader.knows, header.names)):
+        reader.seen[first] = header
+    return header
 
 
 def open_delimited(path: Path, label: str, reader: Reader) -> Table | None:
@@ -63,21 +81,22 @@ def open_delimited(path: Path, label: str, reader: Reader) -> Table | None:
     filled = [(number, line) for number, line in enumerate(lines) if line.strip(SEPARATORS + ' "\r\n')]
     if not filled:
         return None
-    skip, separator, header = _header(filled[:TITLE_LINES], reader)
+    header = _header(filled[:TITLE_LINES], reader)
+    skip, separator, width = header.line, header.separator, len(header.names)
     ready = text.for_engine(path, reader, skip)
     last = text.unfinished_line(ready)
-    if last.strip(SEPARATORS) and last != lines[skip].strip() and len(_cells(last, separator)) < len(header):
+    if last.strip(SEPARATORS) and last != lines[skip].strip() and len(_cells(last, separator)) < width:
         raise cut_off(label)
 
-    sample = [row for _, line in filled[:200] if '{"' in line and len(row := _cells(line, separator)) == len(header)]
+    sample = [row for _, line in filled[:200] if '{"' in line and len(row := _cells(line, separator)) == width]
     columns: dict[str, Column] = {}
-    for place, name in enumerate(cell.strip() for cell in header):
+    for place, name in enumerate(cell.strip() for cell in header.names):
         if name in columns and reader.knows(name):
             raise InputError(f"{label}: two columns are named {name}. Rename or remove one.")
         if name and name not in columns:
             nested = any(row[place].startswith('{"') for row in sample) or name.lower().endswith("properties")
             columns[name] = Column(f"c{place}", "nested" if nested else "text")
-    types = ", ".join(f"'c{place}': 'VARCHAR'" for place in range(max(len(header), 1)))
+    types = ", ".join(f"'c{place}': 'VARCHAR'" for place in range(max(width, 1)))
     settings = (
         f", auto_detect = false, header = true, delim = {literal(separator)}, quote = '\"', escape = '\"',"
         f" columns = {{{types}}}, compression = '{text.compression(ready)}', max_line_size = {MAX_LINE_BYTES},"

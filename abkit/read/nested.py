@@ -14,8 +14,8 @@ from abkit.errors import InputError
 from abkit.names import key as name_key
 from abkit.quoting import literal, literals
 from abkit.read import text
-from abkit.read.delimited import cut_off
-from abkit.read.table import MAX_COLUMNS, MAX_LINE_BYTES, Column, Reader, Table, scan
+from abkit.read.delimited import cut_off, take_rejects
+from abkit.read.table import MAX_COLUMNS, MAX_LINE_BYTES, Column, Reader, Rejects, Table, scan
 
 MAX_DEPTH = 20
 WHOLE_ROW = ""
@@ -57,11 +57,11 @@ def _first_keys(path: Path) -> frozenset[str]:
 
 
 def flatten(tables: Sequence[Table], connection: DuckDBPyConnection) -> tuple[Table, list[int]]:
-    """Tables that were opened alike as one with flat columns, and for each the JSON lines that are not objects.
+    """Tables that were opened alike as one with flat columns, and for each the lines that staging could not parse.
 
     The rows are staged, since finding every property takes one pass and reading them another.
     """
-    table = _with_json_columns(tables[0])
+    table = tables[0] if tables[0].staged else _with_json_columns(tables[0])
     if all(column.kind != "nested" for column in table.columns.values()):
         return table, [0] * len(tables)
     staged = f"staged_{uuid.uuid4().hex}"
@@ -75,14 +75,19 @@ def flatten(tables: Sequence[Table], connection: DuckDBPyConnection) -> tuple[Ta
         no_object = f"FROM {staged} WHERE c0 IS NULL OR c0 NOT LIKE '{{%'"
         broken = dict(connection.execute(f"SELECT abkit_file, count(*) {no_object} GROUP BY 1").fetchall())
         connection.execute(f"DELETE {no_object}")
+    unparsed = tuple(
+        Rejects(rejects.rows + broken.get(number, 0), rejects.lines)
+        for number, rejects in enumerate(take_rejects(connection, tables))
+    )
     columns = {name: Column(f"c{place}", column.kind) for place, (name, column) in enumerate(table.columns.items())}
     flat = replace(table, columns=columns, source=staged, path=None, options="", frame=None, numbered=True)
+    flat = replace(flat, staged=staged, unparsed=unparsed)
     expanded: set[str] = set()
     while nested := [name for name, cell in flat.columns.items() if cell.kind == "nested"]:
         expanded.add(nested[0])
         flat = _expand(flat, nested[0], connection)
         flat = _with_json_columns(flat, expanded)
-    return flat, [broken.get(number, 0) for number in range(len(tables))]
+    return flat, [rejects.rows for rejects in unparsed]
 
 
 def _with_json_columns(table: Table, expanded: Collection[str] = ()) -> Table:

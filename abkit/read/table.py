@@ -29,11 +29,20 @@ class Column:
 
 
 @dataclass(frozen=True)
+class Rejects:
+    """The lines of a table that gave no row: how many, and the numbers of the first few, where those are known."""
+
+    rows: int
+    lines: list[int]
+
+
+@dataclass(frozen=True)
 class Table:
     """A file is scanned as `source([path], options)`; with no path, `source` is a relation.
 
     An `optional` table, such as one sheet of a workbook, may turn out to hold something else, and is then skipped.
-    `first_keys` are the properties of a JSON file's first row.
+    `first_keys` are the properties of a JSON file's first row. Rows that were copied to be flattened are in the
+    engine's table `staged`, and `unparsed` then has the lines that each of their files lost.
     """
 
     label: str
@@ -48,6 +57,8 @@ class Table:
     frame: Any = None
     numbered: bool = False
     first_keys: frozenset[str] = frozenset()
+    staged: str = ""
+    unparsed: tuple[Rejects, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.columns) > MAX_COLUMNS:

@@ -65,7 +65,9 @@ def first_character(path: Path, encoding: str) -> str:
 def for_engine(path: Path, reader: Reader, skip: int = 0, keep_mark: bool = True) -> Path:
     """The file itself if the engine can read it as it is, or else a scratch copy in UTF-8 with plain line ends.
 
-    zstd is always unpacked here, because the engine reads a cut-off zstd file without complaint.
+    zstd is always unpacked here, because the engine reads a cut-off zstd file without complaint. Titles are cut here,
+    because its `skip` loses rows after a title with a quote. Python decodes, because the engine needs a download for
+    cp1252 and reads no rows from big-endian UTF-16.
     """
     with _text(path, reader.encoding, "") as file:
         file.read(HEAD)

@@ -8,12 +8,11 @@ from abkit.engine.duck import open_duckdb
 from abkit.errors import InputError
 from abkit.names import plain_name
 from abkit.quoting import identifier, literal
-from abkit.read.delimited import take_rejects
-from abkit.read.formats import open_file, reading
-from abkit.read.nested import flatten
+from abkit.read.formats import open_file
+from abkit.read.rows import open_flat, refuse_unparsed
 from abkit.read.stored.base import Copy, talking_to
 from abkit.read.stored.database import Database
-from abkit.read.table import Reader, Table, scan
+from abkit.read.table import Reader, Table
 
 
 def reshape(
@@ -43,13 +42,10 @@ def reshape(
 
 
 def _copy(reader: Reader, table: Table, name: str) -> None:
-    with reading([table.label]):
-        flat, [broken] = flatten([table], reader.connection)
-        columns = ", ".join(f"{own.sql} AS {identifier(column)}" for column, own in flat.columns.items())
-        reader.connection.execute(f"CREATE TABLE {name} AS {scan([flat]).query(f'SELECT {columns} FROM scanned')}")
-        [rejects] = take_rejects(reader.connection, [table])
-    if broken or rejects.rows:
-        raise InputError(f"{table.label}: {broken + rejects.rows:,} rows do not parse. Correct or remove them.")
+    with open_flat([table], reader.connection) as flat:
+        columns = ", ".join(f"{column.sql} AS {identifier(heading)}" for heading, column in flat.table.columns.items())
+        reader.connection.execute(f"CREATE TABLE {name} AS {flat.rows.query(f'SELECT {columns} FROM scanned')}")
+    refuse_unparsed(flat)
 
 
 def _typed(reader: Reader, rows: str) -> str:
