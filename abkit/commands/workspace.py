@@ -21,10 +21,11 @@ from abkit.events.slots import cut_into_slots, is_switchback
 from abkit.events.view import define_events
 from abkit.events.wide import unfold
 from abkit.measure.build import Built, build
-from abkit.offline.inputs import TABLES, offline_folder
+from abkit.offline.inputs import offline_folder
 from abkit.progress import Step
 from abkit.read.find import Found
 from abkit.read.formats import expected_bytes, is_spark_frame, reading_in_place
+from abkit.schema.offline_tables import TABLES
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ def open_logs(
             log = cut_into_slots(engine, log, config) if in_slots else log
             engine.set_zone("UTC")
             if catalogue and (variants == "required" or config.has_sql):
-                items = read_items(engine, catalogue, TABLES["items"][1], config, runtime.memory_limit)
+                items = read_items(engine, catalogue, TABLES["items"], config, runtime.memory_limit)
                 log = replace(log, items=items)
             if variants != "ignored":
                 check_keys("[experiments]", config.experiments, [*log.experiments, *past])

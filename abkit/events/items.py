@@ -14,7 +14,7 @@ from abkit.names import plain_name
 from abkit.quoting import identifier, literal
 from abkit.read import numbers
 from abkit.read.times import dates_in
-from abkit.schema.strict import Options, Schema, load_strict
+from abkit.schema.strict import Options, TableSpec, load_strict
 
 Kind = Literal["text", "number", "date"]
 # Of the columns that no setting names, only the first are looked at.
@@ -41,7 +41,7 @@ class Items:
         return next((own for own in (name, name.removeprefix("item_")) if own in self.columns), None)
 
 
-def read_items(engine: Engine, path: Path, schema: Schema, config: Config, memory_limit: str | None) -> Items:
+def read_items(engine: Engine, path: Path, schema: TableSpec, config: Config, memory_limit: str | None) -> Items:
     """Make the table `item_columns`, with one row per `listed_item`."""
     asked = config.sql_words | {plain_name(name) for plan in config.plans for name in plan.breakdowns or ()}
     asked |= {name.removeprefix("item_") for name in asked}

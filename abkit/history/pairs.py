@@ -14,6 +14,7 @@ from abkit.history.combinations import learn
 from abkit.history.lifts import ALPHA, Arm, History, Lift, experiment_numbers
 from abkit.names import natural_order
 from abkit.results.findings import Agreement, Drift, Pair, Point, Prediction, Threshold
+from abkit.schema.history_sheets import usual_proxies
 from abkit.stats.agreement import Effects, MetaRegression, corrected_correlation, experiments_needed, slopes_differ
 from abkit.stats.binary import wilson
 
@@ -21,8 +22,6 @@ MIN_EXPERIMENTS = 5
 USEFUL_CORRELATION = 0.5
 # The chosen threshold blocks at most this share of the winners. Drift is tested with this many experiments.
 MAX_BLOCKED, MIN_FOR_DRIFT = 0.05, 16
-SHORT_TERM = "ctr|long_ctr|take_rate"
-LONG_TERM = r"retention(?!_d?1$).*|revenue_per_user"
 
 
 def judge_history(
@@ -36,12 +35,7 @@ def judge_history(
     proxies = [(short.lower(), long.lower()) for short, long in proxies]
     if unknown := [name for pair in proxies for name in pair if name not in online]:
         raise InputError(f"--proxy: the history has no online metric {unknown[0]}. {suggestion(unknown[0], online)}")
-    usual = [
-        (a, b)
-        for a in sorted(online)
-        for b in sorted(online)
-        if re.fullmatch(SHORT_TERM, a) and re.fullmatch(LONG_TERM, b)
-    ]
+    usual = usual_proxies(online)
     pairs = [_pair(history, "offline", a, b, 0.0, lifts) for b in sorted(online) for a in sorted(offline)]
     stand_ins = [_pair(history, "online", a, b, error_correlation, lifts) for a, b in proxies or usual]
     found = _ranked(pairs), _ranked(stand_ins)

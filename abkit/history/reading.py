@@ -15,25 +15,11 @@ from abkit.history.sheets import add_sheet, kind_of
 from abkit.read.formats import extension, is_readable
 from abkit.read.times import dates_in
 from abkit.results.analysis import NOT_THE_BEST, Experiment, Good, read_analysis
-from abkit.schema.strict import Options, Schema, label_key, load_strict, usual_spellings
+from abkit.schema.history_sheets import LONG_TABLE
+from abkit.schema.strict import Options, label_key, load_strict, usual_spellings
 
 MAX_ROWS = 200_000
 Totals = Callable[[list[Path]], list[Experiment] | None]
-TABLE = Schema(
-    {
-        "experiment": ("experiment", "experiment_name experiment_id test"),
-        "variant": ("variant", "variant_name treatment model"),
-        "metric": ("metric", "metric_name", "name"),
-        "date": ("date", "start_date start first_day started"),
-        "kind": ("kind", "type"),
-        "control_value": ("control_value", "control"),
-        "value": ("value", "variant_value treatment_value"),
-        "standard_error": ("standard_error", "se std_error stderr"),
-    },
-    ("experiment", "variant", "metric", "kind", "control_value", "value"),
-    ("control_value", "value", "standard_error"),
-    one_unit=("control_value", "value", "standard_error"),
-)
 
 
 class EmptyHistory(InputError):
@@ -51,7 +37,7 @@ def read_history(
     history = History(good)
     results = _latest_results([path for path in files if extension(path) == ".json" and not _is_finding(path)])
     options = Options(settings.encoding, settings.decimal) if settings else Options()
-    kinds = {path: kind_of(path, options, TABLE) for path in files if extension(path) != ".json"}
+    kinds = {path: kind_of(path, options) for path in files if extension(path) != ".json"}
     others = [path for path, kind in kinds.items() if kind == "other"]
     counted = totals(others) if others and totals else None
     known = {found.name: found for found in counted or ()} | results
@@ -79,7 +65,7 @@ def _is_finding(path: Path) -> bool:
 def _add_table(history: History, paths: list[Path], options: Options, results: Mapping[str, Experiment]) -> None:
     where = listing(paths, 3)
     with open_duckdb() as engine:
-        has_dates = "date" in load_strict(engine, "history", paths, TABLE, options)
+        has_dates = "date" in load_strict(engine, "history", paths, LONG_TABLE, options)
         time = has_dates and dates_in(engine.rows, "history", '"date"', None, where)
         dated = f"SELECT experiment, min({time}) / {DAY} FROM history WHERE {time} IS NOT NULL GROUP BY 1"
         begun: dict[str, float] = dict(engine.rows(dated)) if time else {}

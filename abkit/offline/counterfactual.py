@@ -13,21 +13,14 @@ from abkit.errors import InputError, listing
 from abkit.events.prepare import Log
 from abkit.model.moments import Moments
 from abkit.names import plain_name
-from abkit.offline.inputs import ITEM
 from abkit.quoting import identifier, literal
 from abkit.results.analysis import Ledger
 from abkit.results.findings import Counterfactual, PolicyValue
-from abkit.schema.strict import Options, Schema, load_strict
+from abkit.schema.offline_tables import POLICY_FILE, POLICY_PREDICTION, PROPENSITY, REWARD_PREDICTION, TARGET
+from abkit.schema.strict import Options, load_strict
 from abkit.stats.compare import interval
 from abkit.stats.ratio import ratio_estimate
 
-PROPENSITY = ("propensity", "propensity_score", "pscore", "logging_probability", "action_prob")
-TARGET = ("target_probability", "policy_probability", "candidate_probability", "target_propensity")
-POLICY_FILE = Schema(
-    ITEM | {"position": ("position",), "probability": ("probability", "prob"), "prediction": ("prediction",)},
-    ("item_id", "probability"),
-    ("position", "probability", "prediction"),
-)
 LOW_EFFECTIVE_SHARE = 0.1
 
 
@@ -121,7 +114,7 @@ def _candidate(
     """The impressions, and SQL for: the policy's chance of the logged item, the predicted reward of that item, and
     the predicted reward of the policy's own choice."""
     relation = "impression_outcomes"
-    predictions = _numeric_column(log, ("reward_prediction",)), _numeric_column(log, ("policy_prediction",))
+    predictions = _numeric_column(log, REWARD_PREDICTION), _numeric_column(log, POLICY_PREDICTION)
     if target := _numeric_column(log, (plain_name(policy),) if policy else TARGET):
         return relation, target, *predictions
     if policy == "uniform":

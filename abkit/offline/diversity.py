@@ -3,17 +3,15 @@
 from abkit.config.settings import Offline
 from abkit.engine.duck import DuckEngine
 from abkit.engine.sums import steady_sum
-from abkit.names import key
 from abkit.offline.inputs import Inputs
 from abkit.offline.scores import Score, Scoreboard
 from abkit.quoting import identifier, literal
 from abkit.read import numbers
+from abkit.read.number_columns import NumberColumn, read_numbers
+from abkit.schema.offline_tables import is_code, is_feature
 
 NAME = "intra_list_diversity"
 MAX_PAIRS = 2_000_000_000
-# Columns that tell items apart without saying what they are like.
-
-NO_FEATURE = ("title", "name", "description", "url", "itemname", "productname")
 
 DISTANCES = {
     "cosine": "1 - dot / nullif(sqrt(a.square * b.square), 0)",
@@ -27,12 +25,13 @@ DISTANCES = {
 def _features(engine: DuckEngine, columns: list[str], decimal: str | None, where: str) -> str:
     """A number is one feature. Each category, or each of several joined by |, is a feature of 0 or 1."""
     spellings = numbers.survey(engine.rows, "offline_items", columns)
-    numeric = {name: s for name, s in spellings.items() if not s.bad and not name.endswith(("id", "category"))}
-    mark = numbers.decimal_mark(numeric, decimal, where)
+    amounts = [name for name in columns if not spellings[name].bad and not is_code(name)]
+    wanted = [NumberColumn(name, name.removeprefix("x_"), stand_alone=True) for name in amounts]
+    numeric = read_numbers(engine.rows, "offline_items", wanted, decimal, where, spellings)
     parts = []
     for name in columns:
         if name in numeric:
-            feature, value = literal(name), numbers.number(identifier(name), mark)
+            feature, value = literal(name), numeric[name].sql
         else:
             category = f"trim(unnest(string_split({identifier(name)}, '|')))"
             feature, value = f"{literal(name + '=')} || {category}", "1::DOUBLE"
@@ -43,7 +42,7 @@ def _features(engine: DuckEngine, columns: list[str], decimal: str | None, where
 
 def score_diversity(board: Scoreboard, inputs: Inputs, rules: Offline, decimal: str | None) -> None:
     engine, ks = board.engine, sorted(set(rules.k))
-    columns = sorted(c for c in inputs.columns.get("items", ()) if c.startswith("x_") and key(c[2:]) not in NO_FEATURE)
+    columns = sorted(c for c in inputs.columns.get("items", ()) if c.startswith("x_") and is_feature(c[2:]))
     by_users = rules.similarity == "cooccurrence"
     [(pairs,)] = engine.rows(f"SELECT sum(least(length, {max(ks)}) ** 2) / 2 FROM recommendations_lengths")
     if "train" not in inputs.columns if by_users else not columns:

@@ -1,6 +1,5 @@
 """Find and load the files of an offline folder."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -9,66 +8,18 @@ from pathlib import Path
 from abkit.config.settings import Config
 from abkit.engine.duck import DuckEngine
 from abkit.errors import InputError, listing
-from abkit.names import key, plain_name
 from abkit.offline import trec
 from abkit.quoting import case, literal, literals
 from abkit.read.formats import JSON, LOOSE_TEXT, extension, is_readable, open_file, reading
 from abkit.read.table import Column, Reader, Table
-from abkit.schema.matching import known_keys, match_roles
-from abkit.schema.strict import Options, Schema, load_strict, usual_spellings
+from abkit.schema import offline_tables
+from abkit.schema.matching import match_roles
+from abkit.schema.offline_tables import TABLES, TIES
+from abkit.schema.strict import Options, TableSpec, load_strict, usual_spellings
 
 MAX_MODELS = 100
 MAX_SPELLINGS = 10 * MAX_MODELS
-TIES = ("tie", "both", "neither", "same", "equal", "none", "no preference")
 
-USER = {"user_id": ("user_id", "user uid visitor_id customer_id query query_id qid q_id respondent respondent_id")}
-ITEM = {"item_id": ("item_id", "item product_id sku movie_id video_id content_id doc_id document docno", "id")}
-VARIANT = {"variant": ("variant", "model model_name algorithm run system group arm")}
-ORDER = {"rank": ("rank", "position pos"), "score": ("score", "prediction")}
-LISTS = Schema(VARIANT | USER | ITEM | ORDER, ("user_id", "item_id", "rank or score"), ("rank", "score"))
-PAIRS = Schema(USER | ITEM, ("user_id", "item_id"))
-
-# For each table: the words that its files' names begin with, and its columns.
-TABLES: dict[str, tuple[str, Schema]] = {
-    "recommendations": ("recommendations?|recs|recos?|runs?|results", LISTS),
-    "previous": ("previous", LISTS),
-    "truth": (
-        "truth|ground_truth|qrels?|test",
-        Schema(USER | ITEM | {"relevance": ("relevance", "rating rel grade label")}, PAIRS.required, ("relevance",)),
-    ),
-    "train": ("train|training", PAIRS),
-    "recent": ("recent", Schema(USER, ("user_id",))),
-    "items": ("items", Schema(ITEM, ("item_id",), features=True)),
-    "predictions": (
-        "predictions?",
-        Schema(
-            VARIANT | USER | ITEM | {"prediction": ("prediction", "predicted predicted_rating estimate score")},
-            ("user_id", "item_id", "prediction"),
-            ("prediction",),
-        ),
-    ),
-    "metrics": (
-        "metrics",
-        Schema(
-            VARIANT | {"metric": ("metric", "name"), "value": ("value",), "experiment": ("experiment",)},
-            ("variant", "metric", "value"),
-            ("value",),
-        ),
-    ),
-    "preferences": (
-        "preferences?",
-        Schema(USER | {"preferred": ("preferred", "preference winner choice")}, ("user_id", "preferred")),
-    ),
-    "survey": (
-        "survey|trust",
-        Schema(
-            VARIANT | USER | {"score": ("score", "trust trust_score rating")},
-            ("variant", "user_id", "score"),
-            ("score",),
-        ),
-    ),
-}
-KNOWN_COLUMNS = {name for _, schema in TABLES.values() for name in known_keys(schema.vocabulary)}
 # The tables that a file of each layout can be. It is the first, unless its name says otherwise.
 TREC_TABLES = {trec.RUN: ("recommendations", "previous", "predictions"), trec.QRELS: ("truth", "train", "recent")}
 TREC_EXTENSIONS = (".test", ".trec", ".run", ".qrels", "")
@@ -97,25 +48,14 @@ class Files:
     warnings: list[str] = field(default_factory=list)
 
 
-def _knows(column: str) -> bool:
-    return key(column) in KNOWN_COLUMNS
-
-
-def _named_table(path: Path) -> str | None:
-    """The table that a file's name begins with or, failing that, ends in."""
-    begins = [name for name, (words, _) in TABLES.items() if re.match(f"({words})(_|$)", plain_name(path.name))]
-    ends = [name for name, (words, _) in TABLES.items() if re.fullmatch(words, extension(path)[1:])]
-    return next(iter(begins + ends), None)
-
-
 def find_files(folder: Path, encoding: str) -> Files:
     """A TREC file is known by its content, and any other by its name."""
     with reading([str(folder)]):
         paths = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith((".", "~$")))
     files, unnamed, unread = Files(), [], []
     for path in paths:
-        table = _named_table(path)
-        layout = trec.layout_of(path, encoding, _knows)
+        table = offline_tables.table_of_file(path.name, extension(path))
+        layout = trec.layout_of(path, encoding, offline_tables.knows)
         if layout is trec.QRELS and table and table not in TREC_TABLES[layout] and extension(path) != ".qrels":
             # Four fields say less than a name does: this may be a list that lacks its header.
             layout = None
@@ -154,33 +94,32 @@ def load_inputs(engine: DuckEngine, folder: Path, catalogue: Path | None, config
         raise InputError(" ".join([missing, *files.warnings]))
     columns, warnings = {}, list(files.warnings)
     for name, paths in tables.items():
-        reader = Reader(engine.connection, engine.scratch, options.encoding, _knows)
+        reader = Reader(engine.connection, engine.scratch, options.encoding, offline_tables.knows)
         opened = {path: trec.open_trec(path, files.layouts[path], reader) for path in paths if path in files.layouts}
         runs = [table for path, table in opened.items() if files.layouts[path] is trec.RUN]
         if alike := trec.sharing_a_tag(runs, reader):
             renamed = {path: trec.with_tag(table, path.name) for path, table in opened.items() if table in alike}
             warnings.append(f"Runs that share a tag are named by their files: {listing(p.name for p in renamed)}.")
             opened |= renamed
-        schema = TABLES[name][1]
-        columns[name] = load_strict(engine, f"loaded_{name}", paths, schema, options, partial(_open, schema, opened))
+        spec = TABLES[name]
+        columns[name] = load_strict(engine, f"loaded_{name}", paths, spec, options, partial(_open, spec, opened))
     models, respelled = _settle_models(engine, folder, list(tables))
     warnings += [f"The model '{name}' is read as '{usual}'." for name, usual in respelled.items()]
     return Inputs(columns, tables, models, warnings)
 
 
-def _open(schema: Schema, opened: dict[Path, Table], path: Path, reader: Reader) -> list[Table]:
+def _open(spec: TableSpec, opened: dict[Path, Table], path: Path, reader: Reader) -> list[Table]:
     """Rows with no variant column are the model that their file's name ends in, as in recommendations_als.csv, or
     that names their sheet, if several sheets hold such rows."""
     if path in opened:
         return [opened[path]]
     tables = [replace(t, optional=t.optional and bool(t.part)) for t in open_file(path, str(path), reader)]
-    if "variant" not in schema.vocabulary:
+    if "variant" not in spec.vocabulary:
         return tables
-    roles = {table.label: match_roles(table, schema.vocabulary, {}) for table in tables}
-    needs = [need.split(" or ") for need in schema.required if need != "variant"]
+    roles = {table.label: match_roles(table, spec.vocabulary, {}) for table in tables}
     nameless = [table for table in tables if "variant" not in roles[table.label] and "" not in table.columns]
-    by_sheet = sum(all(roles[table.label].keys() & need for need in needs) for table in nameless) > 1
-    model = re.sub(r"^[A-Za-z]+[-_ .]?", "", path.name.partition(".")[0]) or "model"
+    by_sheet = sum(not spec.unmet({"variant", *roles[table.label]}) for table in nameless) > 1
+    model = offline_tables.model_of_file(path.name)
     return [
         replace(t, columns=t.columns | {"arm": Column(literal(t.part if by_sheet else model), derived=True)})
         if t in nameless
@@ -194,7 +133,7 @@ def _settle_models(engine: DuckEngine, folder: Path, tables: list[str]) -> tuple
 
     Return the models, and the spellings that were changed.
     """
-    naming = {t: role for t in tables for role in ("variant", "preferred") if role in TABLES[t][1].vocabulary}
+    naming = {t: role for t in tables for role in ("variant", "preferred") if role in TABLES[t].vocabulary}
     rows: Counter[str] = Counter()
     current: set[str] = set()
     for table, role in naming.items():

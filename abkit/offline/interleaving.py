@@ -3,11 +3,10 @@
 from abkit.engine.base import Engine
 from abkit.errors import InputError, listing
 from abkit.events.prepare import Log
-from abkit.offline.inputs import TIES
 from abkit.quoting import literal, literals
 from abkit.results.analysis import Ledger
 from abkit.results.findings import Interleaving
-from abkit.schema.vocabulary import usual_control
+from abkit.schema.offline_tables import TIES, control_team
 from abkit.stats.binary import sign_test, wilson
 
 TEAM = "CAST(team AS VARCHAR)"
@@ -25,7 +24,7 @@ def compare_teams(engine: Engine, log: Log, rows: Ledger, control: str | None, a
         raise InputError(
             f"{log.where}: the teams are {listing(shown) or 'missing'}. There must be two, one of them --control."
         )
-    control = control or usual_control(list(shown)) or next(iter(shown))
+    control = control or control_team(list(shown))
     variant = next(team for team in shown if team != control)
     [(wins, losses, ties)] = engine.rows(f"""
         SELECT count_if(lead > 0), count_if(lead < 0), count_if(lead = 0) FROM (

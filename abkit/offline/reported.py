@@ -6,10 +6,11 @@ from typing import Any
 from abkit.engine.sums import steady_sum
 from abkit.errors import InputError, listing
 from abkit.model.moments import Estimate
-from abkit.offline.inputs import TIES, Inputs
+from abkit.offline.inputs import Inputs
 from abkit.offline.scores import Score, Scoreboard
 from abkit.quoting import literal, literals
 from abkit.results.analysis import OfflineRow, OfflineValue
+from abkit.schema.offline_tables import TIES
 from abkit.schema.strict import label_key
 from abkit.stats.binary import sign_test, wilson
 from abkit.stats.compare import compare

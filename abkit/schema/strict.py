@@ -8,17 +8,17 @@ from pathlib import Path
 from abkit.engine.duck import DuckEngine
 from abkit.errors import InputError, listing
 from abkit.names import key, plain_name
-from abkit.quoting import identifier, literal
+from abkit.quoting import identifier
 from abkit.read import numbers, values
-from abkit.read.delimited import take_rejects
-from abkit.read.formats import open_file, reading
-from abkit.read.nested import drop_staged, flatten
-from abkit.read.table import Reader, Table, scan
+from abkit.read.formats import open_file
+from abkit.read.number_columns import NumberColumn, read_numbers
+from abkit.read.rows import open_flat, refuse_unparsed
+from abkit.read.table import Column, Reader, Table
 from abkit.schema.matching import Vocabulary, known_keys, match_roles, missing_column
 
 
 @dataclass(frozen=True)
-class Schema:
+class TableSpec:
     """Each entry of `required` is a role, or several joined by " or ". With `features`, other columns are kept.
 
     The roles in `one_unit` are compared within a row, so either all of them are percentages there or none is.
@@ -29,6 +29,10 @@ class Schema:
     numeric: tuple[str, ...] = ()
     features: bool = False
     one_unit: tuple[str, ...] = ()
+
+    def unmet(self, roles: Collection[str]) -> list[str]:
+        """The entries of `required` that a table with these roles lacks."""
+        return [need for need in self.required if not any(role in roles for role in need.split(" or "))]
 
 
 @dataclass(frozen=True)
@@ -56,35 +60,35 @@ def load_strict(
     engine: DuckEngine,
     name: str,
     paths: Sequence[Path],
-    schema: Schema,
+    spec: TableSpec,
     options: Options,
     adapt: Callable[[Path, Reader], list[Table]] | None = None,
 ) -> set[str]:
     """Make the view `name` with a column for each role, and return the columns that the files have."""
-    keys = known_keys(schema.vocabulary)
+    keys = known_keys(spec.vocabulary)
     reader = Reader(engine.connection, engine.scratch, options.encoding, lambda column: key(column) in keys)
     kinds: dict[str, set[str]] = {}
     where = ", ".join(map(str, paths))
     for path in paths:
         for table in adapt(path, reader) if adapt else open_file(path, str(path), reader):
-            for column, kind in _append(engine, f"{name}_raw", table, schema, options).items():
+            for column, kind in _append(engine, f"{name}_raw", table, spec, options).items():
                 kinds.setdefault(column, set()).add(kind)
     if not kinds or not engine.rows(f"SELECT 1 FROM {name}_raw LIMIT 1"):
         raise InputError(f"{where}: has no rows. Export it again, or remove it.")
 
-    sql = dict.fromkeys(schema.vocabulary, "CAST(NULL AS VARCHAR)") | {column: identifier(column) for column in kinds}
-    sql |= {role: "CAST(NULL AS DOUBLE)" for role in schema.numeric if role not in kinds}
-    sql |= _numbers(engine, f"{name}_raw", [role for role in schema.numeric if role in kinds], kinds, options, where)
+    sql = dict.fromkeys(spec.vocabulary, "CAST(NULL AS VARCHAR)") | {column: identifier(column) for column in kinds}
+    sql |= {role: "CAST(NULL AS DOUBLE)" for role in spec.numeric if role not in kinds}
+    sql |= _numbers(engine, f"{name}_raw", [role for role in spec.numeric if role in kinds], kinds, options, where)
     engine.view(name, f"SELECT {', '.join(f'{s} AS {identifier(c)}' for c, s in sql.items())} FROM {name}_raw")
-    empty = [f"count(CASE WHEN coalesce({need.replace(' or ', ', ')}) IS NULL THEN 1 END)" for need in schema.required]
-    for need, rows in zip(schema.required, engine.rows(f"SELECT {', '.join(empty)} FROM {name}")[0], strict=True):
+    empty = [f"count(CASE WHEN coalesce({need.replace(' or ', ', ')}) IS NULL THEN 1 END)" for need in spec.required]
+    for need, rows in zip(spec.required, engine.rows(f"SELECT {', '.join(empty)} FROM {name}")[0], strict=True):
         if rows:
-            shown = [role for role in schema.vocabulary if role in kinds]
+            shown = [role for role in spec.vocabulary if role in kinds]
             example = _example(engine, name, shown, f"coalesce({need.replace(' or ', ', ')}) IS NULL")
             raise InputError(
                 f"{where}: {need} is empty in {rows:,} rows, such as that with {example}. Fill them in, or remove them."
             )
-    _check_units(engine, f"{name}_raw", [role for role in schema.one_unit if role in kinds], kinds, where)
+    _check_units(engine, f"{name}_raw", [role for role in spec.one_unit if role in kinds], kinds, where)
     return set(kinds)
 
 
@@ -108,58 +112,53 @@ def _check_units(engine: DuckEngine, raw: str, roles: Sequence[str], kinds: dict
             )
 
 
-def _append(engine: DuckEngine, name: str, table: Table, schema: Schema, options: Options) -> dict[str, str]:
-    with reading([table.label]):
-        flat, [broken] = flatten([table], engine.connection)
-        roles = {role: found[0] for role, found in match_roles(flat, schema.vocabulary, {}).items()}
-        for need in schema.required:
-            if roles.keys().isdisjoint(need.split(" or ")):
-                if table.optional:
-                    return {}
-                raise missing_column(flat, need, f"Add one, or rename the column that holds it to {need.split()[0]}.")
-        if schema.features:
-            roles |= {f"x_{plain_name(column)}": column for column in flat.columns if column not in roles.values()}
-        cells = {role: flat.columns[column] for role, column in roles.items()}
-        stored, kinds = [], {}
-        for role, cell in cells.items():
-            if cell.kind == "list":
-                cell = replace(cell, sql=f"array_to_string({cell.sql}, '|')", kind="text")
-            kinds[role] = "typed" if cell.kind in ("integer", "number") else "text"
-            if role in schema.numeric:
-                typed = kinds[role] == "typed"
-                stored.append(
-                    f"nullif(CAST({cell.sql} AS DOUBLE), 'nan') AS {role}"
-                    if typed
-                    else f"{values.text(cell)} AS {role}_text"
-                )
-            else:
-                label = values.label(cell, values.MISSING)
-                stored.append(f"{f'nfc_normalize({label})' if options.composed else label} AS {identifier(role)}")
-        engine.append(name, scan([flat]), f"SELECT {', '.join(stored)} FROM scanned WHERE {values.has_content(flat)}")
-        [rejects] = take_rejects(engine.connection, [table])
-    drop_staged(engine.connection)
-    if broken or rejects.rows:
-        line = f", such as line {rejects.lines[0]}" if rejects.lines else ""
-        raise InputError(f"{table.label}: {broken + rejects.rows:,} rows do not parse{line}. Correct or remove them.")
-    return kinds
+def _append(engine: DuckEngine, name: str, table: Table, spec: TableSpec, options: Options) -> dict[str, str]:
+    """Add a table's rows, and return whether each of its columns is "typed" or "text"."""
+    with open_flat([table], engine.connection) as flat:
+        columns = _columns(flat.table, spec)
+        if not columns:
+            return {}
+        cells = dict(_stored(role, column, spec, options) for role, column in columns.items())
+        engine.append(name, flat.rows, flat.select(cells))
+    refuse_unparsed(flat)
+    return {role: "typed" if _is_typed(column) else "text" for role, column in columns.items()}
+
+
+def _columns(table: Table, spec: TableSpec) -> dict[str, Column]:
+    """By role. An optional table that lacks a required role has none."""
+    roles = {role: names[0] for role, names in match_roles(table, spec.vocabulary, {}).items()}
+    for need in spec.unmet(roles):
+        if table.optional:
+            return {}
+        raise missing_column(table, need, f"Add one, or rename the column that holds it to {need.split()[0]}.")
+    if spec.features:
+        roles |= {f"x_{plain_name(name)}": name for name in table.columns if name not in roles.values()}
+    return {role: table.columns[name] for role, name in roles.items()}
+
+
+def _is_typed(column: Column) -> bool:
+    return column.kind in ("integer", "number")
+
+
+def _stored(role: str, column: Column, spec: TableSpec, options: Options) -> tuple[str, str]:
+    """The name and SQL under which a column is kept. Numbers in text stay text until every file has been seen."""
+    if column.kind == "list":
+        column = replace(column, sql=f"array_to_string({column.sql}, '|')", kind="text")
+    if role not in spec.numeric:
+        label = values.label(column, values.MISSING)
+        return role, f"nfc_normalize({label})" if options.composed else label
+    if _is_typed(column):
+        return role, f"nullif(CAST({column.sql} AS DOUBLE), 'nan')"
+    return f"{role}_text", values.text(column)
 
 
 def _numbers(
     engine: DuckEngine, raw: str, roles: Collection[str], kinds: dict[str, set[str]], options: Options, where: str
 ) -> dict[str, str]:
-    surveyed = numbers.survey(engine.rows, raw, [f"{role}_text" for role in roles if "text" in kinds[role]])
-    spellings = {name.removesuffix("_text"): spelling for name, spelling in surveyed.items()}
-    decimal = numbers.decimal_mark(spellings, options.decimal, where)
-    sql = {}
-    for role in roles:
-        forms = [role] if "typed" in kinds[role] else []
-        if spelling := spellings.get(role):
-            number = numbers.number(f"{role}_text", decimal if spelling.unusual else None)
-            scale = f" / CASE WHEN contains({role}_text, '%') THEN 100 ELSE 1 END" if spelling.unusual else ""
-            forms.append(number + scale)
-            if spelling.bad:
-                bad = f"{forms[-1]} IS NULL AND NOT {numbers.is_empty(f'{role}_text')}"
-                [(example,)] = engine.rows(f"SELECT min({role}_text) FROM {raw} WHERE {bad}")
-                raise InputError(f"{where}: {role} holds {literal(example[:60])}, which is not a number. Correct it.")
-        sql[role] = f"coalesce({', '.join(forms)})"
-    return sql
+    """SQL for each role's numbers, which some files may hold typed and others as text."""
+    columns = [NumberColumn(f"{role}_text", role, stand_alone=True) for role in roles if "text" in kinds[role]]
+    read = read_numbers(engine.rows, raw, columns, options.decimal, where)
+    forms = {role: [role] if "typed" in kinds[role] else [] for role in roles}
+    for column in columns:
+        forms[column.heading].append(read[column.cell].sql)
+    return {role: f"coalesce({', '.join(forms[role])})" for role in roles}

@@ -132,3 +132,9 @@ def test_tied_scores_are_harmless_where_ranks_give_the_order(tmp_path):
 )
 def test_input_that_would_mislead_is_warned_of(files, words, tmp_path):
     assert words in warnings(run(tmp_path, **files))
+
+
+def test_percentage_among_an_items_features_is_a_fraction(tmp_path):
+    items = "item_id,discount\na,10%\né,40%\nc,0.6\n"
+    result = run(tmp_path, "--set", "offline.distance=euclidean", items_csv=items)
+    assert by_model(result, "intra_list_diversity@2") == pytest.approx({"control": 0.4, "new ranker": 0.4})

@@ -35,6 +35,7 @@ def daily():
         (f'{HEAD}\ncontrol,"10,000",300\ntest,"10,000",340', []),
         ("variant,visitors,Conversion %\ncontrol,10000,3\ntest,10000,3.4", []),
         ("variant,visitors,conversion rate (%),conversions\ncontrol,10000,0.03,300\ntest,10000,0.034,340", []),
+        ("variant,visitors,conversion rate,conversions\ncontrol,10000,3%,300\ntest,10000,0.034,340", []),
     ],
 )
 def test_each_visitor_counts_once(text, words):
@@ -50,6 +51,9 @@ def test_each_visitor_counts_once(text, words):
         (f"goal,{HEAD}\nsignup,control,9000,900\nbuy,control,9000,90\nsignup,test,9100,990\nbuy,test,9100,70", "same"),
         (f"cut,level,{HEAD}\n" + "".join(f"{cut},{row}\n" for cut in "ab" for row in DEVICES.split()), "same visitors"),
         ("variant,visitors,Conversion %\ncontrol,10000,0.52\ntest,10000,0.61", "percentages or fractions"),
+        ("variant,visitors,conversion rate\ncontrol,10000,0.3%\ntest,10000,0.34", "percentages or fractions"),
+        ("variant,users,mean_watch_pct,sd_watch_pct\na,900,0.52,0.2\nb,900,0.55,0.2", "mean_watch_pct holds 0.55"),
+        ("variant,users,mean_watch,sd_watch\na,900,52%,20%\nb,900,55,20%", "mean_watch mixes percentages"),
     ],
 )
 def test_doubtful_table_is_refused(text, cause):
