@@ -35,7 +35,13 @@ def offline(
         if control and label_key(control) not in spelled:
             raise InputError(f"{folder}: has no model '{control}'. Set --control to one of: {listing(models)}.")
         wanted = control or config.experiment.control
-        return (wanted and spelled.get(label_key(wanted))) or usual_control(models) or models[0]
+        chosen = (wanted and spelled.get(label_key(wanted))) or usual_control(models)
+        if history and not chosen and models[1:]:
+            raise InputError(
+                f"{folder}: no model has a control's name, and the gate judges the others against it."
+                f" Set --control to one of: {listing(models)}."
+            )
+        return chosen or models[0]
 
     with progress(1) as step, open_duckdb(memory_limit=memory_limit) as engine:
         step("Computing offline metrics")

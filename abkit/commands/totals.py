@@ -6,13 +6,14 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 
 from abkit.analysis.experiment import analyse
+from abkit.choices import Ask, Question
 from abkit.clock import day_name, day_sql, local
 from abkit.commands.inputs import Inputs
 from abkit.commands.workspace import Purpose, Runtime, TotalsInput, Workspace, open_input
 from abkit.config.settings import Config
 from abkit.engine.duck import open_duckdb
 from abkit.engine.files import query_sql
-from abkit.errors import InputError, NotComparable, NotUnderstood, listing
+from abkit.errors import InputError, NotComparable, NotUnderstood, listing, setting
 from abkit.events.duplicates import DUPLICATE
 from abkit.events.ledger import LATER
 from abkit.events.view import define_events
@@ -150,9 +151,7 @@ def analyse_totals(
         raise next(iter(measured.not_comparable.values()), NotComparable(f"{found.table.where}: counts nobody."))
     aside = found.set_aside + measured.set_aside
     read = sum(own.rows for own in found.files) - (aside.pop(LATER, 0) if as_of else 0)
-    summaries = [
-        replace(one, diagnostics=replace(one.diagnostics, questions=found.questions)) for one in measured.summaries
-    ]
+    summaries = [_with_questions(summary, found, control) for summary in measured.summaries]
     return Analysis(
         rows=Ledger(read, read - found.duplicates - aside.total(), 0, found.duplicates, dict(sorted(aside.items()))),
         experiments=[analyse(with_priors(own)) for own in summaries],
@@ -166,3 +165,14 @@ def analyse_totals(
         warnings=[*found.warnings],
         choices=[kind_choice("totals", config), *found.choices, *experiment_choices(summaries, config, control)],
     )
+
+
+def _with_questions(summary: Summary, totals: ReadTotals, control: str | None) -> Summary:
+    """Where rows are variants for want of a column, the order of the rows is all that tells the control."""
+    design, questions = summary.design, totals.questions
+    is_by_order = any(choice.subject == "variants" and choice.basis == "guessed" for choice in totals.choices)
+    if is_by_order and not (control or design.plan.control):
+        ask = Ask("experiment.control", ("control", "row 2"))
+        text = "No column names the variants, so each experiment's first row is called control, and the next row 2."
+        questions += (Question(text, f"If the first is the control, add {setting(ask.setting, 'control')}.", (ask,)),)
+    return replace(summary, diagnostics=replace(summary.diagnostics, questions=questions))

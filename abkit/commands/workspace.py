@@ -27,11 +27,12 @@ from abkit.events.unused import about_unused_columns
 from abkit.events.view import define_events
 from abkit.events.wide import unfold
 from abkit.measure.build import Built, build
-from abkit.offline.inputs import TABLES, offline_folder
+from abkit.offline.inputs import offline_folder
 from abkit.progress import Step
 from abkit.read.find import Found
 from abkit.read.formats import expected_bytes, is_spark_frame, reading_in_place
 from abkit.schema.named import columns_in_sql
+from abkit.schema.offline_tables import TABLES
 from abkit.schema.resolve import Schema, not_a_log, resolve
 
 
@@ -203,7 +204,7 @@ def _prepared(
     engine.set_zone("UTC")
     catalogue = inputs.catalogue or gathered.catalogue
     if catalogue and (purpose.variants == "required" or config.has_sql):
-        log = replace(log, items=read_items(engine, catalogue, TABLES["items"][1], config, memory_limit))
+        log = replace(log, items=read_items(engine, catalogue, TABLES["items"], config, memory_limit))
     if has_variants:
         experiments = [*log.experiments, *purpose.past]
         check_keys("[experiments]", config.experiments, experiments)

@@ -13,7 +13,7 @@ from abkit.quoting import identifier, literal
 from abkit.read import numbers
 from abkit.read.times import dates_in
 from abkit.schema.named import named_columns
-from abkit.schema.strict import Options, Schema, load_strict
+from abkit.schema.strict import Options, TableSpec, load_strict
 from abkit.schema.times import may_be_a_date
 
 Kind = Literal["text", "number", "date"]
@@ -41,7 +41,7 @@ class Items:
         return next((own for own in (name, name.removeprefix("item_")) if own in self.columns), None)
 
 
-def read_items(engine: Engine, path: Path, schema: Schema, config: Config, memory_limit: str | None) -> Items:
+def read_items(engine: Engine, path: Path, schema: TableSpec, config: Config, memory_limit: str | None) -> Items:
     """Make the table `item_columns`, with one row per `listed_item`."""
     asked = named_columns(config)
     asked |= {name.removeprefix("item_") for name in asked}

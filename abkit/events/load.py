@@ -16,11 +16,10 @@ from abkit.events import projection
 from abkit.events.sources import Source
 from abkit.events.survey import Opened, Survey
 from abkit.names import key
-from abkit.read.delimited import take_rejects
 from abkit.read.find import Found, find_copies
 from abkit.read.formats import reading
 from abkit.read.nested import drop_staged
-from abkit.read.table import scan
+from abkit.read.rows import open_flat
 from abkit.schema.mapping import Mapping
 from abkit.schema.paths import meaning
 from abkit.schema.resolve import Schema
@@ -109,10 +108,9 @@ def _load_group(
     """The sources, and whether their rows were left in place."""
     flat, in_place = group.profile.table, False
     described: dict[str, Any] = {}
-    with reading([table.label for table in group.tables]):
+    with open_flat(group.tables if flat.path else [flat], engine.connection) as opened:
         if mapping:
-            stored = projection.stored_columns(mapping, config.stamp_zone)
-            rows = scan(group.tables if flat.path else [flat])
+            stored, rows = projection.stored_columns(mapping, config.stamp_zone), opened.rows
             in_place = _reads_quickly(mapping, stored, fresh, config)
             filled = in_place and _is_never_empty(engine, rows, mapping)
             select = projection.select(mapping, stored, fresh[0].id, filled)
@@ -120,14 +118,11 @@ def _load_group(
             described = {"shape": mapping.shape, "roles": mapping.roles, "inferred": mapping.notes}
             described |= {"found": list(flat.columns), "stored": list(stored), "preset": mapping.table.preset}
             described |= {"choices": mapping.choices, "day_numbers": mapping.day_numbers}
-        rejects = group.rejects or take_rejects(engine.connection, group.tables)
     sources = []
-    for source, broken, lost in zip(fresh, group.broken, rejects, strict=True):
+    for source, lost in zip(fresh, opened.unparsed, strict=True):
         if flat.columns and not mapping:
             described = {"inferred": [f"{source.label} is not read: it has no user column."]}
-        sources.append(
-            msgspec.structs.replace(source, unparsed=broken + lost.rows, unparsed_lines=lost.lines, **described)
-        )
+        sources.append(msgspec.structs.replace(source, unparsed=lost.rows, unparsed_lines=lost.lines, **described))
     return sources, in_place
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from abkit.config.settings import Config
 from abkit.engine.base import Engine
-from abkit.read.delimited import Rejects, take_rejects
 from abkit.read.find import Found
 from abkit.read.formats import open_file, open_frame, reading
 from abkit.read.lists import exploded
@@ -25,12 +24,10 @@ Group = list[tuple[Table, Found]]
 
 @dataclass(frozen=True)
 class Opened:
-    """For each of the `tables`: its JSON lines that are `broken`, and the lines that staging it has rejected."""
+    """Tables that are alike, and the profile of their rows."""
 
     tables: list[Table]
     profile: Profile
-    broken: list[int]
-    rejects: list[Rejects] | None
 
 
 @dataclass(frozen=True)
@@ -56,15 +53,13 @@ def survey(engine: Engine, files: Sequence[Found], config: Config, thorough: boo
 def _opened(engine: Engine, group: Group, config: Config, thorough: bool) -> Opened:
     tables, files = [table for table, _ in group], [file for _, file in group]
     with reading([table.label for table in tables]):
-        flat, broken = flatten(tables, engine.connection)
-        # Staging has counted the lines that do not parse, and a look at the values would count them again.
-        rejects = None if flat.path else take_rejects(engine.connection, tables)
+        flat = flatten(tables, engine.connection)
         if path := list_of_events(flat):
             flat = exploded(flat, path)
         glance = not thorough and is_told_by_names(flat, files[0], config)
         rows = tables if flat.path else [flat]
         described = profile(engine.connection, flat, scan(rows), files, pairs_to_compare(flat), glance)
-    return Opened(tables, described, broken, rejects)
+    return Opened(tables, described)
 
 
 def fetch(files: Sequence[Found], scratch: Path) -> tuple[list[Found], int]:

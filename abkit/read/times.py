@@ -67,10 +67,10 @@ def time_text(column: Column) -> str | None:
     return None if column.kind in ("time", "instant") else text(column, NO_ID)
 
 
-def _likely_orders(rows: Rows, relation: str, first: str, second: str) -> list[str]:
-    """An experiment has more days than months."""
+def _likely_orders(rows: Rows, relation: str, first: str, second: str) -> tuple[list[str], bool]:
+    """An experiment has more days than months. With many more, that is sure enough to propose."""
     [(firsts, seconds)] = rows(f"SELECT count(DISTINCT {first}), count(DISTINCT {second}) FROM {relation}")
-    return [*_ORDERS] if firsts >= seconds else [*reversed(_ORDERS)]
+    return [*_ORDERS] if firsts >= seconds else [*reversed(_ORDERS)], max(firsts, seconds) >= 3 * min(firsts, seconds)
 
 
 def odd_time(rows: Rows, relation: str, column: str, order: str | None, zone: str, where: str) -> str:
@@ -104,7 +104,7 @@ def odd_time(rows: Rows, relation: str, column: str, order: str | None, zone: st
             f"{where}: the timestamp {unsure} could be day-first or month-first. "
             'Set input.date_order = "day_first" or "month_first" in abkit.toml.',
             "input.date_order",
-            _likely_orders(rows, relation, first, second),
+            *_likely_orders(rows, relation, first, second),
         )
     orders = (
         [order]

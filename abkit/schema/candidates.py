@@ -6,8 +6,8 @@ from abkit.names import words_of
 from abkit.schema import vocabulary
 from abkit.schema.controls import usual_control
 from abkit.schema.directions import online_direction
+from abkit.schema.phrases import mentions
 from abkit.schema.profile import MOSTLY, ColumnProfile
-from abkit.schema.vocabulary import has_word
 
 Columns = Mapping[str, ColumnProfile]
 _VARIANT = (
@@ -32,12 +32,12 @@ MAX_LABELS, BALANCE = 5, 0.6
 def variants(columns: Columns) -> list[str]:
     scores = {}
     for name, column in columns.items():
-        named, balance = has_word(name, _VARIANT), column.rarest / max(column.commonest, 1)
+        named, balance = mentions(name, _VARIANT), column.rarest / max(column.commonest, 1)
         few_labels = 2 <= column.distinct <= (12 if named else MAX_LABELS)
         if not few_labels or column.filled < column.rows / 2 or column.dates >= 0.5:
             continue
         if named or (online_direction(name) == "neither" and (_has_control(column) or balance >= BALANCE)):
-            scores[name] = 2 * (named + _has_control(column) + balance) - 2.5 * has_word(name, _NO_VARIANT)
+            scores[name] = 2 * (named + _has_control(column) + balance) - 2.5 * mentions(name, _NO_VARIANT)
     least = max(0, max(scores.values(), default=0) / 2)
     return sorted((name for name in scores if scores[name] > least), key=lambda name: -scores[name])
 
@@ -51,9 +51,9 @@ def _has_control(column: ColumnProfile) -> bool:
 def sure_variant(columns: Columns) -> str | None:
     """The likeliest, if its name or labels speak of an experiment, and not only its shares, and no other's do."""
     signs = {
-        name: has_word(name, _VARIANT) + _has_control(columns[name])
+        name: mentions(name, _VARIANT) + _has_control(columns[name])
         for name in variants(columns)
-        if not has_word(name, _NO_VARIANT)
+        if not mentions(name, _NO_VARIANT)
     }
     best = [name for name, count in signs.items() if count == max(signs.values()) > 0]
     return best[0] if len(best) == 1 else None
@@ -62,7 +62,7 @@ def sure_variant(columns: Columns) -> str | None:
 def ids(columns: Columns) -> list[str]:
     """People before other things, then the finest first."""
     ranks = {
-        name: (has_word(name, _PERSON), not has_word(name, _NO_PERSON), column.distinct)
+        name: (mentions(name, _PERSON), not mentions(name, _NO_PERSON), column.distinct)
         for name, column in columns.items()
         if column.whole and column.dates < 0.5 and column.distinct > MAX_LABELS and column.filled >= column.rows / 2
         if is_id(name) or (column.is_unique and column.numbers < MOSTLY and column.clocks < 0.5)
@@ -79,21 +79,21 @@ def is_id(name: str) -> bool:
 def sure_id(columns: Columns) -> str | None:
     """The likeliest, if it is the only id of a person or, with none, the only id that could be a unit's."""
     possible = ids(columns)
-    people = [name for name in possible if has_word(name, _PERSON)]
-    units = [name for name in possible if not has_word(name, _NO_PERSON)]
-    sessions = [name for name in possible if has_word(name, "session")]
+    people = [name for name in possible if mentions(name, _PERSON)]
+    units = [name for name in possible if not mentions(name, _NO_PERSON)]
+    sessions = [name for name in possible if mentions(name, "session")]
     best = people or units or sessions
     return best[0] if len(best) == 1 else None
 
 
 def is_person(name: str) -> bool:
-    return has_word(name, _PERSON) or vocabulary.rank_as(name, "user_id") is not None
+    return mentions(name, _PERSON) or vocabulary.rank_as(name, "user_id") is not None
 
 
 def events(columns: Columns) -> list[str]:
     """Columns of words, those with the most usual names of events first."""
     signs = {
-        name: count_event_names(column) + has_word(name, "event action step page type")
+        name: count_event_names(column) + mentions(name, "event action step page type")
         for name, column in columns.items()
         if column.numbers < MOSTLY and column.dates < 0.5 and 2 <= column.distinct <= 200
     }
@@ -106,7 +106,7 @@ def count_event_names(column: ColumnProfile) -> int:
 
 def timestamps(columns: Columns) -> list[str]:
     def is_epoch(name: str, column: ColumnProfile) -> bool:
-        return column.numbers >= MOSTLY and column.mean > 1e9 and has_word(name, "time timestamp tstamp date at ts")
+        return column.numbers >= MOSTLY and column.mean > 1e9 and mentions(name, "time timestamp tstamp date at ts")
 
     times = [name for name, column in columns.items() if column.dates >= MOSTLY or is_epoch(name, column)]
     return sorted(times, key=lambda name: (-columns[name].filled, -columns[name].distinct))

@@ -10,6 +10,7 @@ from abkit.errors import listing, setting
 from abkit.names import key
 from abkit.schema import vocabulary
 from abkit.schema.named import texts_in_sql
+from abkit.schema.phrases import mentions
 
 # For each logged name: its "rows", and those of them that have a value in each column.
 Counts = Mapping[str, Counter[str]]
@@ -175,7 +176,7 @@ def _other_amounts(unknown: list[str], counts: Counts, known: Mapping[str, str],
     """Events with amounts or orders, beside the purchases. It is no news that the steps before one have them too."""
     purchases = [name for name, event in known.items() if event == "purchase"]
     paid = [name for name in unknown if counts[name]["revenue"] or counts[name]["order_id"]]
-    paid = [name for name in paid if not purchases or not vocabulary.has_word(name, vocabulary.STEPS)]
+    paid = [name for name in paid if not purchases or not mentions(name, vocabulary.STEPS)]
     if not paid or not purchases or config.events.keys() & {"purchase", "refund"}:
         return []
     refunds = [name for name, event in known.items() if event == "refund"]

@@ -9,7 +9,7 @@ from abkit.config.settings import Orders
 from abkit.errors import listing, setting
 from abkit.names import plain_name, words_of
 from abkit.schema import vocabulary
-from abkit.schema.vocabulary import has_word
+from abkit.schema.phrases import mentions
 
 Fate = Literal["cancelled", "failed", "refunded"]
 Rows = Literal["lines", "repeats", "total"]
@@ -75,7 +75,7 @@ class RepeatProfile:
 
 def fate_in(text: str) -> Fate | None:
     """The fate that some word of a value or a column's name speaks of."""
-    return next((fate for fate, words in FATES.items() if has_word(text, words)), None)
+    return next((fate for fate, words in FATES.items() if mentions(text, words)), None)
 
 
 def _says_only(text: str, fate: Fate, also: str = "") -> bool:
@@ -84,12 +84,12 @@ def _says_only(text: str, fate: Fate, also: str = "") -> bool:
 
 def is_product(name: str) -> bool:
     """Whether a column tells the lines of an order apart."""
-    return has_word(name, _PRODUCT) and not has_word(name, "page status state count price quantity time at")
+    return mentions(name, _PRODUCT) and not mentions(name, "page status state count price quantity time at")
 
 
 def may_describe_a_line(name: str) -> bool:
     """Not so for the ids and times that a second delivery of one row would change."""
-    return not has_word(name, "id uuid at time timestamp date ts session ip url file offset partition status state")
+    return not mentions(name, "id uuid at time timestamp date ts session ip url file offset partition status state")
 
 
 def resolve_fates(profile: OrderProfile, settings: Orders) -> Fates:
@@ -129,7 +129,7 @@ def _refund_column(profile: OrderProfile, settings: Orders) -> str | None:
         return plain_name(settings.refunded) or None
     # A bare `returns` may count them.
     sure = [name for name in _refund_columns(profile) if _says_only(name, "refunded", _AMOUNT)]
-    sure = [name for name in sure if has_word(name, f"{_AMOUNT} refund refunded")]
+    sure = [name for name in sure if mentions(name, f"{_AMOUNT} refund refunded")]
     return sure[0] if len(sure) == 1 else None
 
 
@@ -205,7 +205,7 @@ def resolve_repeats(profile: RepeatProfile, amount: str, settings: Orders) -> Re
 
     if settings.rows:
         return chosen(settings.rows, "set")
-    if profile.equal_amounts == profile.several_products > 0 and has_word(amount, _ORDER):
+    if profile.equal_amounts == profile.several_products > 0 and mentions(amount, _ORDER):
         return chosen("total", "certain")
     if profile.equal_amounts == profile.several_products >= ENOUGH_ORDERS and not profile.one_price:
         doubt = f"In each of the {profile.equal_amounts:,} orders with several products, all rows have the same amount."

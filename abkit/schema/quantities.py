@@ -10,7 +10,7 @@ from abkit.schema import vocabulary
 from abkit.schema.candidates import is_person
 from abkit.schema.money import is_money
 from abkit.schema.orders import fate_in
-from abkit.schema.vocabulary import has_word
+from abkit.schema.phrases import mentions
 
 QUANTITIES = ("quantity", "qty")
 
@@ -32,7 +32,7 @@ def seconds_in(name: str) -> float:
 
 def watch_scale(name: str, counts: WatchCounts) -> int:
     """The value that stands for a whole viewing: 1 or 100."""
-    if has_word(name, "ratio fraction share rate"):
+    if mentions(name, "ratio fraction share rate"):
         is_share = counts.far_above < counts.positive / 2
     else:
         few_above = counts.above_one <= 0.1 * counts.positive
@@ -42,7 +42,7 @@ def watch_scale(name: str, counts: WatchCounts) -> int:
 
 
 def is_unit_price(name: str) -> bool:
-    return words_of(name)[-1] == "price" and not has_word(name, "total")
+    return words_of(name)[-1] == "price" and not mentions(name, "total")
 
 
 def is_about_orders(name: str) -> bool:
@@ -61,7 +61,7 @@ def device_column(columns: Collection[str]) -> str | None:
 
 
 def may_be_paid(name: str) -> bool:
-    return is_money(name) or has_word(name, "paid payment profit income earning rev usd eur gbp")
+    return is_money(name) or mentions(name, "paid payment profit income earning rev usd eur gbp")
 
 
 def unused_money(columns: Sequence[str]) -> Question:
@@ -86,7 +86,7 @@ def only_purchases_have(columns: Sequence[str]) -> Question:
 def unread_item(columns: Sequence[str]) -> list[Question]:
     """For a log whose clicks no id links to impressions: whether one of its other columns would."""
     ids = [name for name in columns if words_of(name)[-1] == "id" and words_of(name)[1:]]
-    if not (ids := [name for name in ids if not is_person(name) and not has_word(name, "session visit event row")]):
+    if not (ids := [name for name in ids if not is_person(name) and not mentions(name, "session visit event row")]):
         return []
     return [
         Question(

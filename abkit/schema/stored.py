@@ -10,6 +10,7 @@ from abkit.read.table import Column, Table
 from abkit.schema import orders, vendors, vocabulary
 from abkit.schema.matching import match_roles
 from abkit.schema.named import named_columns
+from abkit.schema.phrases import mentions
 from abkit.schema.roles import Roles, configured_columns
 
 _BULKY = "payload raw body blob url referer referrer useragent note comment description debug stacktrace"
@@ -51,7 +52,7 @@ def unused_columns(columns: Iterable[str], binary: set[str], roles: Roles, of_ev
         endings = words_of(column)[-1], "".join(words_of(column)[-2:])
         if column in binary or (of_events and any(vocabulary.is_among(end, _BULKY) for end in endings)):
             return True
-        is_needed = vocabulary.has_word(column, _ALWAYS) or plain_name(column).endswith("id") or orders.fate_in(column)
+        is_needed = mentions(column, _ALWAYS) or plain_name(column).endswith("id") or orders.fate_in(column)
         return of_events and only_segments and not is_needed
 
     return set(filter(is_unused, columns))

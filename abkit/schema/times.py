@@ -8,6 +8,7 @@ from abkit.names import key, plain_name, words_of
 from abkit.read import values
 from abkit.read.table import Column, Table
 from abkit.schema import vocabulary
+from abkit.schema.phrases import mentions
 from abkit.schema.profile import MOSTLY, Profile
 
 # A time that is empty in more of the rows than this marks those who did something.
@@ -32,7 +33,7 @@ def outcome_of(name: str) -> str | None:
     if not re.fullmatch(f".*{vocabulary.TIME_SUFFIX}|(date|time)_.*", plain_name(name)):
         return None
     outcomes = vocabulary.OUTCOME_TIMES.items()
-    return next((outcome for outcome, words in outcomes if vocabulary.has_word(name, words)), None)
+    return next((outcome for outcome, words in outcomes if mentions(name, words)), None)
 
 
 def with_outcomes(profile: Profile, taken: Collection[str]) -> tuple[Table, list[str]]:

@@ -29,7 +29,7 @@ _DERIVED = (
     r"(.*_)?(id|index|week|month|year|significance|confidence|lift|uplift|pvalue|p_value|p|z|rank|winner|median|min|max"
     r"|ci|low|high|lower|upper|aov|arpu|rpv|rpu|cpc|cpm|cpa|roas)|.*_per_.*|unnamed.*"
 )
-_RATE = r"(?:(.+?)_)??(?:rate|pct|percent|ratio|share)(?:_pct|_percent)?|ctr|cvr|cr"
+_RATE = r"(?:(.+?)_)??(?:rate|pct|percent|percentage|ratio|share)(?:_pct|_percent|_percentage)?|ctr|cvr|cr"
 _EXPERIMENT = r"(.*_)?(test|abtest|experiment)_(id|name|key)"
 
 
@@ -108,7 +108,7 @@ def base_candidates(numbers: Collection[str]) -> tuple[list[str], list[str]]:
 def _counted_by(name: str) -> str | None:
     """The count that a rate stands for, or None if the name is not a rate's."""
     match = re.fullmatch(_RATE, name)
-    if not match and {"pct", "percent"}.isdisjoint(words_of(name)):
+    if not match and {"pct", "percent", "percentage"}.isdisjoint(words_of(name)):
         return None
     subject = match and match[1]
     return (

@@ -2,7 +2,7 @@
 
 import re
 
-from abkit.names import key, plain_name, words_of
+from abkit.names import key, plain_name
 from abkit.schema.matching import Vocabulary, known_keys
 
 # The units of a length of time, in seconds.
@@ -198,10 +198,6 @@ def knows_column(name: str) -> bool:
 def rank_as(name: str, role: str) -> int | None:
     """How sure a column's name is for a role, from 0 for the surest. None if it is none of the role's names."""
     return next((rank for rank, tier in enumerate(COLUMNS[role]) if key(name) in map(key, tier.split())), None)
-
-
-def has_word(name: str, words: str) -> bool:
-    return any(is_among(word, words) for word in words_of(name))
 
 
 def is_among(name: str, words: str) -> bool:

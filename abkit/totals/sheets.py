@@ -27,7 +27,7 @@ def open_sheets(engine: DuckEngine, files: Sequence[Found], labels: Collection[s
     for table, file in tables:
         if table.label in labels or file.label not in resolved:
             with reading([table.label]):
-                sheets.append(Sheet(flatten([table], engine.connection)[0], file))
+                sheets.append(Sheet(flatten([table], engine.connection), file))
     return sheets
 
 
