@@ -5,10 +5,10 @@ import sys
 import numpy as np
 
 import abkit
-from abkit.analysis.effects import metric_row
-from abkit.analysis.estimates import ratio_arms
-from abkit.analysis.guardrails import direction
-from abkit.analysis.stopping import Stopping
+from abkit.analysis.effects.estimates import ratio_arms
+from abkit.analysis.effects.readings import metric_row
+from abkit.analysis.effects.stopping import Stopping
+from abkit.analysis.verdict.guardrails import direction
 from abkit.config.settings import Statistics
 from abkit.model.metric import Metric
 from abkit.model.moments import Moments

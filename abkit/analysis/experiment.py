@@ -5,27 +5,27 @@ import math
 from msgspec.structs import replace
 
 from abkit.analysis import needs
-from abkit.analysis.breakdowns import breakdowns
 from abkit.analysis.checks import run_checks
-from abkit.analysis.curves import describe
-from abkit.analysis.effects import metric_rows
-from abkit.analysis.estimates import plain_fields, spread_arms
-from abkit.analysis.factorial import factorials, with_interactions
-from abkit.analysis.findings import funnels, with_findings
-from abkit.analysis.holdout import holdout_of
-from abkit.analysis.impact import impacts
-from abkit.analysis.notices import notices
-from abkit.analysis.outlook import with_outlook
-from abkit.analysis.pairs import pairs_of
-from abkit.analysis.questions import undermining_questions, unsettled_questions, waiting_metrics
-from abkit.analysis.ranking import all_pairs, rank
-from abkit.analysis.remedies import next_steps
-from abkit.analysis.revenue import revenue_of
-from abkit.analysis.segments import segment_effects
-from abkit.analysis.series import effects_over_time
-from abkit.analysis.stopping import Stopping, stopping_of
-from abkit.analysis.trigger import held_by_everyone, trigger_of
-from abkit.analysis.verdict import NO_VERDICT, Evidence, decide, open_questions
+from abkit.analysis.effects.estimates import plain_fields, spread_arms
+from abkit.analysis.effects.holdout import holdout_of
+from abkit.analysis.effects.readings import metric_rows
+from abkit.analysis.effects.segments import segment_effects
+from abkit.analysis.effects.series import effects_over_time
+from abkit.analysis.effects.stopping import Stopping, stopping_of
+from abkit.analysis.effects.variant_pairs import pairs_of
+from abkit.analysis.explain.breakdowns import breakdowns
+from abkit.analysis.explain.curves import describe
+from abkit.analysis.explain.findings import funnels, with_findings
+from abkit.analysis.explain.impact import impacts
+from abkit.analysis.explain.notices import notices
+from abkit.analysis.explain.revenue import revenue_of
+from abkit.analysis.verdict.best_variant import all_pairs, rank
+from abkit.analysis.verdict.dilution import held_by_everyone, trigger_of
+from abkit.analysis.verdict.factorial import factorials, with_interactions
+from abkit.analysis.verdict.outlook import with_outlook
+from abkit.analysis.verdict.questions import undermining_questions, unsettled_questions, waiting_metrics
+from abkit.analysis.verdict.remedies import next_steps
+from abkit.analysis.verdict.rules import NO_VERDICT, Evidence, decide, open_questions
 from abkit.choices import own_key
 from abkit.clock import day_name, time_name
 from abkit.model.metric import Metric

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from abkit.analysis.checks.logging import judge_file
+from abkit.analysis.effects.holdout import with_launches
 from abkit.analysis.experiment import analyse
-from abkit.analysis.holdout import with_launches
 from abkit.clock import day_name, local, parse_time
 from abkit.commands.history import Priors
 from abkit.commands.inputs import Inputs

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from abkit.analysis.estimates import arms_of
+from abkit.analysis.effects.estimates import arms_of
 from abkit.analysis.experiment import bare_result
 from abkit.clock import day_name
 from abkit.commands.inputs import ConfigSource, Inputs, find_config

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from abkit.analysis.alignment import align
+from abkit.analysis.explain.alignment import align
 from abkit.commands.workspace import Workspace
 from abkit.engine.duck import open_duckdb
 from abkit.errors import listing

@@ -7,9 +7,7 @@ from typing import Any
 
 import msgspec
 
-from abkit.analysis.calibration import false_positive_rates
-from abkit.analysis.estimates import arms_of
-from abkit.analysis.sizing import Baseline, Goal, plan, with_prior
+from abkit.analysis.effects.estimates import arms_of
 from abkit.commands.analysing import Question
 from abkit.commands.history import Priors
 from abkit.commands.inputs import ConfigSource, as_flags, find_config, gather
@@ -23,6 +21,8 @@ from abkit.measure.buckets import bucket_moments
 from abkit.measure.designs import read_designs
 from abkit.measure.summaries import measure_totals, with_covariates
 from abkit.model.summary import Summary
+from abkit.planning.calibration import false_positive_rates
+from abkit.planning.sizing import Baseline, Goal, plan, with_prior
 from abkit.progress import progress
 from abkit.quoting import literal
 from abkit.results.findings import Calibration, Plan

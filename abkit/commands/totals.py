@@ -18,7 +18,7 @@ from abkit.events.duplicates import DUPLICATE
 from abkit.events.ledger import LATER
 from abkit.events.view import define_events
 from abkit.model.summary import Summary
-from abkit.model.totals import TotalsRow
+from abkit.model.totals_table import TotalsRow
 from abkit.progress import Step
 from abkit.results.analysis import Analysis, InputFile, Ledger, NotAnalysed
 from abkit.schema.deciding import experiment_choices

@@ -6,7 +6,7 @@ from typing import Literal
 from abkit.clock import NEVER
 from abkit.config.settings import Experiment, Statistics
 from abkit.model.prior import Belief
-from abkit.model.totals import Counted
+from abkit.model.totals_table import Counted
 
 # From one microsecond up to another.
 Stretch = tuple[int, int]

@@ -11,7 +11,7 @@ from abkit.schema.directions import offline_direction, online_direction
 from abkit.schema.matching import known_keys
 from abkit.schema.percentages import says_percent
 from abkit.schema.strict import TableSpec
-from abkit.schema.totals import bases
+from abkit.schema.total_bases import bases
 
 Kind = Literal["long", "sheet", "other"]
 

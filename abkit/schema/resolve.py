@@ -17,7 +17,7 @@ from abkit.schema.matching import match_roles
 from abkit.schema.paths import named_event
 from abkit.schema.profile import Profile
 from abkit.schema.roles import Roles, cast_roles, configured_columns
-from abkit.schema.totals import base_of_totals
+from abkit.schema.total_bases import base_of_totals
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from abkit.names import key, plain_name, words_of
 from abkit.schema import vocabulary
 from abkit.schema.matching import Vocabulary
+from abkit.schema.total_bases import bases
 from abkit.schema.total_names import holds_money, singular_words
-from abkit.schema.totals import bases
 
 LABELS: Vocabulary = {
     "variant": vocabulary.COLUMNS["variant"],

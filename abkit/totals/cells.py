@@ -14,8 +14,8 @@ from abkit.read.table import Column, Table
 from abkit.schema import total_columns
 from abkit.schema.matching import match_roles
 from abkit.schema.percentages import says_percent
+from abkit.schema.total_bases import bases
 from abkit.schema.total_columns import LABELS
-from abkit.schema.totals import bases
 from abkit.totals.dates import day_columns
 from abkit.totals.sheets import Sheet, given_roles
 

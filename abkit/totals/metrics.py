@@ -11,7 +11,7 @@ import numpy as np
 
 from abkit.model.metric import Fact, Metric, Term
 from abkit.model.moments import Moments
-from abkit.model.totals import Excess, Stated, TotalsRow, TotalsTable
+from abkit.model.totals_table import Excess, Stated, TotalsRow, TotalsTable
 from abkit.schema import total_names
 from abkit.schema.directions import online_direction
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 from abkit.choices import Choice
 from abkit.errors import InputError, NeedsSetting, listing, setting
-from abkit.model.totals import TotalsRow, TotalsTable
+from abkit.model.totals_table import TotalsRow, TotalsTable
 from abkit.schema.total_names import shares_people
 
 EARLIER, RUNNING = "an earlier running total", "input.cumulative"

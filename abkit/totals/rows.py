@@ -10,7 +10,7 @@ from abkit.choices import Choice, Question
 from abkit.config.settings import Config
 from abkit.engine.duck import DuckEngine
 from abkit.errors import InputError, NeedsSetting, listing, setting
-from abkit.model.totals import Stated, TotalsRow, TotalsTable
+from abkit.model.totals_table import Stated, TotalsRow, TotalsTable
 from abkit.names import plain_name
 from abkit.results.analysis import InputFile
 from abkit.schema import total_columns, total_names

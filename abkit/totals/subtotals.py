@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from abkit.errors import NeedsSetting, listing, setting
-from abkit.model.totals import TotalsRow
+from abkit.model.totals_table import TotalsRow
 from abkit.schema.total_names import is_total, may_be_total
 from abkit.totals.cells import Cells
 

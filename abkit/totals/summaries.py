@@ -18,7 +18,7 @@ from abkit.model.design import Design, Window
 from abkit.model.metric import Metric
 from abkit.model.moments import Moments, Vector
 from abkit.model.summary import ALL, Diagnostics, SegmentColumn, Slice, Summary
-from abkit.model.totals import Counted, Silence, TotalsRow, TotalsTable
+from abkit.model.totals_table import Counted, Silence, TotalsRow, TotalsTable
 from abkit.names import natural_order
 from abkit.schema.controls import usual_control
 from abkit.schema.deciding import assign_roles

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from abkit.analysis.checks import CHECKS, run_checks, totals
+from abkit.analysis.checks import CHECKS, of_totals, run_checks
 from abkit.analysis.experiment import analyse
-from abkit.analysis.remedies import NEXT_STEPS
+from abkit.analysis.verdict.remedies import NEXT_STEPS
 from abkit.config.settings import Experiment
 from abkit.model.design import Design
 from abkit.model.metric import Fact, Metric, Term
@@ -85,7 +85,7 @@ def test_failed_checks_make_a_result_invalid_and_say_what_to_do():
     failed = [check.name for check in run_checks(found, []) if check.status == "fail"]
     assert failed == ["sample_ratio", "crossover", "bad_rows"]
     assert analyse(found).decisions[0].next_step == " ".join(NEXT_STEPS[name] for name in failed)
-    assert NEXT_STEPS.keys() <= {check.__name__ for check in (*CHECKS, totals.impossible_counts)}
+    assert NEXT_STEPS.keys() <= {check.__name__ for check in (*CHECKS, of_totals.impossible_counts)}
 
 
 @settings(max_examples=30, deadline=None, derandomize=True, database=None)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from abkit.analysis.stopping import Stopping
+from abkit.analysis.effects.stopping import Stopping
 
 DAYS, RUNS, PAIR = 21, 100_000, ("a", "b")
 ARRIVALS = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from abkit.analysis.checks import effect, identity, logging, split, totals, trigger, users
+from abkit.analysis.checks import effect, identity, logging, of_totals, split, trigger, users
 from abkit.model.summary import Summary
 from abkit.results.analysis import Check, MetricRow
 
@@ -37,5 +37,5 @@ CHECKS: tuple[Callable[[Summary, Sequence[MetricRow]], Check | None], ...] = (
 
 def run_checks(summary: Summary, rows: Sequence[MetricRow]) -> list[Check]:
     if summary.design.totals:
-        return totals.checks_of_totals(summary, summary.design.totals, rows)
+        return of_totals.checks_of_totals(summary, summary.design.totals, rows)
     return [found for check in CHECKS if (found := check(summary, rows))]

@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Sequence
 
 from abkit.analysis.checks.status import p_text, status
-from abkit.analysis.guardrails import direction
-from abkit.analysis.pairs import cells_of
-from abkit.analysis.segments import compare_levels
+from abkit.analysis.effects.segments import compare_levels
+from abkit.analysis.effects.variant_pairs import cells_of
+from abkit.analysis.verdict.guardrails import direction
 from abkit.errors import listing
 from abkit.model.summary import SINCE_ENTRY, Summary
 from abkit.results.analysis import Check, MetricRow

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from abkit.analysis.checks.status import p_text, status
-from abkit.analysis.estimates import plain_comparison
-from abkit.analysis.pairs import pairs_of
+from abkit.analysis.effects.estimates import plain_comparison
+from abkit.analysis.effects.variant_pairs import pairs_of
 from abkit.errors import listing
 from abkit.model.metric import Fact, Metric, Term
 from abkit.model.summary import TRIGGERED, Slice, Summary

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from abkit.analysis.checks.status import p_text, status
-from abkit.analysis.pairs import cells_of
+from abkit.analysis.effects.variant_pairs import cells_of
 from abkit.errors import listing
 from abkit.model.moments import Estimate, Moments
 from abkit.model.summary import ALL, CROSSOVERS, Summary

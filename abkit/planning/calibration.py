@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from abkit.analysis.estimates import arms_of, plain_comparison, ratio_arms
+from abkit.analysis.effects.estimates import arms_of, plain_comparison, ratio_arms
 from abkit.model.metric import Metric
 from abkit.model.moments import Moments, Vector
 from abkit.model.summary import Summary

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from abkit.analysis.estimates import Arm
+from abkit.analysis.effects.estimates import Arm
 from abkit.config.settings import Statistics
 from abkit.model.metric import Metric
 from abkit.model.prior import Belief

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from abkit.analysis.effects import metric_row
-from abkit.analysis.estimates import best_arms, plain_comparison
-from abkit.analysis.pairs import pairs_of
-from abkit.analysis.posteriors import bayes_of
-from abkit.analysis.shifts import Shift, shifts
-from abkit.analysis.stopping import Stopping, stopping_of
+from abkit.analysis.effects.estimates import best_arms, plain_comparison
+from abkit.analysis.effects.posteriors import bayes_of
+from abkit.analysis.effects.readings import metric_row
+from abkit.analysis.effects.shifts import Shift, shifts
+from abkit.analysis.effects.stopping import Stopping, stopping_of
+from abkit.analysis.effects.variant_pairs import pairs_of
 from abkit.clock import day_name
 from abkit.model.metric import Metric
 from abkit.model.summary import CROSSOVERS, TYPICAL, Summary

@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from abkit.analysis.estimates import plain_fields, why_undefined
-from abkit.analysis.pairs import pairs_of
+from abkit.analysis.effects.estimates import plain_fields, why_undefined
+from abkit.analysis.effects.variant_pairs import pairs_of
 from abkit.model.metric import Metric
 from abkit.model.summary import SegmentColumn, Slice, Summary
 from abkit.results.analysis import Segment, SegmentEffect

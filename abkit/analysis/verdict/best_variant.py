@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from abkit.analysis.effects import reading_fields
-from abkit.analysis.estimates import best_arms, plain_comparison
-from abkit.analysis.pairs import pairs_of
-from abkit.analysis.stopping import stopping_of
+from abkit.analysis.effects.estimates import best_arms, plain_comparison
+from abkit.analysis.effects.readings import reading_fields
+from abkit.analysis.effects.stopping import stopping_of
+from abkit.analysis.effects.variant_pairs import pairs_of
 from abkit.errors import listing
 from abkit.model.summary import Summary
 from abkit.results.analysis import NOT_THE_BEST, Best, Decision, PairComparison

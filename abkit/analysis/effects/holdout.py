@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from abkit.analysis.estimates import plain_fields
-from abkit.analysis.pairs import pairs_of
+from abkit.analysis.effects.estimates import plain_fields
+from abkit.analysis.effects.variant_pairs import pairs_of
 from abkit.clock import day_name
 from abkit.model.summary import Summary
 from abkit.results.analysis import NOT_THE_BEST, Experiment, Holdout, Launch, MetricRow, Period

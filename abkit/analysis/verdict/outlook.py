@@ -9,12 +9,12 @@ import msgspec
 import numpy as np
 from scipy.special import ndtri
 
-from abkit.analysis.estimates import best_arms
-from abkit.analysis.guardrails import LIKELY_HARM, Guardrail, judge_guardrails
-from abkit.analysis.pairs import pairs_of
-from abkit.analysis.posteriors import belief_after
-from abkit.analysis.stopping import Stopping, stopping_of
-from abkit.analysis.verdict import Evidence
+from abkit.analysis.effects.estimates import best_arms
+from abkit.analysis.effects.posteriors import belief_after
+from abkit.analysis.effects.stopping import Stopping, stopping_of
+from abkit.analysis.effects.variant_pairs import pairs_of
+from abkit.analysis.verdict.guardrails import LIKELY_HARM, Guardrail, judge_guardrails
+from abkit.analysis.verdict.rules import Evidence
 from abkit.clock import DAY, day_name, day_of, day_start
 from abkit.model.metric import Metric
 from abkit.model.moments import Vector

@@ -1,6 +1,6 @@
 """What an analyst should know about the design that was found or set."""
 
-from abkit.analysis.remedies import own_setting, phases_setting
+from abkit.analysis.verdict.remedies import own_setting, phases_setting
 from abkit.clock import DAY, MINUTE, day_name, day_of, time_name
 from abkit.errors import listing
 from abkit.model.summary import Summary

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from abkit.analysis.design_notices import design_notices
-from abkit.analysis.impact import is_a_cohort
+from abkit.analysis.explain.design_notices import design_notices
+from abkit.analysis.explain.impact import is_a_cohort
 from abkit.clock import DAY, day_name, day_of, local
 from abkit.errors import listing, setting
 from abkit.model.design import Design

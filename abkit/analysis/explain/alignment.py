@@ -1,6 +1,6 @@
 """Whether one experiment's offline and online changes point the same way."""
 
-from abkit.analysis.guardrails import direction
+from abkit.analysis.verdict.guardrails import direction
 from abkit.errors import InputError, setting, suggestion
 from abkit.results.analysis import Alignment, Experiment, OfflineRow
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from abkit.analysis.checks.status import WARN_BELOW
-from abkit.analysis.estimates import Arm
-from abkit.analysis.pairs import pairs_of
-from abkit.analysis.stopping import stopping_of
+from abkit.analysis.effects.estimates import Arm
+from abkit.analysis.effects.stopping import stopping_of
+from abkit.analysis.effects.variant_pairs import pairs_of
 from abkit.model.metric import Metric
 from abkit.model.moments import Estimate
 from abkit.model.summary import Slice, Summary

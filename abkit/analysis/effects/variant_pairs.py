@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from abkit.analysis.estimates import Arm, arm_of, arms_from, arms_of
+from abkit.analysis.effects.estimates import Arm, arm_of, arms_from, arms_of
 from abkit.model.metric import Metric
 from abkit.model.moments import Estimate, Moments, Vector
 from abkit.model.summary import ALL, Slice, Summary

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from abkit.analysis.estimates import arm_of
-from abkit.analysis.pairs import Pair, cells_of
+from abkit.analysis.effects.estimates import arm_of
+from abkit.analysis.effects.variant_pairs import Pair, cells_of
 from abkit.clock import day_name
 from abkit.model.moments import Moments
 from abkit.model.summary import CALENDAR, SINCE_ENTRY, Summary

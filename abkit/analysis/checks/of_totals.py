@@ -9,7 +9,7 @@ from abkit.analysis.checks import split
 from abkit.clock import day_name
 from abkit.errors import listing
 from abkit.model.summary import Summary
-from abkit.model.totals import Counted, Excess
+from abkit.model.totals_table import Counted, Excess
 from abkit.results.analysis import Check, MetricRow
 
 SPLIT = (split.sample_ratio, split.sample_ratio_by_day, split.changing_split, split.sample_ratio_by_segment)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from abkit.analysis.estimates import plain_fields
-from abkit.analysis.pairs import Pair, pairs_of
+from abkit.analysis.effects.estimates import plain_fields
+from abkit.analysis.effects.variant_pairs import Pair, pairs_of
 from abkit.model.metric import Metric
 from abkit.model.moments import Estimate
 from abkit.model.summary import Summary

@@ -4,10 +4,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from abkit.analysis.estimates import Arm, best_arms, is_rare, plain_comparison, plain_fields, why_undefined
-from abkit.analysis.pairs import Names, Pair, pairs_of
-from abkit.analysis.posteriors import bayes_of
-from abkit.analysis.stopping import ALWAYS_VALID, FIXED, GROUP_SEQUENTIAL, Stopping, stopping_of
+from abkit.analysis.effects.estimates import Arm, best_arms, is_rare, plain_comparison, plain_fields, why_undefined
+from abkit.analysis.effects.posteriors import bayes_of
+from abkit.analysis.effects.stopping import ALWAYS_VALID, FIXED, GROUP_SEQUENTIAL, Stopping, stopping_of
+from abkit.analysis.effects.variant_pairs import Names, Pair, pairs_of
 from abkit.config.settings import Statistics
 from abkit.model.metric import Metric
 from abkit.model.prior import Belief

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from abkit.analysis.pairs import Pair, pairs_of
-from abkit.analysis.shifts import shifts
+from abkit.analysis.effects.shifts import shifts
+from abkit.analysis.effects.variant_pairs import Pair, pairs_of
 from abkit.errors import listing
 from abkit.model.metric import Metric
 from abkit.model.summary import NO_VALUE, Slice, Summary

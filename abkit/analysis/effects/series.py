@@ -1,8 +1,8 @@
 """Daily and cumulative effects. The last cumulative point is the verdict's estimate."""
 
-from abkit.analysis.estimates import best_arms, lift_of
-from abkit.analysis.pairs import pairs_of
-from abkit.analysis.stopping import stopping_of
+from abkit.analysis.effects.estimates import best_arms, lift_of
+from abkit.analysis.effects.stopping import stopping_of
+from abkit.analysis.effects.variant_pairs import pairs_of
 from abkit.clock import day_name
 from abkit.model.metric import Metric
 from abkit.model.summary import Slice, Summary

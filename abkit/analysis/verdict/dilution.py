@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from abkit.analysis.checks.status import status
 from abkit.analysis.checks.trigger import OTHERS, others_differ
-from abkit.analysis.effects import metric_rows, reading_fields
-from abkit.analysis.estimates import Arm
-from abkit.analysis.guardrails import direction, judge_guardrails
-from abkit.analysis.stopping import stopping_of
-from abkit.analysis.verdict import Evidence, change_of
+from abkit.analysis.effects.estimates import Arm
+from abkit.analysis.effects.readings import metric_rows, reading_fields
+from abkit.analysis.effects.stopping import stopping_of
+from abkit.analysis.verdict.guardrails import direction, judge_guardrails
+from abkit.analysis.verdict.rules import Evidence, change_of
 from abkit.model.summary import Slice, Summary
 from abkit.results.analysis import Decision, MetricRow, Reading, Trigger, Variant
 from abkit.stats.strata import diluted

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from abkit.analysis.estimates import plain_fields
-from abkit.analysis.pairs import Pair, block_residuals, pairs_of
+from abkit.analysis.effects.estimates import plain_fields
+from abkit.analysis.effects.variant_pairs import Pair, block_residuals, pairs_of
 from abkit.model.metric import Metric
 from abkit.model.moments import Estimate, Vector
 from abkit.model.summary import ImpressionColumn, Slice, Summary

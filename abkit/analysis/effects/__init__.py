@@ -1,0 +1,1 @@
+"""How much each metric moved: estimates, tests, and how strict daily reruns make them."""
