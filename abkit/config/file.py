@@ -13,6 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from abkit.choices import UNANSWERED
+from abkit.config.migration import migrate
 from abkit.config.settings import FORMAT, Aggregate, Config, CustomMetric, Experiment
 from abkit.errors import InputError, check_format, suggestion
 from abkit.names import plain_name
@@ -46,8 +47,12 @@ def apply_overrides(data: dict[str, Any], overrides: Sequence[str]) -> None:
             if not isinstance(table := table.setdefault(section, {}), dict):
                 raise InputError(f"--set {key}: {section} is a value, and holds no settings. Check the key.")
         before, given = table.get(name), _toml_value(value)
-        is_section = not sections and isinstance(before, dict) and isinstance(given, dict)
-        table[name] = before | given if is_section else given if isinstance(given, dict) else _Typed(value)
+        if not isinstance(given, dict):
+            table[name] = _Typed(value)
+        elif not sections and isinstance(before, dict):
+            table[name] = before | given
+        else:
+            table[name] = given
 
 
 def _toml_value(text: str) -> Any:
@@ -59,7 +64,8 @@ def _toml_value(text: str) -> Any:
 
 def _read_typed(text: str, options: Sequence[msgspec.inspect.Type]) -> Any:
     """TOML, except that text needs no quotes, and a list no brackets. Quotes keep a comma within one name."""
-    info, value = msgspec.inspect, _toml_value(text)
+    info = msgspec.inspect
+    value = _toml_value(text)
     if isinstance(value, list | dict):
         return value
     takes_text = any(isinstance(option, info.StrType) for option in options)
@@ -102,14 +108,14 @@ def parse_config(data: Mapping[str, Any], source: str = "config") -> Config:
         "a".encode(config.input.encoding)  # Python also has codecs that are not for text, such as hex.
     except (LookupError, ValueError):
         raise InputError(f"{source}: unknown input.encoding. Use a name such as cp1252 or shift_jis.") from None
-    if empty := [name for name, own in config.sources.items() if not own.origin and not own.query]:
+    if empty := [name for name, table in config.sources.items() if not table.origin and not table.query]:
         raise InputError(f"{source}: sources.{empty[0]} is empty. Give it `from`, `query` or both.")
     for name, metric in config.metrics.items():
         _check_metric(f"{source}: metrics.{name}", name, metric)
     for plan in (config.experiment, *map(config.plan, config.experiments)):
         if plan.burn_in_minutes and plan.design != "switchback":
             raise InputError(f'{source}: burn_in_minutes is for a switchback. Set design = "switchback", or remove it.')
-    return _with_plain_names(config)
+    return migrate(_with_plain_names(config))
 
 
 def _with_plain_names(config: Config) -> Config:
@@ -118,15 +124,15 @@ def _with_plain_names(config: Config) -> Config:
     def plain(name: str) -> str:
         return name if name in config.metrics else plain_name(name) or name
 
-    def plan(own: Experiment) -> Experiment:
-        margins = own.guardrails and {plain(name): margin for name, margin in own.guardrails.items()}
-        return replace(own, primary=own.primary and plain(own.primary), guardrails=margins)
+    def renamed(plan: Experiment) -> Experiment:
+        margins = plan.guardrails and {plain(name): margin for name, margin in plan.guardrails.items()}
+        return replace(plan, primary=plan.primary and plain(plan.primary), guardrails=margins)
 
     winsorize = {plain(name): share for name, share in config.statistics.winsorize.items()}
     return replace(
         config,
-        experiment=plan(config.experiment),
-        experiments={name: plan(own) for name, own in config.experiments.items()},
+        experiment=renamed(config.experiment),
+        experiments={name: renamed(plan) for name, plan in config.experiments.items()},
         statistics=replace(config.statistics, winsorize=winsorize),
     )
 
@@ -165,8 +171,11 @@ def _check_metric(place: str, name: str, metric: CustomMetric) -> None:
     if not re.fullmatch(r"\w+", name):
         raise InputError(f"{place}: use only letters, digits and _ in the name, and put the rest in its label.")
     needs = {
-        **{kind: {"value"} for kind in ("sum", "distinct")},
-        **{"ratio": {"numerator", "denominator"}, "quantile": {"value", "quantile"}, "funnel": {"steps"}},
+        "sum": {"value"},
+        "distinct": {"value"},
+        "ratio": {"numerator", "denominator"},
+        "quantile": {"value", "quantile"},
+        "funnel": {"steps"},
     }
     takes = {"any": {"where"}, "ratio": set[str](), "quantile": {"where"}, "funnel": set[str]()}
     parts: list[CustomMetric | Aggregate | None] = [metric, metric.numerator, metric.denominator]

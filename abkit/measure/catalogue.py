@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from abkit.config.migration import Replacement
 from abkit.config.settings import Config, check_keys
 from abkit.engine.base import Engine
 from abkit.errors import InputError
@@ -13,8 +14,6 @@ from abkit.model.metric import Metric
 from abkit.schema.directions import stated_direction
 
 MAX_METRICS = 200
-# Built-in metrics that are younger than the settings' format, and so may have the name of one of the user's.
-REPLACEABLE = ("sessions_per_user",)
 
 
 def catalogue(engine: Engine, log: Log, config: Config) -> list[Metric]:
@@ -25,7 +24,7 @@ def catalogue(engine: Engine, log: Log, config: Config) -> list[Metric]:
     before = {name.removesuffix("_column") for name in named_covariates(log, config)} if log.per_user else set()
     metrics = {metric.name: metric for metric in base if metric.name not in before}
     for number, (name, custom) in enumerate(config.metrics.items()):
-        if name in metrics and not log.per_user and name not in REPLACEABLE:
+        if name in metrics and not log.per_user and not isinstance(custom, Replacement):
             raise InputError(f"abkit.toml: metrics.{name} has the name of a built-in metric. Choose another.")
         # It imports the SQL parser, which is slow to load.
         from abkit.measure.custom import custom_metrics
