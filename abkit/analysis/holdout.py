@@ -9,7 +9,7 @@ from abkit.analysis.estimates import plain_fields
 from abkit.analysis.pairs import pairs_of
 from abkit.clock import day_name
 from abkit.model.summary import Summary
-from abkit.results.analysis import NOT_THE_BEST, Experiment, Holdout, Launch, MetricRow, Period
+from abkit.results.analysis import Experiment, Holdout, Launch, MetricRow, Period
 
 
 def holdout_of(summary: Summary) -> Holdout | None:
@@ -47,7 +47,7 @@ def with_launches(summaries: Sequence[Summary], experiments: list[Experiment]) -
 
 
 def _launched(experiment: Experiment, metric: str, rollout: str | None, named: bool) -> MetricRow | None:
-    shipped = [d.variant for d in experiment.decisions if d.verdict == "ship" and d.label != NOT_THE_BEST]
+    shipped = [d.variant for d in experiment.decisions if d.verdict == "ship" and not d.beaten]
     variants = [rollout] if rollout else shipped or [d.variant for d in experiment.decisions if named]
     rows = experiment.trigger.overall if experiment.trigger else experiment.metrics
     rows = [r for r in rows if r.name == metric and r.variant in variants and r.reading.lift_interval]

@@ -52,7 +52,9 @@ def rank(
         if better := [variant for variant in beaten_by[decision.variant] if variant in shipped]:
             reason = f"It beats the control, but {metric.label} is clearly better in {listing(better)}."
             step = f"Launch {' or '.join(v for v in shipped if not {*beaten_by[v]} & {*shipped})} instead."
-            return replace(decision, label=NOT_THE_BEST, reason=f"{reason} {decision.reason}", next_step=step)
+            return replace(
+                decision, beaten=True, label=NOT_THE_BEST, reason=f"{reason} {decision.reason}", next_step=step
+            )
         if rivals := [variant for variant in contenders if variant != decision.variant]:
             return replace(decision, reason=f"{decision.reason} It is too close to call against {listing(rivals)}.")
         return decision

@@ -74,7 +74,7 @@ def open_questions(rows: Mapping[str, MetricRow], evidence: Evidence) -> list[Qu
 def _no_verdict(variant: str, questions: Sequence[Question]) -> Decision:
     texts = dict.fromkeys(question.text for question in questions)
     advice = dict.fromkeys(question.advice for question in questions)
-    return Decision(variant, "invalid", " ".join([*texts, *advice]), NO_VERDICT, " ".join(advice))
+    return Decision(variant, "invalid", " ".join([*texts, *advice]), NO_VERDICT, " ".join(advice), step_in_reason=True)
 
 
 def _which_way(name: str, text: str, may_be_neither: bool = False) -> Question:

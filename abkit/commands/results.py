@@ -37,7 +37,8 @@ class Result:
     """What `abkit.analyze` returns. Each `to_` method for text returns it, and also writes it if given a path."""
 
     def __init__(self, analysis: Analysis, guard: Guard = NO_INPUTS) -> None:
-        self._analysis, self._guard = analysis, guard
+        self._analysis = analysis
+        self._guard = guard
 
     @property
     def experiments(self) -> list[Experiment]:
@@ -46,7 +47,7 @@ class Result:
 
     def experiment(self, name: str | None = None) -> Experiment:
         """The only one, or the one of this name."""
-        known = {own.name: own for own in self._analysis.experiments}
+        known = {experiment.name: experiment for experiment in self._analysis.experiments}
         if name is None and len(known) == 1:
             return self._analysis.experiments[0]
         if name not in known:
@@ -105,7 +106,8 @@ class Findings:
     """What the other functions return. Its attributes are the keys of its JSON."""
 
     def __init__(self, data: Data, guard: Guard = NO_INPUTS) -> None:
-        self._data, self._guard = data, guard
+        self._data = data
+        self._guard = guard
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -143,7 +145,7 @@ class Findings:
 
         plain = msgspec.to_builtins(self._data)
         fields = msgspec.structs.fields(self._data)
-        tables = [own.name for own in fields if get_origin(own.type) is list and get_args(own.type) != (str,)]
+        tables = [field.name for field in fields if get_origin(field.type) is list and get_args(field.type) != (str,)]
         if table and table not in tables:
             raise InputError(f"There is no table '{table}'. {suggestion(table, tables)}")
         return pd.DataFrame(plain[table or tables[0]] if tables else [plain])

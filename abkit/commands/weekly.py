@@ -2,8 +2,8 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
@@ -23,24 +23,24 @@ from abkit.commands.offline_side import OfflineSide
 from abkit.commands.overwrites import Guard
 from abkit.commands.permissions import explaining_permissions
 from abkit.commands.totals import analyse_totals, open_any
+from abkit.commands.versions import file_versions, files_beside
 from abkit.commands.workspace import Purpose, Runtime, Workspace
 from abkit.config.settings import Config
 from abkit.engine.files import query_sql
 from abkit.errors import InputError, NotComparable
 from abkit.events.quality import Scope, count_rows, rows_by_day
-from abkit.offline.inputs import offline_folder
 from abkit.output import refuse_link, write_files
 from abkit.progress import Step, progress
 from abkit.read.find import Found, find_logs
-from abkit.read.formats import reading
 from abkit.read.stored.connections import is_sqlite
 from abkit.report.pages import experiment_page, index_page, week_page
 from abkit.report.paths import without_paths
 from abkit.report.recognise import Kind
 from abkit.report.weeks import courses, digest, page_name
-from abkit.results.analysis import Analysis, read_analysis, to_json
+from abkit.results.analysis import Analysis, Experiment, read_analysis, to_json
+from abkit.results.history_migration import with_row_counts
 from abkit.results.state import FORMAT, NAME, State, fingerprint, intact_files, read_state
-from abkit.results.weeks import RowsNow, carry_forward, merge, troubles
+from abkit.results.weeks import RowsNow, by_name, carry_forward, merge, troubles
 from abkit.totals.rows import ReadTotals
 from abkit.version import VERSION
 
@@ -61,31 +61,29 @@ def weekly(
     inputs = gather(logs)
     config = find_config(source, inputs.paths)
     now = parse_time(question.until, config.time_zone, "--until") if question.until else micros(datetime.now(UTC))
+    monday = _monday(now, config.time_zone)
     with guarding(logs, source, [(runtime.db, "database")]) as guard, _locked(out), progress(8) as step:
-        state, paths = read_state(out), stored_weeks(out)
+        state = read_state(out)
+        paths = stored_weeks(out)
         intact = intact_files(out, state)
-        settings = msgspec.structs.replace(config, sources={})
-        rules = fingerprint(VERSION, settings, question.control, _versions(_offline_files(inputs)))
-        outputs = [out, *filter(None, [runtime.db])]
+        spoilt = {*state.files, *(f"{week}/{RESULT}" for week in paths)} - intact
+
+        outputs = [out, runtime.db] if runtime.db else [out]
         listed = find_logs(inputs.paths, config.input, outputs)
         if not paths:
             _refuse_hiding_logs(inputs, config, out, outputs, listed.files)
         files = [*listed.files, *(file for file, _ in listed.set_apart)]
-        seen = fingerprint(
-            rules, _versions(f.path for f in files if f.path), runtime.db, _monday(now, config.time_zone)
-        )
-        spoilt = {*state.files, *(f"{week}/{RESULT}" for week in paths)} - intact
-        # Only plain files show from outside whether they have changed.
-        plain = (
-            not inputs.others
-            and not config.sources
-            and not any(f.path and (f.path.is_dir() or is_sqlite(f.path)) for f in files)
-        )
-        if plain and paths and seen == state.inputs and not spoilt and (not runtime.db or runtime.db.exists()):
+        log_paths = [file.path for file in files if file.path]
+        settings = msgspec.structs.replace(config, sources={})
+        rules = fingerprint(VERSION, settings, question.control, file_versions(files_beside(inputs)))
+        seen = fingerprint(rules, file_versions(log_paths), runtime.db, monday)
+        is_unchanged = seen == state.inputs and _shows_changes(inputs, config, log_paths)
+        is_whole = paths and not spoilt and (not runtime.db or runtime.db.exists())
+        if is_unchanged and is_whole:
             return [UNCHANGED], troubles({week: read_analysis(paths[week]) for week in list(paths)[-2:]})
 
         stored = {week: read_analysis(path) for week, path in paths.items()}
-        past = {found.name for analysis in stored.values() for found in analysis.experiments}
+        past = {experiment.name for analysis in stored.values() for experiment in analysis.experiments}
         words = command_words("weekly", inputs, source, question)
         with (
             advising(inputs, source, words, outputs),
@@ -95,33 +93,38 @@ def weekly(
                 log = _of_events(space, Priors(config, out), question, runtime, now, rules, step)
             else:
                 log = _of_totals(space, config, Priors(config, out), question, now, rules)
-            ends, marks = log.ends, log.marks
+            stored = _migrated(stored, log)
+            same_rows = {week for week in log.ends if state.weeks.get(week) == log.marks[week]}
+            sound = {week for week in same_rows if f"{week}/{RESULT}" not in spoilt}
             # A week is carried forward from those before it, so once one is made again, all the later ones are.
-            sound = {week for week in ends if state.weeks.get(week) == marks[week] and f"{week}/{RESULT}" not in spoilt}
-            due = itertools.dropwhile(sound.__contains__, ends)
+            due = itertools.dropwhile(sound.__contains__, log.ends)
 
             def analysed(end: int) -> Analysis:
-                found = log.as_of(end)
-                command = command_line(inputs, source, replace(question, until=found.until))
-                return msgspec.structs.replace(found, settings=shown_settings(config), command=command)
+                analysis = log.as_of(end)
+                command = command_line(inputs, source, replace(question, until=analysis.until))
+                return msgspec.structs.replace(analysis, settings=shown_settings(config), command=command)
 
-            weeks, news = _update(analysed, log.rows_now, stored, {week: ends[week] for week in due})
+            weeks, news = _update(analysed, log.rows_now, stored, {week: log.ends[week] for week in due})
         if not weeks:
             return ["No week has ended yet. Run abkit analyze for the days so far."], []
-        contents = _contents(
-            weeks, stored, intact if state.version == VERSION else set(), _monday(now, config.time_zone)
-        )
+
+        up_to_date = intact if state.version == VERSION else set()
+        contents = _contents(weeks, stored, up_to_date, monday)
         sums = {f"{week}/{RESULT}": fingerprint(path.read_bytes()) for week, path in paths.items()}
-        sums |= {name: state.files[name] for name in intact} | {
-            name: fingerprint(text.encode()) for name, text in contents.items()
-        }
+        sums |= {name: state.files[name] for name in intact}
+        sums |= {name: fingerprint(text.encode()) for name, text in contents.items()}
         _check_places(out, contents, state, guard)
         # Results go first and the state last: after a kill, the next run makes everything else again from them.
         write_files(
             {out / name: text for name, text in contents.items()}
-            | {out / NAME: msgspec.json.encode(State(FORMAT, seen, marks, sums, VERSION))}
+            | {out / NAME: msgspec.json.encode(State(FORMAT, seen, log.marks, sums, VERSION))}
         )
     return news or [UNCHANGED], troubles(weeks)
+
+
+def _shows_changes(inputs: Inputs, config: Config, log_paths: list[Path]) -> bool:
+    """Only plain files show from outside whether they have changed."""
+    return not inputs.others and not config.sources and not any(path.is_dir() or is_sqlite(path) for path in log_paths)
 
 
 def _refuse_hiding_logs(inputs: Inputs, config: Config, out: Path, outputs: list[Path], kept: list[Found]) -> None:
@@ -156,10 +159,8 @@ def _of_events(
     if not space.log.timed:
         raise InputError(f"{space.log.where}: has no timestamps, so it has no weeks. Use abkit analyze.")
     [(first, last)] = space.engine.rows("SELECT min(time_us), max(time_us) FROM log_rows WHERE problem IS NULL")
-    ends, offline = (
-        dict(_weeks(first or 0, last or 0, space.config.time_zone, now)),
-        OfflineSide(space, runtime.memory_limit),
-    )
+    ends = dict(_weeks(first or 0, last or 0, space.config.time_zone, now))
+    offline = OfflineSide(space, runtime.memory_limit)
     counts = count_rows(space.engine, space.log)
     return _Log(
         ends,
@@ -169,8 +170,9 @@ def _of_events(
     )
 
 
-def _of_totals(found: ReadTotals, config: Config, priors: Priors, question: Question, now: int, rules: str) -> _Log:
-    table, zone = found.table, config.time_zone
+def _of_totals(totals: ReadTotals, config: Config, priors: Priors, question: Question, now: int, rules: str) -> _Log:
+    table = totals.table
+    zone = config.time_zone
     if not table.dated or not table.rows or table.rows[0].day is None:
         raise InputError(f"{table.where}: has no dates, so it has no weeks. Use abkit analyze.")
     starts = [day_start(row.day or 0, zone) for row in table.rows]
@@ -181,28 +183,47 @@ def _of_totals(found: ReadTotals, config: Config, priors: Priors, question: Ques
             week: fingerprint(rules, [row for row, at in zip(table.rows, starts, strict=True) if at < end])
             for week, end in ends.items()
         },
-        lambda end: analyse_totals(found, config, priors.given_to, None, question.control, end, as_of=True),
+        lambda end: analyse_totals(totals, config, priors.given_to, None, question.control, end, as_of=True),
         lambda name: Counter(day_name(row.day or 0) for row in table.rows if row.experiment == name),
     )
+
+
+def _migrated(stored: dict[str, Analysis], log: _Log) -> dict[str, Analysis]:
+    @cache
+    def latest() -> dict[str, Experiment]:
+        with suppress(NotComparable):
+            return by_name(log.as_of(max(log.ends.values()))) if log.ends else {}
+        return {}
+
+    return {
+        week: with_row_counts(analysis, log.rows_now, lambda name: latest().get(name))
+        for week, analysis in stored.items()
+    }
 
 
 def _update(
     analysed: Callable[[int], Analysis], rows_now: RowsNow, stored: dict[str, Analysis], ends: dict[str, int]
 ) -> tuple[dict[str, Analysis], list[str]]:
     """All the weeks, with those of `ends` made again, and what happened to each of those."""
-    weeks, news, failure = dict(stored), [], None
+    weeks = dict(stored)
+    news = []
+    failure = None
     for week, end in ends.items():
         try:
             analysis = analysed(end)
         except NotComparable as reason:
             failure = reason
             continue
-        earlier = {found.name: found for name in sorted(weeks) if name < week for found in weeks[name].experiments}
-        earlier |= {e.name: e for e in (stored[week].experiments if week in stored else ()) if not e.running}
+        earlier: dict[str, Experiment] = {}
+        for before in sorted(name for name in weeks if name < week):
+            earlier |= by_name(weeks[before])
+        if week in stored:
+            earlier |= {name: result for name, result in by_name(stored[week]).items() if not result.running}
         fresh = carry_forward(analysis, earlier, rows_now)
         weeks[week], change = merge(weeks.get(week), fresh, rows_now)
-        news += [f"{week}: {change}"] if change else []
-    if weeks and not any(found.experiments for found in weeks.values()):
+        if change:
+            news.append(f"{week}: {change}")
+    if weeks and not any(analysis.experiments for analysis in weeks.values()):
         raise NotComparable(weeks[max(weeks)].not_analysed[0].reason)
     if failure and not weeks:
         raise failure
@@ -211,31 +232,22 @@ def _update(
 
 def _contents(weeks: dict[str, Analysis], stored: dict[str, Analysis], intact: set[str], today: date) -> dict[str, str]:
     """Every file of the history by its name, except the pages that are already as they should be."""
-    results, pages, names = {}, {}, [*weeks]
+    results, pages = {}, {}
+    names = [*weeks]
     shown = [*map(without_paths, weeks.values())]
     for at, (week, analysis) in enumerate(weeks.items()):
-        name, is_new = f"{week}/{RESULT}", analysis is not stored.get(week)
+        name = f"{week}/{RESULT}"
+        is_new = analysis is not stored.get(week)
         if is_new:
             results[name] = to_json(analysis)
-        has_new_neighbour = not {*names[max(at - 1, 0) : at + 2]} <= stored.keys()
+        neighbours = names[max(at - 1, 0) : at + 2]
+        has_new_neighbour = any(neighbour not in stored for neighbour in neighbours)
         if is_new or has_new_neighbour or not {name, f"{week}/report.html"} <= intact:
             pages[f"{week}/report.html"] = week_page(week, analysis, names)
         pages[f"{week}/digest.md"] = pages["digest.md"] = digest(week, shown[at], shown[at - 1] if at else None)
-    pages |= {page_name(name): experiment_page(own, weeks[own.week]) for name, own in courses(weeks).items()}
+    for name, course in courses(weeks).items():
+        pages[page_name(name)] = experiment_page(course, weeks[course.week])
     return results | pages | {"index.html": index_page(dict(zip(names, shown, strict=True)), today)}
-
-
-def _offline_files(inputs: Inputs) -> list[Path]:
-    folders = filter(None, map(offline_folder, inputs.folders))
-    return [
-        *filter(None, [inputs.catalogue]),
-        *sorted(path for folder in folders for path in folder.rglob("*") if path.is_file()),
-    ]
-
-
-def _versions(paths: Iterable[Path]) -> list[tuple[str, int, int, int]]:
-    with reading(["The logs"]):
-        return [(str(path), (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path in paths]
 
 
 def _fingerprints(space: Workspace, ends: dict[str, int], rules: str) -> dict[str, str]:

@@ -79,27 +79,32 @@ class History:
     def outliers(self, metric: str) -> list[Arm]:
         """Online lifts so far from all the others that they may be mistakes."""
         lifts = self.lifts["online"][metric]
-        middle = median(own.value for own in lifts.values())
-        usual = median(abs(own.value - middle) for own in lifts.values())
-        far = [arm for arm, own in lifts.items() if abs(own.value - middle) > 15 * max(usual, (own.error or 0) / 2)]
-        return far if usual and len(lifts) >= 8 else []
+        middle = median(lift.value for lift in lifts.values())
+        distances = {arm: abs(lift.value - middle) for arm, lift in lifts.items()}
+        usual = median(distances.values())
+        if not usual or len(lifts) < 8:
+            return []
+        return [arm for arm, lift in lifts.items() if distances[arm] > 15 * max(usual, (lift.error or 0) / 2)]
 
     def outlier_notes(self) -> list[str]:
-        return [
-            f"Far from all other lifts in {name}: {listing((f'{arm[0]} ({lifts[arm].value:+.0%})' for arm in far), 4)}."
-            " Such a lift can decide a sum or a correlation, so check it."
-            for name, lifts in self.lifts["online"].items()
-            if lifts and (far := self.outliers(name))
-        ]
+        notes = []
+        for metric, lifts in self.lifts["online"].items():
+            if lifts and (far := self.outliers(metric)):
+                named = listing((f"{name} ({lifts[name, variant].value:+.0%})" for name, variant in far), 4)
+                notes.append(
+                    f"Far from all other lifts in {metric}: {named}."
+                    " Such a lift can decide a sum or a correlation, so check it."
+                )
+        return notes
 
     def primary(self, wanted: str | None) -> str:
         """The online metric that the settings name, or that decided most often, or else CTR or the commonest."""
         online = self.lifts["online"]
         if not wanted:
             return max(sorted(online), key=lambda name: (self.primaries[name], name == "ctr", len(online[name])))
-        if not (found := self.named("online", wanted)):
+        if not (metric := self.named("online", wanted)):
             raise InputError(f"The history has no online metric {wanted}. {suggestion(wanted, online)}")
-        return found
+        return metric
 
     def named(self, kind: str, metric: str) -> str | None:
         """A sheet's `Revenue per user` is a result's revenue_per_user."""
@@ -119,7 +124,5 @@ class History:
     def sign(self, kind: str, metric: str) -> int:
         """1 if more is better, -1 if less is, and else 0."""
         usual = offline_direction(metric) if kind == "offline" else online_direction(metric)
-        stored = self.stored.get((kind, metric))
-        # Results of the first release call every unknown offline metric "up", log loss too.
-        known = usual if not stored or (kind == "offline" and stored == "up" and usual == "down") else stored
-        return {"up": 1, "down": -1, "neither": 0}[stated_direction(metric, self.stated) or known]
+        good = stated_direction(metric, self.stated) or self.stored.get((kind, metric)) or usual
+        return {"up": 1, "down": -1, "neither": 0}[good]

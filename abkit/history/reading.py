@@ -14,7 +14,7 @@ from abkit.history.lifts import Arm, History
 from abkit.history.sheets import add_sheet, kind_of
 from abkit.read.formats import extension, is_readable
 from abkit.read.times import dates_in
-from abkit.results.analysis import NOT_THE_BEST, Experiment, Good, read_analysis
+from abkit.results.analysis import Experiment, Good, read_analysis
 from abkit.schema.history_sheets import LONG_TABLE
 from abkit.schema.strict import Options, label_key, load_strict, usual_spellings
 
@@ -32,15 +32,14 @@ def read_history(
     """`totals` analyses the tables that are neither of the long kind nor sheets of lifts."""
     if not root.exists():
         raise InputError(f"{root}: no such file or folder. Give a folder of results, or a CSV of past experiments.")
-    inside = (p for p in root.rglob("*") if not any(part.startswith((".", "~$")) for part in p.relative_to(root).parts))
-    files = sorted(path for path in inside if path.is_file() and is_readable(path)) if root.is_dir() else [root]
+    files = history_files(root)
     history = History(good)
     results = _latest_results([path for path in files if extension(path) == ".json" and not _is_finding(path)])
     options = Options(settings.encoding, settings.decimal) if settings else Options()
     kinds = {path: kind_of(path, options) for path in files if extension(path) != ".json"}
     others = [path for path, kind in kinds.items() if kind == "other"]
     counted = totals(others) if others and totals else None
-    known = {found.name: found for found in counted or ()} | results
+    known = {experiment.name: experiment for experiment in counted or ()} | results
     if tables := [path for path, kind in kinds.items() if kind == "long" or (kind == "other" and counted is None)]:
         _add_table(history, tables, options, known)
     for path in (path for path, kind in kinds.items() if kind == "sheet"):
@@ -54,6 +53,17 @@ def read_history(
         )
     history.notes += history.outlier_notes()
     return history
+
+
+def history_files(root: Path) -> list[Path]:
+    """The file itself, or the readable ones in the folder that are not hidden."""
+    if not root.is_dir():
+        return [root]
+
+    def is_hidden(path: Path) -> bool:
+        return any(part.startswith((".", "~$")) for part in path.relative_to(root).parts)
+
+    return sorted(path for path in root.rglob("*") if not is_hidden(path) and path.is_file() and is_readable(path))
 
 
 def _is_finding(path: Path) -> bool:
@@ -90,13 +100,13 @@ def _add_table(history: History, paths: list[Path], options: Options, results: M
             raise InputError(f"{where}: duplicate rows give different numbers for {row}. Keep the final one.")
         if error is not None and error < 0:
             raise InputError(f"{where}: the standard_error of {row} is negative. Correct it, or leave it empty.")
-    baseless = sum(not history.add(*cell, (control, value), error) for cell, (control, value, error) in seen.items())
+    added = [history.add(*cell, (control, value), error) for cell, (control, value, error) in seen.items()]
     if repeats := spelled.total() - len(seen):
         history.notes.append(f"Duplicate rows with the same numbers count once: {repeats:,}.")
     if respelled := sorted({pair for arm in arms for pair in zip(arm, arms[arm], strict=True) if pair[0] != pair[1]}):
         changes = listing(f"'{name}' as '{usual}'" for name, usual in respelled)
         history.notes.append(f"Names read under their usual spelling: {changes}.")
-    if baseless:
+    if baseless := added.count(False):
         history.notes.append(f"Rows left out because a control_value of zero or less gives no lift: {baseless:,}.")
 
 
@@ -127,61 +137,82 @@ def _latest_results(paths: list[Path]) -> dict[str, Experiment]:
     """Weeks of one experiment repeat its users, so only the latest counts."""
     latest: dict[str, Experiment] = {}
     for path in paths:
-        for found in read_analysis(path).experiments:
-            name = f"{found.name} {found.first_day or path}" if found.name == "experiment" else found.name
-            known = latest.setdefault(name, found)
-            if _progress(found) >= _progress(known):
-                latest[name] = found
+        for experiment in read_analysis(path).experiments:
+            name = experiment.name
+            if name == "experiment":
+                # A log with no experiment column gives this name, so it does not tell experiments apart.
+                name += f" {experiment.first_day or path}"
+            if name not in latest or _progress(experiment) >= _progress(latest[name]):
+                latest[name] = experiment
     return latest
 
 
+def _fails_a_check(experiment: Experiment) -> bool:
+    return any(check.status == "fail" for check in experiment.checks)
+
+
 def _add_results(history: History, latest: Mapping[str, Experiment]) -> None:
-    failed = {name for name, found in latest.items() if any(check.status == "fail" for check in found.checks)}
-    undecided = {name for name, found in latest.items() if found.invalid} - failed
+    failed = {name for name, experiment in latest.items() if _fails_a_check(experiment)}
+    undecided = {name for name, experiment in latest.items() if experiment.invalid} - failed
     for names, cause in ((failed, "a health check failed"), (undecided, "they have no verdict")):
         if names:
             history.notes.append(f"Left out because {cause}: {listing(sorted(names))}.")
-    for name, found in latest.items():
-        _add_experiment(history, name, found, {own.variant for own in found.decisions if own.verdict != "invalid"})
-        history.shipped |= {(name, d.variant): d.verdict == "ship" and d.label != NOT_THE_BEST for d in found.decisions}
+    for name, experiment in latest.items():
+        valid = {decision.variant for decision in experiment.decisions if decision.verdict != "invalid"}
+        _add_experiment(history, name, experiment, valid)
+        for decision in experiment.decisions:
+            history.shipped[name, decision.variant] = decision.verdict == "ship" and not decision.beaten
 
 
 def _add_totals(history: History, experiments: Sequence[Experiment]) -> None:
     """They come with no verdict, so only a failed check leaves one out."""
-    failed = {found.name for found in experiments if any(check.status == "fail" for check in found.checks)}
+    failed = {experiment.name for experiment in experiments if _fails_a_check(experiment)}
     if failed:
         history.notes.append(
             f"{len(failed):,} of {len(experiments):,} experiments are left out because their split or their days fail a"
             f" check: {listing(sorted(failed), 5)}. If a split was planned so, set it in [experiments.NAME]."
         )
-    for found in (found for found in experiments if found.name not in failed):
-        _add_experiment(history, found.name, found, {variant.name for variant in found.variants})
+    for experiment in experiments:
+        if experiment.name not in failed:
+            _add_experiment(history, experiment.name, experiment, {variant.name for variant in experiment.variants})
 
 
-def _add_experiment(history: History, name: str, found: Experiment, valid: set[str]) -> None:
-    users = {variant.name: variant.users for variant in found.variants}
-    history.primaries.update([found.primary.lower()] if found.primary and valid else [])
-    if found.first_day and found.last_day:
-        first, last = (date.fromisoformat(day) for day in (found.first_day, found.last_day))
-        history.begun[name], history.days[name] = (first - date(1970, 1, 1)).days, (last - first).days + 1
-    for row in (row for row in found.metrics if row.variant in valid):
-        # A result of the first release has error correlations of its plain estimates, so those are the ones to use.
-        estimate = row if row.reading.value is None else row.reading
-        if estimate.control_value is not None and estimate.value is not None and estimate.standard_error:
-            values = estimate.control_value, estimate.value
-            error, sizes = estimate.standard_error, (users[found.control], users[row.variant])
-            history.add("online", row.name, (name, row.variant), values, error, row.reading.significant, sizes)
-    for other in (other for other in found.offline if other.variant in valid):
-        if other.control_value is not None and other.value is not None:
-            history.add(
-                "offline", other.name, (name, other.variant), (other.control_value, other.value), other.standard_error
-            )
-    history.stored |= {
-        ("online", entry.name.lower()): entry.good for entry in found.definitions if entry.good != "neither"
-    }
-    history.stored |= {("offline", row.name.lower()): row.good for row in found.offline if row.good != "neither"}
-    for entry in found.error_correlations:
-        history.error_correlations[(name, entry.variant), frozenset(map(str.lower, entry.metrics))] = entry.correlation
+def _add_experiment(history: History, name: str, experiment: Experiment, valid: set[str]) -> None:
+    """Only the `valid` variants give lifts."""
+    if experiment.primary and valid:
+        history.primaries[experiment.primary.lower()] += 1
+    if experiment.first_day and experiment.last_day:
+        first = date.fromisoformat(experiment.first_day)
+        last = date.fromisoformat(experiment.last_day)
+        history.begun[name] = (first - date(1970, 1, 1)).days
+        history.days[name] = (last - first).days + 1
+    _add_online(history, name, experiment, valid)
+    _add_offline(history, name, experiment, valid)
+
+
+def _add_online(history: History, name: str, experiment: Experiment, valid: set[str]) -> None:
+    users = {variant.name: variant.users for variant in experiment.variants}
+    for row in experiment.metrics:
+        control_value, value = row.values
+        error = row.reading.standard_error
+        if row.variant in valid and control_value is not None and value is not None and error:
+            arm = name, row.variant
+            sizes = users[experiment.control], users[row.variant]
+            history.add("online", row.name, arm, (control_value, value), error, row.reading.significant, sizes)
+    for definition in experiment.definitions:
+        if definition.good != "neither":
+            history.stored["online", definition.name.lower()] = definition.good
+    for entry in experiment.error_correlations:
+        metrics = frozenset(metric.lower() for metric in entry.metrics)
+        history.error_correlations[(name, entry.variant), metrics] = entry.correlation
+
+
+def _add_offline(history: History, name: str, experiment: Experiment, valid: set[str]) -> None:
+    for row in experiment.offline:
+        if row.variant in valid and row.control_value is not None and row.value is not None:
+            history.add("offline", row.name, (name, row.variant), (row.control_value, row.value), row.standard_error)
+        if row.good != "neither":
+            history.stored["offline", row.name.lower()] = row.good
 
 
 def _progress(experiment: Experiment) -> tuple[str, int]:

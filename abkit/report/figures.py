@@ -1,5 +1,6 @@
 """Each picture of a report, with the table behind it."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -15,6 +16,7 @@ from abkit.results.findings import Meta, Pair
 TOO_WIDE = 4
 MAX_COLUMNS, MAX_DOTS = 3, 1000
 Estimate = tuple[float | None, Interval | None]
+UNKNOWN: Estimate = None, None
 Values = Mapping[str, Sequence[float | None]]
 
 
@@ -42,12 +44,15 @@ CURVES = {
 
 def _calendar(days: Sequence[str]) -> dict[float, str]:
     """Every day from the first to the last, so that one with no data is a gap."""
-    first, last, zero = (date.fromisoformat(day).toordinal() for day in (min(days), max(days), "1970-01-01"))
+    first = date.fromisoformat(min(days)).toordinal()
+    last = date.fromisoformat(max(days)).toordinal()
+    zero = date(1970, 1, 1).toordinal()
     return {(n - zero) * DAY_MS: date.fromordinal(n).isoformat() for n in range(first, last + 1)}
 
 
 def _names(experiment: Experiment) -> list[str]:
-    return [experiment.control, *(own.name for own in experiment.variants if own.name != experiment.control)]
+    treatments = [variant.name for variant in experiment.variants if variant.name != experiment.control]
+    return [experiment.control, *treatments]
 
 
 def _tip(label: str, texts: Mapping[str, str]) -> str:
@@ -63,23 +68,23 @@ def _values(
     write: Callable[[float | None], str],
 ) -> list[Figure]:
     """With no `axes`, as bars."""
-    if all(value is None for own in values.values() for value in own):
+    if all(value is None for line in values.values() for value in line):
         return []
-    texts = [{name: write(own[n]) for name, own in values.items()} for n in range(len(labels))]
-    tips = {x: _tip(label, own) for (x, label), own in zip(labels.items(), texts, strict=True)}
+    title, caption, x_name = heading
+    texts = {x: {name: write(line[place]) for name, line in values.items()} for place, x in enumerate(labels)}
+    tips = {x: _tip(label, texts[x]) for x, label in labels.items()}
     if axes:
-        groups = {name: [*map(Mark, labels, own)] for name, own in values.items()}
+        groups = {name: [*map(Mark, labels, line)] for name, line in values.items()}
         spec = charts.lines(groups, tips, axes, _names(experiment))
     else:
         spec = charts.bars(values, {labels[x]: tip for x, tip in tips.items()}, _names(experiment))
-    rows = [[label, *own.values()] for label, own in zip(labels.values(), texts, strict=True)]
-    table = [[heading[2], *values], *rows]
     if len(values) > MAX_COLUMNS:
-        table = [
-            [heading[2], "variant", "value"],
-            *([row[0], *own] for row in rows for own in zip(values, row[1:], strict=True)),
-        ]
-    return [Figure(*heading[:2], spec, table)]
+        header = [x_name, "variant", "value"]
+        rows = [[label, name, text] for x, label in labels.items() for name, text in texts[x].items()]
+    else:
+        header = [x_name, *values]
+        rows = [[label, *texts[x].values()] for x, label in labels.items()]
+    return [Figure(title, caption, spec, [header, *rows])]
 
 
 def _by_day(
@@ -89,15 +94,15 @@ def _by_day(
     axis: Axis,
     write: Callable[[float | None], str],
 ) -> list[Figure]:
-    days = _calendar([day for own in values.values() for day in own])
-    filled = {name: [own.get(day) for day in days.values()] for name, own in values.items()}
+    days = _calendar([day for by_day in values.values() for day in by_day])
+    filled = {name: [by_day.get(day) for day in days.values()] for name, by_day in values.items()}
     return _values(experiment, heading, days, filled, (Axis("date"), axis), write)
 
 
 def _curve(experiment: Experiment, curve: Curve) -> list[Figure]:
     heading = CURVES[curve.name]
     if curve.name == "enrolment":
-        entered = {name: dict(zip(map(str, curve.x), own, strict=True)) for name, own in curve.values.items()}
+        entered = {name: dict(zip(map(str, curve.x), users, strict=True)) for name, users in curve.values.items()}
         return _by_day(experiment, heading, entered, Axis("count"), say.total)
     labels: dict[float, str] = dict(enumerate(map(str, curve.x)))
     if curve.name != "funnel":
@@ -121,25 +126,44 @@ def curve_figures(experiment: Experiment) -> list[Figure]:
 def _lifts(
     experiment: Experiment, title: str, caption: str, lifts: Mapping[str, Mapping[str, Estimate]], so_far: bool
 ) -> list[Figure]:
-    if all(lift is None for own in lifts.values() for lift, _ in own.values()):
+    if all(lift is None for by_day in lifts.values() for lift, _ in by_day.values()):
         return []
-    days, groups, rows = _calendar([day for own in lifts.values() for day in own]), {}, []
-    for variant, own in lifts.items():
-        widths = [span[1] - span[0] for _, span in own.values() if span] or [0]
-        widest = TOO_WIDE * widths[-1] if so_far else min(TOO_WIDE * median(widths), TOO_WIDE)
-        known = {x: own.get(day, (None, None)) for x, day in days.items()}
-        groups[variant] = [
-            Mark(x, y, span if span and span[1] - span[0] <= widest else None) for x, (y, span) in known.items()
-        ]
-        rows += [[day, variant, say.lift(lift), say.lifts(span)] for day, (lift, span) in own.items()]
+    days = _calendar([day for by_day in lifts.values() for day in by_day])
+    groups = {variant: _marks(days, by_day, so_far) for variant, by_day in lifts.items()}
     if any(mark.y is not None and not mark.span for marks in groups.values() for mark in marks):
         caption += " Intervals that are too wide, or unknown, are left off."
     tips = {
-        x: _tip(day, {name: say.estimate(*own.get(day, (None, None))) for name, own in lifts.items()})
+        x: _tip(day, {variant: say.estimate(*by_day.get(day, UNKNOWN)) for variant, by_day in lifts.items()})
         for x, day in days.items()
     }
     spec = charts.lines(groups, tips, (Axis("date"), Axis("lift")), _names(experiment), so_far)
+    rows = [
+        [day, variant, say.lift(lift), say.lifts(span)]
+        for variant, by_day in lifts.items()
+        for day, (lift, span) in by_day.items()
+    ]
     return [Figure(title, caption, spec, [["day", "variant", "lift", "interval"], *rows])]
+
+
+def _marks(days: Mapping[float, str], by_day: Mapping[str, Estimate], so_far: bool) -> list[Mark]:
+    widths = [span[1] - span[0] for _, span in by_day.values() if span] or [0]
+    widest = TOO_WIDE * widths[-1] if so_far else min(TOO_WIDE * median(widths), TOO_WIDE)
+    marks = []
+    for x, day in days.items():
+        lift, span = by_day.get(day, UNKNOWN)
+        fits = span and span[1] - span[0] <= widest
+        marks.append(Mark(x, lift, span if fits else None))
+    return marks
+
+
+def _ends_on_scorecard(experiment: Experiment, series: Series) -> bool:
+    [reading] = (
+        row.reading for row in experiment.metrics if (row.name, row.variant) == (series.metric, series.variant)
+    )
+    lift, span = series.days[-1].so_far
+    drawn = [lift, *(span or (None, None))]
+    scored = [reading.lift, *(reading.lift_interval or (None, None))]
+    return all(math.isclose(a or 0, b or 0, rel_tol=1e-6, abs_tol=1e-9) for a, b in zip(drawn, scored, strict=True))
 
 
 def _over_time(experiment: Experiment, entry: Definition, series: list[Series], currency: str | None) -> list[Figure]:
@@ -148,11 +172,12 @@ def _over_time(experiment: Experiment, entry: Definition, series: list[Series], 
     daily = {one.variant: {day.day: (day.lift, day.lift_interval) for day in one.days} for one in series}
     values = {experiment.control: {day.day: day.control_value for day in series[0].days}}
     values |= {one.variant: {day.day: day.value for day in one.days} for one in series}
-    # A result of the first release has only the plain estimate.
-    ending = "Unadjusted, so it may differ from the scorecard."
-    if any(day.reading_lift is not None for one in series for day in one.days):
-        ending = "It ends on the scorecard's lift and interval"
-        ending += f": {say.estimate(*series[0].days[-1].so_far)}." if len(series) == 1 else "s."
+    if not all(_ends_on_scorecard(experiment, one) for one in series):
+        ending = "Its end differs from the scorecard, on which the verdict rests."
+    elif len(series) == 1:
+        ending = f"It ends on the scorecard's lift and interval: {say.estimate(*series[0].days[-1].so_far)}."
+    else:
+        ending = "It ends on the scorecard's lift and intervals."
     return [
         *_lifts(experiment, f"{entry.label}: lift so far", f"By {by}. {ending}", so_far, True),
         *_lifts(experiment, f"{entry.label}: lift by {by}", "Each day on its own, unadjusted.", daily, False),
@@ -172,16 +197,20 @@ def time_figures(experiment: Experiment, entry: Definition, currency: str | None
 
 
 def agreement_figure(pair: Pair) -> Figure:
-    wrong, dots, rows = {(own.experiment, own.variant) for own in pair.disagreements}, [], []
+    wrong = {(point.experiment, point.variant) for point in pair.disagreements}
     right = "agrees" if pair.expected_sign else "clear online"
-    for own in pair.points:
-        kind = "disagrees" if (own.experiment, own.variant) in wrong else right if own.conclusive else "unclear online"
-        lifts = say.lift(own.offline_lift), say.lift(own.online_lift)
-        tip = f"{own.experiment}, {own.variant}\n{pair.offline}: {lifts[0]}\n{pair.online}: {lifts[1]}"
-        span = (own.online_lift - own.online_error, own.online_lift + own.online_error) if own.online_error else None
-        dots.append(Dot(own.offline_lift, own.online_lift, span, kind, tip))
-        rows.append([own.experiment, own.variant, *lifts, kind])
-    line = [Mark(own.offline_lift, own.online_lift, own.interval) for own in pair.line]
+    dots, rows = [], []
+    for point in pair.points:
+        kind = right if point.conclusive else "unclear online"
+        if (point.experiment, point.variant) in wrong:
+            kind = "disagrees"
+        offline, online = say.lift(point.offline_lift), say.lift(point.online_lift)
+        tip = f"{point.experiment}, {point.variant}\n{pair.offline}: {offline}\n{pair.online}: {online}"
+        error = point.online_error
+        span = (point.online_lift - error, point.online_lift + error) if error else None
+        dots.append(Dot(point.offline_lift, point.online_lift, span, kind, tip))
+        rows.append([point.experiment, point.variant, offline, online, kind])
+    line = [Mark(step.offline_lift, step.online_lift, step.interval) for step in pair.line]
     axes = Axis("lift", f"lift in {pair.offline}"), Axis("lift", f"lift in {pair.online}")
     kinds = {"unclear online": charts.GREY, right: charts.BLUE, "disagrees": charts.RED}
     caption = "A mark for each variant. Bars reach one standard error."
@@ -193,17 +222,17 @@ def agreement_figure(pair: Pair) -> Figure:
 
 
 def shrinkage_figures(meta: Meta, metric: str) -> list[Figure]:
-    effects = [own for own in meta.effects if own.metric == metric and own.shrunk_lift is not None]
+    effects = [effect for effect in meta.effects if effect.metric == metric and effect.shrunk_lift is not None]
     dots = [
         Dot(
-            own.lift,
-            own.shrunk_lift or 0,
+            effect.lift,
+            effect.shrunk_lift or 0,
             None,
-            "won" if own.won else "did not win",
-            f"{own.experiment}, {own.variant}\nmeasured: {say.lift(own.lift)}"
-            f"\nshrunk: {say.estimate(own.shrunk_lift, own.shrunk_interval)}",
+            "won" if effect.won else "did not win",
+            f"{effect.experiment}, {effect.variant}\nmeasured: {say.lift(effect.lift)}"
+            f"\nshrunk: {say.estimate(effect.shrunk_lift, effect.shrunk_interval)}",
         )
-        for own in effects[:: len(effects) // MAX_DOTS + 1]
+        for effect in effects[:: len(effects) // MAX_DOTS + 1]
     ]
     if not dots:
         return []

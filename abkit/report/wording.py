@@ -3,7 +3,6 @@
 import math
 
 from abkit.results.analysis import (
-    NOT_THE_BEST,
     Decision,
     Definition,
     Effect,
@@ -131,7 +130,7 @@ def size(variant: Variant, experiment: Experiment) -> str:
 
 
 def verdict_tone(decision: Decision) -> str:
-    return "no_difference" if decision.label == NOT_THE_BEST else decision.verdict
+    return "no_difference" if decision.beaten else decision.verdict
 
 
 def label_tone(label: str) -> str:

@@ -10,6 +10,7 @@ from msgspec.structs import force_setattr
 
 from abkit.choices import Choice, Question
 from abkit.errors import InputError, check_format
+from abkit.results.migration import migrate
 
 FORMAT = 1
 
@@ -128,9 +129,8 @@ class MetricRow(Effect, frozen=True, kw_only=True):
 
     @property
     def values(self) -> tuple[float | None, float | None]:
-        """The control's and the variant's value that give the reading's lift, also in a result that predates them."""
-        shown = self.reading if self.reading.control_value is not None else self.cuped or self
-        return shown.control_value, shown.value
+        """The control's and the variant's value that give the reading's lift."""
+        return self.reading.control_value, self.reading.value
 
 
 class Definition(Data, frozen=True):
@@ -168,7 +168,11 @@ class Outlook(Data, frozen=True):
 
 
 class Decision(Data, frozen=True):
-    """`risk` repeats the sentences of the `reason` that put the `risks` in words."""
+    """`risk` repeats the sentences of the `reason` that put the `risks` in words.
+
+    A `beaten` variant may be shipped, but another that may is clearly better. With `step_in_reason`, the `reason` ends
+    with the `next_step`.
+    """
 
     variant: str
     verdict: Verdict
@@ -178,6 +182,8 @@ class Decision(Data, frozen=True):
     risks: list[Risk] = []
     outlook: Outlook | None = None
     risk: str = ""
+    beaten: bool = False
+    step_in_reason: bool = False
 
     def __post_init__(self) -> None:
         if not self.label:
@@ -186,7 +192,7 @@ class Decision(Data, frozen=True):
     @property
     def further_step(self) -> str:
         """The next step, unless the reason already ends with it."""
-        return "" if self.reason.endswith(self.next_step) else self.next_step
+        return "" if self.step_in_reason else self.next_step
 
 
 class SegmentEffect(Effect, frozen=True, kw_only=True):
@@ -223,9 +229,7 @@ class Day(Data, frozen=True):
 
     @property
     def so_far(self) -> tuple[float | None, Interval | None]:
-        """The reading's lift and interval, or in a result that predates them the plain ones."""
-        if self.reading_lift is None:
-            return self.cumulative_lift, self.cumulative_interval
+        """The reading's lift and interval."""
         return self.reading_lift, self.reading_interval
 
 
@@ -489,23 +493,23 @@ class Experiment(Data, frozen=True, kw_only=True):
     revenue: list[Revenue] = []
     funnels: list[Funnel] = []
     impact: list[Impact] = []
+    questions: list[Question] = []
 
     def definition(self, metric: str) -> Definition:
         return next(entry for entry in self.definitions if entry.name == metric)
-
-    questions: list[Question] = []
 
     @property
     def invalid(self) -> bool:
         return any(decision.verdict == "invalid" for decision in self.decisions)
 
     def is_judged(self, variant: str) -> bool:
-        return all(own.verdict != "invalid" for own in self.decisions if own.variant == variant)
+        return all(decision.verdict != "invalid" for decision in self.decisions if decision.variant == variant)
 
     def lead(self, variant: str) -> MetricRow | None:
         """The row of the primary metric, or else the first."""
-        own = [row for row in self.metrics if row.variant == variant]
-        return next((row for row in own if row.name == self.primary), next(iter(own), None))
+        rows = [row for row in self.metrics if row.variant == variant]
+        primary = [row for row in rows if row.name == self.primary]
+        return next(iter(primary or rows), None)
 
 
 class NotAnalysed(Data, frozen=True):
@@ -610,6 +614,7 @@ def read_analysis(path: Path) -> Analysis:
     try:
         plain = msgspec.json.decode(path.read_text("utf-8-sig"))
         check_format(path, plain["format"], FORMAT)
+        migrate(plain)
         for row in _metric_rows(plain):
             row.update({part: row.get(part) or None for part in OPTIONAL_PARTS})
         return msgspec.convert(plain, Analysis)

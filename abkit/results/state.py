@@ -24,6 +24,7 @@ def fingerprint(*parts: object) -> str:
 
 
 def read_state(folder: Path) -> State:
+    """That of another release needs no migration: its fingerprints include its version, so every week is due."""
     try:
         state = msgspec.json.decode((folder / NAME).read_bytes(), type=State)
     except (OSError, msgspec.DecodeError):
@@ -35,6 +36,6 @@ def intact_files(folder: Path, state: State) -> set[str]:
     """The written files that are as they were."""
     return {
         name
-        for name, known in state.files.items()
-        if (folder / name).is_file() and fingerprint((folder / name).read_bytes()) == known
+        for name, written in state.files.items()
+        if (folder / name).is_file() and fingerprint((folder / name).read_bytes()) == written
     }

@@ -18,80 +18,86 @@ KEPT = "This is the final result from an earlier week, which stands because {}."
 RowsNow = Callable[[str], Mapping[str, int]]
 
 
-def lost_days(before: Experiment, now: Mapping[str, int], fresh: Experiment | None, share: float = 0.0) -> list[str]:
-    """The days on which the logs hold fewer rows than an earlier result was made from."""
-    if before.rows_by_day:
-        return [day for day, rows in before.rows_by_day.items() if now.get(day, 0) < (1 - share) * rows]
-    # A result of the first release did not count its rows, but shows the days on which users entered.
-    was, entered = _entries(before), _entries(fresh) if fresh else {}
-    return [day for day, users in was.items() if entered.get(day, 0) < 0.9 * users - 2 and now.get(day, 0) < users]
-
-
-def _entries(experiment: Experiment) -> dict[str, float]:
-    for curve in experiment.curves:
-        if curve.name == "enrolment":
-            return {str(day): sum(n[place] or 0 for n in curve.values.values()) for place, day in enumerate(curve.x)}
-    return {experiment.first_day or "": sum(variant.users for variant in experiment.variants)}
+def lost_days(before: Experiment, rows: Mapping[str, int], share: float = 0.0) -> list[str]:
+    """The days on which the logs hold fewer `rows` than an earlier result was made from."""
+    return [day for day, count in before.rows_by_day.items() if rows.get(day, 0) < (1 - share) * count]
 
 
 def carry_forward(fresh: Analysis, earlier: Mapping[str, Experiment], rows_now: RowsNow) -> Analysis:
     """`earlier` has each experiment's latest result from the weeks before, or its final one from this week."""
-    found = {experiment.name: experiment for experiment in fresh.experiments}
+    standing = by_name(fresh)
     for name, before in earlier.items():
-        now, experiment = rows_now(name), found.get(name)
+        rows = rows_now(name)
+        experiment = standing.get(name)
         if not before.running:
-            if lost_days(before, now, experiment):
-                found[name] = _unapplied(_kept(before, "the logs no longer hold all its rows"), experiment)
+            if lost_days(before, rows):
+                kept = _kept(before, "the logs no longer hold all its rows")
+                standing[name] = _warning_of_late_rows(kept, experiment)
             elif experiment and _spoilt_from_outside(before, experiment):
-                found[name] = _kept(before, "the rows that have spoilt it since are not its own")
-        elif experiment and (days := lost_days(before, now, experiment, MAX_LOST)):
-            found[name] = _incomplete(experiment, before, days)
-    others = [entry for entry in fresh.not_analysed if entry.name not in found]
-    return replace(fresh, experiments=[found[name] for name in sorted(found)], not_analysed=others)
+                standing[name] = _kept(before, "the rows that have spoilt it since are not its own")
+        elif experiment and (days := lost_days(before, rows, MAX_LOST)):
+            standing[name] = _incomplete(experiment, before, days)
+    not_analysed = [entry for entry in fresh.not_analysed if entry.name not in standing]
+    return replace(fresh, experiments=[standing[name] for name in sorted(standing)], not_analysed=not_analysed)
+
+
+def by_name(analysis: Analysis) -> dict[str, Experiment]:
+    return {experiment.name: experiment for experiment in analysis.experiments}
+
+
+def _sizes(experiment: Experiment) -> list[tuple[str, int]]:
+    return [(variant.name, variant.users) for variant in experiment.variants]
 
 
 def _spoilt_from_outside(before: Experiment, experiment: Experiment) -> bool:
     """Whether a file that could not be read, and so could not be dated, has made a valid result invalid."""
     failed = {check.name for check in experiment.checks if check.status == "fail"}
-    sizes = [[(variant.name, variant.users) for variant in own.variants] for own in (before, experiment)]
-    return failed == {"bad_rows"} and not before.invalid and sizes[0] == sizes[1]
+    return failed == {"bad_rows"} and not before.invalid and _sizes(before) == _sizes(experiment)
 
 
 def _kept(before: Experiment, cause: str) -> Experiment:
     notice = KEPT.format(cause)
-    return replace(before, notices=list(dict.fromkeys([*before.notices, notice])))
+    return before if notice in before.notices else replace(before, notices=[*before.notices, notice])
 
 
-def _unapplied(kept: Experiment, fresh: Experiment | None) -> Experiment:
+def _warning_of_late_rows(kept: Experiment, fresh: Experiment | None) -> Experiment:
     """Warn of rows, such as refunds, that came too late to be added to a result that can no longer be made again."""
-    late = _late_rows(kept, fresh)
+    late = _late_rows(kept, fresh) if fresh else 0
+    if not late:
+        return kept
     message = f"Late rows or refunds ({late:,}) may change this result, but its old files are gone. Put them back."
     checks = [check for check in kept.checks if check.name != LATE_ROWS]
-    return replace(kept, checks=[*checks, Check(LATE_ROWS, "warn", message)]) if late else kept
+    return replace(kept, checks=[*checks, Check(LATE_ROWS, "warn", message)])
 
 
-def _late_rows(kept: Experiment, fresh: Experiment | None) -> int:
-    days = fresh.rows_by_day if fresh and kept.rows_by_day else {}
-    return sum(max(rows - kept.rows_by_day.get(day, 0), 0) for day, rows in days.items())
+def _late_rows(kept: Experiment, fresh: Experiment) -> int:
+    return (Counter(fresh.rows_by_day) - Counter(kept.rows_by_day)).total()
 
 
 def _out_of_date(stored: Analysis, fresh: Analysis) -> Analysis:
     """A week that cannot be made again, with a warning on each result that lacks later rows or settings."""
-    experiments, now = [], {found.name: found for found in fresh.experiments}
-    for kept in stored.experiments:
-        own = now.get(kept.name)
-        late = _late_rows(kept, own) or (own and any(check.name == LATE_ROWS for check in own.checks))
-        lacks = [
-            *(["rows that came later"] if late else []),
-            *(["today's settings"] * (fresh.settings != stored.settings)),
-        ]
-        message = (
-            f"This result was kept because some of its rows are gone, and ignores {' and '.join(lacks)}. Put the files"
-            " back, or delete the week's folder."
-        )
-        checks = [check for check in kept.checks if check.name != OUT_OF_DATE]
-        experiments.append(replace(kept, checks=checks + [Check(OUT_OF_DATE, "warn", message)] * bool(lacks)))
+    fresh_results = by_name(fresh)
+    has_other_settings = fresh.settings != stored.settings
+    experiments = [
+        _warning_of_ignored(kept, fresh_results.get(kept.name), has_other_settings) for kept in stored.experiments
+    ]
     return stored if experiments == stored.experiments else replace(stored, experiments=experiments)
+
+
+def _warning_of_ignored(kept: Experiment, fresh: Experiment | None, has_other_settings: bool) -> Experiment:
+    ignored = []
+    if fresh and (_late_rows(kept, fresh) or any(check.name == LATE_ROWS for check in fresh.checks)):
+        ignored.append("rows that came later")
+    if has_other_settings:
+        ignored.append("today's settings")
+    checks = [check for check in kept.checks if check.name != OUT_OF_DATE]
+    if ignored:
+        message = (
+            f"This result was kept because some of its rows are gone, and ignores {' and '.join(ignored)}."
+            " Put the files back, or delete the week's folder."
+        )
+        checks.append(Check(OUT_OF_DATE, "warn", message))
+    return replace(kept, checks=checks)
 
 
 def _incomplete(experiment: Experiment, before: Experiment, days: list[str]) -> Experiment:
@@ -99,39 +105,28 @@ def _incomplete(experiment: Experiment, before: Experiment, days: list[str]) -> 
     message = f"The logs no longer hold all the rows of {listing(days, 4)}, which an earlier week had."
     reason = "The result cannot be trusted, because a health check failed: lost rows."
     step = "Put the files back, and run abkit weekly again. If the rows were removed on purpose, start a new --out."
+    most_rows = Counter(experiment.rows_by_day) | Counter(before.rows_by_day)
     return replace(
         experiment,
         checks=[*experiment.checks, Check("lost_rows", "fail", message)],
-        decisions=[Decision(d.variant, "invalid", reason, next_step=step) for d in experiment.decisions],
+        decisions=[Decision(decision.variant, "invalid", reason, next_step=step) for decision in experiment.decisions],
         alignment=[],
         best=None,
         findings=[],
         impact=[],
-        rows_by_day=dict(
-            sorted((Counter(experiment.rows_by_day) | Counter(before.rows_by_day or _at_least(before))).items())
-        ),
+        rows_by_day=dict(sorted(most_rows.items())),
     )
-
-
-def _at_least(before: Experiment) -> dict[str, int]:
-    return {day: round(users) for day, users in _entries(before).items()}
 
 
 def merge(stored: Analysis | None, fresh: Analysis, rows_now: RowsNow) -> tuple[Analysis, str | None]:
     """The result to keep for a week that may have been reported before, and what happened to it."""
     if stored is None:
         return fresh, "written."
-    lost = {found.name for found in stored.experiments} - {found.name for found in fresh.experiments}
-    thinned = any(
-        lost_days(found, rows_now(found.name), None)
-        for found in stored.experiments
-        if found.rows_by_day and not _is_carried(found, fresh)
-    )
-    if fresh.rows.read - fresh.rows.duplicate < stored.rows.read - stored.rows.duplicate or lost or thinned:
+    if _has_lost_rows(stored, fresh, rows_now):
         note = "kept, because the logs no longer hold all that it was made from. Delete its folder to redo it."
         return _out_of_date(stored, fresh), note
     late = fresh.rows.read - stored.rows.read
-    if not late and (fresh.experiments, fresh.not_analysed) == (stored.experiments, stored.not_analysed):
+    if not late and fresh.experiments == stored.experiments and fresh.not_analysed == stored.not_analysed:
         return stored, None
     note = f"updated with {late:,} late rows." if late > 0 else "updated, because the input, settings or abkit changed."
     today = datetime.now(UTC).date().isoformat()
@@ -139,15 +134,23 @@ def merge(stored: Analysis | None, fresh: Analysis, rows_now: RowsNow) -> tuple[
     return replace(fresh, revisions=[*stored.revisions, revision]), note
 
 
-def _changes(stored: Analysis, fresh: Analysis) -> list[Change]:
-    def states(analysis: Analysis) -> dict[tuple[str, str], tuple[str | None, float | None]]:
-        return {
-            (found.name, own.variant): (own.label, row.reading.lift if (row := found.lead(own.variant)) else None)
-            for found in analysis.experiments
-            for own in found.decisions
-        }
+def _has_lost_rows(stored: Analysis, fresh: Analysis, rows_now: RowsNow) -> bool:
+    if fresh.rows.read - fresh.rows.duplicate < stored.rows.read - stored.rows.duplicate:
+        return True
+    fresh_results = by_name(fresh)
+    for before in stored.experiments:
+        if before.name not in fresh_results:
+            return True
+        # A result that was carried forward has the same counts.
+        is_carried = before.rows_by_day.items() <= fresh_results[before.name].rows_by_day.items()
+        if not is_carried and lost_days(before, rows_now(before.name)):
+            return True
+    return False
 
-    before, after, absent = states(stored), states(fresh), (None, None)
+
+def _changes(stored: Analysis, fresh: Analysis) -> list[Change]:
+    before, after = _outcomes(stored), _outcomes(fresh)
+    absent = None, None
     return [
         Change(*arm, *before.get(arm, absent), *after.get(arm, absent))
         for arm in sorted(before | after)
@@ -155,30 +158,36 @@ def _changes(stored: Analysis, fresh: Analysis) -> list[Change]:
     ]
 
 
-def _is_carried(stored: Experiment, fresh: Analysis) -> bool:
-    """Whether the fresh result has the same counts, as one does that was carried forward."""
-    return any(
-        found.name == stored.name and stored.rows_by_day.items() <= found.rows_by_day.items()
-        for found in fresh.experiments
-    )
+def _outcomes(analysis: Analysis) -> dict[tuple[str, str], tuple[str, float | None]]:
+    """The label and the leading lift that a reader was shown, by experiment and variant."""
+    outcomes = {}
+    for experiment in analysis.experiments:
+        for decision in experiment.decisions:
+            lead = experiment.lead(decision.variant)
+            lift = lead.reading.lift if lead else None
+            outcomes[experiment.name, decision.variant] = decision.label, lift
+    return outcomes
 
 
 def troubles(weeks: Mapping[str, Analysis]) -> list[str]:
     """What is wrong in the latest week. An experiment that was already over, or idle, a week before is left alone."""
-    *_, before, latest = None, *weeks.values()
-    assert latest
-    over = {found.name for found in before.experiments if not found.running and found.invalid} if before else set()
-    idle = {(entry.name, entry.last_day) for entry in before.not_analysed} if before else set()
-    found = [
+    *earlier, latest = weeks.values()
+    over, idle = set(), set()
+    if earlier:
+        before = earlier[-1]
+        over = {experiment.name for experiment in before.experiments if not experiment.running and experiment.invalid}
+        idle = {(entry.name, entry.last_day) for entry in before.not_analysed}
+    invalid = [
         f"{experiment.name}, {decision.variant}: {decision.label}. {decision.reason}"
         for experiment in latest.experiments
         for decision in experiment.decisions
         if decision.verdict == "invalid" and experiment.name not in over
     ]
-    found += [
+    out_of_date = [
         f"{experiment.name}: {check.message}"
         for experiment in latest.experiments
         for check in experiment.checks
         if check.name == OUT_OF_DATE
     ]
-    return found + [entry.reason for entry in latest.not_analysed if (entry.name, entry.last_day) not in idle]
+    not_analysed = [entry.reason for entry in latest.not_analysed if (entry.name, entry.last_day) not in idle]
+    return invalid + out_of_date + not_analysed

@@ -75,14 +75,14 @@ def test_experiment_whose_treatment_logged_nothing_is_listed(tmp_path):
 
 def pair(table, *flags):
     table[table.metric.str.lower().isin(["ndcg@10", "ctr", "odd"])].to_csv("history.csv", index=False)
-    [found] = cli_json("agreement", "history.csv", *flags)["pairs"]
-    return found, Path("reports/agreement.html").read_text()
+    [judged] = cli_json("agreement", "history.csv", *flags)["pairs"]
+    return judged, Path("reports/agreement.html").read_text()
 
 
 def test_metric_that_points_the_wrong_way_is_no_guide():
     table = simulate_history(120, -0.9, 3)
-    found, page = pair(table)
-    assert found["corrected_correlation"] < -0.7 and "best single guide" not in page and "points the wrong way" in page
+    judged, page = pair(table)
+    assert judged["corrected_correlation"] < -0.7 and "best single guide" not in page and "points the wrong way" in page
     odd = table.replace({"metric": {"ndcg@10": "odd"}})
     assert (
         "best single guide" not in pair(odd)[1]
@@ -96,9 +96,10 @@ def test_one_empty_error_and_letter_case_cost_nothing_else():
     expected, _ = pair(table.drop(last))
     table.loc[last, "standard_error"] = np.nan
     table.loc[::3, "metric"] = table.metric.str.upper()
-    found, _ = pair(table)
+    judged, _ = pair(table)
     assert (
-        found["predictions"] == expected["predictions"] != [] and found["inconclusive"] == expected["inconclusive"] + 1
+        judged["predictions"] == expected["predictions"] != []
+        and judged["inconclusive"] == expected["inconclusive"] + 1
     )
 
 
@@ -108,10 +109,10 @@ def test_running_experiment_is_a_winner_only_by_its_own_test(tmp_path):
     result = cli_json("analyze", "logs")
     Path("result.json").write_text(json.dumps(result))
     ctr = result["experiments"][0]["metrics"][0]
-    [found] = (found for found in cli_json("agreement", "result.json")["pairs"] if found["online"] == "ctr")
+    [judged] = (entry for entry in cli_json("agreement", "result.json")["pairs"] if entry["online"] == "ctr")
     assert ctr["cuped"]["p_value"] < 0.05 and not ctr["reading"]["significant"]
-    assert (found["agree"], found["inconclusive"]) == (0, 1)
-    assert found["points"][0]["online_lift"] == pytest.approx(ctr["reading"]["lift"])
+    assert (judged["agree"], judged["inconclusive"]) == (0, 1)
+    assert judged["points"][0]["online_lift"] == pytest.approx(ctr["reading"]["lift"])
 
 
 def test_refunds_that_cannot_be_applied_to_a_kept_result_are_reported(logs):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import duckdb
 import msgspec
+import pandas as pd
 import pytest
 
 import abkit
@@ -19,6 +20,7 @@ from abkit.cli import main
 from abkit.config.settings import Config
 from abkit.report.tables import TABLES
 from abkit.report.tidy import COLUMNS
+from abkit.results.state import intact_files, read_state
 from tests.released.pins import HERE, RUNS, keys_of, pin_path, pin_text, run
 from tests.support import ROOT, analyze, cli, cli_json, leaves
 
@@ -127,6 +129,21 @@ def test_stored_history_opens_and_grows(tmp_path):
     assert all(week in Path("history/index.html").read_text() for week in ("2026-W02", "2026-W03", "2026-W04"))
 
 
+def test_stored_history_notices_that_its_rows_are_gone():
+    weeks = [
+        unpack(path, Path("history", path.name.partition(".")[0], "result.json"))
+        for path in sorted((STORED / "history").glob("*.gz"))
+    ]
+    before = [week.read_bytes() for week in weeks]
+    rows = pd.read_csv(STORED / "two_experiments/events.csv.gz", dtype=str)
+    rows[rows.timestamp >= "2026-01-08"].to_csv("later.csv", index=False)
+    run = cli("weekly", "later.csv", "--out", "history")
+    assert run.stdout.count("kept, because") == 2
+    assert [week.read_bytes() for week in weeks] == before
+    for experiment in abkit.load("history/2026-W04/result.json").experiments:
+        assert experiment.checks[-1].name == "lost_rows"
+
+
 def lost(stored, opened):
     """The values of the one that the other lacks, or has changed."""
     now = leaves(opened)
@@ -169,5 +186,6 @@ def test_later_history_opens_whole_and_grows():
     shutil.copy(LATER / "history/.state.json", "history")
     assert lost(json.loads(week.read_text()), json.loads(abkit.load(week).to_json())) == {}
     shutil.copytree(LATER / "logs", "logs")
+    assert "2026-W02/result.json" in intact_files(Path("history"), read_state(Path("history")))
     assert "2026-W03: written" in cli("weekly", "logs", "--out", "history").stdout
     assert all(name in Path("history/index.html").read_text() for name in ("2026-W02", "2026-W03"))
