@@ -23,6 +23,7 @@ from abkit.results.analysis import Analysis, Experiment, NotAnalysed
 from abkit.schema.deciding import experiment_choices
 from abkit.schema.directions import stated_direction
 from abkit.schema.resolve import kind_choice
+from abkit.totals.rows import ReadTotals
 from abkit.version import VERSION
 
 
@@ -36,11 +37,22 @@ class Question:
 def analyse_input(
     inputs: Inputs, config: Config, question: Question, runtime: Runtime, step: Step, outputs: Collection[Path]
 ) -> Analysis:
+    purpose = purpose_of(question, config, outputs)
+    with open_any(inputs, config, runtime, step, purpose) as space:
+        return analyse_opened(space, config, question, runtime, purpose.reach.until, step)
+
+
+def purpose_of(question: Question, config: Config, outputs: Collection[Path]) -> Purpose:
     until = parse_time(question.until, config.time_zone, "--until") if question.until else None
-    with open_any(inputs, config, runtime, step, Purpose(outputs, reach=Reach(until, whole=False))) as space:
-        if isinstance(space, Workspace):
-            return analyse_logs(space, OfflineSide(space, runtime.memory_limit), Priors(config), question, until, step)
-        return analyse_totals(space, config, Priors(config).given_to, question.experiment, question.control, until)
+    return Purpose(outputs, reach=Reach(until, whole=False))
+
+
+def analyse_opened(
+    space: Workspace | ReadTotals, config: Config, question: Question, runtime: Runtime, until: int | None, step: Step
+) -> Analysis:
+    if isinstance(space, Workspace):
+        return analyse_logs(space, OfflineSide(space, runtime.memory_limit), Priors(config), question, until, step)
+    return analyse_totals(space, config, Priors(config).given_to, question.experiment, question.control, until)
 
 
 def analyse_logs(

@@ -15,6 +15,7 @@ from abkit.commands.advice import advising
 from abkit.commands.analysing import Question, analyse_input
 from abkit.commands.guarding import guarding
 from abkit.commands.inputs import ConfigSource, Inputs, as_flags, find_config, gather, with_primary
+from abkit.commands.reruns import analyse_or_recall
 from abkit.commands.results import Result
 from abkit.commands.workspace import Runtime
 from abkit.config.settings import Config
@@ -44,10 +45,14 @@ def analyze(
     an abkit.toml, or a dictionary with the same keys. The other arguments are the options of `abkit analyze`.
     Bad input raises `InputError`.
     """
-    question = Question(experiment, None if control is None else str(control), None if until is None else str(until))
+    question = Question(experiment, _as_text(control), _as_text(until))
     runtime = Runtime(engine, Path(db) if db else None, memory_limit, master)
     with guarding(paths_or_frames, config, [(db, "database")]) as guard:
         return Result(run(paths_or_frames, with_primary(config, primary), question, runtime), guard)
+
+
+def _as_text(value: object) -> str | None:
+    return None if value is None else str(value)
 
 
 def run(
@@ -56,8 +61,10 @@ def run(
     inputs = gather(logs)
     config = find_config(source, inputs.paths)
     words = command_words("analyze", inputs, source, question)
-    with advising(inputs, source, words, [*outputs, *filter(None, [runtime.db])]), progress(5) as step:
-        analysis = analyse_input(inputs, config, question, runtime, step, outputs)
+    written = [*outputs, runtime.db] if runtime.db else outputs
+    analyse = analyse_or_recall if runtime.db else analyse_input
+    with advising(inputs, source, words, written), progress(5) as step:
+        analysis = analyse(inputs, config, question, runtime, step, outputs)
     return replace(analysis, settings=shown_settings(config), command=command_line(inputs, source, question))
 
 
@@ -66,21 +73,29 @@ def shown_settings(config: Config) -> dict[str, Any]:
     shown: dict[str, Any] = {key: value for key, value in msgspec.to_builtins(config).items() if value}
     if config.users.exclude:
         shown["users"]["exclude"] = f"{len(config.users.exclude)} user ids"
-    for own in shown.get("sources", {}).values():
-        own |= {name: without_secrets(text) if name == "from" else "..." for name, text in own.items()}
+    for source in shown.get("sources", {}).values():
+        source |= {key: without_secrets(text) if key == "from" else "..." for key, text in source.items()}
     if config.has_sql:
-        from abkit.engine.expressions import without_ids
-
-        if config.users.exclude_where:
-            shown["users"]["exclude_where"] = without_ids(config.users.exclude_where, everywhere=True)
-        for plan in (shown.get("experiment", {}), *shown.get("experiments", {}).values()):
-            plan |= {"trigger": without_ids(plan["trigger"])} if plan.get("trigger") else {}
-        for metric in shown.get("metrics", {}).values():
-            for part in (metric, metric.get("numerator", {}), metric.get("denominator", {})):
-                part |= {name: without_ids(part[name]) for name in ("where", "value") if name in part}
-            metric |= {"steps": [*map(without_ids, metric["steps"])]} if "steps" in metric else {}
+        _hide_ids_in_sql(shown)
     plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(shown))
     return plain
+
+
+def _hide_ids_in_sql(shown: dict[str, Any]) -> None:
+    # It imports the SQL parser, which is slow to load.
+    from abkit.engine.expressions import without_ids
+
+    users = shown.get("users", {})
+    if users.get("exclude_where"):
+        users["exclude_where"] = without_ids(users["exclude_where"], everywhere=True)
+    for plan in (shown.get("experiment", {}), *shown.get("experiments", {}).values()):
+        if plan.get("trigger"):
+            plan["trigger"] = without_ids(plan["trigger"])
+    for metric in shown.get("metrics", {}).values():
+        for part in (metric, metric.get("numerator", {}), metric.get("denominator", {})):
+            part |= {key: without_ids(part[key]) for key in ("where", "value") if key in part}
+        if "steps" in metric:
+            metric["steps"] = [without_ids(step) for step in metric["steps"]]
 
 
 def _flags(source: ConfigSource, question: Question) -> list[str]:
@@ -102,8 +117,7 @@ def command_line(inputs: Inputs, source: ConfigSource, question: Question) -> st
     words = _flags(source, question)
     for override in as_flags(source).overrides:
         name = override.partition("=")[0].strip()
-        private = re.match(r"users(\.exclude|$)|sources(?!.*\.from$)", name) or (
-            name.startswith(("metrics", "experiment")) and "user_id" in override.lower()
-        )
-        words += ["--set", f"{name}=..." if private else override]
+        is_private = re.match(r"users(\.exclude|$)|sources(?!.*\.from$)", name)
+        may_name_users = name.startswith(("metrics", "experiment")) and "user_id" in override.lower()
+        words += ["--set", f"{name}=..." if is_private or may_name_users else override]
     return shlex.join(["abkit", "analyze", *inputs.words, *map(without_secrets, words)])

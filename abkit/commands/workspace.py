@@ -95,6 +95,7 @@ class Purpose:
     past: Collection[str] = ()
     reach: Reach = field(default_factory=Reach)
     query: str = ""
+    gathered: Gathered | None = None
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,8 @@ def open_input(
     written = [*purpose.outputs, *filter(None, [runtime.db])]
     reach = replace(purpose.reach, in_parts=bool(runtime.db))
     step("Reading the logs")
-    with gathering(inputs.paths, inputs.others, config, written, reach, runtime.memory_limit) as gathered:
+    fresh = gathering(inputs.paths, inputs.others, config, written, reach, runtime.memory_limit)
+    with nullcontext(purpose.gathered) if purpose.gathered else fresh as gathered:
         skipped = [path for path in purpose.skip if path.is_file()]
         files = [file for file in gathered.files if not (file.path and any(map(file.path.samefile, skipped)))]
         with _open_engine(files, runtime) as engine:

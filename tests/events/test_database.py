@@ -74,7 +74,8 @@ def test_tables_too_large_for_memory_go_to_disk_and_leave_nothing(db, simulated,
     assert analyze("log.parquet", memory_limit="500MB", db=db)["experiments"] == expected["experiments"]
     assert len(on_disk) == 1 and not any(scratch.iterdir())
     monkeypatch.setattr(abkit.commands.workspace, "expected_bytes", lambda path: 0)
-    assert analyze("log.parquet", db=db)["experiments"] == expected["experiments"]
+    # With a question of its own, so that the kept result is not the answer.
+    assert analyze("log.parquet", db=db, control="control")["experiments"] == expected["experiments"]
 
 
 @pytest.mark.parametrize("name", ["log.csv", "log.parquet"])
@@ -120,7 +121,8 @@ def test_database_suits_older_clients_and_keeps_no_working_tables(simulated):
         [(tags,)] = connection.execute("SELECT tags FROM duckdb_databases() WHERE database_name = 'kept'").fetchall()
         tables = {name for (name,) in connection.execute("SELECT table_name FROM duckdb_tables()").fetchall()}
     assert tags["storage_version"].startswith("v1.2")
-    assert tables == {"abkit_format", "abkit_sources", "raw_events", "entries", "arms", "participants", "user_facts"}
+    store = {"abkit_format", "abkit_sources", "abkit_result", "raw_events"}
+    assert tables == store | {"entries", "arms", "participants", "user_facts"}
 
 
 def test_database_that_cannot_grow_is_a_clear_error(simulated):
