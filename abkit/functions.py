@@ -37,16 +37,16 @@ Place = str | os.PathLike[str]
 
 def _checked(command: str, **given: Any) -> dict[str, Any]:
     """Within the limits that the command sets."""
-    options = {own.opts[0].lstrip("-").replace("-", "_"): own for own in cli.main.commands[command].params}
-    found = dict(given)
+    options = {option.opts[0].lstrip("-").replace("-", "_"): option for option in cli.main.commands[command].params}
+    checked = dict(given)
     for name, value in ((name, value) for name, value in given.items() if value is not None):
-        own = options[name]
+        option = options[name]
         try:
             several = [value] if isinstance(value, str | int | float) else value
-            found[name] = [own.type(one) for one in several] if own.multiple else own.type(value)
+            checked[name] = [option.type(one) for one in several] if option.multiple else option.type(value)
         except (click.BadParameter, TypeError) as error:
             raise InputError(f"{name}: {error}") from None
-    return found
+    return checked
 
 
 @contextmanager
@@ -66,11 +66,11 @@ def _as_path(given: Any, name: str, folder: bool = False) -> Iterator[Any]:
                 yield save_frames(given, place)
             elif isinstance(given, list | tuple | Result):
                 place.mkdir()
-                for number, own in enumerate([given] if isinstance(given, Result) else given, 1):
-                    if isinstance(own, Result):
-                        own.to_json(place / f"{number}.json")
+                for number, part in enumerate([given] if isinstance(given, Result) else given, 1):
+                    if isinstance(part, Result):
+                        part.to_json(place / f"{number}.json")
                     else:
-                        save_frame(own, place / f"{number}.parquet", f"{name} {number}")
+                        save_frame(part, place / f"{number}.parquet", f"{name} {number}")
                 yield place
             else:
                 yield save_frame(given, place.with_suffix(".parquet"), name)
@@ -96,14 +96,14 @@ def weekly(
     from abkit.commands.weekly import weekly as update
 
     question = Question(None, control, None if until is None else str(until))
-    found = update(
+    messages = update(
         logs,
         with_primary(config, primary),
         question,
         Runtime(engine, Path(db) if db else None, memory_limit, master),
         Path(out),
     )
-    return Weekly(*found, stored_weeks(Path(out)))
+    return Weekly(*messages, stored_weeks(Path(out)))
 
 
 def evaluate_offline(
@@ -144,10 +144,12 @@ def agreement(
     """Whether offline metrics predicted online results. `history` is as for `meta`."""
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in proxies):
         raise InputError("proxies: give a list of pairs, such as [('ctr', 'retention_d7')].")
-    own = _checked("agreement", predict=predict, proxy=proxies, error_correlation=error_correlation)
+    options = _checked("agreement", predict=predict, proxy=proxies, error_correlation=error_correlation)
     with _as_path(history, "history") as path, guarding(path, config) as guard:
         source = with_primary(config, primary)
-        return Findings(past.agreement(path, source, own["proxy"], own["error_correlation"], own["predict"]), guard)
+        return Findings(
+            past.agreement(path, source, options["proxy"], options["error_correlation"], options["predict"]), guard
+        )
 
 
 def counterfactual(logs: Any, policy: Any = None, *, clip: float = 10.0, config: ConfigSource = None) -> Findings:
@@ -204,9 +206,9 @@ def calibrate(
     config: ConfigSource = None,
 ) -> Findings:
     """Each metric's false-positive rate, from random splits of the control."""
-    own = _checked("calibrate", splits=splits, seed=seed)
+    options = _checked("calibrate", splits=splits, seed=seed)
     with guarding(logs, config) as guard:
-        return Findings(planning.calibrate(logs, config, Question(experiment, control), **own), guard)
+        return Findings(planning.calibrate(logs, config, Question(experiment, control), **options), guard)
 
 
 @explaining_permissions()

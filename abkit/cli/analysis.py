@@ -61,7 +61,7 @@ def analyze(
     with guarding(logs, config, [*reports, json_output(json_path, "analysis"), (runtime["db"], "database")]):
         analysis = run(list(logs), config, Question(experiment, control, until), Runtime(**runtime), outputs)
     deliver_report(analysis, outs, json_path, show, config.words)
-    if strict and (analysis.not_analysed or any(found.invalid for found in analysis.experiments)):
+    if strict and (analysis.not_analysed or any(result.invalid for result in analysis.experiments)):
         sys.exit(1)
 
 

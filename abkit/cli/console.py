@@ -45,7 +45,7 @@ def deliver_report(
     from abkit.report.overview import detailed
     from abkit.report.terminal import analysis_text
 
-    for notice in (*analysis.notices, *(notice for found in detailed(analysis) for notice in found.notices)):
+    for notice in (*analysis.notices, *(notice for experiment in detailed(analysis) for notice in experiment.notices)):
         say(f"Note: {notice}", to_stderr=True)
     deliver(
         analysis,

@@ -61,7 +61,10 @@ def offline(
     for warning in result.warnings:
         say(f"Warning: {warning}", to_stderr=True)
     deliver(result, offline_text(result), json_path)
-    if strict and (not any(own.passes for own in result.gate) or any(own.outside_range for own in result.gate)):
+    if strict and (
+        not any(candidate.passes for candidate in result.gate)
+        or any(candidate.outside_range for candidate in result.gate)
+    ):
         sys.exit(1)
 
 
@@ -80,8 +83,8 @@ def meta(history: Path, config: "ConfigFlags", out: Path, json_path: Path | None
     from abkit.report.terminal import meta_text
 
     with guarding(history, config, [(out, "page"), json_output(json_path)]):
-        found = summarise(history, config)
-    deliver(found, meta_text(found), json_path, {out: meta_page(found)})
+        result = summarise(history, config)
+    deliver(result, meta_text(result), json_path, {out: meta_page(result)})
     open_in_browser(out, show)
 
 
@@ -123,8 +126,8 @@ def agreement(
     from abkit.report.terminal import agreement_text
 
     with guarding(history, config, [(out, "page"), json_output(json_path)]):
-        found = judge(history, config, proxies, error_correlation, lifts)
-    deliver(found, agreement_text(found, bool(lifts)), json_path, {out: agreement_page(found)})
+        result = judge(history, config, proxies, error_correlation, lifts)
+    deliver(result, agreement_text(result, bool(lifts)), json_path, {out: agreement_page(result)})
     open_in_browser(out, show)
 
 
@@ -145,8 +148,8 @@ def counterfactual(
     from abkit.report.terminal import counterfactual_text
 
     with guarding(logs, config, [json_output(json_path)], [policy]):
-        found = policies.counterfactual(list(logs), config, policy, clip)
-    deliver(found, counterfactual_text(found), json_path)
+        result = policies.counterfactual(list(logs), config, policy, clip)
+    deliver(result, counterfactual_text(result), json_path)
 
 
 @click.command()
@@ -161,5 +164,5 @@ def interleaving(logs: tuple[Path, ...], control: str | None, config: "ConfigFla
     from abkit.report.terminal import interleaving_text
 
     with guarding(logs, config, [json_output(json_path)]):
-        found = policies.interleaving(list(logs), config, control)
-    deliver(found, interleaving_text(found), json_path)
+        result = policies.interleaving(list(logs), config, control)
+    deliver(result, interleaving_text(result), json_path)

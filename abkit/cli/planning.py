@@ -54,8 +54,8 @@ def plan(logs: tuple[Path, ...], json_path: Path | None, config: "ConfigFlags", 
     from abkit.report.terminal import plan_text
 
     with guarding(logs, config, [json_output(json_path)]):
-        found = plan_test(logs, config, **options)
-    deliver(found, plan_text(found), json_path)
+        result = plan_test(logs, config, **options)
+    deliver(result, plan_text(result), json_path)
 
 
 @click.command()
@@ -82,5 +82,5 @@ def calibrate(
     from abkit.report.terminal import calibration_text
 
     with guarding(logs, config, [json_output(json_path)]):
-        found = planning.calibrate(list(logs), config, Question(experiment, control), splits, seed)
-    deliver(found, calibration_text(found), json_path)
+        result = planning.calibrate(list(logs), config, Question(experiment, control), splits, seed)
+    deliver(result, calibration_text(result), json_path)

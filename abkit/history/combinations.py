@@ -34,7 +34,7 @@ def learn(history: History, kind: str, predictors: Sequence[str], online: str, a
     arms = [arm for arm in arms if all(arm in xs[name] for name in names)]
     experiments, numbers = {name for name, _ in arms}, experiment_numbers(arms)
     links = [[history.error_correlation(kind, arm, name, online, assumed) for name in names] for arm in arms]
-    if len(names) < 2 or len(experiments) < MIN_EXPERIMENTS or any(None in own for own in links):
+    if len(names) < 2 or len(experiments) < MIN_EXPERIMENTS or any(None in correlations for correlations in links):
         return None
     x, x_error = np.array(
         [[(xs[name][arm].value, xs[name][arm].error or 0) for name in names] for arm in arms]
@@ -46,18 +46,18 @@ def learn(history: History, kind: str, predictors: Sequence[str], online: str, a
         / (1 + np.bincount(numbers))[numbers]
         / (y_error**2 + max(y.var() - (y_error**2).mean(), np.median(y_error) ** 2))
     )
-    found = combine(Table(numbers, x, y, np.array(links, dtype=float) * x_error * y_error[:, None], weights))
+    fit = combine(Table(numbers, x, y, np.array(links, dtype=float) * x_error * y_error[:, None], weights))
     combination = Combination(
         online=online,
         kind=kind,
         experiments=len(experiments),
-        intercept=float(found.line[0]),
-        weights={name: float(weight) for name, weight in zip(names, found.line[1:], strict=True) if weight},
-        held_out_error=found.error,
-        best_single=names[found.single],
-        best_single_error=found.single_error,
-        no_metric_error=found.mean_error,
-        p_value=found.p_value,
-        recommended=found.p_value <= ALPHA,
+        intercept=float(fit.line[0]),
+        weights={name: float(weight) for name, weight in zip(names, fit.line[1:], strict=True) if weight},
+        held_out_error=fit.error,
+        best_single=names[fit.single],
+        best_single_error=fit.single_error,
+        no_metric_error=fit.mean_error,
+        p_value=fit.p_value,
+        recommended=fit.p_value <= ALPHA,
     )
-    return Learnt(combination, arms, found.held_out)
+    return Learnt(combination, arms, fit.held_out)

@@ -19,14 +19,14 @@ STRONG_DRIFT = 0.01
 
 def _lifts(history: History, rows: Sequence[OfflineRow], warnings: list[str]) -> dict[str, dict[str, float]]:
     """By model, and by the history's name for each metric. Its `ndcg` is ndcg at the largest k."""
-    found: dict[str, dict[str, float]] = {row.variant: {} for row in rows}
+    by_model: dict[str, dict[str, float]] = {row.variant: {} for row in rows}
     for name in history.lifts["offline"]:
         exact = [row for row in rows if key(row.name) == key(name)]
         loose = [row for row in rows if key(row.name.partition("@")[0]) == key(name)]
         for row in exact or [row for row in loose if row.name == loose[-1].name]:
-            found[row.variant] |= {} if row.lift is None else {name: row.lift}
+            by_model[row.variant] |= {} if row.lift is None else {name: row.lift}
             warnings += [] if exact else [f"The history's {name} has no k, and is taken to be {row.name}."]
-    return found
+    return by_model
 
 
 def gate(history: History, rows: Sequence[OfflineRow], online: str) -> tuple[list[Candidate], list[str]]:
@@ -70,7 +70,7 @@ def gate(history: History, rows: Sequence[OfflineRow], online: str) -> tuple[lis
     y, errors = np.array([(ys[arm].value, ys[arm].error) for arm in arms], dtype=float).T
     numbers, none = experiment_numbers(arms), np.zeros(len(arms))
     model = MetaRegression(Effects(numbers, past, y, none, errors**2, none))
-    found = [
+    candidates = [
         _candidate(
             history,
             model,
@@ -83,8 +83,8 @@ def gate(history: History, rows: Sequence[OfflineRow], online: str) -> tuple[lis
         )
         for variant, lifts in models.items()
     ]
-    found = [replace(own, passes=own.passes and not doubts) for own in found]
-    return found, [*dict.fromkeys([*doubts, *warnings, *history.outlier_notes()])]
+    candidates = [replace(candidate, passes=candidate.passes and not doubts) for candidate in candidates]
+    return candidates, [*dict.fromkeys([*doubts, *warnings, *history.outlier_notes()])]
 
 
 def _candidate(

@@ -26,8 +26,8 @@ Z = critical_value(ALPHA, math.inf)
 
 def observed(lifts: Mapping[Arm, Lift]) -> tuple[list[Arm], shrinkage.Observed]:
     """The variants that have an error. Without their users, a control and a variant are taken to be of one size."""
-    arms = sorted(arm for arm, own in lifts.items() if own.error and own.value >= -1)
-    shares = [own[1] / sum(own) if (own := lifts[arm].users) else 0.5 for arm in arms]
+    arms = sorted(arm for arm, lift in lifts.items() if lift.error and lift.value >= -1)
+    shares = [users[1] / sum(users) if (users := lifts[arm].users) else 0.5 for arm in arms]
     values, errors = np.array([(lifts[arm].value, lifts[arm].error) for arm in arms], dtype=float).reshape(-1, 2).T
     numbers = experiment_numbers(arms)
     seen = shrinkage.Observed(numbers, *beliefs.log_ratio(values, errors, np.array(shares)))
@@ -35,8 +35,8 @@ def observed(lifts: Mapping[Arm, Lift]) -> tuple[list[Arm], shrinkage.Observed]:
 
 
 def _is_selected(lifts: Mapping[Arm, Lift]) -> bool:
-    unclear = [own for own in lifts.values() if not own.is_clear]
-    return sum(own.significant is False and not own.error for own in unclear) > MAX_LACKING * len(unclear)
+    unclear = [lift for lift in lifts.values() if not lift.is_clear]
+    return sum(lift.significant is False and not lift.error for lift in unclear) > MAX_LACKING * len(unclear)
 
 
 def prior_for(history: History, metric: str, without: Collection[str] = ()) -> Belief | None:
@@ -45,13 +45,13 @@ def prior_for(history: History, metric: str, without: Collection[str] = ()) -> B
     lifts = history.online_lifts(metric)
     if _is_selected(lifts):
         return None
-    _, seen = observed({arm: own for arm, own in lifts.items() if label_key(arm[0]) not in left_out})
+    _, seen = observed({arm: lift for arm, lift in lifts.items() if label_key(arm[0]) not in left_out})
     return shrinkage.prior_of(seen, shrinkage.fit(seen)) if len(seen.starts) >= MIN_FOR_PRIOR else None
 
 
 def size_of_test(history: History, metric: str, gain: float) -> dict[str, Any]:
     """For 80% power at a gain: the multiple of the usual test and, if their sizes are known, the users and the days."""
-    lifts = {arm: (own.error, own.users) for arm, own in history.lifts["online"][metric].items() if own.error}
+    lifts = {arm: (lift.error, lift.users) for arm, lift in history.lifts["online"][metric].items() if lift.error}
     needed = (detectable_difference(1, 1 / 4, 0.5, ALPHA, 0.8) / gain) ** 2
     # The variance that one user of an even test would give.
     each = {arm: error**2 * 4 * math.prod(users) / sum(users) for arm, (error, users) in lifts.items() if users}
@@ -69,18 +69,18 @@ def size_of_test(history: History, metric: str, gain: float) -> dict[str, Any]:
 
 def summarise(history: History, primary: str) -> Meta:
     names = sorted(history.lifts["online"], key=lambda name: (name != primary, name))
-    found, notes = [_metric(history, name) for name in names], [*history.notes]
+    summaries, notes = [_metric(history, name) for name in names], [*history.notes]
     if unknown := [name for name in names if not history.sign("online", name)]:
         notes.append(
             f"A rise counts as a win in {listing(unknown)}. If it is none, add {setting(f'good.{unknown[0]}', 'down')}."
         )
-    if few := [metric.name for metric, _ in found if metric.true_lift_sd is None]:
+    if few := [metric.name for metric, _ in summaries if metric.true_lift_sd is None]:
         notes.append(
             f"Too few experiments have an interval or an exact p-value to shrink {listing(few)}: it takes"
             f" {MIN_TO_SHRINK}, and most of the unclear ones."
         )
     for name in (name for name in names if name not in few):
-        if lacking := sum(not own.error for own in history.lifts["online"][name].values()):
+        if lacking := sum(not lift.error for lift in history.lifts["online"][name].values()):
             notes.append(
                 f"{lacking:,} lifts in {name} have no error, and are not used to learn the true lifts. If they are the"
                 " unclear ones, the true lifts come out too large."
@@ -90,15 +90,17 @@ def summarise(history: History, primary: str) -> Meta:
             "The history does not say what was shipped, so it is taken to be each experiment's best clear win."
         )
     return Meta(
-        metrics=[metric for metric, _ in found], effects=[own for _, effects in found for own in effects], notes=notes
+        metrics=[metric for metric, _ in summaries],
+        effects=[effect for _, effects in summaries for effect in effects],
+        notes=notes,
     )
 
 
 def _shipped(history: History, lifts: Mapping[Arm, Lift], sign: int) -> set[Arm]:
     """Of an experiment's variants, one at most."""
     best: dict[str, Arm] = {}
-    for arm, own in sorted(lifts.items(), key=lambda item: sign * item[1].value):
-        if history.shipped.get(arm, own.is_clear and sign * own.value > 0):
+    for arm, lift in sorted(lifts.items(), key=lambda item: sign * item[1].value):
+        if history.shipped.get(arm, lift.is_clear and sign * lift.value > 0):
             best[arm[0]] = arm
     return {*best.values()}
 
@@ -111,23 +113,23 @@ def _metric(history: History, name: str) -> tuple[PastMetric, list[PastEffect]]:
             experiment=arm[0],
             variant=arm[1],
             metric=name,
-            lift=own.value,
-            lift_interval=(own.value - Z * own.error, own.value + Z * own.error) if own.error else None,
+            lift=lift.value,
+            lift_interval=(lift.value - Z * lift.error, lift.value + Z * lift.error) if lift.error else None,
             shrunk_lift=None,
             shrunk_interval=None,
-            won=own.is_clear and sign * own.value > 0,
+            won=lift.is_clear and sign * lift.value > 0,
             shipped=arm in shipped,
         )
-        for arm, own in sorted(lifts.items())
+        for arm, lift in sorted(lifts.items())
     }
-    wins = sum(own.won for own in effects.values())
+    wins = sum(effect.won for effect in effects.values())
     metric = PastMetric(
         name=name,
         experiments=len({arm[0] for arm in lifts}),
         variants=len(lifts),
         wins=wins,
         win_rate=wins / len(lifts),
-        tested=sum(bool(own.error) or own.significant is not None for own in lifts.values()),
+        tested=sum(bool(lift.error) or lift.significant is not None for lift in lifts.values()),
         shipped=len(shipped),
         shipped_lift=sum(lifts[arm].value for arm in sorted(shipped)),
     )
@@ -148,11 +150,13 @@ def _metric(history: History, name: str) -> tuple[PastMetric, list[PastEffect]]:
             power=power,
             too_small=power < 0.5 and not lifts[arm].is_clear,
         )
-    doubts = [1 - own.chance_of_gain for own in effects.values() if own.won and own.chance_of_gain is not None]
+    doubts = [
+        1 - effect.chance_of_gain for effect in effects.values() if effect.won and effect.chance_of_gain is not None
+    ]
     sizes = size_of_test(history, name, gain) | {
         "false_win_share": sum(doubts) / len(doubts) if doubts else None,
         "usual_gain": gain,
-        "too_small": sum(own.too_small for own in effects.values()),
+        "too_small": sum(effect.too_small for effect in effects.values()),
     }
     return replace(
         metric,
@@ -167,6 +171,6 @@ def _metric(history: History, name: str) -> tuple[PastMetric, list[PastEffect]]:
 
 def _summed(each: list[Belief], chosen: Any) -> dict[str, Any]:
     """Given the parameters, experiments are independent. The parameters' own error is common to them all."""
-    means, variances = np.array([[own[chosen].sum() for own in beliefs.moments(belief)] for belief in each]).T
+    means, variances = np.array([[moment[chosen].sum() for moment in beliefs.moments(belief)] for belief in each]).T
     total, reach = float(means.mean()), Z * math.sqrt(variances.mean() + means.var())
     return {"shipped_shrunk_lift": total, "shipped_shrunk_interval": (total - reach, total + reach)}

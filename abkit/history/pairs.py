@@ -38,18 +38,18 @@ def judge_history(
     usual = usual_proxies(online)
     pairs = [_pair(history, "offline", a, b, 0.0, lifts) for b in sorted(online) for a in sorted(offline)]
     stand_ins = [_pair(history, "online", a, b, error_correlation, lifts) for a, b in proxies or usual]
-    found = _ranked(pairs), _ranked(stand_ins)
+    ranked = _ranked(pairs), _ranked(stand_ins)
     notes = (
         []
-        if found[0] or proxies
+        if ranked[0] or proxies
         else ["No experiment has both an offline and an online result. Add offline/ to the logs."]
     )
     late = {b: [a for a, other in proxies or usual if other == b] for _, b in proxies or usual}
     learnt = [learn(history, "offline", sorted(offline), name, 0.0) for name in sorted(online)]
     learnt += [learn(history, "online", early, name, error_correlation) for name, early in late.items()]
-    combinations = [own.combination for own in learnt if own]
+    combinations = [lesson.combination for lesson in learnt if lesson]
     return Agreement(
-        pairs=found[0], proxies=found[1], notes=history.notes + notes, combinations=combinations, primary=primary
+        pairs=ranked[0], proxies=ranked[1], notes=history.notes + notes, combinations=combinations, primary=primary
     )
 
 
@@ -89,8 +89,10 @@ def _pair(
         for arm in arms
     ]
     links = [history.error_correlation(kind, arm, first, second, assumed) for arm in arms]
-    x, y = np.array([[p.offline_lift, p.online_lift] for p in points]).T
-    x_error, y_error = np.array([[p.offline_error or 0, p.online_error or 0] for p in points], dtype=float).T
+    x, y = np.array([[point.offline_lift, point.online_lift] for point in points]).T
+    x_error, y_error = np.array(
+        [[point.offline_error or 0, point.online_error or 0] for point in points], dtype=float
+    ).T
     numbers = experiment_numbers(arms)
     effects = Effects(
         numbers, x, y, x_error**2, y_error**2, np.array([link or 0 for link in links]) * x_error * y_error
@@ -120,20 +122,20 @@ def _pair(
             "Both metrics come from the same users, and the history does not say how their errors"
             " correlate, so nothing is corrected. Give --error-correlation."
         )
-    found = _correlations(effects)
-    if found and not exact and None not in links:
-        found |= _corrected(effects.only(y_error > 0), lifts, notes)
-    if (bounds := found.get("corrected_interval")) and max(x_sign * y_sign * end for end in bounds) < 0:
+    statistics = _correlations(effects)
+    if statistics and not exact and None not in links:
+        statistics |= _corrected(effects.only(y_error > 0), lifts, notes)
+    if (bounds := statistics.get("corrected_interval")) and max(x_sign * y_sign * end for end in bounds) < 0:
         notes.append(f"{first} points the wrong way: where it improves, {second} tends to get worse.")
-    needed = experiments_needed(USEFUL_CORRELATION * (found.get("ceiling") or 1), ALPHA)
+    needed = experiments_needed(USEFUL_CORRELATION * (statistics.get("ceiling") or 1), ALPHA)
     if effects.experiments < needed and not (bounds and math.prod(bounds) > 0):
         verdict = "too few to judge" if effects.experiments < MIN_EXPERIMENTS else "too few to be sure"
         notes.append(
             f"For {first} and {second}, {effects.experiments} experiments are {verdict}: about {needed} are needed"
             f" to tell a true correlation of {USEFUL_CORRELATION} from none."
         )
-    if found.get("predictions"):
-        found |= _settling(effects, found) | _drift(history, points, effects, history.outliers(second), notes)
+    if statistics.get("predictions"):
+        statistics |= _settling(effects, statistics) | _drift(history, points, effects, history.outliers(second), notes)
     signs = _signs(points, effects, x_sign, y_sign)
     signs |= _thresholds(points, x_sign, y_sign) if x_sign * y_sign and kind == "offline" else {}
     counts: dict[str, Any] = {"experiments": effects.experiments, "variants": len(points), "experiments_needed": needed}
@@ -145,7 +147,7 @@ def _pair(
         expected_sign=x_sign * y_sign,
         **counts,
         **signs,
-        **found,
+        **statistics,
     )
 
 
@@ -153,13 +155,13 @@ def _is_conclusive(lift: Lift, exact: bool) -> bool:
     return bool(lift.value) if exact and lift.significant is None else lift.is_clear
 
 
-def _settling(effects: Effects, found: dict[str, Any]) -> dict[str, Any]:
+def _settling(effects: Effects, statistics: dict[str, Any]) -> dict[str, Any]:
     """An unclear pair is settled when its correlation is told from zero, or from a useful one."""
-    low, high = found.get("corrected_interval") or (1, 1)
+    low, high = statistics.get("corrected_interval") or (1, 1)
     if low * high > 0 or max(-low, high) < USEFUL_CORRELATION:
         return {}
-    size = min(abs(found["corrected_correlation"]), 0.99)
-    needed = experiments_needed(max(size, USEFUL_CORRELATION - size) * found["ceiling"], ALPHA)
+    size = min(abs(statistics["corrected_correlation"]), 0.99)
+    needed = experiments_needed(max(size, USEFUL_CORRELATION - size) * statistics["ceiling"], ALPHA)
     return {"more_experiments": max(needed - effects.experiments, math.ceil(effects.experiments / 4))}
 
 
@@ -167,21 +169,28 @@ def _drift(
     history: History, points: list[Point], effects: Effects, outliers: list[Arm], notes: list[str]
 ) -> dict[str, Any]:
     """In the order of their dates, or else of a sheet's rows, or else of the numbers in their names."""
-    kept = np.array([bool(own.online_error) and (own.experiment, own.variant) not in outliers for own in points])
+    kept = np.array(
+        [bool(point.online_error) and (point.experiment, point.variant) not in outliers for point in points]
+    )
     points = [*itertools.compress(points, kept)]
     names = {point.experiment for point in points}
     order = next(
-        (own for own in (history.begun, history.listed) if names <= own.keys() and len({*own.values()}) > 1), None
+        (
+            places
+            for places in (history.begun, history.listed)
+            if names <= places.keys() and len({*places.values()}) > 1
+        ),
+        None,
     )
     if len(names) < MIN_FOR_DRIFT or not (order or all(re.search(r"\d", name) for name in names)):
         return {}
     ordered = sorted(names, key=lambda name: (order[name] if order else 0, natural_order(name)))
     later = np.isin([point.experiment for point in points], ordered[len(names) // 2 :])
-    if not (found := slopes_differ(effects.only(kept), later)):
+    if not (slopes := slopes_differ(effects.only(kept), later)):
         return {}
-    if found[2] <= ALPHA and order is not history.begun:
+    if slopes[2] <= ALPHA and order is not history.begun:
         notes.append(f"With no dates, the order of the experiments is taken from their {'rows' if order else 'names'}.")
-    return {"drift": Drift(*found)}
+    return {"drift": Drift(*slopes)}
 
 
 def _thresholds(points: list[Point], x_sign: int, y_sign: int) -> dict[str, Any]:
@@ -192,8 +201,8 @@ def _thresholds(points: list[Point], x_sign: int, y_sign: int) -> dict[str, Any]
         return {"winners": len(wins)}
     chosen = math.floor(1000 * wins[int(MAX_BLOCKED * len(wins))]) / 1000
     cuts = sorted({0.0, chosen, *np.quantile(gains, (0.25, 0.5, 0.75)).round(3).tolist()})
-    found = [Threshold(cut, int((gains < cut).sum()), int((wins < cut).sum()), cut == chosen) for cut in cuts]
-    return {"winners": len(wins), "thresholds": found}
+    thresholds = [Threshold(cut, int((gains < cut).sum()), int((wins < cut).sum()), cut == chosen) for cut in cuts]
+    return {"winners": len(wins), "thresholds": thresholds}
 
 
 def _signs(points: list[Point], effects: Effects, x_sign: int, y_sign: int) -> dict[str, Any]:
@@ -231,11 +240,11 @@ def _correlations(effects: Effects) -> dict[str, Any]:
 
 
 def _corrected(effects: Effects, lifts: Sequence[float], notes: list[str]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+    statistics: dict[str, Any] = {}
     if effects.experiments < MIN_EXPERIMENTS or min(np.ptp(effects.x), np.ptp(effects.y)) < 1e-12:
-        return found
+        return statistics
     if corrected := corrected_correlation(effects, ALPHA):
-        found |= dict(zip(("corrected_correlation", "ceiling", "corrected_interval"), corrected, strict=True))
+        statistics |= dict(zip(("corrected_correlation", "ceiling", "corrected_interval"), corrected, strict=True))
     else:
         notes.append(
             "Sampling noise explains all the spread of one metric, so there is no true correlation to estimate."
@@ -249,6 +258,6 @@ def _corrected(effects: Effects, lifts: Sequence[float], notes: list[str]) -> di
             if (forecast := model.forecast(lift))
         ]
 
-    found["line"] = predicted(np.linspace(effects.x.min(), effects.x.max(), 5).tolist())
-    found["predictions"] = predicted(sorted(lifts)) or found["line"]
-    return found | dict(zip(("held_out_coverage", "held_out_error"), model.held_out(ALPHA) or (), strict=False))
+    statistics["line"] = predicted(np.linspace(effects.x.min(), effects.x.max(), 5).tolist())
+    statistics["predictions"] = predicted(sorted(lifts)) or statistics["line"]
+    return statistics | dict(zip(("held_out_coverage", "held_out_error"), model.held_out(ALPHA) or (), strict=False))

@@ -132,7 +132,7 @@ def _add_rows(
 
 def _variant(given: str | None, result: Experiment | None) -> str | None:
     """As the experiment's result spells it, so that the two count once."""
-    names = [own.name for own in result.variants if own.name != result.control] if result else ["treatment"]
+    names = [variant.name for variant in result.variants if variant.name != result.control] if result else ["treatment"]
     if given:
         return next((name for name in names if label_key(name) == label_key(given)), given)
     return names[0] if len(names) == 1 else None

@@ -77,7 +77,7 @@ def estimate_policy(
     moments = {
         name: cells["", ""] for name, cells in query_moments(engine, Population("weighted_users"), requests).items()
     }
-    values = {name: _value(name, found, alpha) for name, found in moments.items()}
+    values = {name: _value(name, sampled, alpha) for name, sampled in moments.items()}
     [(total, squares, top)] = engine.ordered_rows("SELECT fsum(weights), fsum(squares), max(top) FROM weighted_users")
     effective, weight = total**2 / squares if squares else 0.0, values.pop("weights")
     if abs(total / n - 1) > max(3 * (weight.standard_error or 0), 0.01):

@@ -113,7 +113,9 @@ def _open(spec: TableSpec, opened: dict[Path, Table], path: Path, reader: Reader
     that names their sheet, if several sheets hold such rows."""
     if path in opened:
         return [opened[path]]
-    tables = [replace(t, optional=t.optional and bool(t.part)) for t in open_file(path, str(path), reader)]
+    tables = [
+        replace(table, optional=table.optional and bool(table.part)) for table in open_file(path, str(path), reader)
+    ]
     if "variant" not in spec.vocabulary:
         return tables
     roles = {table.label: match_roles(table, spec.vocabulary, {}) for table in tables}
@@ -121,10 +123,12 @@ def _open(spec: TableSpec, opened: dict[Path, Table], path: Path, reader: Reader
     by_sheet = sum(not spec.unmet({"variant", *roles[table.label]}) for table in nameless) > 1
     model = offline_tables.model_of_file(path.name)
     return [
-        replace(t, columns=t.columns | {"arm": Column(literal(t.part if by_sheet else model), derived=True)})
-        if t in nameless
-        else t
-        for t in tables
+        replace(
+            table, columns=table.columns | {"arm": Column(literal(table.part if by_sheet else model), derived=True)}
+        )
+        if table in nameless
+        else table
+        for table in tables
     ]
 
 
@@ -133,15 +137,15 @@ def _settle_models(engine: DuckEngine, folder: Path, tables: list[str]) -> tuple
 
     Return the models, and the spellings that were changed.
     """
-    naming = {t: role for t in tables for role in ("variant", "preferred") if role in TABLES[t].vocabulary}
+    naming = {table: role for table in tables for role in ("variant", "preferred") if role in TABLES[table].vocabulary}
     rows: Counter[str] = Counter()
     current: set[str] = set()
     for table, role in naming.items():
         is_model = f"lower(preferred) NOT IN ({literals(TIES)})" if role == "preferred" else "true"
         counted = f"SELECT {role}, count(*) FROM loaded_{table} WHERE {is_model} GROUP BY 1 LIMIT {MAX_SPELLINGS}"
-        found: dict[str, int] = dict(engine.rows(counted))
-        rows.update(found)
-        current |= found.keys() if table in SEPARATE else set()
+        spellings: dict[str, int] = dict(engine.rows(counted))
+        rows.update(spellings)
+        current |= spellings.keys() if table in SEPARATE else set()
     usual = {} if None in rows.keys() | current else usual_spellings(rows)
     models = sorted({usual[name] for name in current}) if usual else []
     if not 0 < len(models) <= MAX_MODELS or len(rows) >= MAX_SPELLINGS:

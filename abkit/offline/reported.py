@@ -54,11 +54,12 @@ def score_survey(board: Scoreboard) -> None:
         board.add_scores(people, {"trust_score": Score("{t}score")})
         return
     summary = "variant, avg(score ORDER BY user_id), coalesce(var_samp(score ORDER BY user_id), 0), count(*)"
-    found = {
-        v: Estimate(m, s / n, n - 1) for v, m, s, n in board.engine.rows(f"SELECT {summary} FROM ({people}) GROUP BY 1")
+    estimates = {
+        variant: Estimate(mean, variance / count, count - 1)
+        for variant, mean, variance, count in board.engine.rows(f"SELECT {summary} FROM ({people}) GROUP BY 1")
     }
-    control = found.get(board.control)
-    for variant, estimate in sorted(found.items()):
+    control = estimates.get(board.control)
+    for variant, estimate in sorted(estimates.items()):
         board.add_value("trust_score", variant, estimate, int(estimate.df) + 1)
         if control and variant != board.control and control.df and estimate.df:
             values: dict[str, Any] = {"control_value": control.value, "value": estimate.value}
@@ -72,13 +73,13 @@ def add_ready_made(board: Scoreboard, inputs: Inputs, experiment: str | None) ->
     for named, metric, variant, value in rows:
         if named is None or experiment is None or label_key(named) == label_key(experiment):
             cells.setdefault((label_key(metric), variant), set()).add(value)
-    found = [(name, variant, min(seen), max(seen)) for (name, variant), seen in sorted(cells.items())]
-    if clashes := [f"{name} of {variant}" for name, variant, low, high in found if low != high]:
+    ranges = [(name, variant, min(seen), max(seen)) for (name, variant), seen in sorted(cells.items())]
+    if clashes := [f"{name} of {variant}" for name, variant, low, high in ranges if low != high]:
         raise InputError(f"{inputs.label('metrics')}: {listing(clashes, 3)} has two values. Keep one row for each.")
     computed = {value.name for value in board.values}
-    if repeated := sorted({name for name, *_ in found} & computed):
+    if repeated := sorted({name for name, *_ in ranges} & computed):
         board.warnings.append(f"Computed from the lists, not taken from the metrics file: {listing(repeated)}.")
-    values = {(name, variant): value for name, variant, value, _ in found if name not in computed}
+    values = {(name, variant): value for name, variant, value, _ in ranges if name not in computed}
     for (name, variant), value in values.items():
         board.values.append(OfflineValue(name, variant, value))
         if variant != board.control and (control := values.get((name, board.control))) is not None:

@@ -50,29 +50,31 @@ class Scoreboard:
     def add_comparison(self, name: str, variant: str, control: Estimate, other: Estimate, variance: float) -> None:
         """`variance` is that of the difference."""
         tested = paired(control, other, variance, self.alpha)
-        found = asdict(tested if name.startswith(SIGNED) else floored(tested))
+        test = asdict(tested if name.startswith(SIGNED) else floored(tested))
         good = stated_direction(name, self.good) or offline_direction(name)
         row: dict[str, Any] = {"control_value": control.value, "value": other.value, "good": good}
-        self.comparisons.append(OfflineRow(name=name, variant=variant, **row, **found))
+        self.comparisons.append(OfflineRow(name=name, variant=variant, **row, **test))
 
     def add_scores(self, query: str, scores: Mapping[str, Score]) -> None:
         """Score the rows of `query`, which has variant and user_id. Comparisons use the users that both models have."""
         self.engine.table("user_scores", f"SELECT * FROM ({query}) ORDER BY user_id, variant")
-        own = query_moments(self.engine, Population("user_scores"), {n: s.variables("") for n, s in scores.items()})
+        by_model = query_moments(
+            self.engine, Population("user_scores"), {name: score.variables("") for name, score in scores.items()}
+        )
         for name, score in scores.items():
-            for (variant, _), moments in sorted(own[name].items()):
+            for (variant, _), moments in sorted(by_model[name].items()):
                 if moments.ratio is not None:
                     self.add_value(name, variant, _estimate(moments, 0, score), moments.n)
-        if all(variant == self.control for cells in own.values() for variant, _ in cells):
+        if all(variant == self.control for cells in by_model.values() for variant, _ in cells):
             return
         columns = [name for name, *_ in self.engine.rows("DESCRIBE user_scores") if name not in ("variant", "user_id")]
-        control = f"SELECT user_id, {', '.join(f'{c} AS control_{c}' for c in columns)} FROM user_scores"
+        control = f"SELECT user_id, {', '.join(f'{column} AS control_{column}' for column in columns)} FROM user_scores"
         both = (
             f"(FROM user_scores WHERE variant <> {literal(self.control)}) AS other"
             f" JOIN ({control} WHERE variant = {literal(self.control)}) AS control USING (user_id)"
         )
         pairs = query_moments(
-            self.engine, Population(both), {n: s.variables("control_", "") for n, s in scores.items()}
+            self.engine, Population(both), {name: score.variables("control_", "") for name, score in scores.items()}
         )
         for name, score in scores.items():
             for (variant, _), m in sorted(pairs[name].items()):

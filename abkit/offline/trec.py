@@ -119,10 +119,10 @@ def sharing_a_tag(runs: Sequence[Table], reader: Reader) -> list[Table]:
         f" FROM {scan([run]).relation} WHERE {_IS_ROW}"
         for place, run in enumerate(runs)
     )
-    found = reader.connection.execute(
+    places = reader.connection.execute(
         f"SELECT DISTINCT run FROM ({answers}) QUALIFY count(*) OVER (PARTITION BY lower(tag), query) > 1 ORDER BY run"
     ).fetchall()
-    return [runs[place] for (place,) in found]
+    return [runs[place] for (place,) in places]
 
 
 def with_tag(run: Table, tag: str) -> Table:

@@ -38,7 +38,7 @@ def score_spread(board: Scoreboard, rules: Offline, catalogue: int) -> None:
         counts = f"SELECT variant, user_group, item_id, sum(times) AS n FROM item_counts WHERE k <= {k} GROUP BY ALL"
         spreads = query_spreads(engine, counts, "item_id")
         for name, measure in measures.items():
-            found: dict[str, tuple[Estimate, list[float]]] = {}
+            estimates: dict[str, tuple[Estimate, list[float]]] = {}
             for variant, spread in sorted(spreads.items()):
                 users = sum(lists[variant])
                 if users < 2 and name == "inter_list_diversity":
@@ -46,11 +46,14 @@ def score_spread(board: Scoreboard, rules: Offline, catalogue: int) -> None:
                 value, without = measure(spread.whole, users), []
                 if users >= 2 * GROUPS:
                     without = [measure(part, users - n) for part, n in zip(spread.without, lists[variant], strict=True)]
-                found[variant] = concentration.jackknife(value, without) if without else Estimate(value, 0, 0), without
-                board.add_value(f"{name}@{k}", variant, found[variant][0], users)
-            for variant, (estimate, without) in found.items():
-                if variant != board.control and board.control in found:
-                    control, control_without = found[board.control]
+                estimates[variant] = (
+                    concentration.jackknife(value, without) if without else Estimate(value, 0, 0),
+                    without,
+                )
+                board.add_value(f"{name}@{k}", variant, estimates[variant][0], users)
+            for variant, (estimate, without) in estimates.items():
+                if variant != board.control and board.control in estimates:
+                    control, control_without = estimates[board.control]
                     changes = [a - b for a, b in zip(without, control_without, strict=False)]
                     variance = concentration.jackknife(0, changes).variance if changes else 0
                     board.add_comparison(f"{name}@{k}", variant, control, estimate, variance)

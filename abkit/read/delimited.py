@@ -107,9 +107,9 @@ def open_delimited(path: Path, label: str, reader: Reader) -> Table | None:
 
 def take_rejects(connection: DuckDBPyConnection, tables: Sequence[Table]) -> list[Rejects]:
     """The lines of each table that the last scan could not split into its columns."""
-    found = [Rejects(0, []) for _ in tables]
+    rejects = [Rejects(0, []) for _ in tables]
     if not connection.execute("SELECT 1 FROM duckdb_tables() WHERE table_name = 'reject_errors'").fetchall():
-        return found
+        return rejects
     rows = connection.execute(r"""
         SELECT file_id, count(DISTINCT line), list_sort(list(DISTINCT line))[:3],
             bool_or(error_type = 'INVALID ENCODING'), bool_or(error_type = 'LINE SIZE OVER MAXIMUM'),
@@ -126,5 +126,5 @@ def take_rejects(connection: DuckDBPyConnection, tables: Sequence[Table]) -> lis
         if open_quote:
             line = open_quote + table.title_lines
             raise InputError(f"{table.label}: a quote on line {line} is never closed. Close it, or export again.")
-        found[index] = Rejects(count, [line + table.title_lines for line in lines])
-    return found
+        rejects[index] = Rejects(count, [line + table.title_lines for line in lines])
+    return rejects

@@ -200,12 +200,12 @@ def _database(path: Path, label: str, reader: Reader, wanted: Sequence[str]) -> 
     alias = f"input_{uuid.uuid4().hex}"
     reader.connection.execute(f"ATTACH {literal(str(path.resolve()))} AS {alias} (TYPE duckdb, READ_ONLY)")
     listed = "SELECT table_schema, table_name, table_type FROM information_schema.tables WHERE table_catalog = ?"
-    found = sorted(reader.connection.execute(listed, [alias]).fetchall())
-    if any(name == "abkit_format" for _, name, _ in found):
+    catalogue = sorted(reader.connection.execute(listed, [alias]).fetchall())
+    if any(name == "abkit_format" for _, name, _ in catalogue):
         raise InputError(f"{label}: is a database that abkit wrote. Pass it as --db, or move it away from the logs.")
-    if missing := set(wanted) - {name for _, name, _ in found}:
+    if missing := set(wanted) - {name for _, name, _ in catalogue}:
         raise InputError(f"{label}: has no table {min(missing)}. Correct input.tables in abkit.toml.")
-    chosen = [(schema, name) for schema, name, kind in found if (name in wanted if wanted else kind != "VIEW")]
+    chosen = [(schema, name) for schema, name, kind in catalogue if (name in wanted if wanted else kind != "VIEW")]
     tables, optional = [], len(chosen) > 1 and not wanted
     for schema, name in chosen:
         source = f"{alias}.{identifier(schema)}.{identifier(name)}"

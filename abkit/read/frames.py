@@ -41,11 +41,11 @@ def save_frame(frame: Any, path: Path, label: str) -> Path:
 def save_frames(frames: Mapping[str, Any], folder: Path) -> Path:
     """Each key names a file, or a folder if its value is another dictionary."""
     folder.mkdir(parents=True, exist_ok=True)
-    for name, own in frames.items():
+    for name, frame in frames.items():
         if not str(name).strip(".") or {*str(name)} & {*"/\\\0"}:
             raise InputError(f"'{name}' cannot name a table. Use a plain name, such as truth.")
-        if isinstance(own, Mapping):
-            save_frames(own, folder / str(name))
+        if isinstance(frame, Mapping):
+            save_frames(frame, folder / str(name))
         else:
-            save_frame(own, folder / f"{name}.parquet", str(name))
+            save_frame(frame, folder / f"{name}.parquet", str(name))
     return folder

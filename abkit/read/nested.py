@@ -102,8 +102,8 @@ def _with_json_columns(table: Table, expanded: Collection[str] = ()) -> Table:
 
 
 def drop_staged(connection: DuckDBPyConnection) -> None:
-    found = "SELECT table_name FROM duckdb_tables() WHERE temporary AND table_name LIKE 'staged_%'"
-    for (name,) in connection.execute(found).fetchall():
+    query = "SELECT table_name FROM duckdb_tables() WHERE temporary AND table_name LIKE 'staged_%'"
+    for (name,) in connection.execute(query).fetchall():
         connection.execute(f"DROP TABLE {name}")
 
 
@@ -129,13 +129,13 @@ def _expand(table: Table, name: str, connection: DuckDBPyConnection) -> Table:
     columns = {other: column for other, column in table.columns.items() if other != name}
     for place, (path, leaf) in enumerate(leaves, 1):
         full = ".".join(filter(None, (name, *path)))
-        found = Column(value if not path and not isinstance(leaf, list) else f"{alias}[{place}]")
+        cell = Column(value if not path and not isinstance(leaf, list) else f"{alias}[{place}]")
         if isinstance(leaf, list):
-            columns |= _array(full, found.sql, leaf[0], source, connection)
+            columns |= _array(full, cell.sql, leaf[0], source, connection)
         elif path and re.fullmatch(_JSON_PROPERTY, path[-1], re.I) and leaf in ("VARCHAR", "JSON"):
-            columns[full] = replace(found, kind="nested")
+            columns[full] = replace(cell, kind="nested")
         else:
-            columns[full] = replace(found, kind="number") if leaf == "DOUBLE" else found
+            columns[full] = replace(cell, kind="number") if leaf == "DOUBLE" else cell
     return replace(table, columns=columns, source=source)
 
 
@@ -156,7 +156,7 @@ def _leaves(shape: Any, path: tuple[str, ...], table: Table) -> Iterator[tuple[t
 def _entities(name: str, entries: str, source: str, connection: DuckDBPyConnection) -> dict[str, Column]:
     """Self-describing objects, as Snowplow has them: a list for each schema and key, named as its warehouses do."""
     schema = "replace(regexp_extract(entry ->> '/schema', '^iglu:([^/]+/[^/]+)', 1), '/', '.')"
-    found = connection.execute(f"""
+    keys = connection.execute(f"""
         SELECT DISTINCT {schema}, unnest(json_keys(entry, '/data'))
         FROM (SELECT unnest({entries}) AS entry FROM {source}) ORDER BY ALL LIMIT {MAX_COLUMNS + 1}
     """).fetchall()
@@ -166,7 +166,7 @@ def _entities(name: str, entries: str, source: str, connection: DuckDBPyConnecti
             f" lambda entry: entry ->> {literal('/data/' + key)})",
             "list",
         )
-        for kind, key in found
+        for kind, key in keys
         if kind
     }
 
@@ -185,11 +185,11 @@ def _array(name: str, value: str, shape: Any, source: str, connection: DuckDBPyC
             for key, pointer in each.items()
         }
     keys = f"json_extract_string({value}, '$[*].key')"
-    found = f"SELECT DISTINCT unnest({keys}) AS key FROM {source} ORDER BY key LIMIT {MAX_COLUMNS + 1}"
+    query = f"SELECT DISTINCT unnest({keys}) AS key FROM {source} ORDER BY key LIMIT {MAX_COLUMNS + 1}"
     slots = [f"/value/{slot}" for slot in shape["value"]] if isinstance(shape["value"], dict) else ["/value"]
     slots = [slot for slot in slots if "timestamp" not in slot]
     columns = {}
-    for (key,) in connection.execute(found).fetchall():
+    for (key,) in connection.execute(query).fetchall():
         entry = f"{entries}[list_position({keys}, {literal(key)})]"
         columns[f"{name}.{key}"] = Column(f"list_any_value(json_extract_string({entry}, [{literals(slots)}]))")
     return columns

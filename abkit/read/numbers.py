@@ -104,8 +104,10 @@ def survey(rows: Rows, relation: str, columns: Sequence[str]) -> dict[str, Spell
         },
         "words": literals(TRUE + FALSE),
     }
-    found = rows(query_sql("number_spellings", **spans, **unpivoted(map(identifier, columns))))
-    return dict.fromkeys(columns, Spelling()) | {columns[int(place[1:])]: Spelling(*counts) for place, *counts in found}
+    surveyed = rows(query_sql("number_spellings", **spans, **unpivoted(map(identifier, columns))))
+    return dict.fromkeys(columns, Spelling()) | {
+        columns[int(place[1:])]: Spelling(*counts) for place, *counts in surveyed
+    }
 
 
 def decimal_mark(spellings: dict[str, Spelling], setting: str | None, where: str) -> str:

@@ -85,10 +85,10 @@ def scan(tables: Sequence[Table]) -> Scan:
 
 
 def describe(connection: DuckDBPyConnection, relation: str) -> dict[str, Column]:
-    found = connection.execute(f"DESCRIBE SELECT * FROM {relation}").fetchall()
+    described = connection.execute(f"DESCRIBE SELECT * FROM {relation}").fetchall()
     return {
         name: Column(identifier(name), _kind(type_name), is_double=type_name == "DOUBLE")
-        for name, type_name, *_ in found
+        for name, type_name, *_ in described
     }
 
 

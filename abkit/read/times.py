@@ -81,8 +81,8 @@ def odd_time(rows: Rows, relation: str, column: str, order: str | None, zone: st
         column = f"(regexp_replace({column}, {literal(_YEAR_LAST)}, '') || rtrim(' ' || {year}) || {clock})"
     value = f"lower({column})"
     named = f"regexp_extract({column}, {literal(_ZONE)}, 1)"
-    found = [name for (name,) in rows(f"SELECT DISTINCT {named} FROM {relation} WHERE {named} <> '' LIMIT 100")]
-    for name, offset in abbreviation_offsets(found, zone, where).items() if found else ():
+    abbreviations = [name for (name,) in rows(f"SELECT DISTINCT {named} FROM {relation} WHERE {named} <> '' LIMIT 100")]
+    for name, offset in abbreviation_offsets(abbreviations, zone, where).items() if abbreviations else ():
         value = f"regexp_replace({value}, ' {name.lower()}$', '{offset}')"
 
     def group(pattern: str, number: int) -> str:

@@ -23,15 +23,15 @@ def _zones() -> dict[str, dict[str, str]]:
     return {zone: _offsets(zone) for zone in (*LIKELIEST, *sorted(available_timezones())) if "/" in zone}
 
 
-def abbreviation_offsets(found: Collection[str], zone: str, where: str) -> dict[str, str]:
+def abbreviation_offsets(abbreviations: Collection[str], zone: str, where: str) -> dict[str, str]:
     """One with several meanings takes that of `zone`, or of the zones that also use another of those `found`."""
-    own = _offsets(zone)
+    local = _offsets(zone)
     offsets: dict[str, str] = {}
-    for name in sorted(found):
+    for name in sorted(abbreviations):
         users = {zone: names for zone, names in _zones().items() if name in names}
-        paired = {zone: names for zone, names in users.items() if len(names) > 1 and names.keys() <= {*found}}
+        paired = {zone: names for zone, names in users.items() if len(names) > 1 and names.keys() <= {*abbreviations}}
         meanings = defaultdict(list)
-        for other, names in ({zone: own} if name in own else paired or users).items():
+        for other, names in ({zone: local} if name in local else paired or users).items():
             meanings[names[name]].append(other)
         if len(meanings) > 1:
             choices = [zones[0] for zones in meanings.values()]

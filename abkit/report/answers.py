@@ -5,7 +5,7 @@ from abkit.results.analysis import Analysis, Decision, Experiment
 
 
 def cautions(experiment: Experiment, decision: Decision) -> list[str]:
-    return [own.text for own in experiment.findings if own.caution and own.variant == decision.variant]
+    return [finding.text for finding in experiment.findings if finding.caution and finding.variant == decision.variant]
 
 
 def answers(analysis: Analysis, experiment: Experiment, decision: Decision) -> dict[str, str]:
@@ -13,17 +13,17 @@ def answers(analysis: Analysis, experiment: Experiment, decision: Decision) -> d
     why, warned = decision.reason, cautions(experiment, decision)
     for part in filter(None, (" ".join(["Caution:", *warned]) if warned else "", decision.risk, decision.next_step)):
         why = why.replace(part, "")
-    found = {"Do": decision.next_step, "Why": why.strip()}
+    texts = {"Do": decision.next_step, "Why": why.strip()}
     if decision.verdict == "invalid":
         failed = [check.message for check in experiment.checks if check.status == "fail"]
-        return {name: text for name, text in (found | {"Why": " ".join([found["Why"], *failed[:1]])}).items() if text}
+        return {name: text for name, text in (texts | {"Why": " ".join([texts["Why"], *failed[:1]])}).items() if text}
     guarded = any(entry.role == "guardrail" for entry in experiment.definitions)
-    found |= {
+    texts |= {
         "Risk": decision.risk or ("" if guarded else "No guardrail was measured, so harm elsewhere is not ruled out."),
         "Worth": worth_text(analysis, experiment, decision.variant) or "No yearly gain can be given from this data.",
         "Look again": _when(experiment, decision),
     }
-    return {name: text for name, text in found.items() if text}
+    return {name: text for name, text in texts.items() if text}
 
 
 def _when(experiment: Experiment, decision: Decision) -> str:

@@ -104,8 +104,8 @@ def bars(values: Mapping[str, Sequence[float | None]], tips: Mapping[str, str], 
     """A group of bars for each key of `tips`."""
     rows = [
         {"name": name, "step": step, "x": value, "tip": tips[step]}
-        for name, own in values.items()
-        for step, value in zip(tips, own, strict=True)
+        for name, heights in values.items()
+        for step, value in zip(tips, heights, strict=True)
     ]
     encoding = {
         "x": Axis("share").of("x"),
@@ -136,8 +136,8 @@ def scatter(dots: Sequence[Dot], kinds: Mapping[str, str], line: Sequence[Mark],
     }
     span, layers = {"x": x, "y": y | {"field": "low"}, "y2": {"field": "high"}}, list[Spec]()
 
-    def row(own: Dot | Mark) -> Spec:
-        return {"x": own.x, "y": own.y} | ({"low": own.span[0], "high": own.span[1]} if own.span else {})
+    def row(point: Dot | Mark) -> Spec:
+        return {"x": point.x, "y": point.y} | ({"low": point.span[0], "high": point.span[1]} if point.span else {})
 
     fitted = _data([*map(row, line)])
     if any(mark.span for mark in line):

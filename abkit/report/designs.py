@@ -24,16 +24,16 @@ def _reading(analysis: Analysis, experiment: Experiment, row: MetricRow) -> list
 def best(experiment: Experiment) -> list[Finding]:
     if not experiment.best or not experiment.primary:
         return []
-    label, found = experiment.definition(experiment.primary).label, experiment.best
+    label, ranking = experiment.definition(experiment.primary).label, experiment.best
     blocked = any(decision.verdict == "do_not_ship" for decision in experiment.decisions)
     others = "Every other variant is clearly beaten in " + label + (", or must not be shipped." if blocked else ".")
-    if found.variant is None:
+    if ranking.variant is None:
         text = f"None of these is clearly better in {label} than the others."
-        return [Finding("Too close to call", listing(found.contenders), text, "no_difference")]
-    if found.variant == experiment.control:
-        return [Finding("Best", found.variant, "No other variant can be recommended over it.", "no_difference")]
-    tone = next(decision.verdict for decision in experiment.decisions if decision.variant == found.variant)
-    return [Finding("Best", found.variant, others, tone)]
+        return [Finding("Too close to call", listing(ranking.contenders), text, "no_difference")]
+    if ranking.variant == experiment.control:
+        return [Finding("Best", ranking.variant, "No other variant can be recommended over it.", "no_difference")]
+    tone = next(decision.verdict for decision in experiment.decisions if decision.variant == ranking.variant)
+    return [Finding("Best", ranking.variant, others, tone)]
 
 
 def comparisons(analysis: Analysis, experiment: Experiment) -> Content:
@@ -42,10 +42,10 @@ def comparisons(analysis: Analysis, experiment: Experiment) -> Content:
     metric, shown = experiment.definition(experiment.comparisons[0].metric), experiment.comparisons
     if len(shown) > MAX_PAIRS:
         leading = {*(experiment.best.contenders if experiment.best else ())}
-        shown = sorted(shown, key=lambda own: -len({own.variant, own.against} & leading))[:MAX_PAIRS]
+        shown = sorted(shown, key=lambda pair: -len({pair.variant, pair.against} & leading))[:MAX_PAIRS]
     rows = [
-        [own.variant, own.against, *_lift(own), say.tone(own, metric.good, analysis.alpha, not experiment.invalid)]
-        for own in shown
+        [pair.variant, pair.against, *_lift(pair), say.tone(pair, metric.good, analysis.alpha, not experiment.invalid)]
+        for pair in shown
     ]
     notes = [f"The intervals allow for all {len(experiment.comparisons)} pairs, so they are wider than the verdicts'."]
     notes += [f"{len(shown)} pairs are shown. The JSON has all."] if len(shown) < len(experiment.comparisons) else []
@@ -56,11 +56,14 @@ def comparisons(analysis: Analysis, experiment: Experiment) -> Content:
 def phases(analysis: Analysis, experiment: Experiment) -> Content:
     if not experiment.phases or not experiment.definitions:
         return Content()
-    rows, metric = [], next((e for e in experiment.definitions if e.role == "primary"), experiment.definitions[0])
+    rows, metric = (
+        [],
+        next((entry for entry in experiment.definitions if entry.role == "primary"), experiment.definitions[0]),
+    )
     for phase in experiment.phases:
         sizes = [phase.start, ", ".join(f"{variant.name} {variant.users:,}" for variant in phase.variants)]
-        found = [_reading(analysis, experiment, row) for row in phase.metrics if row.name == metric.name]
-        rows += [sizes + cells for cells in found or [[say.NONE] * 5]]
+        readings = [_reading(analysis, experiment, row) for row in phase.metrics if row.name == metric.name]
+        rows += [sizes + cells for cells in readings or [[say.NONE] * 5]]
     header = ["from", "users", "variant", experiment.control, "value", "lift", "interval"]
     note = "Each phase on its own, with a fixed-horizon interval. The verdict weighs them together."
     return Content(tables=[Table([header, *rows], f"{metric.label} in each phase")], notes=[note])
@@ -82,20 +85,27 @@ def trigger(analysis: Analysis, experiment: Experiment) -> Content:
     return Content(tables=[Table([header, *rows], title)], notes=[note])
 
 
-def _factorial(analysis: Analysis, experiment: Experiment, found: Factorial) -> list[Table]:
-    metric = experiment.definition(found.metric)
+def _factorial(analysis: Analysis, experiment: Experiment, factorial: Factorial) -> list[Table]:
+    metric = experiment.definition(factorial.metric)
 
-    def effect(name: str, own: Contrast) -> list[str]:
-        change = say.difference(own.difference, metric.unit, analysis.currency)
-        return [name, change, say.differences(own.difference_interval, metric.unit, analysis.currency), *_lift(own)]
+    def effect(name: str, contrast: Contrast) -> list[str]:
+        change = say.difference(contrast.difference, metric.unit, analysis.currency)
+        return [
+            name,
+            change,
+            say.differences(contrast.difference_interval, metric.unit, analysis.currency),
+            *_lift(contrast),
+        ]
 
     cells = [
-        [name, f"{cell.users:,}", *_values(analysis, experiment, found.metric, cell.value), *_lift(cell)]
-        for name, cell in zip(("neither", *(f"{x} alone" for x in found.changes), "both"), found.cells, strict=True)
+        [name, f"{cell.users:,}", *_values(analysis, experiment, factorial.metric, cell.value), *_lift(cell)]
+        for name, cell in zip(
+            ("neither", *(f"{change} alone" for change in factorial.changes), "both"), factorial.cells, strict=True
+        )
     ]
-    effects = [*(effect(f"main effect of {own.name}", own) for own in found.main_effects)]
-    effects.append(effect("interaction", found.interaction))
-    title = f"{metric.label} with {' and '.join(found.changes)}"
+    effects = [*(effect(f"main effect of {contrast.name}", contrast) for contrast in factorial.main_effects)]
+    effects.append(effect("interaction", factorial.interaction))
+    title = f"{metric.label} with {' and '.join(factorial.changes)}"
     return [
         Table([["changes", f"{experiment.unit}s", "value", "lift", "interval"], *cells], title),
         Table([["effect", "difference", "interval", "as a lift", "interval of the lift"], *effects]),
@@ -109,42 +119,48 @@ def factorials(analysis: Analysis, experiment: Experiment) -> Content:
     )
     return Content(
         [
-            Finding("Interaction", " and ".join(f.changes), f.finding, "warn")
-            for f in experiment.factorials
-            if f.finding
+            Finding("Interaction", " and ".join(factorial.changes), factorial.finding, "warn")
+            for factorial in experiment.factorials
+            if factorial.finding
         ],
-        [table for found in experiment.factorials for table in _factorial(analysis, experiment, found)],
+        [table for factorial in experiment.factorials for table in _factorial(analysis, experiment, factorial)],
         [note] if experiment.factorials else [],
     )
 
 
 def holdout(analysis: Analysis, experiment: Experiment) -> Content:
-    if not (found := experiment.holdout):
+    if not (held_out := experiment.holdout):
         return Content()
-    label, columns = experiment.definition(found.metric).label, 7 + bool(found.launches)
+    label, columns = experiment.definition(held_out.metric).label, 7 + bool(held_out.launches)
     header = ["from", "to", "variant", experiment.control, "value", "lift", "interval", "sum of launches"]
     rows = [
         [
-            *(own.start, own.end, own.variant),
-            *_values(analysis, experiment, found.metric, own.control_value, own.value),
-            *(*_lift(own), say.lift(own.launches_lift)),
+            *(period.start, period.end, period.variant),
+            *_values(analysis, experiment, held_out.metric, period.control_value, period.value),
+            *(*_lift(period), say.lift(period.launches_lift)),
         ]
-        for own in found.periods
+        for period in held_out.periods
     ]
     tables = [Table([row[:columns] for row in (header, *rows)], f"The combined effect on {label}")] if rows else []
-    if not found.launches:
+    if not held_out.launches:
         return Content(tables=tables, notes=["No launch's own experiment is among those analysed."])
     note = (
         "A period's sum has the launches whose tests had ended by its start. The sum tends to be too high: launches are"
         " picked for their measured lift, and effects overlap and fade."
     )
-    return Content(tables=[*tables, _launches(found, label)], notes=[note])
+    return Content(tables=[*tables, _launches(held_out, label)], notes=[note])
 
 
-def _launches(found: Holdout, label: str) -> Table:
+def _launches(held_out: Holdout, label: str) -> Table:
     rows = [
-        [own.experiment, own.variant, own.last_day or say.NONE, say.lift(own.lift), say.lifts(own.lift_interval)]
-        for own in found.launches
+        [
+            launch.experiment,
+            launch.variant,
+            launch.last_day or say.NONE,
+            say.lift(launch.lift),
+            say.lifts(launch.lift_interval),
+        ]
+        for launch in held_out.launches
     ]
-    total = ["sum", "", "", say.lift(found.launches_lift), say.lifts(found.launches_interval)]
+    total = ["sum", "", "", say.lift(held_out.launches_lift), say.lifts(held_out.launches_interval)]
     return Table([["launch", "variant", "last day", "lift", "interval"], *rows, total], f"Their own lifts in {label}")

@@ -23,69 +23,73 @@ def _size(size: float | None, users: int | None, days: int | None = None) -> str
     return f"{users:,} users{length}, or {times}" if users else times
 
 
-def meta_lines(own: PastMetric) -> list[str]:
+def meta_lines(metric: PastMetric) -> list[str]:
     lines = [
-        f"{own.wins:,} of {_count(own.variants, 'variant')} in"
-        f" {_count(own.experiments, 'experiment')} won ({say.share(own.win_rate)})."
+        f"{metric.wins:,} of {_count(metric.variants, 'variant')} in"
+        f" {_count(metric.experiments, 'experiment')} won ({say.share(metric.win_rate)})."
     ]
-    if not own.tested:
-        return [f"It is not known which of {_count(own.variants, 'variant')} won: none has an interval or a p-value."]
-    if own.true_lift_sd is None:
+    if not metric.tested:
+        return [
+            f"It is not known which of {_count(metric.variants, 'variant')} won: none has an interval or a p-value."
+        ]
+    if metric.true_lift_sd is None:
         return lines
-    if not own.shows_effects:
+    if not metric.shows_effects:
         return [
             *lines,
             "These results would look the same if no variant had any effect, so every win may be false. Either true"
             " lifts are near zero, or the tests are too small to show them.",
         ]
     lines.append(
-        f"True lifts average {say.lift(own.true_lift_mean)}, with a spread of {say.value(own.true_lift_sd, 'rate')};"
-        f" nine in ten lie from {say.lifts((own.true_lifts[0], own.true_lifts[-1]))}."
+        f"True lifts average {say.lift(metric.true_lift_mean)}, with a spread of {say.value(metric.true_lift_sd, 'rate')};"
+        f" nine in ten lie from {say.lifts((metric.true_lifts[0], metric.true_lifts[-1]))}."
     )
-    if own.false_win_share is not None:
-        lines.append(f"About {own.false_win_share:.1%} of the wins are likely to be no gain at all.")
-    if own.shipped and own.shipped_shrunk_lift is not None:
+    if metric.false_win_share is not None:
+        lines.append(f"About {metric.false_win_share:.1%} of the wins are likely to be no gain at all.")
+    if metric.shipped and metric.shipped_shrunk_lift is not None:
         lines.append(
-            f"What was shipped ({own.shipped:,}) adds up to {say.lift(own.shipped_lift)} as measured, and to"
-            f" {say.lift(own.shipped_shrunk_lift)} ({say.lifts(own.shipped_shrunk_interval)})"
+            f"What was shipped ({metric.shipped:,}) adds up to {say.lift(metric.shipped_lift)} as measured, and to"
+            f" {say.lift(metric.shipped_shrunk_lift)} ({say.lifts(metric.shipped_shrunk_interval)})"
             " without the winner's curse."
         )
-    needs = _size(own.size, own.users_needed, own.days_needed)
-    lines.append(f"The usual gain is {say.value(own.usual_gain, 'rate')}. To see it with 80% power takes {needs}.")
-    return [*lines, f"Too small to tell: {own.too_small:,} of {_count(own.variants, 'variant')}."]
+    needs = _size(metric.size, metric.users_needed, metric.days_needed)
+    lines.append(f"The usual gain is {say.value(metric.usual_gain, 'rate')}. To see it with 80% power takes {needs}.")
+    return [*lines, f"Too small to tell: {metric.too_small:,} of {_count(metric.variants, 'variant')}."]
 
 
-def meta_table(found: Meta) -> list[list[str]]:
+def meta_table(meta: Meta) -> list[list[str]]:
     return [["metric", "experiments", "win rate", "true mean", "true spread", "false wins", "shipped", "shrunk"]] + [
         [
-            *(own.name, f"{own.experiments:,}", say.share(own.win_rate), say.lift(own.true_lift_mean)),
-            *(say.value(own.true_lift_sd, "rate"), say.share(own.false_win_share)),
-            *(say.lift(lift if own.shipped else None) for lift in (own.shipped_lift, own.shipped_shrunk_lift)),
+            *(metric.name, f"{metric.experiments:,}", say.share(metric.win_rate), say.lift(metric.true_lift_mean)),
+            *(say.value(metric.true_lift_sd, "rate"), say.share(metric.false_win_share)),
+            *(say.lift(lift if metric.shipped else None) for lift in (metric.shipped_lift, metric.shipped_shrunk_lift)),
         ]
-        for own in found.metrics
+        for metric in meta.metrics
     ]
 
 
-def effects_table(found: Meta, metric: str) -> list[list[str]]:
+def effects_table(meta: Meta, metric: str) -> list[list[str]]:
     """The largest shrunk lifts first."""
-    effects = sorted((own for own in found.effects if own.metric == metric), key=lambda own: -abs(own.shrunk_lift or 0))
+    effects = sorted(
+        (effect for effect in meta.effects if effect.metric == metric), key=lambda effect: -abs(effect.shrunk_lift or 0)
+    )
     return [["experiment", "variant", "measured", "shrunk", "interval", "chance of a gain", "note"]] + [
         [
             *(
-                own.experiment,
-                own.variant,
-                say.lift(own.lift),
-                say.lift(own.shrunk_lift),
-                say.lifts(own.shrunk_interval),
+                effect.experiment,
+                effect.variant,
+                say.lift(effect.lift),
+                say.lift(effect.shrunk_lift),
+                say.lifts(effect.shrunk_interval),
             ),
-            say.chance(own.chance_of_gain),
+            say.chance(effect.chance_of_gain),
             ", ".join(
                 word
-                for word, holds in (("won", own.won), ("shipped", own.shipped), ("too small", own.too_small))
+                for word, holds in (("won", effect.won), ("shipped", effect.shipped), ("too small", effect.too_small))
                 if holds
             ),
         ]
-        for own in effects[:MAX_LISTED]
+        for effect in effects[:MAX_LISTED]
     ]
 
 
@@ -93,21 +97,21 @@ def _points(error: float) -> str:
     return say.number(100 * error, 2)
 
 
-def combination_line(own: Combination) -> str:
+def combination_line(combination: Combination) -> str:
     errors = (
-        f"On experiments left out it misses by {_points(own.held_out_error)} points of lift, against"
-        f" {_points(own.best_single_error)} for {own.best_single} alone and {_points(own.no_metric_error)}"
+        f"On experiments left out it misses by {_points(combination.held_out_error)} points of lift, against"
+        f" {_points(combination.best_single_error)} for {combination.best_single} alone and {_points(combination.no_metric_error)}"
         " with no metric."
     )
-    if not own.recommended:
+    if not combination.recommended:
         return f"A combination is not shown to beat the best single metric. {errors}"
-    terms = " ".join(f"{weight:+.3g} × {name}" for name, weight in own.weights.items()).replace(" -", " −")
-    return f"Use a combination of lifts: {own.online} = {say.lift(own.intercept)} {terms}. {errors}"
+    terms = " ".join(f"{weight:+.3g} × {name}" for name, weight in combination.weights.items()).replace(" -", " −")
+    return f"Use a combination of lifts: {combination.online} = {say.lift(combination.intercept)} {terms}. {errors}"
 
 
-def answer(found: Agreement, online: str, kind: str) -> list[str]:
+def answer(agreement: Agreement, online: str, kind: str) -> list[str]:
     """For one online metric, from its offline metrics or from its proxies."""
-    pairs = [pair for pair in (found.pairs if kind == "offline" else found.proxies) if pair.online == online]
+    pairs = [pair for pair in (agreement.pairs if kind == "offline" else agreement.proxies) if pair.online == online]
     if not pairs:
         return []
     best, lines = (
@@ -117,7 +121,11 @@ def answer(found: Agreement, online: str, kind: str) -> list[str]:
     if best.predicts:
         correlation = f"{say.number(best.corrected_correlation, 2)} ({say.numbers(best.corrected_interval, 2)})"
         lines = [f"{best.offline} is the best single guide to {online}: their true correlation is about {correlation}."]
-    lines += [combination_line(own) for own in found.combinations if (own.online, own.kind) == (online, kind)]
+    lines += [
+        combination_line(combination)
+        for combination in agreement.combinations
+        if (combination.online, combination.kind) == (online, kind)
+    ]
     return lines + pair_lines(best)
 
 
@@ -128,10 +136,12 @@ def pair_lines(pair: Pair) -> list[str]:
             f"Of {_count(pair.variants, 'variant')}, {pair.agree:,} clearly moved the way of {pair.offline},"
             f" {pair.disagree:,} moved against it, and {pair.inconclusive:,} had no clear online result."
         )
-    for own in (own for own in pair.thresholds if own.chosen and own.tests_saved and pair.predicts):
+    for threshold in (
+        threshold for threshold in pair.thresholds if threshold.chosen and threshold.tests_saved and pair.predicts
+    ):
         lines.append(
-            f"Skipping the variants with an offline gain below {say.lift(own.offline_gain)} would have saved"
-            f" {own.tests_saved:,} of {pair.variants:,} tests, and blocked {own.winners_blocked:,} of"
+            f"Skipping the variants with an offline gain below {say.lift(threshold.offline_gain)} would have saved"
+            f" {threshold.tests_saved:,} of {pair.variants:,} tests, and blocked {threshold.winners_blocked:,} of"
             f" {pair.winners:,} winners."
         )
     if (drift := pair.drift) and drift.p_value <= 0.05:
@@ -162,32 +172,35 @@ def pairs_table(pairs: Sequence[Pair]) -> list[list[str]]:
     ]
     return [header] + [
         [
-            *(own.offline, *(f"{count:,}" for count in (own.experiments, own.agree, own.disagree, own.inconclusive))),
             *(
-                say.number(own.pearson, 2),
-                say.number(own.corrected_correlation, 2),
-                say.numbers(own.corrected_interval, 2),
+                pair.offline,
+                *(f"{count:,}" for count in (pair.experiments, pair.agree, pair.disagree, pair.inconclusive)),
+            ),
+            *(
+                say.number(pair.pearson, 2),
+                say.number(pair.corrected_correlation, 2),
+                say.numbers(pair.corrected_interval, 2),
             ),
         ]
-        for own in pairs
+        for pair in pairs
     ]
 
 
 def disagreements_table(pair: Pair) -> list[list[str]]:
     return [["experiment", "variant", pair.offline, pair.online]] + [
-        [own.experiment, own.variant, say.lift(own.offline_lift), say.lift(own.online_lift)]
-        for own in pair.disagreements
+        [point.experiment, point.variant, say.lift(point.offline_lift), say.lift(point.online_lift)]
+        for point in pair.disagreements
     ]
 
 
 def thresholds_table(pair: Pair) -> list[list[str]]:
     return [["offline gain of at least", "tests saved", "winners blocked"]] + [
         [
-            say.lift(own.offline_gain) + " (chosen)" * own.chosen,
-            f"{own.tests_saved:,}",
-            f"{own.winners_blocked:,} of {pair.winners:,}",
+            say.lift(threshold.offline_gain) + " (chosen)" * threshold.chosen,
+            f"{threshold.tests_saved:,}",
+            f"{threshold.winners_blocked:,} of {pair.winners:,}",
         ]
-        for own in pair.thresholds
+        for threshold in pair.thresholds
     ]
 
 
@@ -201,19 +214,19 @@ def prediction_lines(pairs: Sequence[Pair]) -> list[str]:
         )
 
     return [
-        f"{say.lift(own.offline_lift)} in {pair.offline} predicts {say.lift(own.online_lift)} in {pair.online}"
-        f" ({say.lifts(own.interval)}).{doubt(pair, own.offline_lift)}"
+        f"{say.lift(prediction.offline_lift)} in {pair.offline} predicts {say.lift(prediction.online_lift)} in {pair.online}"
+        f" ({say.lifts(prediction.interval)}).{doubt(pair, prediction.offline_lift)}"
         for pair in pairs
-        for own in pair.predictions
+        for prediction in pair.predictions
     ]
 
 
 def gate_lines(candidates: Sequence[Candidate]) -> list[str]:
     return [
-        f"{own.variant}: {'PASSES' if own.passes else 'DOES NOT PASS'}."
-        f" From {', '.join(f'{name} {say.lift(lift)}' for name, lift in own.predictors.items())}, the predicted lift in"
-        f" {own.online} is {say.lift(own.predicted_lift)} ({say.lifts(own.interval)}), and the chance of a true gain"
-        f" {say.chance(own.chance_of_win)}."
-        + (f" Its test needs {_size(own.size, own.users_needed)}." if own.size else "")
-        for own in candidates
+        f"{candidate.variant}: {'PASSES' if candidate.passes else 'DOES NOT PASS'}."
+        f" From {', '.join(f'{name} {say.lift(lift)}' for name, lift in candidate.predictors.items())}, the predicted lift in"
+        f" {candidate.online} is {say.lift(candidate.predicted_lift)} ({say.lifts(candidate.interval)}), and the chance of a true gain"
+        f" {say.chance(candidate.chance_of_win)}."
+        + (f" Its test needs {_size(candidate.size, candidate.users_needed)}." if candidate.size else "")
+        for candidate in candidates
     ]

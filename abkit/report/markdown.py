@@ -24,7 +24,8 @@ def _table(rows: Sequence[Sequence[str]]) -> list[str]:
 
 def _findings(content: Content) -> list[str]:
     return [
-        f"- **{escape(f.label)}**, {escape(f.subject)}: {escape(f'{f.text} {f.next_step}')}" for f in content.findings
+        f"- **{escape(finding.label)}**, {escape(finding.subject)}: {escape(f'{finding.text} {finding.next_step}')}"
+        for finding in content.findings
     ]
 
 

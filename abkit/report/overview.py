@@ -16,19 +16,19 @@ def detailed(analysis: Analysis) -> list[Experiment]:
 
 def _note(analysis: Analysis, experiment: Experiment, decision: Decision) -> str:
     """What the leading metric does not show: a guardrail in trouble and, on an experiment's first row, its checks."""
-    found = []
+    remarks = []
     for row in (row for row in experiment.metrics if row.variant == decision.variant):
         entry, judged = experiment.definition(row.name), experiment.is_judged(row.variant)
         if entry.role == "guardrail" and say.tone(row.reading, entry.good, analysis.alpha, judged) == "worse":
-            found.append(f"{entry.label} {say.lift(row.reading.lift)}")
+            remarks.append(f"{entry.label} {say.lift(row.reading.lift)}")
     lead = experiment.lead(decision.variant)
-    if not found and decision.verdict in ("do_not_ship", "keep_running") and lead:
+    if not remarks and decision.verdict in ("do_not_ship", "keep_running") and lead:
         is_better = say.tone(lead.reading, experiment.definition(lead.name).good, analysis.alpha) == "better"
-        found += ["held back: see its verdict"] * is_better
+        remarks += ["held back: see its verdict"] * is_better
     for status, title in (("fail", "failed"), ("warn", "warnings")) if decision is experiment.decisions[0] else ():
         names = [check.name.replace("_", " ") for check in experiment.checks if check.status == status]
-        found += [f"{title}: {', '.join(names)}"] if names else []
-    return "; ".join(found)
+        remarks += [f"{title}: {', '.join(names)}"] if names else []
+    return "; ".join(remarks)
 
 
 def overview(analysis: Analysis) -> list[list[str]]:
@@ -43,7 +43,7 @@ def overview(analysis: Analysis) -> list[list[str]]:
             rows.append(
                 [experiment.name, decision.variant, decision.label, label, *lift, _note(analysis, experiment, decision)]
             )
-    rows += [[own.name, "", "Invalid", "", "", "", "not analysed"] for own in analysis.not_analysed]
+    rows += [[entry.name, "", "Invalid", "", "", "", "not analysed"] for entry in analysis.not_analysed]
     return rows if len(analysis.experiments) + len(analysis.not_analysed) > 1 else []
 
 
@@ -53,7 +53,10 @@ def overview_notes(analysis: Analysis) -> list[str]:
         return []
     said = Counter(
         text
-        for own in analysis.experiments
-        for text in {*own.notices, *(d.reason for d in own.decisions if d.label == "No verdict")}
+        for experiment in analysis.experiments
+        for text in {
+            *experiment.notices,
+            *(decision.reason for decision in experiment.decisions if decision.label == "No verdict"),
+        }
     )
     return [ONLY_TABLE, *sorted(text for text, count in said.items() if count > len(analysis.experiments) / 2)]

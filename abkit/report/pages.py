@@ -50,7 +50,8 @@ def _downloads(analysis: Analysis) -> dict[str, str]:
 
 def _line(pair: Pair) -> list[dict[str, float]]:
     return [
-        {"x": p.offline_lift, "y": p.online_lift, "low": p.interval[0], "high": p.interval[1]} for p in pair.line[::2]
+        {"x": point.offline_lift, "y": point.online_lift, "low": point.interval[0], "high": point.interval[1]}
+        for point in pair.line[::2]
     ]
 
 
@@ -80,7 +81,7 @@ def _page(template: str, title: str, **values: Any) -> str:
 
 
 def analysis_page(analysis: Analysis, place: Place | None = None) -> str:
-    names = ", ".join(own.name for own in analysis.experiments)
+    names = ", ".join(experiment.name for experiment in analysis.experiments)
     title = f"{place.week}: {names}" if place else names
     return _page("analysis.html", title, analysis=without_paths(analysis), place=place)
 
@@ -107,10 +108,10 @@ def experiment_page(course: weeks.Course, analysis: Analysis) -> str:
     revisions = [
         replace(revision, changes=changes)
         for revision in analysis.revisions
-        if (changes := [own for own in revision.changes if own.experiment == course.latest.name])
+        if (changes := [change for change in revision.changes if change.experiment == course.latest.name])
     ]
-    own = replace(analysis, experiments=[course.latest], not_analysed=[], revisions=revisions)
-    return analysis_page(own, Place(course.week, links, course))
+    alone = replace(analysis, experiments=[course.latest], not_analysed=[], revisions=revisions)
+    return analysis_page(alone, Place(course.week, links, course))
 
 
 def index_page(all_weeks: Mapping[str, Analysis], today: date) -> str:

@@ -14,8 +14,8 @@ from abkit.results.analysis import Analysis
 
 def _folders(analysis: Analysis) -> set[str]:
     """Those above each input that was named from outside the working folder."""
-    words = [own.name for own in analysis.files] + [analysis.settings.get("statistics", {}).get("history") or ""]
-    words += [own.get("from", "") for own in analysis.settings.get("sources", {}).values()]
+    words = [file.name for file in analysis.files] + [analysis.settings.get("statistics", {}).get("history") or ""]
+    words += [source.get("from", "") for source in analysis.settings.get("sources", {}).values()]
     with suppress(ValueError):
         words += [word.partition("=")[2] or word for word in shlex.split(analysis.command)]
     paths = [PurePath(word) for word in words if word.startswith("..") or PurePath(word).is_absolute()]
@@ -33,14 +33,19 @@ def without_paths(analysis: Analysis) -> Analysis:
         if isinstance(value, msgspec.Struct):
             return replace(value, **{name: short(getattr(value, name)) for name in value.__struct_fields__})
         if isinstance(value, dict):
-            return {name: short(own) for name, own in value.items()}
+            return {name: short(inner) for name, inner in value.items()}
         if isinstance(value, list):
             return [*map(short, value)]
         return pattern.sub("", value) if isinstance(value, str) else value
 
     worded = [
-        replace(own, checks=short(own.checks), decisions=short(own.decisions), notices=short(own.notices))
-        for own in analysis.experiments
+        replace(
+            experiment,
+            checks=short(experiment.checks),
+            decisions=short(experiment.decisions),
+            notices=short(experiment.notices),
+        )
+        for experiment in analysis.experiments
     ]
-    found: Analysis = replace(short(replace(analysis, experiments=[])), experiments=worded)
-    return found
+    shortened: Analysis = replace(short(replace(analysis, experiments=[])), experiments=worded)
+    return shortened

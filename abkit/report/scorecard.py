@@ -35,7 +35,9 @@ def best_first(experiment: Experiment) -> list[Decision]:
         row.variant: sign * (row.reading.lift or 0) for row in experiment.metrics if row.name == experiment.primary
     }
     contenders = experiment.best.contenders
-    return sorted(experiment.decisions, key=lambda d: (d.variant not in contenders, -gains[d.variant]))
+    return sorted(
+        experiment.decisions, key=lambda decision: (decision.variant not in contenders, -gains[decision.variant])
+    )
 
 
 def ordered(experiment: Experiment, variant: str) -> list[tuple[Definition, MetricRow]]:
@@ -69,12 +71,12 @@ def explanations(experiment: Experiment) -> list[str]:
     tested = sum(
         experiment.definition(row.name).role == "secondary" and row.p_value is not None for row in experiment.metrics
     )
-    found = [
+    notes = [
         f"Unclear, although the interval leaves out zero: {listing(doubted)}. Among {tested} secondary comparisons,"
         " chance alone often gives such an interval, so they need stronger evidence than the metrics that decide."
     ] * bool(doubted)
     wider = "Primary and guardrail intervals are wider than the others, since they allow for the number of variants."
-    return found + [wider] * (len(experiment.decisions) > 1)
+    return notes + [wider] * (len(experiment.decisions) > 1)
 
 
 @dataclass(frozen=True)
@@ -92,12 +94,13 @@ class Line:
 
 def _plain(analysis: Analysis, entry: Definition, values: Sequence[float | None]) -> tuple[str, ...]:
     return tuple(
-        say.value(own, entry.unit, analysis.currency if analysis.currency in say.SYMBOLS else None) for own in values
+        say.value(value, entry.unit, analysis.currency if analysis.currency in say.SYMBOLS else None)
+        for value in values
     )
 
 
 def online_lines(analysis: Analysis, experiment: Experiment, variant: str, adjusted: bool = True) -> list[Line]:
-    found = []
+    lines = []
     for entry, row in ordered(experiment, variant):
         notes = [entry.role] * (entry.role != "secondary") + say.marks(entry)
         notes += (
@@ -109,8 +112,8 @@ def online_lines(analysis: Analysis, experiment: Experiment, variant: str, adjus
         tone = say.tone(row.reading, entry.good, analysis.alpha, experiment.is_judged(variant)) if adjusted else ""
         anchor = f"m{experiment.definitions.index(entry)}" if adjusted else ""
         name = entry.label + "*" * bool(adjusted and row.cuped)
-        found.append(Line(name, ", ".join(notes), entry.text, values, row.reading if adjusted else row, tone, anchor))
-    return found
+        lines.append(Line(name, ", ".join(notes), entry.text, values, row.reading if adjusted else row, tone, anchor))
+    return lines
 
 
 def offline_lines(analysis: Analysis, rows: Sequence[OfflineRow], variant: str, judged: bool = True) -> list[Line]:
@@ -130,7 +133,7 @@ def offline_lines(analysis: Analysis, rows: Sequence[OfflineRow], variant: str, 
 
 def shown_and_folded(experiment: Experiment, lines: list[Line]) -> tuple[list[Line], list[Line]]:
     """The offline metric that is set against the online result comes first, and none that is worse is folded."""
-    leads = {own.offline for own in experiment.alignment}
+    leads = {alignment.offline for alignment in experiment.alignment}
 
     def may_be_worse(line: Line) -> bool:
         return line.tone in ("worse", "changed") or (line.tone == "untested" and bool(line.effect.difference))
@@ -144,14 +147,14 @@ def segment_lines(analysis: Analysis, experiment: Experiment, segment: Segment) 
     entry, judged = experiment.definition(segment.metric), experiment.is_judged(segment.variant)
     return [
         Line(
-            own.level,
-            own.reason or f"{own.users + own.control_users:,} users",
+            level.level,
+            level.reason or f"{level.users + level.control_users:,} users",
             "",
-            _plain(analysis, entry, (own.control_value, own.value)),
-            own,
-            say.tone(own, entry.good, analysis.alpha, judged),
+            _plain(analysis, entry, (level.control_value, level.value)),
+            level,
+            say.tone(level, entry.good, analysis.alpha, judged),
         )
-        for own in segment.levels
+        for level in segment.levels
     ]
 
 
@@ -172,13 +175,14 @@ def side_by_side(analysis: Analysis, experiment: Experiment, variants: Sequence[
                 line, note=", ".join(filter(None, (kind, line.note)))
             )
     return [
-        [own.get(variant) for variant in variants] for _, own in sorted(rows.items(), key=lambda row: bool(row[0][0]))
+        [by_variant.get(variant) for variant in variants]
+        for _, by_variant in sorted(rows.items(), key=lambda row: bool(row[0][0]))
     ]
 
 
 def axis_limit(lines: Sequence[Line]) -> float:
     """The lift at each end of the axis that their bars share."""
-    reach = sorted(max(map(abs, own.effect.lift_interval or (own.effect.lift or 0,))) for own in lines) or [0]
+    reach = sorted(max(map(abs, line.effect.lift_interval or (line.effect.lift or 0,))) for line in lines) or [0]
     return next((limit for limit in AXES if limit >= reach[int(0.6 * len(reach))]), AXES[-1])
 
 

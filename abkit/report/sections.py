@@ -29,7 +29,8 @@ class Section:
 
 def _verdicts(_: Analysis, experiment: Experiment) -> Content:
     verdicts = [
-        Finding(d.label, d.variant, d.reason, say.verdict_tone(d), d.further_step) for d in best_first(experiment)
+        Finding(decision.label, decision.variant, decision.reason, say.verdict_tone(decision), decision.further_step)
+        for decision in best_first(experiment)
     ]
     return Content(designs.best(experiment) + verdicts)
 
@@ -58,7 +59,7 @@ def _scorecard(analysis: Analysis, experiment: Experiment) -> Content:
         joined = [a + b for a, b in zip(rows, sums, strict=True)]
         tables.append(Table([[*header, "control's sums", "variant's sums"], *joined], brief=len(header)))
     adjusted = (
-        " * The two values and the lift are adjusted by CUPED." if any(r.cuped for r in experiment.metrics) else ""
+        " * The two values and the lift are adjusted by CUPED." if any(row.cuped for row in experiment.metrics) else ""
     )
     left_out = (
         [f"Left out, with reasons in the notes: {', '.join(experiment.left_out)}."] if experiment.left_out else []
@@ -70,8 +71,13 @@ def _scorecard(analysis: Analysis, experiment: Experiment) -> Content:
 def _alignment(_: Analysis, experiment: Experiment) -> Content:
     return Content(
         [
-            Finding(a.verdict.capitalize(), f"offline and online, {a.variant}", a.reason, a.verdict)
-            for a in experiment.alignment
+            Finding(
+                alignment.verdict.capitalize(),
+                f"offline and online, {alignment.variant}",
+                alignment.reason,
+                alignment.verdict,
+            )
+            for alignment in experiment.alignment
         ]
     )
 
@@ -111,7 +117,10 @@ def _days(_: Analysis, experiment: Experiment) -> Content:
                         "lift so far",
                         "interval so far",
                     ],
-                    *([d.day, say.lift(d.lift), say.lift(d.so_far[0]), say.lifts(d.so_far[1])] for d in series.days),
+                    *(
+                        [day.day, say.lift(day.lift), say.lift(day.so_far[0]), say.lifts(day.so_far[1])]
+                        for day in series.days
+                    ),
                 ],
                 f"{labels[series.metric]} of {series.variant}",
             )
@@ -154,12 +163,12 @@ def _segment_lines(analysis: Analysis, experiment: Experiment) -> Content:
     """The primary metric's segments, and a guardrail's where its lifts differ."""
     return Content(
         notes=[
-            f"{say.segment_title(own, experiment.definition(own.metric))}:"
-            f" {listing((f'{level.level} {say.lift(level.lift)}' for level in own.levels), 8)}."
-            f" {say.lifts_differ(own.adjusted_p_value, analysis.alpha)}"
-            for own in experiment.segments
-            if own.metric == experiment.primary
-            or (own.adjusted_p_value is not None and own.adjusted_p_value <= analysis.alpha)
+            f"{say.segment_title(segment, experiment.definition(segment.metric))}:"
+            f" {listing((f'{level.level} {say.lift(level.lift)}' for level in segment.levels), 8)}."
+            f" {say.lifts_differ(segment.adjusted_p_value, analysis.alpha)}"
+            for segment in experiment.segments
+            if segment.metric == experiment.primary
+            or (segment.adjusted_p_value is not None and segment.adjusted_p_value <= analysis.alpha)
         ]
     )
 

@@ -14,63 +14,78 @@ def _ends(interval: Interval | None) -> tuple[float | None, float | None]:
     return interval or (None, None)
 
 
-def _effect(own: Effect) -> tuple[float | None, ...]:
-    return own.difference, own.lift, *_ends(own.lift_interval), own.p_value, own.adjusted_p_value
+def _effect(effect: Effect) -> tuple[float | None, ...]:
+    return effect.difference, effect.lift, *_ends(effect.lift_interval), effect.p_value, effect.adjusted_p_value
 
 
 def _scorecard(experiment: Experiment) -> Rows:
-    labels = {own.variant: own.label for own in experiment.decisions}
+    labels = {decision.variant: decision.label for decision in experiment.decisions}
     for row in experiment.metrics:
-        own, entry = row.reading, experiment.definition(row.name)
-        reading = say.tone(own, entry.good, 0, experiment.is_judged(row.variant))
-        estimate = *row.values, own.lift, *_ends(own.lift_interval), reading, own.p_value, own.adjusted_p_value
+        estimated, entry = row.reading, experiment.definition(row.name)
+        reading = say.tone(estimated, entry.good, 0, experiment.is_judged(row.variant))
+        estimate = (
+            *row.values,
+            estimated.lift,
+            *_ends(estimated.lift_interval),
+            reading,
+            estimated.p_value,
+            estimated.adjusted_p_value,
+        )
         yield row.name, row.variant, *estimate, entry.role, labels[row.variant], row.control_value, row.value, row.lift
 
 
 def _segments(experiment: Experiment) -> Rows:
-    for found in experiment.segments:
-        for own in found.levels:
-            sizes = own.control_users, own.users
+    for segment in experiment.segments:
+        for level in segment.levels:
+            sizes = level.control_users, level.users
             yield (
-                found.metric,
-                found.variant,
-                found.name,
-                own.level,
+                segment.metric,
+                segment.variant,
+                segment.name,
+                level.level,
                 *sizes,
-                own.control_value,
-                own.value,
-                *_effect(own),
+                level.control_value,
+                level.value,
+                *_effect(level),
             )
 
 
 def _breakdowns(experiment: Experiment) -> Rows:
-    for found in experiment.breakdowns:
-        names = found.metric, found.variant, found.name
-        for own in found.levels:
+    for breakdown in experiment.breakdowns:
+        names = breakdown.metric, breakdown.variant, breakdown.name
+        for level in breakdown.levels:
             yield (
                 *names,
-                own.level,
-                own.contribution,
-                own.control_share,
-                own.share,
-                own.control_value,
-                own.value,
-                *_effect(own),
+                level.level,
+                level.contribution,
+                level.control_share,
+                level.share,
+                level.control_value,
+                level.value,
+                *_effect(level),
             )
-        yield *names, "(mix)", found.mix, *[None] * 10
+        yield *names, "(mix)", breakdown.mix, *[None] * 10
 
 
 def _days(experiment: Experiment) -> Rows:
-    for found in experiment.series:
-        for own in found.days:
-            so_far = own.so_far[0], *_ends(own.so_far[1])
-            today = own.control_value, own.value, own.lift, *_ends(own.lift_interval)
-            yield found.metric, found.variant, found.by, own.day, *so_far, *today
+    for series in experiment.series:
+        for day in series.days:
+            so_far = day.so_far[0], *_ends(day.so_far[1])
+            today = day.control_value, day.value, day.lift, *_ends(day.lift_interval)
+            yield series.metric, series.variant, series.by, day.day, *so_far, *today
 
 
 def _impact(experiment: Experiment) -> Rows:
-    for own in experiment.impact:
-        yield own.metric, own.variant, own.quantity, own.per_year, *_ends(own.interval), own.lift, own.assumptions
+    for impact in experiment.impact:
+        yield (
+            impact.metric,
+            impact.variant,
+            impact.quantity,
+            impact.per_year,
+            *_ends(impact.interval),
+            impact.lift,
+            impact.assumptions,
+        )
 
 
 # For each table: its columns after the experiment, and its rows.

@@ -28,14 +28,15 @@ def analysis_text(analysis: Analysis, words: Sequence[str] = ()) -> str:
     lines = [*table(rows_of_all[:MAX_LINES]), *more, *overview_notes(analysis)]
     for experiment in detailed(analysis):
         lines.append(
-            f"{experiment.name}: " + ", ".join(f"{v.name} {say.size(v, experiment)}" for v in experiment.variants)
+            f"{experiment.name}: "
+            + ", ".join(f"{variant.name} {say.size(variant, experiment)}" for variant in experiment.variants)
         )
         for content in (section.content(analysis, experiment) for section in SECTIONS if section.brief):
             for finding in content.findings:
                 lines.append(f"{finding.subject}: {finding.label.upper()}. {finding.text}")
                 lines += [f"Next: {finding.next_step}"] if finding.next_step else []
-            for found in content.tables:
-                lines += [*filter(None, [found.title]), *table([row[: found.brief] for row in found.rows])]
+            for part in content.tables:
+                lines += [*filter(None, [part.title]), *table([row[: part.brief] for row in part.rows])]
             lines += content.notes
     lines += [f"{entry.name}: INVALID. {entry.reason}" for entry in analysis.not_analysed]
     rows = analysis.rows
@@ -47,10 +48,10 @@ def analysis_text(analysis: Analysis, words: Sequence[str] = ()) -> str:
 def offline_text(result: OfflineResult) -> str:
     tests = {(row.name, row.variant): row for row in result.comparisons}
     rows = [["metric", "model", "value", "interval", f"lift on {result.control}", "p"]]
-    for found in result.metrics:
-        test = tests.get((found.name, found.variant))
+    for metric in result.metrics:
+        test = tests.get((metric.name, metric.variant))
         compared = [say.lift(test.lift), say.p_value(test.p_value)] if test else ["", ""]
-        rows.append([found.name, found.variant, say.number(found.value, 4), say.numbers(found.interval), *compared])
+        rows.append([metric.name, metric.variant, say.number(metric.value, 4), say.numbers(metric.interval), *compared])
     lines = table(rows) + [f"Left out: {name}. {reason}" for name, reason in result.left_out.items()]
     if result.conventions:
         lines.append("Conventions: " + ", ".join(f"{name} = {value}" for name, value in result.conventions.items()))
@@ -67,19 +68,29 @@ def _pairs(pairs: Sequence[Pair], first: str) -> list[str]:
     return table(rows) if pairs else []
 
 
-def agreement_text(found: Agreement, with_predictions: bool) -> str:
-    notes = dict.fromkeys([*found.notes, *(note for pair in found.pairs + found.proxies for note in pair.notes)])
-    lines = [line for kind in ("offline", "online") for line in history.answer(found, found.primary or "", kind)]
-    lines += [*_pairs(found.pairs, "offline"), *_pairs(found.proxies, "proxy")]
+def agreement_text(agreement: Agreement, with_predictions: bool) -> str:
+    notes = dict.fromkeys(
+        [*agreement.notes, *(note for pair in agreement.pairs + agreement.proxies for note in pair.notes)]
+    )
+    lines = [
+        line for kind in ("offline", "online") for line in history.answer(agreement, agreement.primary or "", kind)
+    ]
+    lines += [*_pairs(agreement.pairs, "offline"), *_pairs(agreement.proxies, "proxy")]
     if with_predictions:
-        own = [pair for pair in found.pairs if pair.online == found.primary] or found.pairs or found.proxies
-        lines += history.prediction_lines(own[:5]) or ["Nothing can be predicted: it takes 5 experiments with errors."]
+        pairs = (
+            [pair for pair in agreement.pairs if pair.online == agreement.primary]
+            or agreement.pairs
+            or agreement.proxies
+        )
+        lines += history.prediction_lines(pairs[:5]) or [
+            "Nothing can be predicted: it takes 5 experiments with errors."
+        ]
     return "\n".join([*lines, *list(notes)[:8]])
 
 
-def meta_text(found: Meta) -> str:
-    lead = found.metrics[0]
-    return "\n".join([f"{lead.name}:", *history.meta_lines(lead), *table(history.meta_table(found)), *found.notes[:10]])
+def meta_text(meta: Meta) -> str:
+    lead = meta.metrics[0]
+    return "\n".join([f"{lead.name}:", *history.meta_lines(lead), *table(history.meta_table(meta)), *meta.notes[:10]])
 
 
 def plan_text(plan: Plan) -> str:
@@ -105,47 +116,58 @@ def plan_text(plan: Plan) -> str:
     return "\n".join(lines + plan.notes)
 
 
-def calibration_text(found: Calibration) -> str:
+def calibration_text(calibration: Calibration) -> str:
     rows = [["metric", "false positives", "interval", "with CUPED", ""]]
-    for rate in found.metrics:
+    for rate in calibration.metrics:
         bounds = " to ".join(say.value(end, "rate") for end in rate.interval or ()) or say.NONE
         rates = say.value(rate.false_positive_rate, "rate"), say.value(rate.cuped_false_positive_rate, "rate")
         rows.append([rate.name, rates[0], bounds, rates[1], "TOO HIGH" if rate.too_high else ""])
-    aim = say.level(found.alpha)
-    title = f"{found.splits:,} random splits of the {found.users:,} users of {found.control}; the aim is {aim}."
-    return "\n".join([title, *table(rows), *(f"Left out: {name}. {why}" for name, why in found.left_out.items())])
+    aim = say.level(calibration.alpha)
+    title = f"{calibration.splits:,} random splits of the {calibration.users:,} users of {calibration.control}; the aim is {aim}."
+    return "\n".join([title, *table(rows), *(f"Left out: {name}. {why}" for name, why in calibration.left_out.items())])
 
 
-def counterfactual_text(found: Counterfactual) -> str:
+def counterfactual_text(counterfactual: Counterfactual) -> str:
     rows = [["estimate", "CTR", "standard error", "interval"]]
     rows += [
-        [e.name, say.number(e.value, 6), say.number(e.standard_error, 6), say.numbers(e.interval)]
-        for e in found.estimates
+        [
+            estimate.name,
+            say.number(estimate.value, 6),
+            say.number(estimate.standard_error, 6),
+            say.numbers(estimate.interval),
+        ]
+        for estimate in counterfactual.estimates
     ]
-    weights = f"effective sample size {found.effective_sample_size:,.2f}, largest weight {found.largest_weight:,.2f}"
+    weights = f"effective sample size {counterfactual.effective_sample_size:,.2f}, largest weight {counterfactual.largest_weight:,.2f}"
     return "\n".join(
-        [*table(rows), f"{found.impressions:,} impressions, {weights}.", *(f"Warning: {w}" for w in found.warnings)]
+        [
+            *table(rows),
+            f"{counterfactual.impressions:,} impressions, {weights}.",
+            *(f"Warning: {warning}" for warning in counterfactual.warnings),
+        ]
     )
 
 
-def interleaving_text(found: Interleaving) -> str:
-    votes = f"{found.wins:,} users prefer {found.variant}, {found.losses:,} prefer {found.control}, {found.ties:,} tie."
+def interleaving_text(interleaving: Interleaving) -> str:
+    votes = f"{interleaving.wins:,} users prefer {interleaving.variant}, {interleaving.losses:,} prefer {interleaving.control}, {interleaving.ties:,} tie."
     test = (
-        f"Preference for {found.variant}: {say.share(found.preference)} ({say.shares(found.interval)}),"
-        f" p {say.p_value(found.p_value)}."
+        f"Preference for {interleaving.variant}: {say.share(interleaving.preference)} ({say.shares(interleaving.interval)}),"
+        f" p {say.p_value(interleaving.p_value)}."
     )
-    return "\n".join([votes, test, *(f"Warning: {warning}" for warning in found.warnings)])
+    return "\n".join([votes, test, *(f"Warning: {warning}" for warning in interleaving.warnings)])
 
 
-def findings_text(found: Data) -> str:
+def findings_text(result: Data) -> str:
     writers: dict[type, Callable[[Any], str]] = {
         OfflineResult: offline_text,
-        Agreement: lambda own: agreement_text(own, any(pair.predictions != pair.line for pair in own.pairs)),
+        Agreement: lambda agreement: agreement_text(
+            agreement, any(pair.predictions != pair.line for pair in agreement.pairs)
+        ),
         Meta: meta_text,
         Plan: plan_text,
         Calibration: calibration_text,
         Counterfactual: counterfactual_text,
         Interleaving: interleaving_text,
     }
-    warnings = found.warnings if isinstance(found, OfflineResult) else []
-    return "\n".join([writers[type(found)](found), *(f"Warning: {warning}" for warning in warnings)])
+    warnings = result.warnings if isinstance(result, OfflineResult) else []
+    return "\n".join([writers[type(result)](result), *(f"Warning: {warning}" for warning in warnings)])

@@ -37,7 +37,7 @@ def _effect(effect: Effect) -> list[Any]:
 
 
 def tidy_rows(analysis: Analysis, with_offline: bool = False) -> list[list[Any]]:
-    found = []
+    table = []
     for experiment in analysis.experiments:
         verdicts = {decision.variant: decision for decision in experiment.decisions}
         rows: list[MetricRow | OfflineRow] = [*experiment.metrics, *(experiment.offline if with_offline else ())]
@@ -54,11 +54,13 @@ def tidy_rows(analysis: Analysis, with_offline: bool = False) -> list[list[Any]]
             cells += [row.control_value, row.value, row.standard_error, *_effect(row)]
             if isinstance(row, MetricRow):
                 sums: list[Any] = [
-                    n for t in (row.control_totals, row.totals) for n in (t.users, t.numerator, t.denominator)
+                    number
+                    for totals in (row.control_totals, row.totals)
+                    for number in (totals.users, totals.numerator, totals.denominator)
                 ]
                 cells += [*sums, row.reading.method, *_effect(row.reading), *row.values]
-            found.append([*cells, *[None] * (len(COLUMNS) - len(cells) - 1), verdicts[row.variant].label])
-    return found
+            table.append([*cells, *[None] * (len(COLUMNS) - len(cells) - 1), verdicts[row.variant].label])
+    return table
 
 
 def as_text_cell(cell: Any) -> Any:
@@ -78,7 +80,9 @@ def _report_rows(analysis: Analysis, experiment: Experiment) -> Iterator[list[st
     for section, content in sections(analysis, experiment):
         if content:
             yield from ([], [section.title])
-            yield from ([f.label, f.subject, f.text, f.next_step] for f in content.findings)
+            yield from (
+                [finding.label, finding.subject, finding.text, finding.next_step] for finding in content.findings
+            )
             for table in content.tables:
                 yield from ([[table.title]] if table.title else []) + table.rows
             yield from ([note] for note in content.notes)

@@ -55,7 +55,7 @@ def changes(experiment: Experiment, before: Experiment | None) -> list[str]:
     if not before:
         return ["New this week.", *stale]
     verdicts = {decision.variant: decision.label for decision in before.decisions}
-    found = [
+    news = [
         f"{now.variant} went from {verdicts[now.variant].lower()} to {now.label.lower()}."
         for now in experiment.decisions
         if verdicts.get(now.variant, now.label) != now.label
@@ -64,28 +64,34 @@ def changes(experiment: Experiment, before: Experiment | None) -> list[str]:
     for row in (row for row in experiment.metrics if row.name == experiment.primary):
         if (was := earlier.get((row.name, row.variant))) not in (None, say.lift(row.reading.lift)):
             label = experiment.definition(row.name).label
-            found.append(f"The lift of {row.variant} in {label} moved from {was} to {say.lift(row.reading.lift)}.")
+            news.append(f"The lift of {row.variant} in {label} moved from {was} to {say.lift(row.reading.lift)}.")
     failed = {check.name for check in before.checks if check.status == "fail"}
-    found += [
-        f"The check {c.name} now fails." for c in experiment.checks if c.status == "fail" and c.name not in failed
+    news += [
+        f"The check {check.name} now fails."
+        for check in experiment.checks
+        if check.status == "fail" and check.name not in failed
     ]
-    found += stale
-    if added := sum(v.users for v in experiment.variants) - sum(v.users for v in before.variants):
-        found.append(f"{added:+,} users.")
-    return found or ["No change."]
+    news += stale
+    if added := sum(variant.users for variant in experiment.variants) - sum(
+        variant.users for variant in before.variants
+    ):
+        news.append(f"{added:+,} users.")
+    return news or ["No change."]
 
 
 def revision_text(revision: Revision) -> str:
-    def told(own: Change) -> str:
+    def told(change: Change) -> str:
         was, now = (
             f"{label} at {say.lift(lift)}" if label else "absent"
-            for label, lift in ((own.label_before, own.lift_before), (own.label, own.lift))
+            for label, lift in ((change.label_before, change.lift_before), (change.label, change.lift))
         )
-        return f"{own.experiment}, {own.variant}: " + (f"was {was}, is now {now}." if was != now else f"still {now}.")
+        return f"{change.experiment}, {change.variant}: " + (
+            f"was {was}, is now {now}." if was != now else f"still {now}."
+        )
 
     if not revision.date:
         return revision.note
-    moved = [told(own) for own in revision.changes]
+    moved = [told(change) for change in revision.changes]
     return " ".join([f"{revision.date}: {revision.note}", *(moved or ["No verdict or leading lift changed."])])
 
 
@@ -112,11 +118,17 @@ class Course:
         rows = [["variant", "week", "up to", "lift", "interval", "verdict"]]
         for variant in (decision.variant for decision in self.latest.decisions):
             lead, name = self.latest.lead(variant), variant
-            for week, found in [*self.weeks.items()][-last:]:
-                own = [row.reading for row in found.metrics if lead and (row.name, row.variant) == (lead.name, variant)]
-                cells = [say.lift(own[0].lift), say.lifts(own[0].lift_interval)] if own else [say.NONE] * 2
-                for label in (decision.label for decision in found.decisions if decision.variant == variant):
-                    rows.append([name, week, found.last_day or say.NONE, *cells, label])
+            for week, experiment in [*self.weeks.items()][-last:]:
+                readings = [
+                    row.reading
+                    for row in experiment.metrics
+                    if lead and (row.name, row.variant) == (lead.name, variant)
+                ]
+                cells = (
+                    [say.lift(readings[0].lift), say.lifts(readings[0].lift_interval)] if readings else [say.NONE] * 2
+                )
+                for label in (decision.label for decision in experiment.decisions if decision.variant == variant):
+                    rows.append([name, week, experiment.last_day or say.NONE, *cells, label])
                     name = ""
         return rows
 
@@ -127,20 +139,20 @@ class Course:
 
 
 def courses(weeks: Mapping[str, Analysis]) -> dict[str, Course]:
-    found: dict[str, Course] = {}
+    by_name: dict[str, Course] = {}
     for week, analysis in weeks.items():
-        for own in analysis.experiments:
-            course = found.setdefault(own.name, Course({}))
+        for experiment in analysis.experiments:
+            course = by_name.setdefault(experiment.name, Course({}))
             if (
                 course.weeks
-                and not own.running
+                and not experiment.running
                 and not course.latest.running
-                and own.decisions == course.latest.decisions
+                and experiment.decisions == course.latest.decisions
             ):
-                course.weeks[course.week] = own
+                course.weeks[course.week] = experiment
             else:
-                course.weeks[week] = own
-    return found
+                course.weeks[week] = experiment
+    return by_name
 
 
 @dataclass(frozen=True)
@@ -158,39 +170,39 @@ def _reversals(weeks: Mapping[str, Analysis], name: str) -> list[str]:
     """Verdicts of the last two weeks that were reported, and have changed since."""
     recent = [*weeks][-2:]
     return [
-        f"{week} was revised on {revision.date}: {own.variant} went from {own.label_before} to {own.label}."
+        f"{week} was revised on {revision.date}: {change.variant} went from {change.label_before} to {change.label}."
         for week, analysis in weeks.items()
         for revision in analysis.revisions
-        for own in revision.changes
-        if own.experiment == name and own.label_before not in (None, own.label) and week in recent
+        for change in revision.changes
+        if change.experiment == name and change.label_before not in (None, change.label) and week in recent
     ]
 
 
 def board(weeks: Mapping[str, Analysis], today: date) -> Board:
-    week, found = max(weeks), Board([], [], [], [], {})
+    week, lists = max(weeks), Board([], [], [], [], {})
     for name, course in courses(weeks).items():
-        own, is_current = course.latest, course.latest.running or course.week == week
-        failing = [check for check in own.checks if check.status != "pass" and (is_current or check.name in KEPT)]
+        latest, is_current = course.latest, course.latest.running or course.week == week
+        failing = [check for check in latest.checks if check.status != "pass" and (is_current or check.name in KEPT)]
         if troubles := [
             *("Failed check: " * (check.status == "fail") + check.message for check in failing),
-            *staleness(own, week),
+            *staleness(latest, week),
             *_reversals(weeks, name),
         ]:
-            found.troubles[name] = troubles
+            lists.troubles[name] = troubles
         if not is_current:
-            found.finished.append(course)
-        elif own.invalid or is_idle(own, week):
-            found.broken.append(course)
-        elif any(decision.verdict != "keep_running" for decision in own.decisions):
-            found.to_decide.append(course)
+            lists.finished.append(course)
+        elif latest.invalid or is_idle(latest, week):
+            lists.broken.append(course)
+        elif any(decision.verdict != "keep_running" for decision in latest.decisions):
+            lists.to_decide.append(course)
         else:
-            found.running.append(course)
-    found.troubles.update({own.name: [own.reason] for own in weeks[week].not_analysed})
+            lists.running.append(course)
+    lists.troubles.update({entry.name: [entry.reason] for entry in weeks[week].not_analysed})
     overall = [*weeks[week].warnings]
-    if (today - span(week)[1]).days > 7 and any(own.running for own in weeks[week].experiments):
+    if (today - span(week)[1]).days > 7 and any(experiment.running for experiment in weeks[week].experiments):
         overall.insert(0, f"No later week has been reported: the logs hold no finished week after {span(week)[1]}.")
-    found.troubles.update({"": overall} if overall else {})
-    return found
+    lists.troubles.update({"": overall} if overall else {})
+    return lists
 
 
 def _chat(text: str) -> str:
@@ -200,18 +212,30 @@ def _chat(text: str) -> str:
 
 def digest(week: str, analysis: Analysis, week_before: Analysis | None) -> str:
     """Plain text, to paste into chat."""
-    earlier = {own.name: own for own in week_before.experiments} if week_before else {}
+    earlier = {experiment.name: experiment for experiment in week_before.experiments} if week_before else {}
     lines = [f"Experiments, {week} ({dates(week)})", *map(revision_text, analysis.revisions[-1:])]
-    over = [own for own in analysis.experiments if not own.running and own == earlier.get(own.name)]
-    for own in (own for own in analysis.experiments if own not in over):
-        found = [finding for s in SECTIONS if s.headline for finding in s.content(analysis, own).findings]
-        lines += ["", f"Experiment {own.name} ({'running' if own.running else 'ended'})"]
-        lines += [f"- {finding.label}, {finding.subject}: {finding.text} {finding.next_step}" for finding in found]
-        lines += [f"- {text}" for text in staleness(own, week)]
-        lines.append(f"- Since the week before: {' '.join(changes(own, earlier.get(own.name)))}")
+    over = [
+        experiment
+        for experiment in analysis.experiments
+        if not experiment.running and experiment == earlier.get(experiment.name)
+    ]
+    for experiment in (experiment for experiment in analysis.experiments if experiment not in over):
+        findings = [
+            finding
+            for section in SECTIONS
+            if section.headline
+            for finding in section.content(analysis, experiment).findings
+        ]
+        lines += ["", f"Experiment {experiment.name} ({'running' if experiment.running else 'ended'})"]
+        lines += [f"- {finding.label}, {finding.subject}: {finding.text} {finding.next_step}" for finding in findings]
+        lines += [f"- {text}" for text in staleness(experiment, week)]
+        lines.append(f"- Since the week before: {' '.join(changes(experiment, earlier.get(experiment.name)))}")
     for entry in analysis.not_analysed:
         lines += ["", f"Experiment {entry.name}", f"- Invalid: {entry.reason}"]
     if over:
         lines += ["", "Ended earlier, and unchanged:"]
-        lines += [f"- {own.name}: {'; '.join(f'{d.label}, {d.variant}' for d in own.decisions)}" for own in over]
+        lines += [
+            f"- {experiment.name}: {'; '.join(f'{decision.label}, {decision.variant}' for decision in experiment.decisions)}"
+            for experiment in over
+        ]
     return "\n".join(map(_chat, lines)) + "\n"

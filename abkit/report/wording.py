@@ -146,6 +146,6 @@ def label_tone(label: str) -> str:
 
 def population(experiment: Experiment) -> list[str]:
     """Whom the scorecard is about, where that is not everyone in one split."""
-    found = ["Values are weighed over the phases; sums are not."] if experiment.phases else []
+    notes = ["Values are weighed over the phases; sums are not."] if experiment.phases else []
     trigger = experiment.trigger
-    return found + ([f"It covers the {trigger.share:.1%} of assigned users who triggered."] if trigger else [])
+    return notes + ([f"It covers the {trigger.share:.1%} of assigned users who triggered."] if trigger else [])

@@ -23,9 +23,9 @@ def simulate_offline(scenario: Scenario, users: int) -> dict[str, pd.DataFrame]:
     luck, places = rng.random(liked.shape), rng.permuted(np.tile(np.arange(LENGTH), (users, 1)), axis=1)[:, :LIKED]
     lists = []
     for number, variant in enumerate(scenario.variant_names):
-        found = luck + rng.normal(0, 0.1, luck.shape) < 0.3 * (1 + scenario.lift * (number > 0))
+        is_hit = luck + rng.normal(0, 0.1, luck.shape) < 0.3 * (1 + scenario.lift * (number > 0))
         items = fillers.copy()
-        np.put_along_axis(items, places, np.where(found, liked, np.take_along_axis(items, places, axis=1)), axis=1)
+        np.put_along_axis(items, places, np.where(is_hit, liked, np.take_along_axis(items, places, axis=1)), axis=1)
         lists.append(rows(items).assign(variant=variant, rank=np.tile(np.arange(1, LENGTH + 1), users)))
     catalogue = [f"i{item}" for item in range(2 * scenario.items)]
     return {

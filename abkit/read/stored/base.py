@@ -168,7 +168,7 @@ def save_batches(batches: Iterable[Any], stem: Path) -> tuple[Path, int]:
             held.append(batch if batch.schema == writer.schema else batch.cast(writer.schema))
             rows += batch.num_rows
             # Tiny row groups would slow every later scan.
-            if sum(own.nbytes for own in held) > 16_000_000:
+            if sum(waiting.nbytes for waiting in held) > 16_000_000:
                 writer.write_table(pa.Table.from_batches(held))
                 held.clear()
         if writer and held:

@@ -54,8 +54,8 @@ class Connection(Database):
         if wanted and not self.is_sqlite:
             return [self._table(name.rpartition(".")[2].strip('"`[]'), name, False) for name in wanted]
         with self.running(SQLITE_TABLES if self.is_sqlite else OTHER_TABLES, self.label) as cursor:
-            found = {name: all(plain) for name, *plain in sorted(tuple(_values(row)) for row in cursor.fetchall())}
-        names = self.chosen(wanted, found, [name for name, plain in found.items() if plain])
+            is_plain = {name: all(plain) for name, *plain in sorted(tuple(_values(row)) for row in cursor.fetchall())}
+        names = self.chosen(wanted, is_plain, [name for name, plain in is_plain.items() if plain])
         return [self._table(name, identifier(name), not wanted) for name in names]
 
     def query(self, name: str, sql: str) -> StoredTable:
@@ -73,7 +73,9 @@ class ConnectedTable(StoredTable):
     def columns(self) -> dict[str, Kind]:
         """Any column of SQLite may hold times, as text."""
         with self.database.running(f"SELECT * FROM {self.relation} abkit_rows WHERE 1 = 0", self.label) as cursor:
-            return dict.fromkeys((own[0] for own in cursor.description), "date" if self.database.is_sqlite else "other")
+            return dict.fromkeys(
+                (column[0] for column in cursor.description), "date" if self.database.is_sqlite else "other"
+            )
 
     def parts(self, wanted: Wanted) -> list[Part]:
         sql = f"SELECT * FROM {self.relation} abkit_rows"
@@ -94,7 +96,7 @@ class ConnectedTable(StoredTable):
     def _save(self, sql: str, wanted: Wanted, stem: Path) -> Copy:
         with self.database.running(sql, self.label) as cursor:
             if hasattr(cursor, "adbc_statement"):
-                path, rows = save_batches((own.select(wanted.columns) for own in cursor.fetch_record_batch()), stem)
+                path, rows = save_batches((batch.select(wanted.columns) for batch in cursor.fetch_record_batch()), stem)
             else:
                 path, rows = _save_rows(cursor, wanted.columns, stem)
         if not wanted.cut:
@@ -114,7 +116,7 @@ def _text(value: object) -> object:
 
 
 def _save_rows(cursor: Any, columns: Sequence[str], stem: Path) -> tuple[Path, int]:
-    names, path, count = [own[0] for own in cursor.description], stem.with_suffix(".csv"), 0
+    names, path, count = [column[0] for column in cursor.description], stem.with_suffix(".csv"), 0
     places, plain = [names.index(name) for name in columns], (str, int, type(None))
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
@@ -136,9 +138,9 @@ def is_sqlite(path: Path) -> bool:
 @contextmanager
 def open_sqlite(path: Path, label: str, wait: float) -> Iterator[Connection]:
     with talking_to(label, "Check the file, and that nothing keeps it locked."):
-        stats = [own.stat() for own in (path, Path(f"{path}-wal")) if own.exists() and own.stat().st_size]
+        stats = [file.stat() for file in (path, Path(f"{path}-wal")) if file.exists() and file.stat().st_size]
         connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", wait, uri=True, isolation_level=None)
         connection.execute("BEGIN")
-    version = str([path.resolve(), *((own.st_size, own.st_mtime_ns) for own in stats)])
+    version = str([path.resolve(), *((stat.st_size, stat.st_mtime_ns) for stat in stats)])
     with closing(connection):
-        yield Connection(connection, label, version, sum(own.st_size for own in stats))
+        yield Connection(connection, label, version, sum(stat.st_size for stat in stats))

@@ -53,12 +53,12 @@ class Delta(StoredTable):
                 data = self.table.to_pyarrow_dataset()
                 return [
                     Part(
-                        f"{self.label}/{own.path}",
+                        f"{self.label}/{fragment.path}",
                         size // len(files),
                         same,
-                        partial(_save, self.label, partial(own.to_batches, data.schema, columns), None),
+                        partial(_save, self.label, partial(fragment.to_batches, data.schema, columns), None),
                     )
-                    for own in data.get_fragments()
+                    for fragment in data.get_fragments()
                 ]
         kept = wanted.cut and wanted.cut.kept(self.columns()[wanted.cut.time])
 
@@ -89,14 +89,14 @@ class Iceberg(StoredTable):
             tasks = sorted(scan.plan_files(), key=lambda task: task.file.file_path)
             reader = ArrowScan(self.table.metadata, self.table.io, scan.projection(), scan.row_filter)
 
-        def part(label: str, own: list[Any]) -> Part:
-            files = [(task.file.file_path, sorted(gone.file_path for gone in task.delete_files)) for task in own]
+        def part(label: str, chosen: list[Any]) -> Part:
+            files = [(task.file.file_path, sorted(gone.file_path for gone in task.delete_files)) for task in chosen]
 
             def batches() -> Iterable[Any]:
                 # Given several files, the library reads them all at once.
-                return (batch for task in own for batch in reader.to_record_batches([task]))
+                return (batch for task in chosen for batch in reader.to_record_batches([task]))
 
-            size = PACKING * sum(task.file.file_size_in_bytes for task in own)
+            size = PACKING * sum(task.file.file_size_in_bytes for task in chosen)
             save = partial(_save, self.label, batches, self.table.scan().count if wanted.cut else None)
             return Part(label, size, f"{files} {scan.projection()}", save)
 
@@ -116,7 +116,7 @@ def open_lake(location: str, label: str, name: str, names: Iterable[str], wait: 
     """`names` are the paths of the files in the table's `_delta_log` and `metadata` folders."""
     names, in_store = [*names], is_url(location)
     with talking_to(label, FIX):
-        if any(own.startswith("_delta_log") for own in names):
+        if any(file.startswith("_delta_log") for file in names):
             arrow = needed("pyarrow", "delta", f"{label} is a Delta table")
             deltalake = needed("deltalake", "delta", f"{label} is a Delta table")
             table = deltalake.DeltaTable(location, storage_options=delta_options() if in_store else None)
@@ -133,7 +133,7 @@ def open_lake(location: str, label: str, name: str, names: Iterable[str], wait: 
 
 def _latest(names: Iterable[str], label: str) -> str:
     numbered = sorted(
-        (int(found[1]), own) for own in names if (found := re.match(r"metadata/v?(\d+)\b.*metadata.json$", own))
+        (int(version[1]), name) for name in names if (version := re.match(r"metadata/v?(\d+)\b.*metadata.json$", name))
     )
     if not numbered or [number for number, _ in numbered].count(numbered[-1][0]) > 1:
         raise InputError(f"{label}: only its catalogue knows which metadata is current. Name that .metadata.json file.")
@@ -147,7 +147,7 @@ def is_lake_file(inside: str) -> bool:
 
 def lake_files(folder: Path) -> list[str]:
     """Empty unless the folder is a lake table. `metadata` is a common name, so a closed one shows nothing."""
-    logs = [own for own in (folder / "_delta_log", folder / "metadata") if os.path.isdir(own)]
-    logs = [own for own in logs if own.name == "_delta_log" or os.access(own, os.R_OK)]
-    names = [f"{own.name}/{name}" for own in logs for name in os.listdir(own)]
+    logs = [log for log in (folder / "_delta_log", folder / "metadata") if os.path.isdir(log)]
+    logs = [log for log in logs if log.name == "_delta_log" or os.access(log, os.R_OK)]
+    names = [f"{log.name}/{name}" for log in logs for name in os.listdir(log)]
     return names if any(map(is_lake_file, names)) else []

@@ -44,11 +44,13 @@ def list_objects(url: str, wait: float) -> list[StoredObject]:
     root = url.partition("://")[2].rstrip("/")
     with talking_to(url, FIX):
         system = file_system(url, wait)
-        found = system.find(root, detail=True)
-    if not found:
+        objects = system.find(root, detail=True)
+    if not objects:
         raise InputError(f"{url}: no such object or folder. {FIX}")
     return [
-        StoredObject(system, f"s3://{key}", key[len(root) + 1 :] or key.rpartition("/")[2], own["size"], _version(own))
-        for key, own in sorted(found.items())
+        StoredObject(
+            system, f"s3://{key}", key[len(root) + 1 :] or key.rpartition("/")[2], details["size"], _version(details)
+        )
+        for key, details in sorted(objects.items())
         if not key.endswith("/")
     ]

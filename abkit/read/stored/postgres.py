@@ -60,19 +60,19 @@ class Postgres(Database):
         return [tuple(row.values()) for batch in self.batches(sql, label) for row in batch.to_pylist()]
 
     def tables(self, wanted: Sequence[str]) -> list[StoredTable]:
-        found = self.rows(TABLES, self.label)
-        relations = {f"{schema}.{name}": (schema, name) for schema, name, _, _ in found}
-        relations |= {name: (schema, name) for schema, name, _, visible in found if visible}
-        usual = [name if visible else f"{schema}.{name}" for schema, name, plain, visible in found if plain]
+        catalogue = self.rows(TABLES, self.label)
+        relations = {f"{schema}.{name}": (schema, name) for schema, name, _, _ in catalogue}
+        relations |= {name: (schema, name) for schema, name, _, visible in catalogue if visible}
+        usual = [name if visible else f"{schema}.{name}" for schema, name, plain, visible in catalogue if plain]
         if not usual and not wanted:
             raise InputError(
                 f"{self.label}: has no table in the search path (others: {listing(relations) or 'none'})."
                 " Name the tables or views in input.tables."
             )
         return [
-            PostgresTable(own[1], f"{self.label} [{name}]", not wanted, self, ".".join(map(identifier, own)))
+            PostgresTable(relation[1], f"{self.label} [{name}]", not wanted, self, ".".join(map(identifier, relation)))
             for name in self.chosen(wanted, relations, usual)
-            for own in [relations[name]]
+            for relation in [relations[name]]
         ]
 
     def query(self, name: str, sql: str) -> StoredTable:

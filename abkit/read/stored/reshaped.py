@@ -28,7 +28,7 @@ def reshape(
     """The files' rows go by each of the `names`."""
     with open_duckdb(memory_limit=memory_limit) as engine:
         reader, count = Reader(engine.connection, engine.scratch, encoding, knows), 0
-        for count, table in enumerate((own for path in files for own in open_file(path, label, reader)), 1):
+        for count, table in enumerate((opened for path in files for opened in open_file(path, label, reader)), 1):
             _copy(reader, table, f"abkit_part_{count}")
         rows = " UNION ALL BY NAME ".join(f"FROM abkit_part_{n + 1}" for n in range(count))
         if files and not rows:
@@ -52,13 +52,15 @@ def _typed(reader: Reader, rows: str) -> str:
     """Text that is all numbers becomes numbers, so that the query can compute with it. An id stays as it is written."""
     described = reader.connection.execute(f"DESCRIBE {rows}").fetchall()
     texts = [
-        identifier(n) for n, kind, *_ in described if kind == "VARCHAR" and not re.search("id$|key$", plain_name(n))
+        identifier(name)
+        for name, kind, *_ in described
+        if kind == "VARCHAR" and not re.search("id$|key$", plain_name(name))
     ]
     kinds = ", ".join(
-        f"CASE WHEN bool_and(regexp_full_match({own}, '0|-?[1-9][0-9]{{0,17}}')) THEN 'BIGINT'"
-        f" WHEN bool_and(regexp_full_match({own}, '-?(0|[1-9][0-9]{{0,14}})([.][0-9]+)?')) THEN 'DOUBLE' END"
-        for own in texts
+        f"CASE WHEN bool_and(regexp_full_match({column}, '0|-?[1-9][0-9]{{0,17}}')) THEN 'BIGINT'"
+        f" WHEN bool_and(regexp_full_match({column}, '-?(0|[1-9][0-9]{{0,14}})([.][0-9]+)?')) THEN 'DOUBLE' END"
+        for column in texts
     )
-    [found] = reader.connection.execute(f"SELECT {kinds} FROM ({rows})").fetchall() if texts else [()]
-    casts = [f"CAST({own} AS {kind}) AS {own}" for own, kind in zip(texts, found, strict=True) if kind]
+    [types] = reader.connection.execute(f"SELECT {kinds} FROM ({rows})").fetchall() if texts else [()]
+    casts = [f"CAST({column} AS {kind}) AS {column}" for column, kind in zip(texts, types, strict=True) if kind]
     return f"* REPLACE ({', '.join(casts)})" if casts else "*"
