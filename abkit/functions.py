@@ -39,7 +39,9 @@ def _checked(command: str, **given: Any) -> dict[str, Any]:
     """Within the limits that the command sets."""
     options = {option.opts[0].lstrip("-").replace("-", "_"): option for option in cli.main.commands[command].params}
     checked = dict(given)
-    for name, value in ((name, value) for name, value in given.items() if value is not None):
+    for name, value in given.items():
+        if value is None:
+            continue
         option = options[name]
         try:
             several = [value] if isinstance(value, str | int | float) else value
@@ -96,14 +98,9 @@ def weekly(
     from abkit.commands.weekly import weekly as update
 
     question = Question(None, control, None if until is None else str(until))
-    messages = update(
-        logs,
-        with_primary(config, primary),
-        question,
-        Runtime(engine, Path(db) if db else None, memory_limit, master),
-        Path(out),
-    )
-    return Weekly(*messages, stored_weeks(Path(out)))
+    runtime = Runtime(engine, Path(db) if db else None, memory_limit, master)
+    news, troubles = update(logs, with_primary(config, primary), question, runtime, Path(out))
+    return Weekly(news, troubles, stored_weeks(Path(out)))
 
 
 def evaluate_offline(
@@ -260,5 +257,6 @@ def simulate_history(folder: Place, experiments: int, *, correlation: float = 0.
     """`abkit simulate --history`: write past experiments with a known correlation to a new folder, and return it."""
     from abkit.simulate.files import write_history
 
-    write_history(Path(folder), *_checked("simulate", history=experiments, correlation=correlation, seed=seed).values())
+    options = _checked("simulate", history=experiments, correlation=correlation, seed=seed)
+    write_history(Path(folder), options["history"], options["correlation"], options["seed"])
     return Path(folder)

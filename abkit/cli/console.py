@@ -29,7 +29,9 @@ def deliver(data: "Data", text: str, json_path: Path | None, files: dict[Path, s
     from abkit.results.analysis import to_json
 
     piped = str(json_path) == "-"
-    files = (files or {}) | ({json_path: to_json(data)} if json_path and not piped else {})
+    files = dict(files or {})
+    if json_path and not piped:
+        files[json_path] = to_json(data)
     write_files(files)
     say(text, to_stderr=piped)
     if piped:
@@ -45,7 +47,8 @@ def deliver_report(
     from abkit.report.overview import detailed
     from abkit.report.terminal import analysis_text
 
-    for notice in (*analysis.notices, *(notice for experiment in detailed(analysis) for notice in experiment.notices)):
+    notices = [notice for experiment in detailed(analysis) for notice in experiment.notices]
+    for notice in analysis.notices + notices:
         say(f"Note: {notice}", to_stderr=True)
     deliver(
         analysis,

@@ -61,10 +61,9 @@ def offline(
     for warning in result.warnings:
         say(f"Warning: {warning}", to_stderr=True)
     deliver(result, offline_text(result), json_path)
-    if strict and (
-        not any(candidate.passes for candidate in result.gate)
-        or any(candidate.outside_range for candidate in result.gate)
-    ):
+    any_passes = any(candidate.passes for candidate in result.gate)
+    any_outside = any(candidate.outside_range for candidate in result.gate)
+    if strict and (not any_passes or any_outside):
         sys.exit(1)
 
 

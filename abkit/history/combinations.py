@@ -28,24 +28,21 @@ def learn(history: History, kind: str, predictors: Sequence[str], online: str, a
     """None with too little to learn from, or if the correlation of the errors is neither stored nor `assumed`."""
     xs, ys = history.lifts[kind], history.lifts["online"][online]
     arms = [arm for arm in sorted(ys) if ys[arm].error and any(arm in xs[name] for name in predictors)]
-    names = [name for name in predictors if sum(arm in xs[name] for arm in arms) >= COVERED * len(arms)][
-        :MAX_PREDICTORS
-    ]
+    covered = [name for name in predictors if sum(arm in xs[name] for arm in arms) >= COVERED * len(arms)]
+    names = covered[:MAX_PREDICTORS]
     arms = [arm for arm in arms if all(arm in xs[name] for name in names)]
-    experiments, numbers = {name for name, _ in arms}, experiment_numbers(arms)
+    experiments = {name for name, _ in arms}
+    numbers = experiment_numbers(arms)
     links = [[history.error_correlation(kind, arm, name, online, assumed) for name in names] for arm in arms]
     if len(names) < 2 or len(experiments) < MIN_EXPERIMENTS or any(None in correlations for correlations in links):
         return None
-    x, x_error = np.array(
-        [[(xs[name][arm].value, xs[name][arm].error or 0) for name in names] for arm in arms]
-    ).transpose(2, 0, 1)
+    x = np.array([[xs[name][arm].value for name in names] for arm in arms])
+    x_error = np.array([[xs[name][arm].error or 0 for name in names] for arm in arms], dtype=float)
     y, y_error = np.array([(ys[arm].value, ys[arm].error) for arm in arms], dtype=float).T
     # Precise results weigh more, and variants that share a control less.
-    weights = (
-        2
-        / (1 + np.bincount(numbers))[numbers]
-        / (y_error**2 + max(y.var() - (y_error**2).mean(), np.median(y_error) ** 2))
-    )
+    independence = 2 / (1 + np.bincount(numbers))[numbers]
+    true_variance = max(y.var() - (y_error**2).mean(), np.median(y_error) ** 2)
+    weights = independence / (y_error**2 + true_variance)
     fit = combine(Table(numbers, x, y, np.array(links, dtype=float) * x_error * y_error[:, None], weights))
     combination = Combination(
         online=online,

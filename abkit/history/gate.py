@@ -24,20 +24,23 @@ def _lifts(history: History, rows: Sequence[OfflineRow], warnings: list[str]) ->
         exact = [row for row in rows if key(row.name) == key(name)]
         loose = [row for row in rows if key(row.name.partition("@")[0]) == key(name)]
         for row in exact or [row for row in loose if row.name == loose[-1].name]:
-            by_model[row.variant] |= {} if row.lift is None else {name: row.lift}
-            warnings += [] if exact else [f"The history's {name} has no k, and is taken to be {row.name}."]
+            if row.lift is not None:
+                by_model[row.variant][name] = row.lift
+            if not exact:
+                warnings.append(f"The history's {name} has no k, and is taken to be {row.name}.")
     return by_model
 
 
 def gate(history: History, rows: Sequence[OfflineRow], online: str) -> tuple[list[Candidate], list[str]]:
     """The candidates, and warnings. A combination is used where it is recommended, and else the best single metric."""
     warnings: list[str] = []
-    models, sign, ys = _lifts(history, rows, warnings), history.sign("online", online), history.lifts["online"][online]
+    models = _lifts(history, rows, warnings)
+    ys = history.lifts["online"][online]
     if not models:
         raise InputError(
             "--history compares candidates with a control, and there is only one model. Add the control's lists."
         )
-    if not sign:
+    if not history.sign("online", online):
         raise InputError(
             f"It is not known which way is good for {online}. Add {setting(f'good.{online}', 'up')}, or =down."
         )
@@ -48,18 +51,17 @@ def gate(history: History, rows: Sequence[OfflineRow], online: str) -> tuple[lis
             f"The history has no {MIN_EXPERIMENTS} experiments with an error for {online} and an offline metric that is"
             f" computed here (it has: {listing(history.lifts['offline']) or 'none'}). Add experiments, or set --k."
         )
-    learnt, best = learn(history, "offline", names, online, 0.0), pairs[0].offline
+    learnt = learn(history, "offline", names, online, 0.0)
     doubts: list[str] = []
     if learnt and learnt.combination.recommended:
-        level, weights, arms, past = (
-            learnt.combination.intercept,
-            learnt.combination.weights,
-            learnt.arms,
-            learnt.held_out,
-        )
+        intercept, weights = learnt.combination.intercept, learnt.combination.weights
+        arms, past = learnt.arms, learnt.held_out
     else:
-        arms = [arm for arm in sorted(history.lifts["offline"][best].keys() & ys.keys()) if ys[arm].error]
-        level, weights, past = 0.0, {best: 1.0}, np.array([history.lifts["offline"][best][arm].value for arm in arms])
+        best = pairs[0].offline
+        xs = history.lifts["offline"][best]
+        intercept, weights = 0.0, {best: 1.0}
+        arms = [arm for arm in sorted(xs.keys() & ys.keys()) if ys[arm].error]
+        past = np.array([xs[arm].value for arm in arms])
         if not pairs[0].predicts:
             doubts.append(f"No offline metric is shown to predict {online}, so no model passes. See abkit agreement.")
     doubts += [
@@ -68,22 +70,14 @@ def gate(history: History, rows: Sequence[OfflineRow], online: str) -> tuple[lis
         if pair.offline in weights and pair.drift and pair.drift.p_value <= STRONG_DRIFT
     ]
     y, errors = np.array([(ys[arm].value, ys[arm].error) for arm in arms], dtype=float).T
-    numbers, none = experiment_numbers(arms), np.zeros(len(arms))
-    model = MetaRegression(Effects(numbers, past, y, none, errors**2, none))
-    candidates = [
-        _candidate(
-            history,
-            model,
-            variant,
-            {name: lifts[name] for name in weights},
-            level + sum(weights[name] * lifts[name] for name in weights),
-            arms,
-            online,
-            warnings,
-        )
-        for variant, lifts in models.items()
-    ]
-    candidates = [replace(candidate, passes=candidate.passes and not doubts) for candidate in candidates]
+    zeros = np.zeros(len(arms))
+    model = MetaRegression(Effects(experiment_numbers(arms), past, y, zeros, errors**2, zeros))
+    candidates = []
+    for variant, lifts in models.items():
+        predictors = {name: lifts[name] for name in weights}
+        index = intercept + sum(weights[name] * lifts[name] for name in weights)
+        candidate = _candidate(history, model, variant, predictors, index, arms, online, warnings)
+        candidates.append(replace(candidate, passes=False) if doubts else candidate)
     return candidates, [*dict.fromkeys([*doubts, *warnings, *history.outlier_notes()])]
 
 
@@ -97,8 +91,10 @@ def _candidate(
     online: str,
     warnings: list[str],
 ) -> Candidate:
-    forecast, sign, outside = model.forecast(index), history.sign("online", online), []
+    forecast = model.forecast(index)
     assert forecast
+    sign = history.sign("online", online)
+    outside = []
     for name, lift in lifts.items():
         past = [history.lifts["offline"][name][arm].value for arm in arms]
         if not min(past) <= lift <= max(past):

@@ -51,25 +51,25 @@ def prior_for(history: History, metric: str, without: Collection[str] = ()) -> B
 
 def size_of_test(history: History, metric: str, gain: float) -> dict[str, Any]:
     """For 80% power at a gain: the multiple of the usual test and, if their sizes are known, the users and the days."""
-    lifts = {arm: (lift.error, lift.users) for arm, lift in history.lifts["online"][metric].items() if lift.error}
+    lifts = history.lifts["online"][metric]
+    errors = {arm: lift.error for arm, lift in lifts.items() if lift.error}
+    sizes = {arm: lift.users for arm, lift in lifts.items() if lift.error and lift.users}
     needed = (detectable_difference(1, 1 / 4, 0.5, ALPHA, 0.8) / gain) ** 2
     # The variance that one user of an even test would give.
-    each = {arm: error**2 * 4 * math.prod(users) / sum(users) for arm, (error, users) in lifts.items() if users}
-    speeds = [
-        sum(users) / history.days[arm[0]] for arm, (_, users) in lifts.items() if users and arm[0] in history.days
-    ]
-    users = math.ceil(needed * median(each.values())) if each else None
-    size = needed * median(error for error, _ in lifts.values()) ** 2
+    variances = [errors[arm] ** 2 * 4 * math.prod(users) / sum(users) for arm, users in sizes.items()]
+    speeds = [sum(users) / history.days[name] for (name, _), users in sizes.items() if name in history.days]
+    users_needed = math.ceil(needed * median(variances)) if variances else None
     return {
-        "size": size,
-        "users_needed": users,
-        "days_needed": math.ceil(users / median(speeds)) if users and speeds else None,
+        "size": needed * median(errors.values()) ** 2,
+        "users_needed": users_needed,
+        "days_needed": math.ceil(users_needed / median(speeds)) if users_needed and speeds else None,
     }
 
 
 def summarise(history: History, primary: str) -> Meta:
     names = sorted(history.lifts["online"], key=lambda name: (name != primary, name))
-    summaries, notes = [_metric(history, name) for name in names], [*history.notes]
+    summaries = [_metric(history, name) for name in names]
+    notes = [*history.notes]
     if unknown := [name for name in names if not history.sign("online", name)]:
         notes.append(
             f"A rise counts as a win in {listing(unknown)}. If it is none, add {setting(f'good.{unknown[0]}', 'down')}."
@@ -106,8 +106,10 @@ def _shipped(history: History, lifts: Mapping[Arm, Lift], sign: int) -> set[Arm]
 
 
 def _metric(history: History, name: str) -> tuple[PastMetric, list[PastEffect]]:
-    lifts, sign = history.lifts["online"][name], history.sign("online", name) or 1
-    shipped, (arms, seen) = _shipped(history, lifts, sign), observed(lifts)
+    lifts = history.lifts["online"][name]
+    sign = history.sign("online", name) or 1
+    shipped = _shipped(history, lifts, sign)
+    arms, seen = observed(lifts)
     effects = {
         arm: PastEffect(
             experiment=arm[0],
@@ -136,17 +138,20 @@ def _metric(history: History, name: str) -> tuple[PastMetric, list[PastEffect]]:
     if len(seen.starts) < MIN_TO_SHRINK or _is_selected(lifts):
         return metric, [*effects.values()]
     parameters = shrinkage.fit(seen)
-    prior, each = shrinkage.prior_of(seen, parameters), shrinkage.posteriors(seen, parameters)
-    belief, gain = shrinkage.pooled(each), beliefs.usual_gain(prior, sign)
-    (means, variances), under = beliefs.moments(belief), beliefs.below(belief, np.zeros(len(arms)))
-    ends = [beliefs.quantile(belief, share) for share in (ALPHA / 2, 1 - ALPHA / 2)]
+    prior = shrinkage.prior_of(seen, parameters)
+    posteriors = shrinkage.posteriors(seen, parameters)
+    belief = shrinkage.pooled(posteriors)
+    gain = beliefs.usual_gain(prior, sign)
+    means, variances = beliefs.moments(belief)
+    below_zero = beliefs.below(belief, np.zeros(len(arms)))
+    lows, highs = (beliefs.quantile(belief, share) for share in (ALPHA / 2, 1 - ALPHA / 2))
     for n, arm in enumerate(arms):
         power = float(ndtr(gain / (lifts[arm].error or math.inf) - Z))
         effects[arm] = replace(
             effects[arm],
             shrunk_lift=float(means[n]),
-            shrunk_interval=(float(ends[0][n]), float(ends[1][n])),
-            chance_of_gain=float(1 - under[n] if sign > 0 else under[n]),
+            shrunk_interval=(float(lows[n]), float(highs[n])),
+            chance_of_gain=float(1 - below_zero[n] if sign > 0 else below_zero[n]),
             power=power,
             too_small=power < 0.5 and not lifts[arm].is_clear,
         )
@@ -158,19 +163,24 @@ def _metric(history: History, name: str) -> tuple[PastMetric, list[PastEffect]]:
         "usual_gain": gain,
         "too_small": sum(effect.too_small for effect in effects.values()),
     }
-    return replace(
+    metric = replace(
         metric,
         true_lift_mean=float(means.mean()),
         true_lift_sd=math.sqrt(means.var() + variances.mean()),
         true_lifts=[float(beliefs.quantile(prior, share)) for share in (0.05, 0.25, 0.5, 0.75, 0.95)],
         shows_effects=prior.shows_effects,
-        **(sizes if prior.shows_effects else {}),
-        **(_summed(each, np.array([arm in shipped for arm in arms])) if shipped <= {*arms} else {}),
-    ), [*effects.values()]
+    )
+    if prior.shows_effects:
+        metric = replace(metric, **sizes)
+    if shipped <= {*arms}:
+        metric = replace(metric, **_summed(posteriors, np.array([arm in shipped for arm in arms])))
+    return metric, [*effects.values()]
 
 
-def _summed(each: list[Belief], chosen: Any) -> dict[str, Any]:
+def _summed(posteriors: list[Belief], chosen: Any) -> dict[str, Any]:
     """Given the parameters, experiments are independent. The parameters' own error is common to them all."""
-    means, variances = np.array([[moment[chosen].sum() for moment in beliefs.moments(belief)] for belief in each]).T
-    total, reach = float(means.mean()), Z * math.sqrt(variances.mean() + means.var())
+    sums = [[moment[chosen].sum() for moment in beliefs.moments(belief)] for belief in posteriors]
+    means, variances = np.array(sums).T
+    total = float(means.mean())
+    reach = Z * math.sqrt(variances.mean() + means.var())
     return {"shipped_shrunk_lift": total, "shipped_shrunk_interval": (total - reach, total + reach)}

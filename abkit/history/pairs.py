@@ -35,22 +35,19 @@ def judge_history(
     proxies = [(short.lower(), long.lower()) for short, long in proxies]
     if unknown := [name for pair in proxies for name in pair if name not in online]:
         raise InputError(f"--proxy: the history has no online metric {unknown[0]}. {suggestion(unknown[0], online)}")
-    usual = usual_proxies(online)
-    pairs = [_pair(history, "offline", a, b, 0.0, lifts) for b in sorted(online) for a in sorted(offline)]
-    stand_ins = [_pair(history, "online", a, b, error_correlation, lifts) for a, b in proxies or usual]
-    ranked = _ranked(pairs), _ranked(stand_ins)
-    notes = (
-        []
-        if ranked[0] or proxies
-        else ["No experiment has both an offline and an online result. Add offline/ to the logs."]
-    )
-    late = {b: [a for a, other in proxies or usual if other == b] for _, b in proxies or usual}
-    learnt = [learn(history, "offline", sorted(offline), name, 0.0) for name in sorted(online)]
-    learnt += [learn(history, "online", early, name, error_correlation) for name, early in late.items()]
-    combinations = [lesson.combination for lesson in learnt if lesson]
-    return Agreement(
-        pairs=ranked[0], proxies=ranked[1], notes=history.notes + notes, combinations=combinations, primary=primary
-    )
+    tried = proxies or usual_proxies(online)
+    pairs = _ranked([_pair(history, "offline", x, y, 0.0, lifts) for y in sorted(online) for x in sorted(offline)])
+    stand_ins = _ranked([_pair(history, "online", short, long, error_correlation, lifts) for short, long in tried])
+    notes = [*history.notes]
+    if not pairs and not proxies:
+        notes.append("No experiment has both an offline and an online result. Add offline/ to the logs.")
+    proxies_of: dict[str, list[str]] = {}
+    for short, long in tried:
+        proxies_of.setdefault(long, []).append(short)
+    fits = [learn(history, "offline", sorted(offline), name, 0.0) for name in sorted(online)]
+    fits += [learn(history, "online", early, name, error_correlation) for name, early in proxies_of.items()]
+    combinations = [fit.combination for fit in fits if fit]
+    return Agreement(pairs=pairs, proxies=stand_ins, notes=notes, combinations=combinations, primary=primary)
 
 
 def offline_pairs(history: History, names: Sequence[str], online: str) -> list[Pair]:
@@ -137,7 +134,8 @@ def _pair(
     if statistics.get("predictions"):
         statistics |= _settling(effects, statistics) | _drift(history, points, effects, history.outliers(second), notes)
     signs = _signs(points, effects, x_sign, y_sign)
-    signs |= _thresholds(points, x_sign, y_sign) if x_sign * y_sign and kind == "offline" else {}
+    if x_sign and y_sign and kind == "offline":
+        signs |= _thresholds(points, x_sign, y_sign)
     counts: dict[str, Any] = {"experiments": effects.experiments, "variants": len(points), "experiments_needed": needed}
     return Pair(
         offline=first,
@@ -188,9 +186,10 @@ def _drift(
     later = np.isin([point.experiment for point in points], ordered[len(names) // 2 :])
     if not (slopes := slopes_differ(effects.only(kept), later)):
         return {}
-    if slopes[2] <= ALPHA and order is not history.begun:
+    drift = Drift(*slopes)
+    if drift.p_value <= ALPHA and order is not history.begun:
         notes.append(f"With no dates, the order of the experiments is taken from their {'rows' if order else 'names'}.")
-    return {"drift": Drift(*slopes)}
+    return {"drift": drift}
 
 
 def _thresholds(points: list[Point], x_sign: int, y_sign: int) -> dict[str, Any]:

@@ -143,7 +143,8 @@ def _cells(table: Table, headings: Iterable[Heading]) -> dict[str, str]:
     cells: dict[str, str] = {}
     for n, heading in enumerate(headings):
         text = values.number_text(table.columns[heading.text])
-        text = f"regexp_replace(trim({text}), {literal(_UNCLEAR)}, '{'1' * (heading.kind == 'p')}')"
+        unclear = "1" if heading.kind == "p" else ""
+        text = f"regexp_replace(trim({text}), {literal(_UNCLEAR)}, '{unclear}')"
         text = f"nullif(trim(regexp_replace({text}, {literal(_NO_NUMBER)}, '', 'g')), '')"
         if heading.kind == "both":
             ends = literal(r"^[\[(]?\s*(.+?)\s*(?:;|, |\sto\s|\.\.+|\s[-–]\s|,)\s*([^\])]+)[\])]?$")
@@ -202,8 +203,11 @@ def _lift(given: Mapping[str, float | None], level: float, place: str) -> Lift:
             raise InputError(f"{place} lies outside its own interval. Correct it, and write all three in one unit.")
         error = (high - low) / 2 / float(ndtri((1 + level) / 2))
     elif not error and p is not None and value and p < 1:
-        error = abs(value) / -float(ndtri(max(p, 1e-4 if not p else 0) / 2))
-    clear = (
-        low * high > 0 if low is not None and high is not None and level == 0.95 else None if p is None else p <= 0.05
-    )
+        # A p-value that was rounded to 0 is taken to be 0.0001.
+        error = abs(value) / -float(ndtri((p or 1e-4) / 2))
+    clear = None
+    if low is not None and high is not None and level == 0.95:
+        clear = low * high > 0
+    elif p is not None:
+        clear = p <= 0.05
     return Lift(value, error or None, clear)

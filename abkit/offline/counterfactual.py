@@ -67,7 +67,8 @@ def estimate_policy(
         "ips": "w * r",
         "clipped_ips": f"least(w, {literal(clip)}) * r",
     }
-    sums |= {} if unpredicted else {"doubly_robust": "robust"}
+    if not unpredicted:
+        sums["doubly_robust"] = "robust"
     listed = ", ".join(f"{steady_sum(sql)} AS {name}" for name, sql in sums.items())
     engine.table(
         "weighted_users",
@@ -79,7 +80,8 @@ def estimate_policy(
     }
     values = {name: _value(name, sampled, alpha) for name, sampled in moments.items()}
     [(total, squares, top)] = engine.ordered_rows("SELECT fsum(weights), fsum(squares), max(top) FROM weighted_users")
-    effective, weight = total**2 / squares if squares else 0.0, values.pop("weights")
+    effective = total**2 / squares if squares else 0.0
+    weight = values.pop("weights")
     if abs(total / n - 1) > max(3 * (weight.standard_error or 0), 0.01):
         warnings.append(
             f"The mean weight is {total / n:.3g}, not 1: the log does not support the policy (it picks items that were"

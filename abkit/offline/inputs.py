@@ -145,7 +145,8 @@ def _settle_models(engine: DuckEngine, folder: Path, tables: list[str]) -> tuple
         counted = f"SELECT {role}, count(*) FROM loaded_{table} WHERE {is_model} GROUP BY 1 LIMIT {MAX_SPELLINGS}"
         spellings: dict[str, int] = dict(engine.rows(counted))
         rows.update(spellings)
-        current |= spellings.keys() if table in SEPARATE else set()
+        if table in SEPARATE:
+            current.update(spellings)
     usual = {} if None in rows.keys() | current else usual_spellings(rows)
     models = sorted({usual[name] for name in current}) if usual else []
     if not 0 < len(models) <= MAX_MODELS or len(rows) >= MAX_SPELLINGS:

@@ -77,11 +77,15 @@ class Scoreboard:
             self.engine, Population(both), {name: score.variables("control_", "") for name, score in scores.items()}
         )
         for name, score in scores.items():
-            for (variant, _), m in sorted(pairs[name].items()):
-                if m.sums[1] and m.sums[3]:
-                    slopes = [m.gradient(side) * _slope(m, side, score) for side in (0, 2)]
-                    variance = m.variance_of(slopes[1] - slopes[0])
-                    self.add_comparison(name, variant, _estimate(m, 0, score), _estimate(m, 2, score), variance)
+            for (variant, _), moments in sorted(pairs[name].items()):
+                self._compare(name, variant, moments, score)
+
+    def _compare(self, name: str, variant: str, moments: Moments, score: Score) -> None:
+        """The `moments` are of the control's numerator and denominator, then the variant's."""
+        if moments.sums[1] and moments.sums[3]:
+            control, other = (_estimate(moments, side, score) for side in (0, 2))
+            slopes = [moments.gradient(side) * _slope(moments, side, score) for side in (0, 2)]
+            self.add_comparison(name, variant, control, other, moments.variance_of(slopes[1] - slopes[0]))
 
 
 def _slope(moments: Moments, side: int, score: Score) -> float:

@@ -43,14 +43,13 @@ def score_spread(board: Scoreboard, rules: Offline, catalogue: int) -> None:
                 users = sum(lists[variant])
                 if users < 2 and name == "inter_list_diversity":
                     continue
-                value, without = measure(spread.whole, users), []
+                value = measure(spread.whole, users)
+                without = []
                 if users >= 2 * GROUPS:
                     without = [measure(part, users - n) for part, n in zip(spread.without, lists[variant], strict=True)]
-                estimates[variant] = (
-                    concentration.jackknife(value, without) if without else Estimate(value, 0, 0),
-                    without,
-                )
-                board.add_value(f"{name}@{k}", variant, estimates[variant][0], users)
+                estimate = concentration.jackknife(value, without) if without else Estimate(value, 0, 0)
+                estimates[variant] = estimate, without
+                board.add_value(f"{name}@{k}", variant, estimate, users)
             for variant, (estimate, without) in estimates.items():
                 if variant != board.control and board.control in estimates:
                     control, control_without = estimates[board.control]

@@ -24,14 +24,15 @@ def _zones() -> dict[str, dict[str, str]]:
 
 
 def abbreviation_offsets(abbreviations: Collection[str], zone: str, where: str) -> dict[str, str]:
-    """One with several meanings takes that of `zone`, or of the zones that also use another of those `found`."""
+    """One with several meanings takes that of `zone`, or of the zones that also use another of the `abbreviations`."""
     local = _offsets(zone)
     offsets: dict[str, str] = {}
     for name in sorted(abbreviations):
         users = {zone: names for zone, names in _zones().items() if name in names}
         paired = {zone: names for zone, names in users.items() if len(names) > 1 and names.keys() <= {*abbreviations}}
+        candidates = {zone: local} if name in local else paired or users
         meanings = defaultdict(list)
-        for other, names in ({zone: local} if name in local else paired or users).items():
+        for other, names in candidates.items():
             meanings[names[name]].append(other)
         if len(meanings) > 1:
             choices = [zones[0] for zones in meanings.values()]
@@ -39,5 +40,6 @@ def abbreviation_offsets(abbreviations: Collection[str], zone: str, where: str) 
                 f"{where}: the time zone {name} could be that of {listing(choices)}. Set input.time_zone to yours."
             )
             raise NeedsSetting(message, "input.time_zone", choices)
-        offsets |= dict.fromkeys([name] if meanings else [], next(iter(meanings), ""))
+        if meanings:
+            offsets[name] = next(iter(meanings))
     return offsets

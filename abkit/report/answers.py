@@ -8,22 +8,32 @@ def cautions(experiment: Experiment, decision: Decision) -> list[str]:
     return [finding.text for finding in experiment.findings if finding.caution and finding.variant == decision.variant]
 
 
-def answers(analysis: Analysis, experiment: Experiment, decision: Decision) -> dict[str, str]:
-    """The reason holds the cautions and the risk, which get lines of their own here."""
-    why, warned = decision.reason, cautions(experiment, decision)
-    for part in filter(None, (" ".join(["Caution:", *warned]) if warned else "", decision.risk, decision.next_step)):
+def _why(experiment: Experiment, decision: Decision) -> str:
+    """The reason without the cautions, the risk and the next step, which get lines of their own."""
+    warned = cautions(experiment, decision)
+    caution = " ".join(["Caution:", *warned]) if warned else ""
+    why = decision.reason
+    for part in (caution, decision.risk, decision.next_step):
         why = why.replace(part, "")
-    texts = {"Do": decision.next_step, "Why": why.strip()}
-    if decision.verdict == "invalid":
-        failed = [check.message for check in experiment.checks if check.status == "fail"]
-        return {name: text for name, text in (texts | {"Why": " ".join([texts["Why"], *failed[:1]])}).items() if text}
-    guarded = any(entry.role == "guardrail" for entry in experiment.definitions)
-    texts |= {
-        "Risk": decision.risk or ("" if guarded else "No guardrail was measured, so harm elsewhere is not ruled out."),
-        "Worth": worth_text(analysis, experiment, decision.variant) or "No yearly gain can be given from this data.",
-        "Look again": _when(experiment, decision),
-    }
-    return {name: text for name, text in texts.items() if text}
+    return why.strip()
+
+
+def _risk(experiment: Experiment, decision: Decision) -> str:
+    if decision.risk or any(entry.role == "guardrail" for entry in experiment.definitions):
+        return decision.risk
+    return "No guardrail was measured, so harm elsewhere is not ruled out."
+
+
+def answers(analysis: Analysis, experiment: Experiment, decision: Decision) -> dict[str, str]:
+    texts = {"Do": decision.next_step, "Why": _why(experiment, decision)}
+    if decision.verdict != "invalid":
+        worth = worth_text(analysis, experiment, decision.variant)
+        texts["Risk"] = _risk(experiment, decision)
+        texts["Worth"] = worth or "No yearly gain can be given from this data."
+        texts["Look again"] = _when(experiment, decision)
+    elif failures := [check.message for check in experiment.checks if check.status == "fail"]:
+        texts["Why"] += f" {failures[0]}"
+    return {question: text for question, text in texts.items() if text}
 
 
 def _when(experiment: Experiment, decision: Decision) -> str:

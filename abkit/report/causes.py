@@ -26,7 +26,8 @@ def _gain(amount: float, impact: Impact, currency: str | None) -> str:
 
 def yearly(impact: Impact, currency: str | None) -> str:
     bounds = " to ".join(_gain(end, impact, currency) for end in impact.interval or ()) or "no bounds"
-    return f"{_gain(impact.per_year, impact, currency)} {'in ' * (impact.quantity == 'revenue')}{impact.quantity} ({bounds})"
+    quantity = "in revenue" if impact.quantity == "revenue" else impact.quantity
+    return f"{_gain(impact.per_year, impact, currency)} {quantity} ({bounds})"
 
 
 def worth_text(analysis: Analysis, experiment: Experiment, variant: str) -> str | None:
@@ -47,44 +48,38 @@ def worth(analysis: Analysis, experiment: Experiment) -> Content:
     return Content(findings, notes=notes)
 
 
-def _breakdown(analysis: Analysis, experiment: Experiment, breakdown: Breakdown, folded: bool) -> Table:
-    metric, money = experiment.definition(breakdown.metric), analysis.currency
+def _breakdown(analysis: Analysis, experiment: Experiment, breakdown: Breakdown, may_fold: bool) -> Table:
+    metric = experiment.definition(breakdown.metric)
+    judged = experiment.is_judged(breakdown.variant)
 
     def change(amount: float) -> str:
-        return say.difference(round(amount, 7), metric.unit, money)
+        return say.difference(round(amount, 7), metric.unit, analysis.currency)
 
     rows = [
         [
             level.level,
             f"{say.share(level.control_share)} → {say.share(level.share)}" if level.share is not None else "",
-            *(say.value(value, metric.unit, money) for value in (level.control_value, level.value)),
-            *(
-                say.lift(level.lift),
-                say.lifts(level.lift_interval),
-                say.tone(level, metric.good, analysis.alpha, experiment.is_judged(breakdown.variant)),
-            ),
+            say.value(level.control_value, metric.unit, analysis.currency),
+            say.value(level.value, metric.unit, analysis.currency),
+            say.lift(level.lift),
+            say.lifts(level.lift_interval),
+            say.tone(level, metric.good, analysis.alpha, judged),
             change(level.contribution),
         ]
         for level in breakdown.levels
     ]
     blank = [""] * 4
     if breakdown.levels[0].share is not None:
-        bounds = say.differences(breakdown.mix_interval, metric.unit, money) if breakdown.mix_interval else ""
+        interval = breakdown.mix_interval
+        bounds = say.differences(interval, metric.unit, analysis.currency) if interval else ""
         rows.append(["changed mix", *blank, bounds, "", change(breakdown.mix)])
     rows.append(["in all", *blank, "", "", change(breakdown.mix + breakdown.within)])
-    header = [
-        breakdown.name,
-        "share",
-        experiment.control,
-        breakdown.variant,
-        "lift",
-        "interval",
-        "reading",
-        "contribution",
-    ]
+    variants = [experiment.control, breakdown.variant]
+    header = [breakdown.name, "share", *variants, "lift", "interval", "reading", "contribution"]
     differ = say.lifts_differ(breakdown.heterogeneity_p_value, analysis.alpha, "p")
-    folded = folded and not any(say.tone(level, metric.good, analysis.alpha) == "worse" for level in breakdown.levels)
-    return Table([header, *rows], f"{metric.label} of {breakdown.variant} by {breakdown.name}. {differ}", folded=folded)
+    title = f"{metric.label} of {breakdown.variant} by {breakdown.name}. {differ}"
+    has_harm = any(say.tone(level, metric.good, analysis.alpha) == "worse" for level in breakdown.levels)
+    return Table([header, *rows], title, folded=may_fold and not has_harm)
 
 
 def breakdowns(analysis: Analysis, experiment: Experiment) -> Content:
@@ -107,26 +102,30 @@ def _factor(analysis: Analysis, factor: Factor) -> list[str]:
     return [factor.label, *values, say.lift(factor.lift), say.lifts(factor.lift_interval)]
 
 
-def _revenue(analysis: Analysis, experiment: Experiment, factored: Revenue) -> list[Table]:
-    header, clear = (
-        [experiment.control, factored.variant, "lift", "interval"],
-        factored.p_value is not None and factored.p_value <= analysis.alpha,
-    )
-    rows = [[*_factor(analysis, factor), *[say.share(factor.share)] * clear] for factor in factored.factors]
+def _factors(analysis: Analysis, columns: list[str], factored: Revenue) -> Table:
+    header = ["factor", *columns]
     title = f"Revenue per user of {factored.variant} ({say.lift(factored.lift)}) is the product of these."
-    title += "" if clear else " It shows no clear change, so there is no lift to share out."
-    tables = [Table([["factor", *header, *["share of the lift"] * clear], *rows], title)]
+    if factored.p_value is not None and factored.p_value <= analysis.alpha:
+        rows = [[*_factor(analysis, factor), say.share(factor.share)] for factor in factored.factors]
+        return Table([[*header, "share of the lift"], *rows], title)
+    rows = [_factor(analysis, factor) for factor in factored.factors]
+    return Table([header, *rows], f"{title} It shows no clear change, so there is no lift to share out.")
+
+
+def _sources(analysis: Analysis, columns: list[str], factored: Revenue) -> Table:
+    title = "Attributed revenue shows no clear gain."
+    if factored.new_share is not None:
+        gained = f"{say.share(factored.new_share)} ({say.shares(factored.new_share_interval)})"
+        title = f"Total revenue gained {gained} of what attributed revenue did."
+    rows = [_factor(analysis, source) for source in factored.sources]
+    return Table([["per user, before refunds", *columns], *rows], title)
+
+
+def _revenue(analysis: Analysis, experiment: Experiment, factored: Revenue) -> list[Table]:
+    columns = [experiment.control, factored.variant, "lift", "interval"]
+    tables = [_factors(analysis, columns, factored)]
     if factored.sources:
-        title = "Attributed revenue shows no clear gain."
-        if factored.new_share is not None:
-            title = f"Total revenue gained {say.share(factored.new_share)} ({say.shares(factored.new_share_interval)})"
-            title += " of what attributed revenue did."
-        tables.append(
-            Table(
-                [["per user, before refunds", *header], *(_factor(analysis, source) for source in factored.sources)],
-                title,
-            )
-        )
+        tables.append(_sources(analysis, columns, factored))
     return tables
 
 
@@ -137,18 +136,18 @@ def revenue(analysis: Analysis, experiment: Experiment) -> Content:
 
 
 def _funnel(experiment: Experiment, funnel: Funnel) -> Table:
-    steps = {row.name: row for row in experiment.metrics if row.variant == funnel.variant}
+    by_name = {row.name: row for row in experiment.metrics if row.variant == funnel.variant}
+    steps = [by_name[name] for name in funnel.steps]
     rows = [
         [
-            experiment.definition(name).text,
-            *(say.value(value, "rate") for value in (steps[name].control_value, steps[name].value)),
-            *(
-                say.lift(steps[name].lift),
-                say.lifts(steps[name].lift_interval),
-                "moved" if name in funnel.moved else "unclear",
-            ),
+            experiment.definition(step.name).text,
+            say.value(step.control_value, "rate"),
+            say.value(step.value, "rate"),
+            say.lift(step.lift),
+            say.lifts(step.lift_interval),
+            "moved" if step.name in funnel.moved else "unclear",
         ]
-        for name in funnel.steps
+        for step in steps
     ]
     return Table([["step", experiment.control, funnel.variant, "lift", "interval", "reading"], *rows], funnel.name)
 

@@ -1,6 +1,7 @@
 """Vega-Lite specifications, which the page draws. Users' text is only ever data or a title, never a field's name."""
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -22,8 +23,10 @@ class Axis:
 
     def of(self, field: str) -> Spec:
         axis: Spec = {"format": {"lift": "+%", "share": "%"}.get(self.kind, ",f"), "tickCount": 5}
-        axis |= {"tickMinStep": 1} if self.kind == "count" else {}
-        axis |= {"labelExpr": "utcFormat(datum.value, '%-d %b')"} if self.kind == "date" else {}
+        if self.kind == "count":
+            axis["tickMinStep"] = 1
+        if self.kind == "date":
+            axis["labelExpr"] = "utcFormat(datum.value, '%-d %b')"
         return {"field": field, "type": "quantitative", "title": self.title, "axis": axis}
 
 
@@ -71,10 +74,11 @@ def lines(
     """Lines with bands or, if not `joined`, dots with error bars. Pointing at an x shows its one text in `tips`."""
     xs = sorted(tips)
     step = min((b - a for a, b in itertools.pairwise(xs)), default=DAY_MS if axes[0].kind == "date" else 1)
-    strips, x, y = _strips(tips, step), axes[0].of("at"), axes[1].of("y")
+    strips = _strips(tips, step)
+    x, y = axes[0].of("at"), axes[1].of("y")
     x["scale"] = {"domain": [strips[0]["at"], strips[-1]["at_end"]], "nice": False, "zero": False}
     if axes[0].kind == "date":
-        x["axis"] |= {"values": xs[:: -(-len(xs) // 6)], "tickCount": 6}
+        x["axis"] |= {"values": xs[:: math.ceil(len(xs) / 6)], "tickCount": 6}
     rows = [
         {"name": name, "at": mark.x + (0 if joined else 0.6 * step * ((n + 0.5) / len(groups) - 0.5)), "y": mark.y}
         | ({"low": mark.span[0], "high": mark.span[1]} if mark.span else {})
@@ -94,7 +98,8 @@ def lines(
     layers.append(
         {"mark": {"type": "circle", "opacity": 1, "size": 14 if joined else 26}, "encoding": shared | {"y": y}}
     )
-    layers += [_zero("y")] if axes[1].kind == "lift" else []
+    if axes[1].kind == "lift":
+        layers.append(_zero("y"))
     hover = {"x": x, "x2": {"field": "at_end"}, "tooltip": {"field": "tip"}}
     layers.append({"name": "strip", "data": _data(strips), "mark": {"type": "rect", "opacity": 0}, "encoding": hover})
     return {"data": _data(rows), "layer": layers}
@@ -134,7 +139,8 @@ def scatter(dots: Sequence[Dot], kinds: Mapping[str, str], line: Sequence[Mark],
         "color": kind | {"scale": {"domain": [*kinds], "range": [*kinds.values()]}},
         "shape": kind | {"scale": {"domain": [*kinds], "range": ["circle", "square", "diamond"][: len(kinds)]}},
     }
-    span, layers = {"x": x, "y": y | {"field": "low"}, "y2": {"field": "high"}}, list[Spec]()
+    span = {"x": x, "y": y | {"field": "low"}, "y2": {"field": "high"}}
+    layers: list[Spec] = []
 
     def row(point: Dot | Mark) -> Spec:
         return {"x": point.x, "y": point.y} | ({"low": point.span[0], "high": point.span[1]} if point.span else {})

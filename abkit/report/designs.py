@@ -24,7 +24,8 @@ def _reading(analysis: Analysis, experiment: Experiment, row: MetricRow) -> list
 def best(experiment: Experiment) -> list[Finding]:
     if not experiment.best or not experiment.primary:
         return []
-    label, ranking = experiment.definition(experiment.primary).label, experiment.best
+    ranking = experiment.best
+    label = experiment.definition(experiment.primary).label
     blocked = any(decision.verdict == "do_not_ship" for decision in experiment.decisions)
     others = "Every other variant is clearly beaten in " + label + (", or must not be shipped." if blocked else ".")
     if ranking.variant is None:
@@ -39,7 +40,8 @@ def best(experiment: Experiment) -> list[Finding]:
 def comparisons(analysis: Analysis, experiment: Experiment) -> Content:
     if not experiment.comparisons:
         return Content()
-    metric, shown = experiment.definition(experiment.comparisons[0].metric), experiment.comparisons
+    shown = experiment.comparisons
+    metric = experiment.definition(shown[0].metric)
     if len(shown) > MAX_PAIRS:
         leading = {*(experiment.best.contenders if experiment.best else ())}
         shown = sorted(shown, key=lambda pair: -len({pair.variant, pair.against} & leading))[:MAX_PAIRS]
@@ -48,7 +50,8 @@ def comparisons(analysis: Analysis, experiment: Experiment) -> Content:
         for pair in shown
     ]
     notes = [f"The intervals allow for all {len(experiment.comparisons)} pairs, so they are wider than the verdicts'."]
-    notes += [f"{len(shown)} pairs are shown. The JSON has all."] if len(shown) < len(experiment.comparisons) else []
+    if len(shown) < len(experiment.comparisons):
+        notes.append(f"{len(shown)} pairs are shown. The JSON has all.")
     header = ["variant", "against", "lift", "interval", "reading"]
     return Content(tables=[Table([header, *rows], f"{metric.label} in each pair of variants")], notes=notes)
 
@@ -56,10 +59,8 @@ def comparisons(analysis: Analysis, experiment: Experiment) -> Content:
 def phases(analysis: Analysis, experiment: Experiment) -> Content:
     if not experiment.phases or not experiment.definitions:
         return Content()
-    rows, metric = (
-        [],
-        next((entry for entry in experiment.definitions if entry.role == "primary"), experiment.definitions[0]),
-    )
+    metric = next((entry for entry in experiment.definitions if entry.role == "primary"), experiment.definitions[0])
+    rows = []
     for phase in experiment.phases:
         sizes = [phase.start, ", ".join(f"{variant.name} {variant.users:,}" for variant in phase.variants)]
         readings = [_reading(analysis, experiment, row) for row in phase.metrics if row.name == metric.name]
@@ -97,13 +98,12 @@ def _factorial(analysis: Analysis, experiment: Experiment, factorial: Factorial)
             *_lift(contrast),
         ]
 
+    names = ["neither", *(f"{change} alone" for change in factorial.changes), "both"]
     cells = [
         [name, f"{cell.users:,}", *_values(analysis, experiment, factorial.metric, cell.value), *_lift(cell)]
-        for name, cell in zip(
-            ("neither", *(f"{change} alone" for change in factorial.changes), "both"), factorial.cells, strict=True
-        )
+        for name, cell in zip(names, factorial.cells, strict=True)
     ]
-    effects = [*(effect(f"main effect of {contrast.name}", contrast) for contrast in factorial.main_effects)]
+    effects = [effect(f"main effect of {contrast.name}", contrast) for contrast in factorial.main_effects]
     effects.append(effect("interaction", factorial.interaction))
     title = f"{metric.label} with {' and '.join(factorial.changes)}"
     return [
@@ -131,16 +131,20 @@ def factorials(analysis: Analysis, experiment: Experiment) -> Content:
 def holdout(analysis: Analysis, experiment: Experiment) -> Content:
     if not (held_out := experiment.holdout):
         return Content()
-    label, columns = experiment.definition(held_out.metric).label, 7 + bool(held_out.launches)
+    label = experiment.definition(held_out.metric).label
     header = ["from", "to", "variant", experiment.control, "value", "lift", "interval", "sum of launches"]
     rows = [
         [
-            *(period.start, period.end, period.variant),
+            period.start,
+            period.end,
+            period.variant,
             *_values(analysis, experiment, held_out.metric, period.control_value, period.value),
-            *(*_lift(period), say.lift(period.launches_lift)),
+            *_lift(period),
+            say.lift(period.launches_lift),
         ]
         for period in held_out.periods
     ]
+    columns = len(header) if held_out.launches else len(header) - 1
     tables = [Table([row[:columns] for row in (header, *rows)], f"The combined effect on {label}")] if rows else []
     if not held_out.launches:
         return Content(tables=tables, notes=["No launch's own experiment is among those analysed."])

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from abkit.report import wording as say
 from abkit.results.analysis import Candidate
-from abkit.results.findings import Agreement, Combination, Meta, Pair, PastMetric
+from abkit.results.findings import Agreement, Combination, Meta, Pair, PastEffect, PastMetric
 
 MAX_LISTED = 1000
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def _size(size: float | None, users: int | None, days: int | None = None) -> str:
@@ -41,7 +41,8 @@ def meta_lines(metric: PastMetric) -> list[str]:
             " lifts are near zero, or the tests are too small to show them.",
         ]
     lines.append(
-        f"True lifts average {say.lift(metric.true_lift_mean)}, with a spread of {say.value(metric.true_lift_sd, 'rate')};"
+        f"True lifts average {say.lift(metric.true_lift_mean)},"
+        f" with a spread of {say.value(metric.true_lift_sd, 'rate')};"
         f" nine in ten lie from {say.lifts((metric.true_lifts[0], metric.true_lifts[-1]))}."
     )
     if metric.false_win_share is not None:
@@ -58,39 +59,45 @@ def meta_lines(metric: PastMetric) -> list[str]:
 
 
 def meta_table(meta: Meta) -> list[list[str]]:
-    return [["metric", "experiments", "win rate", "true mean", "true spread", "false wins", "shipped", "shrunk"]] + [
+    header = ["metric", "experiments", "win rate", "true mean", "true spread", "false wins", "shipped", "shrunk"]
+    rows = [
         [
-            *(metric.name, f"{metric.experiments:,}", say.share(metric.win_rate), say.lift(metric.true_lift_mean)),
-            *(say.value(metric.true_lift_sd, "rate"), say.share(metric.false_win_share)),
-            *(say.lift(lift if metric.shipped else None) for lift in (metric.shipped_lift, metric.shipped_shrunk_lift)),
+            metric.name,
+            f"{metric.experiments:,}",
+            say.share(metric.win_rate),
+            say.lift(metric.true_lift_mean),
+            say.value(metric.true_lift_sd, "rate"),
+            say.share(metric.false_win_share),
+            say.lift(metric.shipped_lift if metric.shipped else None),
+            say.lift(metric.shipped_shrunk_lift if metric.shipped else None),
         ]
         for metric in meta.metrics
     ]
+    return [header, *rows]
+
+
+def _remarks(effect: PastEffect) -> str:
+    holds = {"won": effect.won, "shipped": effect.shipped, "too small": effect.too_small}
+    return ", ".join(word for word in holds if holds[word])
 
 
 def effects_table(meta: Meta, metric: str) -> list[list[str]]:
     """The largest shrunk lifts first."""
-    effects = sorted(
-        (effect for effect in meta.effects if effect.metric == metric), key=lambda effect: -abs(effect.shrunk_lift or 0)
-    )
-    return [["experiment", "variant", "measured", "shrunk", "interval", "chance of a gain", "note"]] + [
+    effects = [effect for effect in meta.effects if effect.metric == metric]
+    effects.sort(key=lambda effect: -abs(effect.shrunk_lift or 0))
+    rows = [
         [
-            *(
-                effect.experiment,
-                effect.variant,
-                say.lift(effect.lift),
-                say.lift(effect.shrunk_lift),
-                say.lifts(effect.shrunk_interval),
-            ),
+            effect.experiment,
+            effect.variant,
+            say.lift(effect.lift),
+            say.lift(effect.shrunk_lift),
+            say.lifts(effect.shrunk_interval),
             say.chance(effect.chance_of_gain),
-            ", ".join(
-                word
-                for word, holds in (("won", effect.won), ("shipped", effect.shipped), ("too small", effect.too_small))
-                if holds
-            ),
+            _remarks(effect),
         ]
         for effect in effects[:MAX_LISTED]
     ]
+    return [["experiment", "variant", "measured", "shrunk", "interval", "chance of a gain", "note"], *rows]
 
 
 def _points(error: float) -> str:
@@ -100,8 +107,8 @@ def _points(error: float) -> str:
 def combination_line(combination: Combination) -> str:
     errors = (
         f"On experiments left out it misses by {_points(combination.held_out_error)} points of lift, against"
-        f" {_points(combination.best_single_error)} for {combination.best_single} alone and {_points(combination.no_metric_error)}"
-        " with no metric."
+        f" {_points(combination.best_single_error)} for {combination.best_single} alone and"
+        f" {_points(combination.no_metric_error)} with no metric."
     )
     if not combination.recommended:
         return f"A combination is not shown to beat the best single metric. {errors}"
@@ -114,13 +121,13 @@ def answer(agreement: Agreement, online: str, kind: str) -> list[str]:
     pairs = [pair for pair in (agreement.pairs if kind == "offline" else agreement.proxies) if pair.online == online]
     if not pairs:
         return []
-    best, lines = (
-        pairs[0],
-        [f"No {'offline metric' if kind == 'offline' else 'proxy'} is shown to predict {online} yet."],
-    )
+    best = pairs[0]
     if best.predicts:
         correlation = f"{say.number(best.corrected_correlation, 2)} ({say.numbers(best.corrected_interval, 2)})"
         lines = [f"{best.offline} is the best single guide to {online}: their true correlation is about {correlation}."]
+    else:
+        predictor = "offline metric" if kind == "offline" else "proxy"
+        lines = [f"No {predictor} is shown to predict {online} yet."]
     lines += [
         combination_line(combination)
         for combination in agreement.combinations
@@ -172,15 +179,11 @@ def pairs_table(pairs: Sequence[Pair]) -> list[list[str]]:
     ]
     return [header] + [
         [
-            *(
-                pair.offline,
-                *(f"{count:,}" for count in (pair.experiments, pair.agree, pair.disagree, pair.inconclusive)),
-            ),
-            *(
-                say.number(pair.pearson, 2),
-                say.number(pair.corrected_correlation, 2),
-                say.numbers(pair.corrected_interval, 2),
-            ),
+            pair.offline,
+            *(f"{count:,}" for count in (pair.experiments, pair.agree, pair.disagree, pair.inconclusive)),
+            say.number(pair.pearson, 2),
+            say.number(pair.corrected_correlation, 2),
+            say.numbers(pair.corrected_interval, 2),
         ]
         for pair in pairs
     ]
@@ -196,7 +199,7 @@ def disagreements_table(pair: Pair) -> list[list[str]]:
 def thresholds_table(pair: Pair) -> list[list[str]]:
     return [["offline gain of at least", "tests saved", "winners blocked"]] + [
         [
-            say.lift(threshold.offline_gain) + " (chosen)" * threshold.chosen,
+            say.lift(threshold.offline_gain) + (" (chosen)" if threshold.chosen else ""),
             f"{threshold.tests_saved:,}",
             f"{threshold.winners_blocked:,} of {pair.winners:,}",
         ]
@@ -204,29 +207,34 @@ def thresholds_table(pair: Pair) -> list[list[str]]:
     ]
 
 
-def prediction_lines(pairs: Sequence[Pair]) -> list[str]:
-    def doubt(pair: Pair, lift: float) -> str:
-        past = [point.offline_lift for point in pair.points]
-        return (
-            ""
-            if min(past) <= lift <= max(past)
-            else " That is outside the history's range." + f" For {lift:g}%, write {lift:g}%." * (lift >= 1)
-        )
+def _range_warning(pair: Pair, lift: float) -> str:
+    past = [point.offline_lift for point in pair.points]
+    if min(past) <= lift <= max(past):
+        return ""
+    # A lift of 100% or more is more likely a percentage that lacks its sign.
+    hint = f" For {lift:g}%, write {lift:g}%." if lift >= 1 else ""
+    return f" That is outside the history's range.{hint}"
 
+
+def prediction_lines(pairs: Sequence[Pair]) -> list[str]:
     return [
-        f"{say.lift(prediction.offline_lift)} in {pair.offline} predicts {say.lift(prediction.online_lift)} in {pair.online}"
-        f" ({say.lifts(prediction.interval)}).{doubt(pair, prediction.offline_lift)}"
+        f"{say.lift(prediction.offline_lift)} in {pair.offline} predicts {say.lift(prediction.online_lift)} in"
+        f" {pair.online} ({say.lifts(prediction.interval)}).{_range_warning(pair, prediction.offline_lift)}"
         for pair in pairs
         for prediction in pair.predictions
     ]
 
 
+def _gate_line(candidate: Candidate) -> str:
+    outcome = "PASSES" if candidate.passes else "DOES NOT PASS"
+    predictors = ", ".join(f"{name} {say.lift(lift)}" for name, lift in candidate.predictors.items())
+    predicted = f"{say.lift(candidate.predicted_lift)} ({say.lifts(candidate.interval)})"
+    needs = f" Its test needs {_size(candidate.size, candidate.users_needed)}." if candidate.size else ""
+    return (
+        f"{candidate.variant}: {outcome}. From {predictors}, the predicted lift in {candidate.online} is {predicted},"
+        f" and the chance of a true gain {say.chance(candidate.chance_of_win)}.{needs}"
+    )
+
+
 def gate_lines(candidates: Sequence[Candidate]) -> list[str]:
-    return [
-        f"{candidate.variant}: {'PASSES' if candidate.passes else 'DOES NOT PASS'}."
-        f" From {', '.join(f'{name} {say.lift(lift)}' for name, lift in candidate.predictors.items())}, the predicted lift in"
-        f" {candidate.online} is {say.lift(candidate.predicted_lift)} ({say.lifts(candidate.interval)}), and the chance of a true gain"
-        f" {say.chance(candidate.chance_of_win)}."
-        + (f" Its test needs {_size(candidate.size, candidate.users_needed)}." if candidate.size else "")
-        for candidate in candidates
-    ]
+    return [_gate_line(candidate) for candidate in candidates]

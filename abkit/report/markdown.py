@@ -42,16 +42,18 @@ def _questions(analysis: Analysis) -> list[str]:
 
 def analysis_markdown(analysis: Analysis) -> str:
     analysis = without_paths(analysis)
-    lines = (
-        ["# Experiments", *_table(rows), *map(escape, overview_notes(analysis))] if (rows := overview(analysis)) else []
-    )
+    lines = []
+    if rows := overview(analysis):
+        lines += ["# Experiments", *_table(rows), *map(escape, overview_notes(analysis))]
     for experiment in detailed(analysis):
         lines += [f"# {escape(experiment.name)}", ""]
         for section, content in sections(analysis, experiment):
             if content:
                 lines += [f"## {section.title}", "", *_findings(content)]
                 for table in content.tables:
-                    lines += [*([f"**{escape(table.title)}**"] if table.title else []), *_table(table.rows)]
+                    if table.title:
+                        lines.append(f"**{escape(table.title)}**")
+                    lines += _table(table.rows)
                 lines += [*(f"- {escape(note)}" for note in content.notes), ""]
     lines += _not_analysed(analysis) + _questions(analysis)
     return "\n".join(

@@ -14,20 +14,34 @@ def detailed(analysis: Analysis) -> list[Experiment]:
     return analysis.experiments if len(analysis.experiments) <= MAX_DETAILED else []
 
 
+def _metric_remarks(analysis: Analysis, experiment: Experiment, decision: Decision) -> list[str]:
+    """The guardrails that got worse, or else that something holds back a variant whose leading metric is better."""
+    judged = experiment.is_judged(decision.variant)
+    harms = []
+    for row in (row for row in experiment.metrics if row.variant == decision.variant):
+        metric = experiment.definition(row.name)
+        if metric.role == "guardrail" and say.tone(row.reading, metric.good, analysis.alpha, judged) == "worse":
+            harms.append(f"{metric.label} {say.lift(row.reading.lift)}")
+    lead = experiment.lead(decision.variant)
+    if harms or not lead or decision.verdict not in ("do_not_ship", "keep_running"):
+        return harms
+    is_better = say.tone(lead.reading, experiment.definition(lead.name).good, analysis.alpha) == "better"
+    return ["held back: see its verdict"] if is_better else []
+
+
+def _check_remarks(experiment: Experiment) -> list[str]:
+    remarks = []
+    for status, title in (("fail", "failed"), ("warn", "warnings")):
+        if names := [check.name.replace("_", " ") for check in experiment.checks if check.status == status]:
+            remarks.append(f"{title}: {', '.join(names)}")
+    return remarks
+
+
 def _note(analysis: Analysis, experiment: Experiment, decision: Decision) -> str:
     """What the leading metric does not show: a guardrail in trouble and, on an experiment's first row, its checks."""
-    remarks = []
-    for row in (row for row in experiment.metrics if row.variant == decision.variant):
-        entry, judged = experiment.definition(row.name), experiment.is_judged(row.variant)
-        if entry.role == "guardrail" and say.tone(row.reading, entry.good, analysis.alpha, judged) == "worse":
-            remarks.append(f"{entry.label} {say.lift(row.reading.lift)}")
-    lead = experiment.lead(decision.variant)
-    if not remarks and decision.verdict in ("do_not_ship", "keep_running") and lead:
-        is_better = say.tone(lead.reading, experiment.definition(lead.name).good, analysis.alpha) == "better"
-        remarks += ["held back: see its verdict"] * is_better
-    for status, title in (("fail", "failed"), ("warn", "warnings")) if decision is experiment.decisions[0] else ():
-        names = [check.name.replace("_", " ") for check in experiment.checks if check.status == status]
-        remarks += [f"{title}: {', '.join(names)}"] if names else []
+    remarks = _metric_remarks(analysis, experiment, decision)
+    if decision is experiment.decisions[0]:
+        remarks += _check_remarks(experiment)
     return "; ".join(remarks)
 
 

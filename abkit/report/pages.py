@@ -40,7 +40,8 @@ def _data(value: Any) -> Markup:
 
 def _downloads(analysis: Analysis) -> dict[str, str]:
     """Those that have a row below their header."""
-    texts = {name: to_csv(analysis, name) for name in DOWNLOADS[: None if overview.detailed(analysis) else 1]}
+    names = DOWNLOADS if overview.detailed(analysis) else ("scorecard",)
+    texts = {name: to_csv(analysis, name) for name in names}
     return {
         name: "data:text/csv;base64," + base64.b64encode(text.encode()).decode()
         for name, text in texts.items()
@@ -75,7 +76,9 @@ def _templates() -> Environment:
 
 def _page(template: str, title: str, **values: Any) -> str:
     body = Markup(_templates().get_template(template).render(**values))
-    code = [scripts.chart_library()] * ('<div class="chart"' in body) + [scripts.own_script()]
+    code = [scripts.page_script()]
+    if '<div class="chart"' in body:
+        code.insert(0, scripts.chart_library())
     allowed = Markup(" ".join(map(scripts.allowance, code)))
     return _templates().get_template("page.html").render(title=title, body=body, scripts=code, allowed=allowed)
 
@@ -97,9 +100,11 @@ def meta_page(meta: Meta) -> str:
 def week_page(week: str, analysis: Analysis, names: Sequence[str]) -> str:
     """`names` are those of all the weeks, in order."""
     at = names.index(week)
-    links = {f"Week before: {other}": f"../{other}/report.html" for other in names[:at][-1:]}
-    links |= {f"Week after: {other}": f"../{other}/report.html" for other in names[at + 1 : at + 2]}
-    return analysis_page(analysis, Place(week, {"All experiments": "../index.html"} | links))
+    links = {"All experiments": "../index.html"}
+    for title, place in (("Week before", at - 1), ("Week after", at + 1)):
+        if 0 <= place < len(names):
+            links[f"{title}: {names[place]}"] = f"../{names[place]}/report.html"
+    return analysis_page(analysis, Place(week, links))
 
 
 def experiment_page(course: weeks.Course, analysis: Analysis) -> str:

@@ -47,5 +47,5 @@ def without_paths(analysis: Analysis) -> Analysis:
         )
         for experiment in analysis.experiments
     ]
-    shortened: Analysis = replace(short(replace(analysis, experiments=[])), experiments=worded)
-    return shortened
+    shortened: Analysis = short(replace(analysis, experiments=[]))
+    return replace(shortened, experiments=worded)

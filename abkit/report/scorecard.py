@@ -26,14 +26,11 @@ OFFLINE_SHOWN = 7
 
 def best_first(experiment: Experiment) -> list[Decision]:
     """Where a best variant is sought: the contenders by their lift, then the rest."""
-    if not experiment.best:
+    if not experiment.best or not experiment.primary:
         return experiment.decisions
-    sign = next(
-        -1 if entry.good == "down" else 1 for entry in experiment.definitions if entry.name == experiment.primary
-    )
-    gains = {
-        row.variant: sign * (row.reading.lift or 0) for row in experiment.metrics if row.name == experiment.primary
-    }
+    sign = -1 if experiment.definition(experiment.primary).good == "down" else 1
+    rows = [row for row in experiment.metrics if row.name == experiment.primary]
+    gains = {row.variant: sign * (row.reading.lift or 0) for row in rows}
     contenders = experiment.best.contenders
     return sorted(
         experiment.decisions, key=lambda decision: (decision.variant not in contenders, -gains[decision.variant])
@@ -62,21 +59,26 @@ def scorecard(analysis: Analysis, experiment: Experiment, variant: str) -> list[
 
 def explanations(experiment: Experiment) -> list[str]:
     """Why intervals that look alike may read differently."""
+    has_many_variants = len(experiment.decisions) > 1
+    secondary = [row for row in experiment.metrics if experiment.definition(row.name).role == "secondary"]
     doubted = [
-        experiment.definition(row.name).label + (f" of {row.variant}" if len(experiment.decisions) > 1 else "")
-        for row in experiment.metrics
-        if experiment.is_judged(row.variant) and experiment.definition(row.name).role == "secondary"
-        if row.reading.lift_interval and math.prod(row.reading.lift_interval) > 0 and not row.reading.significant
+        experiment.definition(row.name).label + (f" of {row.variant}" if has_many_variants else "")
+        for row in secondary
+        if experiment.is_judged(row.variant) and not row.reading.significant
+        if row.reading.lift_interval and math.prod(row.reading.lift_interval) > 0
     ]
-    tested = sum(
-        experiment.definition(row.name).role == "secondary" and row.p_value is not None for row in experiment.metrics
-    )
-    notes = [
-        f"Unclear, although the interval leaves out zero: {listing(doubted)}. Among {tested} secondary comparisons,"
-        " chance alone often gives such an interval, so they need stronger evidence than the metrics that decide."
-    ] * bool(doubted)
-    wider = "Primary and guardrail intervals are wider than the others, since they allow for the number of variants."
-    return notes + [wider] * (len(experiment.decisions) > 1)
+    notes = []
+    if doubted:
+        tested = sum(row.p_value is not None for row in secondary)
+        notes.append(
+            f"Unclear, although the interval leaves out zero: {listing(doubted)}. Among {tested} secondary comparisons,"
+            " chance alone often gives such an interval, so they need stronger evidence than the metrics that decide."
+        )
+    if has_many_variants:
+        notes.append(
+            "Primary and guardrail intervals are wider than the others, since they allow for the number of variants."
+        )
+    return notes
 
 
 @dataclass(frozen=True)
@@ -99,20 +101,28 @@ def _plain(analysis: Analysis, entry: Definition, values: Sequence[float | None]
     )
 
 
+def _note(analysis: Analysis, entry: Definition) -> str:
+    notes = say.marks(entry)
+    if entry.role != "secondary":
+        notes.insert(0, entry.role)
+    if entry.unit == "money" and analysis.currency and analysis.currency not in say.SYMBOLS:
+        notes.append(analysis.currency)
+    return ", ".join(notes)
+
+
 def online_lines(analysis: Analysis, experiment: Experiment, variant: str, adjusted: bool = True) -> list[Line]:
     lines = []
     for entry, row in ordered(experiment, variant):
-        notes = [entry.role] * (entry.role != "secondary") + say.marks(entry)
-        notes += (
-            [analysis.currency]
-            if entry.unit == "money" and analysis.currency and analysis.currency not in say.SYMBOLS
-            else []
-        )
-        values = _plain(analysis, entry, row.values if adjusted else (row.control_value, row.value))
-        tone = say.tone(row.reading, entry.good, analysis.alpha, experiment.is_judged(variant)) if adjusted else ""
-        anchor = f"m{experiment.definitions.index(entry)}" if adjusted else ""
-        name = entry.label + "*" * bool(adjusted and row.cuped)
-        lines.append(Line(name, ", ".join(notes), entry.text, values, row.reading if adjusted else row, tone, anchor))
+        note = _note(analysis, entry)
+        if adjusted:
+            name = f"{entry.label}*" if row.cuped else entry.label
+            values = _plain(analysis, entry, row.values)
+            tone = say.tone(row.reading, entry.good, analysis.alpha, experiment.is_judged(variant))
+            anchor = f"m{experiment.definitions.index(entry)}"
+            lines.append(Line(name, note, entry.text, values, row.reading, tone, anchor))
+        else:
+            values = _plain(analysis, entry, (row.control_value, row.value))
+            lines.append(Line(entry.label, note, entry.text, values, row, tone=""))
     return lines
 
 
@@ -120,7 +130,7 @@ def offline_lines(analysis: Analysis, rows: Sequence[OfflineRow], variant: str, 
     return [
         Line(
             row.name.removeprefix("served_"),
-            "lower is better" * (row.good == "down"),
+            "lower is better" if row.good == "down" else "",
             meaning(row),
             (say.number(row.control_value, 4), say.number(row.value, 4)),
             row,
@@ -170,20 +180,22 @@ def side_by_side(analysis: Analysis, experiment: Experiment, variants: Sequence[
             "offline": [line for line in offline[variant] if line.name in shown],
             "as served": [line for line in served if line.tone == "worse"],
         }
-        for kind, line in ((kind, line) for kind, lines in kinds.items() for line in lines):
-            rows.setdefault((kind, line.anchor or line.name), {})[variant] = replace(
-                line, note=", ".join(filter(None, (kind, line.note)))
-            )
-    return [
-        [by_variant.get(variant) for variant in variants]
-        for _, by_variant in sorted(rows.items(), key=lambda row: bool(row[0][0]))
-    ]
+        for kind, lines in kinds.items():
+            for line in lines:
+                note = ", ".join(filter(None, (kind, line.note)))
+                row = rows.setdefault((kind, line.anchor or line.name), {})
+                row[variant] = replace(line, note=note)
+    online = [row for (kind, _), row in rows.items() if not kind]
+    others = [row for (kind, _), row in rows.items() if kind]
+    return [[row.get(variant) for variant in variants] for row in online + others]
 
 
 def axis_limit(lines: Sequence[Line]) -> float:
     """The lift at each end of the axis that their bars share."""
-    reach = sorted(max(map(abs, line.effect.lift_interval or (line.effect.lift or 0,))) for line in lines) or [0]
-    return next((limit for limit in AXES if limit >= reach[int(0.6 * len(reach))]), AXES[-1])
+    spans = [line.effect.lift_interval or (line.effect.lift or 0,) for line in lines]
+    reaches = sorted(max(map(abs, span)) for span in spans) or [0]
+    usual_reach = reaches[int(0.6 * len(reaches))]
+    return next((limit for limit in AXES if limit >= usual_reach), AXES[-1])
 
 
 def place(lift: float, limit: float) -> float:

@@ -19,7 +19,7 @@ BUNDLE_CHECKSUMS = {
 
 
 @cache
-def own_script() -> str:
+def page_script() -> str:
     return files("abkit.report.templates").joinpath("page.js").read_text("utf-8")
 
 

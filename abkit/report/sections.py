@@ -9,7 +9,7 @@ from abkit.report import wording as say
 from abkit.report.content import Content, Finding, Table
 from abkit.report.glossary import meaning
 from abkit.report.scorecard import best_first, explanations, ordered, scorecard
-from abkit.results.analysis import Analysis, Experiment, OfflineRow
+from abkit.results.analysis import Analysis, Experiment, MetricRow, OfflineRow, Segment
 
 
 @dataclass(frozen=True)
@@ -45,27 +45,24 @@ def _warnings(analysis: Analysis, experiment: Experiment) -> Content:
     return Content(checks + [Finding("Warning", "input", warning, "warn") for warning in analysis.warnings])
 
 
+def _sums(row: MetricRow) -> list[str]:
+    return [f"{say.total(side.numerator)} / {say.total(side.denominator)}" for side in (row.control_totals, row.totals)]
+
+
 def _scorecard(analysis: Analysis, experiment: Experiment) -> Content:
     tables = []
-    for variant in (decision.variant for decision in best_first(experiment)):
-        header, *rows = scorecard(analysis, experiment, variant)
-        sums = [
-            [
-                f"{say.total(side.numerator)} / {say.total(side.denominator)}"
-                for side in (row.control_totals, row.totals)
-            ]
-            for _, row in ordered(experiment, variant)
-        ]
-        joined = [a + b for a, b in zip(rows, sums, strict=True)]
+    for decision in best_first(experiment):
+        header, *rows = scorecard(analysis, experiment, decision.variant)
+        sums = [_sums(row) for _, row in ordered(experiment, decision.variant)]
+        joined = [cells + more for cells, more in zip(rows, sums, strict=True)]
         tables.append(Table([[*header, "control's sums", "variant's sums"], *joined], brief=len(header)))
-    adjusted = (
-        " * The two values and the lift are adjusted by CUPED." if any(row.cuped for row in experiment.metrics) else ""
-    )
-    left_out = (
-        [f"Left out, with reasons in the notes: {', '.join(experiment.left_out)}."] if experiment.left_out else []
-    )
-    note = " ".join([f"Decided by the {experiment.method}.{adjusted}", *explanations(experiment)])
-    return Content(tables=tables, notes=[" ".join([note, *say.population(experiment)]), *left_out])
+    sentences = [f"Decided by the {experiment.method}."]
+    if any(row.cuped for row in experiment.metrics):
+        sentences.append("* The two values and the lift are adjusted by CUPED.")
+    notes = [" ".join([*sentences, *explanations(experiment), *say.population(experiment)])]
+    if experiment.left_out:
+        notes.append(f"Left out, with reasons in the notes: {', '.join(experiment.left_out)}.")
+    return Content(tables=tables, notes=notes)
 
 
 def _alignment(_: Analysis, experiment: Experiment) -> Content:
@@ -85,15 +82,22 @@ def _alignment(_: Analysis, experiment: Experiment) -> Content:
 def _compared(
     analysis: Analysis, experiment: Experiment, rows: list[OfflineRow], note: str = "", judged: bool = True
 ) -> Content:
+    if not rows:
+        return Content()
     cells = [
         [
-            *(row.name, row.variant, say.number(row.control_value, 4), say.number(row.value, 4)),
-            *(say.lift(row.lift), say.lifts(row.lift_interval), say.tone(row, row.good, analysis.alpha, judged)),
+            row.name,
+            row.variant,
+            say.number(row.control_value, 4),
+            say.number(row.value, 4),
+            say.lift(row.lift),
+            say.lifts(row.lift_interval),
+            say.tone(row, row.good, analysis.alpha, judged),
         ]
         for row in rows
     ]
     header = ["metric", "variant", experiment.control, "value", "lift", "interval", "reading"]
-    return Content(tables=[Table([header, *cells])], notes=[note] if note else []) if rows else Content()
+    return Content(tables=[Table([header, *cells])], notes=[note] if note else [])
 
 
 def _offline(analysis: Analysis, experiment: Experiment) -> Content:
@@ -106,52 +110,36 @@ def _served(analysis: Analysis, experiment: Experiment) -> Content:
 
 
 def _days(_: Analysis, experiment: Experiment) -> Content:
-    labels = {entry.name: entry.label for entry in experiment.definitions}
-    return Content(
-        tables=[
-            Table(
-                [
-                    [
-                        "day of entry" if series.by == "entry" else "day",
-                        "lift that day",
-                        "lift so far",
-                        "interval so far",
-                    ],
-                    *(
-                        [day.day, say.lift(day.lift), say.lift(day.so_far[0]), say.lifts(day.so_far[1])]
-                        for day in series.days
-                    ),
-                ],
-                f"{labels[series.metric]} of {series.variant}",
-            )
-            for series in experiment.series
+    tables = []
+    for series in experiment.series:
+        rows = [["day of entry" if series.by == "entry" else "day", "lift that day", "lift so far", "interval so far"]]
+        for day in series.days:
+            lift_so_far, interval_so_far = day.so_far
+            rows.append([day.day, say.lift(day.lift), say.lift(lift_so_far), say.lifts(interval_so_far)])
+        tables.append(Table(rows, f"{experiment.definition(series.metric).label} of {series.variant}"))
+    return Content(tables=tables)
+
+
+def _segment(analysis: Analysis, experiment: Experiment, segment: Segment) -> Table:
+    metric = experiment.definition(segment.metric)
+    rows = [
+        [
+            level.level,
+            say.value(level.control_value, metric.unit, analysis.currency),
+            say.value(level.value, metric.unit, analysis.currency),
+            say.lift(level.lift),
+            say.lifts(level.lift_interval),
+            say.tone(level, metric.good, analysis.alpha, experiment.is_judged(segment.variant)),
         ]
-    )
+        for level in segment.levels
+    ]
+    header = [segment.name, experiment.control, segment.variant, "lift", "interval", "reading"]
+    differ = say.lifts_differ(segment.adjusted_p_value, analysis.alpha)
+    return Table([header, *rows], f"{say.segment_title(segment, metric)}. {differ}")
 
 
 def _segments(analysis: Analysis, experiment: Experiment) -> Content:
-    tables, definitions = [], {entry.name: entry for entry in experiment.definitions}
-    for segment in experiment.segments:
-        metric = definitions[segment.metric]
-        rows = [
-            [
-                level.level,
-                *(say.value(value, metric.unit, analysis.currency) for value in (level.control_value, level.value)),
-                *(
-                    say.lift(level.lift),
-                    say.lifts(level.lift_interval),
-                    say.tone(level, metric.good, analysis.alpha, experiment.is_judged(segment.variant)),
-                ),
-            ]
-            for level in segment.levels
-        ]
-        header = [segment.name, experiment.control, segment.variant, "lift", "interval", "reading"]
-        tables.append(
-            Table(
-                [header, *rows],
-                f"{say.segment_title(segment, metric)}. {say.lifts_differ(segment.adjusted_p_value, analysis.alpha)}",
-            )
-        )
+    tables = [_segment(analysis, experiment, segment) for segment in experiment.segments]
     note = (
         "For exploring: unadjusted values, with intervals for one look. Readings allow for the number of levels"
         " (Benjamini-Hochberg), so an interval may leave out zero and still be unclear."

@@ -21,49 +21,29 @@ def _effect(effect: Effect) -> tuple[float | None, ...]:
 def _scorecard(experiment: Experiment) -> Rows:
     labels = {decision.variant: decision.label for decision in experiment.decisions}
     for row in experiment.metrics:
-        estimated, entry = row.reading, experiment.definition(row.name)
-        reading = say.tone(estimated, entry.good, 0, experiment.is_judged(row.variant))
-        estimate = (
-            *row.values,
-            estimated.lift,
-            *_ends(estimated.lift_interval),
-            reading,
-            estimated.p_value,
-            estimated.adjusted_p_value,
-        )
-        yield row.name, row.variant, *estimate, entry.role, labels[row.variant], row.control_value, row.value, row.lift
+        reading = row.reading
+        metric = experiment.definition(row.name)
+        tone = say.tone(reading, metric.good, 0, experiment.is_judged(row.variant))
+        estimate = *row.values, reading.lift, *_ends(reading.lift_interval)
+        test = tone, reading.p_value, reading.adjusted_p_value
+        unadjusted = row.control_value, row.value, row.lift
+        yield row.name, row.variant, *estimate, *test, metric.role, labels[row.variant], *unadjusted
 
 
 def _segments(experiment: Experiment) -> Rows:
     for segment in experiment.segments:
+        names = segment.metric, segment.variant, segment.name
         for level in segment.levels:
             sizes = level.control_users, level.users
-            yield (
-                segment.metric,
-                segment.variant,
-                segment.name,
-                level.level,
-                *sizes,
-                level.control_value,
-                level.value,
-                *_effect(level),
-            )
+            yield *names, level.level, *sizes, level.control_value, level.value, *_effect(level)
 
 
 def _breakdowns(experiment: Experiment) -> Rows:
     for breakdown in experiment.breakdowns:
         names = breakdown.metric, breakdown.variant, breakdown.name
         for level in breakdown.levels:
-            yield (
-                *names,
-                level.level,
-                level.contribution,
-                level.control_share,
-                level.share,
-                level.control_value,
-                level.value,
-                *_effect(level),
-            )
+            shares = level.contribution, level.control_share, level.share
+            yield *names, level.level, *shares, level.control_value, level.value, *_effect(level)
         yield *names, "(mix)", breakdown.mix, *[None] * 10
 
 
@@ -75,17 +55,20 @@ def _days(experiment: Experiment) -> Rows:
             yield series.metric, series.variant, series.by, day.day, *so_far, *today
 
 
+def _decisions(experiment: Experiment) -> Rows:
+    for decision in experiment.decisions:
+        yield decision.variant, decision.verdict, decision.reason, decision.label, decision.next_step
+
+
+def _checks(experiment: Experiment) -> Rows:
+    for check in experiment.checks:
+        yield check.name, check.status, check.message
+
+
 def _impact(experiment: Experiment) -> Rows:
     for impact in experiment.impact:
-        yield (
-            impact.metric,
-            impact.variant,
-            impact.quantity,
-            impact.per_year,
-            *_ends(impact.interval),
-            impact.lift,
-            impact.assumptions,
-        )
+        gain = impact.quantity, impact.per_year, *_ends(impact.interval)
+        yield impact.metric, impact.variant, *gain, impact.lift, impact.assumptions
 
 
 # For each table: its columns after the experiment, and its rows.
@@ -103,11 +86,8 @@ TABLES: dict[str, tuple[str, Callable[[Experiment], Rows]]] = {
         _days,
     ),
     "impact": ("metric variant quantity per_year per_year_low per_year_high lift assumptions", _impact),
-    "decisions": (
-        "variant verdict reason label next_step",
-        lambda found: ((own.variant, own.verdict, own.reason, own.label, own.next_step) for own in found.decisions),
-    ),
-    "checks": ("check status message", lambda found: ((own.name, own.status, own.message) for own in found.checks)),
+    "decisions": ("variant verdict reason label next_step", _decisions),
+    "checks": ("check status message", _checks),
 }
 
 

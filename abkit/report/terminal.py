@@ -5,6 +5,7 @@ from typing import Any
 
 from abkit.report import history
 from abkit.report import wording as say
+from abkit.report.content import Content
 from abkit.report.overview import detailed, overview, overview_notes
 from abkit.report.questions import questions_text
 from abkit.report.sections import SECTIONS
@@ -21,23 +22,32 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
     ]
 
 
+def _section_lines(content: Content) -> list[str]:
+    lines = []
+    for finding in content.findings:
+        lines.append(f"{finding.subject}: {finding.label.upper()}. {finding.text}")
+        if finding.next_step:
+            lines.append(f"Next: {finding.next_step}")
+    for part in content.tables:
+        if part.title:
+            lines.append(part.title)
+        lines += table([row[: part.brief] for row in part.rows])
+    return lines + content.notes
+
+
 def analysis_text(analysis: Analysis, words: Sequence[str] = ()) -> str:
     """`words` are those of the command that was typed, if one was."""
-    rows_of_all = overview(analysis)
-    more = [f"  and {len(rows_of_all) - MAX_LINES:,} more, which the report has."] * (len(rows_of_all) > MAX_LINES)
-    lines = [*table(rows_of_all[:MAX_LINES]), *more, *overview_notes(analysis)]
+    summary = overview(analysis)
+    lines = table(summary[:MAX_LINES])
+    if len(summary) > MAX_LINES:
+        lines.append(f"  and {len(summary) - MAX_LINES:,} more, which the report has.")
+    lines += overview_notes(analysis)
     for experiment in detailed(analysis):
-        lines.append(
-            f"{experiment.name}: "
-            + ", ".join(f"{variant.name} {say.size(variant, experiment)}" for variant in experiment.variants)
-        )
-        for content in (section.content(analysis, experiment) for section in SECTIONS if section.brief):
-            for finding in content.findings:
-                lines.append(f"{finding.subject}: {finding.label.upper()}. {finding.text}")
-                lines += [f"Next: {finding.next_step}"] if finding.next_step else []
-            for part in content.tables:
-                lines += [*filter(None, [part.title]), *table([row[: part.brief] for row in part.rows])]
-            lines += content.notes
+        sizes = ", ".join(f"{variant.name} {say.size(variant, experiment)}" for variant in experiment.variants)
+        lines.append(f"{experiment.name}: {sizes}")
+        for section in SECTIONS:
+            if section.brief:
+                lines += _section_lines(section.content(analysis, experiment))
     lines += [f"{entry.name}: INVALID. {entry.reason}" for entry in analysis.not_analysed]
     rows = analysis.rows
     aside = sum(rows.set_aside.values())
@@ -123,38 +133,35 @@ def calibration_text(calibration: Calibration) -> str:
         rates = say.value(rate.false_positive_rate, "rate"), say.value(rate.cuped_false_positive_rate, "rate")
         rows.append([rate.name, rates[0], bounds, rates[1], "TOO HIGH" if rate.too_high else ""])
     aim = say.level(calibration.alpha)
-    title = f"{calibration.splits:,} random splits of the {calibration.users:,} users of {calibration.control}; the aim is {aim}."
-    return "\n".join([title, *table(rows), *(f"Left out: {name}. {why}" for name, why in calibration.left_out.items())])
+    users = f"{calibration.users:,} users of {calibration.control}"
+    title = f"{calibration.splits:,} random splits of the {users}; the aim is {aim}."
+    left_out = [f"Left out: {name}. {why}" for name, why in calibration.left_out.items()]
+    return "\n".join([title, *table(rows), *left_out])
 
 
-def counterfactual_text(counterfactual: Counterfactual) -> str:
+def _warnings(warnings: Sequence[str]) -> list[str]:
+    return [f"Warning: {warning}" for warning in warnings]
+
+
+def counterfactual_text(result: Counterfactual) -> str:
     rows = [["estimate", "CTR", "standard error", "interval"]]
-    rows += [
-        [
-            estimate.name,
-            say.number(estimate.value, 6),
-            say.number(estimate.standard_error, 6),
-            say.numbers(estimate.interval),
-        ]
-        for estimate in counterfactual.estimates
-    ]
-    weights = f"effective sample size {counterfactual.effective_sample_size:,.2f}, largest weight {counterfactual.largest_weight:,.2f}"
-    return "\n".join(
-        [
-            *table(rows),
-            f"{counterfactual.impressions:,} impressions, {weights}.",
-            *(f"Warning: {warning}" for warning in counterfactual.warnings),
-        ]
+    for estimate in result.estimates:
+        numbers = say.number(estimate.value, 6), say.number(estimate.standard_error, 6)
+        rows.append([estimate.name, *numbers, say.numbers(estimate.interval)])
+    weights = f"effective sample size {result.effective_sample_size:,.2f}, largest weight {result.largest_weight:,.2f}"
+    return "\n".join([*table(rows), f"{result.impressions:,} impressions, {weights}.", *_warnings(result.warnings)])
+
+
+def interleaving_text(result: Interleaving) -> str:
+    votes = (
+        f"{result.wins:,} users prefer {result.variant}, {result.losses:,} prefer {result.control},"
+        f" {result.ties:,} tie."
     )
-
-
-def interleaving_text(interleaving: Interleaving) -> str:
-    votes = f"{interleaving.wins:,} users prefer {interleaving.variant}, {interleaving.losses:,} prefer {interleaving.control}, {interleaving.ties:,} tie."
     test = (
-        f"Preference for {interleaving.variant}: {say.share(interleaving.preference)} ({say.shares(interleaving.interval)}),"
-        f" p {say.p_value(interleaving.p_value)}."
+        f"Preference for {result.variant}: {say.share(result.preference)} ({say.shares(result.interval)}),"
+        f" p {say.p_value(result.p_value)}."
     )
-    return "\n".join([votes, test, *(f"Warning: {warning}" for warning in interleaving.warnings)])
+    return "\n".join([votes, test, *_warnings(result.warnings)])
 
 
 def findings_text(result: Data) -> str:
@@ -170,4 +177,4 @@ def findings_text(result: Data) -> str:
         Interleaving: interleaving_text,
     }
     warnings = result.warnings if isinstance(result, OfflineResult) else []
-    return "\n".join([writers[type(result)](result), *(f"Warning: {warning}" for warning in warnings)])
+    return "\n".join([writers[type(result)](result), *_warnings(warnings)])

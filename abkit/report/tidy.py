@@ -53,13 +53,11 @@ def tidy_rows(analysis: Analysis, with_offline: bool = False) -> list[list[Any]]
             ]
             cells += [row.control_value, row.value, row.standard_error, *_effect(row)]
             if isinstance(row, MetricRow):
-                sums: list[Any] = [
-                    number
-                    for totals in (row.control_totals, row.totals)
-                    for number in (totals.users, totals.numerator, totals.denominator)
-                ]
-                cells += [*sums, row.reading.method, *_effect(row.reading), *row.values]
-            table.append([*cells, *[None] * (len(COLUMNS) - len(cells) - 1), verdicts[row.variant].label])
+                for totals in (row.control_totals, row.totals):
+                    cells += [totals.users, totals.numerator, totals.denominator]
+                cells += [row.reading.method, *_effect(row.reading), *row.values]
+            padding = [None] * (len(COLUMNS) - len(cells) - 1)
+            table.append([*cells, *padding, verdicts[row.variant].label])
     return table
 
 
@@ -69,7 +67,8 @@ def as_text_cell(cell: Any) -> Any:
 
 
 def to_csv(analysis: Analysis, table: str | None = None) -> str:
-    out, rows = io.StringIO(), table_rows(analysis, table) if table else [COLUMNS, *tidy_rows(analysis, True)]
+    rows = table_rows(analysis, table) if table else [COLUMNS, *tidy_rows(analysis, True)]
+    out = io.StringIO()
     csv.writer(out).writerows([as_text_cell(cell) for cell in row] for row in rows)
     return "\ufeff" + out.getvalue()
 
@@ -84,7 +83,9 @@ def _report_rows(analysis: Analysis, experiment: Experiment) -> Iterator[list[st
                 [finding.label, finding.subject, finding.text, finding.next_step] for finding in content.findings
             )
             for table in content.tables:
-                yield from ([[table.title]] if table.title else []) + table.rows
+                if table.title:
+                    yield [table.title]
+                yield from table.rows
             yield from ([note] for note in content.notes)
 
 

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 
 from abkit.report import wording as say
 from abkit.report.sections import SECTIONS
-from abkit.results.analysis import STOPPED, Analysis, Change, Experiment, Revision
+from abkit.results.analysis import STOPPED, Analysis, Change, Experiment, MetricRow, Revision
 from abkit.results.weeks import LATE_ROWS, OUT_OF_DATE
 
 KEPT = (LATE_ROWS, OUT_OF_DATE)
@@ -41,7 +41,8 @@ def is_idle(experiment: Experiment, week: str) -> bool:
 
 def staleness(experiment: Experiment, week: str) -> list[str]:
     """Unless a check has said so."""
-    last, (_, sunday) = _last_row(experiment), span(week)
+    last = _last_row(experiment)
+    _, sunday = span(week)
     if any(check.name == STOPPED for check in experiment.checks):
         return []
     if is_idle(experiment, week):
@@ -79,20 +80,30 @@ def changes(experiment: Experiment, before: Experiment | None) -> list[str]:
     return news or ["No change."]
 
 
-def revision_text(revision: Revision) -> str:
-    def told(change: Change) -> str:
-        was, now = (
-            f"{label} at {say.lift(lift)}" if label else "absent"
-            for label, lift in ((change.label_before, change.lift_before), (change.label, change.lift))
-        )
-        return f"{change.experiment}, {change.variant}: " + (
-            f"was {was}, is now {now}." if was != now else f"still {now}."
-        )
+def _standing(label: str | None, lift: float | None) -> str:
+    return f"{label} at {say.lift(lift)}" if label else "absent"
 
+
+def _change_text(change: Change) -> str:
+    was = _standing(change.label_before, change.lift_before)
+    now = _standing(change.label, change.lift)
+    course = f"still {now}" if was == now else f"was {was}, is now {now}"
+    return f"{change.experiment}, {change.variant}: {course}."
+
+
+def revision_text(revision: Revision) -> str:
     if not revision.date:
         return revision.note
-    moved = [told(change) for change in revision.changes]
+    moved = [_change_text(change) for change in revision.changes]
     return " ".join([f"{revision.date}: {revision.note}", *(moved or ["No verdict or leading lift changed."])])
+
+
+def _lift_cells(experiment: Experiment, lead: MetricRow | None) -> list[str]:
+    """In the metric and variant of `lead`, which may be another week's row."""
+    for row in experiment.metrics:
+        if lead and (row.name, row.variant) == (lead.name, lead.variant):
+            return [say.lift(row.reading.lift), say.lifts(row.reading.lift_interval)]
+    return [say.NONE, say.NONE]
 
 
 @dataclass(frozen=True)
@@ -111,24 +122,21 @@ class Course:
 
     @property
     def news(self) -> list[str]:
-        return changes(self.latest, [None, *self.weeks.values()][-2])
+        results = [*self.weeks.values()]
+        before = results[-2] if len(results) > 1 else None
+        return changes(self.latest, before)
 
     def lifts(self, last: int = MAX_WEEKS) -> list[list[str]]:
         """In the metric that leads today, each week from the experiment's start."""
         rows = [["variant", "week", "up to", "lift", "interval", "verdict"]]
         for variant in (decision.variant for decision in self.latest.decisions):
-            lead, name = self.latest.lead(variant), variant
+            lead = self.latest.lead(variant)
+            name = variant
             for week, experiment in [*self.weeks.items()][-last:]:
-                readings = [
-                    row.reading
-                    for row in experiment.metrics
-                    if lead and (row.name, row.variant) == (lead.name, variant)
-                ]
-                cells = (
-                    [say.lift(readings[0].lift), say.lifts(readings[0].lift_interval)] if readings else [say.NONE] * 2
-                )
+                cells = _lift_cells(experiment, lead)
                 for label in (decision.label for decision in experiment.decisions if decision.variant == variant):
                     rows.append([name, week, experiment.last_day or say.NONE, *cells, label])
+                    # Only a variant's first row names it.
                     name = ""
         return rows
 
@@ -138,20 +146,17 @@ class Course:
         return self.latest.definition(lead.name).label if lead else ""
 
 
+def _ended_alike(before: Experiment, now: Experiment) -> bool:
+    return not before.running and not now.running and before.decisions == now.decisions
+
+
 def courses(weeks: Mapping[str, Analysis]) -> dict[str, Course]:
     by_name: dict[str, Course] = {}
     for week, analysis in weeks.items():
         for experiment in analysis.experiments:
             course = by_name.setdefault(experiment.name, Course({}))
-            if (
-                course.weeks
-                and not experiment.running
-                and not course.latest.running
-                and experiment.decisions == course.latest.decisions
-            ):
-                course.weeks[course.week] = experiment
-            else:
-                course.weeks[week] = experiment
+            is_repeat = course.weeks and _ended_alike(course.latest, experiment)
+            course.weeks[course.week if is_repeat else week] = experiment
     return by_name
 
 
@@ -178,16 +183,28 @@ def _reversals(weeks: Mapping[str, Analysis], name: str) -> list[str]:
     ]
 
 
+def _failures(experiment: Experiment, is_current: bool) -> list[str]:
+    return [
+        f"Failed check: {check.message}" if check.status == "fail" else check.message
+        for check in experiment.checks
+        if check.status != "pass" and (is_current or check.name in KEPT)
+    ]
+
+
+def _overall_troubles(week: str, analysis: Analysis, today: date) -> list[str]:
+    _, sunday = span(week)
+    if (today - sunday).days > 7 and any(experiment.running for experiment in analysis.experiments):
+        return [f"No later week has been reported: the logs hold no finished week after {sunday}.", *analysis.warnings]
+    return [*analysis.warnings]
+
+
 def board(weeks: Mapping[str, Analysis], today: date) -> Board:
-    week, lists = max(weeks), Board([], [], [], [], {})
+    week = max(weeks)
+    lists = Board([], [], [], [], {})
     for name, course in courses(weeks).items():
-        latest, is_current = course.latest, course.latest.running or course.week == week
-        failing = [check for check in latest.checks if check.status != "pass" and (is_current or check.name in KEPT)]
-        if troubles := [
-            *("Failed check: " * (check.status == "fail") + check.message for check in failing),
-            *staleness(latest, week),
-            *_reversals(weeks, name),
-        ]:
+        latest = course.latest
+        is_current = latest.running or course.week == week
+        if troubles := [*_failures(latest, is_current), *staleness(latest, week), *_reversals(weeks, name)]:
             lists.troubles[name] = troubles
         if not is_current:
             lists.finished.append(course)
@@ -197,11 +214,10 @@ def board(weeks: Mapping[str, Analysis], today: date) -> Board:
             lists.to_decide.append(course)
         else:
             lists.running.append(course)
-    lists.troubles.update({entry.name: [entry.reason] for entry in weeks[week].not_analysed})
-    overall = [*weeks[week].warnings]
-    if (today - span(week)[1]).days > 7 and any(experiment.running for experiment in weeks[week].experiments):
-        overall.insert(0, f"No later week has been reported: the logs hold no finished week after {span(week)[1]}.")
-    lists.troubles.update({"": overall} if overall else {})
+    for entry in weeks[week].not_analysed:
+        lists.troubles[entry.name] = [entry.reason]
+    if overall := _overall_troubles(week, weeks[week], today):
+        lists.troubles[""] = overall
     return lists
 
 
@@ -210,32 +226,32 @@ def _chat(text: str) -> str:
     return re.sub(r"<(?=[^\s\d])|@(?=[^\W\d])|\](?=[(:])|:(?=//)", "\\g<0>\u200b", " ".join(text.split()))
 
 
+def _digest_entry(week: str, analysis: Analysis, experiment: Experiment, before: Experiment | None) -> list[str]:
+    lines = [f"Experiment {experiment.name} ({'running' if experiment.running else 'ended'})"]
+    for section in (section for section in SECTIONS if section.headline):
+        for finding in section.content(analysis, experiment).findings:
+            lines.append(f"- {finding.label}, {finding.subject}: {finding.text} {finding.next_step}")
+    lines += [f"- {text}" for text in staleness(experiment, week)]
+    lines.append(f"- Since the week before: {' '.join(changes(experiment, before))}")
+    return lines
+
+
 def digest(week: str, analysis: Analysis, week_before: Analysis | None) -> str:
     """Plain text, to paste into chat."""
     earlier = {experiment.name: experiment for experiment in week_before.experiments} if week_before else {}
-    lines = [f"Experiments, {week} ({dates(week)})", *map(revision_text, analysis.revisions[-1:])]
-    over = [
-        experiment
-        for experiment in analysis.experiments
-        if not experiment.running and experiment == earlier.get(experiment.name)
-    ]
-    for experiment in (experiment for experiment in analysis.experiments if experiment not in over):
-        findings = [
-            finding
-            for section in SECTIONS
-            if section.headline
-            for finding in section.content(analysis, experiment).findings
-        ]
-        lines += ["", f"Experiment {experiment.name} ({'running' if experiment.running else 'ended'})"]
-        lines += [f"- {finding.label}, {finding.subject}: {finding.text} {finding.next_step}" for finding in findings]
-        lines += [f"- {text}" for text in staleness(experiment, week)]
-        lines.append(f"- Since the week before: {' '.join(changes(experiment, earlier.get(experiment.name)))}")
+    lines = [f"Experiments, {week} ({dates(week)})"]
+    if analysis.revisions:
+        lines.append(revision_text(analysis.revisions[-1]))
+    unchanged = []
+    for experiment in analysis.experiments:
+        before = earlier.get(experiment.name)
+        if experiment.running or experiment != before:
+            lines += ["", *_digest_entry(week, analysis, experiment, before)]
+        else:
+            verdicts = "; ".join(f"{decision.label}, {decision.variant}" for decision in experiment.decisions)
+            unchanged.append(f"- {experiment.name}: {verdicts}")
     for entry in analysis.not_analysed:
         lines += ["", f"Experiment {entry.name}", f"- Invalid: {entry.reason}"]
-    if over:
-        lines += ["", "Ended earlier, and unchanged:"]
-        lines += [
-            f"- {experiment.name}: {'; '.join(f'{decision.label}, {decision.variant}' for decision in experiment.decisions)}"
-            for experiment in over
-        ]
+    if unchanged:
+        lines += ["", "Ended earlier, and unchanged:", *unchanged]
     return "\n".join(map(_chat, lines)) + "\n"

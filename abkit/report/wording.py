@@ -51,8 +51,12 @@ def difference(amount: float | None, unit: str, currency: str | None = None) -> 
 
 
 def lift(share: float | None) -> str:
-    share = 0.0 if share and abs(share) < 5e-5 else share
-    return NONE if share is None else f"{share:+,.{2 if 0 < abs(share) < 0.001 else 1}%}".replace("-", "−")
+    if share is None:
+        return NONE
+    if share and abs(share) < 5e-5:
+        share = 0.0
+    decimals = 2 if 0 < abs(share) < 0.001 else 1
+    return f"{share:+,.{decimals}%}".replace("-", "−")
 
 
 def lifts(interval: Interval | None) -> str:
@@ -77,7 +81,11 @@ def share(part: float | None) -> str:
 
 def chance(part: float | None) -> str:
     """Never a certainty."""
-    return NONE if part is None else "over 99%" if part > 0.99 else "under 1%" if part < 0.01 else share(part)
+    if part is None:
+        return NONE
+    if part > 0.99:
+        return "over 99%"
+    return "under 1%" if part < 0.01 else share(part)
 
 
 def level(part: float) -> str:
@@ -90,19 +98,30 @@ def shares(interval: Interval | None) -> str:
 
 
 def p_value(p: float | None) -> str:
-    return NONE if p is None else "<0.0001" if p < 1e-4 else number(p, 2)
+    if p is None:
+        return NONE
+    return "<0.0001" if p < 1e-4 else number(p, 2)
+
+
+def _is_clear(effect: Effect, alpha: float) -> bool:
+    if isinstance(effect, Reading):
+        return effect.significant
+    p = effect.p_value if effect.adjusted_p_value is None else effect.adjusted_p_value
+    return p is not None and p <= alpha
 
 
 def tone(effect: Effect, good: str, alpha: float, judged: bool = True) -> str:
     """better, worse, changed (where neither direction is good), unclear, untested or unjudged."""
     if not judged:
         return "unjudged"
-    p = effect.p_value if effect.adjusted_p_value is None else effect.adjusted_p_value
     if not effect.difference_interval:
         return "untested"
-    if not (effect.significant if isinstance(effect, Reading) else p is not None and p <= alpha):
+    if not _is_clear(effect, alpha):
         return "unclear"
-    return "changed" if good == "neither" else "better" if ((effect.difference or 0) > 0) == (good == "up") else "worse"
+    if good == "neither":
+        return "changed"
+    rose = (effect.difference or 0) > 0
+    return "better" if rose == (good == "up") else "worse"
 
 
 def segment_title(segment: Segment, metric: Definition) -> str:
@@ -124,10 +143,11 @@ def marks(metric: Definition) -> list[str]:
 def size(variant: Variant, experiment: Experiment) -> str:
     if experiment.unit == "slot":
         return f"{variant.users:,} visits in {variant.units:,} slots"
-    users = f"{variant.users:,} {'user' if variant.units else experiment.unit}s" + (
-        f" in {variant.units:,} units" if variant.units else ""
-    )
-    return users + (" (summed over phases)" if experiment.counted_by_phase else "")
+    if variant.units:
+        users = f"{variant.users:,} users in {variant.units:,} units"
+    else:
+        users = f"{variant.users:,} {experiment.unit}s"
+    return f"{users} (summed over phases)" if experiment.counted_by_phase else users
 
 
 def verdict_tone(decision: Decision) -> str:
@@ -146,6 +166,9 @@ def label_tone(label: str) -> str:
 
 def population(experiment: Experiment) -> list[str]:
     """Whom the scorecard is about, where that is not everyone in one split."""
-    notes = ["Values are weighed over the phases; sums are not."] if experiment.phases else []
-    trigger = experiment.trigger
-    return notes + ([f"It covers the {trigger.share:.1%} of assigned users who triggered."] if trigger else [])
+    notes = []
+    if experiment.phases:
+        notes.append("Values are weighed over the phases; sums are not.")
+    if experiment.trigger:
+        notes.append(f"It covers the {experiment.trigger.share:.1%} of assigned users who triggered.")
+    return notes

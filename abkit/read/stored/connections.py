@@ -116,8 +116,11 @@ def _text(value: object) -> object:
 
 
 def _save_rows(cursor: Any, columns: Sequence[str], stem: Path) -> tuple[Path, int]:
-    names, path, count = [column[0] for column in cursor.description], stem.with_suffix(".csv"), 0
-    places, plain = [names.index(name) for name in columns], (str, int, type(None))
+    names = [column[0] for column in cursor.description]
+    places = [names.index(name) for name in columns]
+    plain = (str, int, type(None))
+    path = stem.with_suffix(".csv")
+    count = 0
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(columns)

@@ -69,11 +69,12 @@ class Postgres(Database):
                 f"{self.label}: has no table in the search path (others: {listing(relations) or 'none'})."
                 " Name the tables or views in input.tables."
             )
-        return [
-            PostgresTable(relation[1], f"{self.label} [{name}]", not wanted, self, ".".join(map(identifier, relation)))
-            for name in self.chosen(wanted, relations, usual)
-            for relation in [relations[name]]
-        ]
+        tables: list[StoredTable] = []
+        for name in self.chosen(wanted, relations, usual):
+            schema, table = relations[name]
+            relation = f"{identifier(schema)}.{identifier(table)}"
+            tables.append(PostgresTable(table, f"{self.label} [{name}]", not wanted, self, relation))
+        return tables
 
     def query(self, name: str, sql: str) -> StoredTable:
         return PostgresTable(name, f"{self.label} [{name}]", False, self, self.subquery(sql))
