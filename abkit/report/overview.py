@@ -1,13 +1,23 @@
 """All of an analysis's experiments in one table."""
 
 from collections import Counter
+from dataclasses import dataclass
 
 from abkit.report import wording as say
-from abkit.results.analysis import Analysis, Decision, Experiment
+from abkit.results.analysis import NO_VERDICT, Analysis, Decision, Experiment
 
 # With more experiments than this, reports have only the table.
 MAX_DETAILED = 50
 ONLY_TABLE = "With so many experiments, only this table is shown. --experiment NAME gives one in full."
+HEADER = ("experiment", "variant", "verdict", "metric", "lift", "interval", "note")
+
+
+@dataclass(frozen=True)
+class Row:
+    """A variant's line in the table, which takes its colour from `tone`."""
+
+    cells: list[str]
+    tone: str
 
 
 def detailed(analysis: Analysis) -> list[Experiment]:
@@ -45,32 +55,35 @@ def _note(analysis: Analysis, experiment: Experiment, decision: Decision) -> str
     return "; ".join(remarks)
 
 
-def overview(analysis: Analysis) -> list[list[str]]:
-    """Empty for a single experiment. Without a primary metric, the first stands in."""
-    rows = [["experiment", "variant", "verdict", "metric", "lift", "interval", "note"]]
+def overview_rows(analysis: Analysis) -> list[Row]:
+    """Without a primary metric, the first stands in."""
+    rows = []
     for experiment in analysis.experiments:
         for decision in experiment.decisions:
-            if not (row := experiment.lead(decision.variant)):
+            if not (lead := experiment.lead(decision.variant)):
                 continue
-            lift = [say.lift(row.reading.lift), say.lifts(row.reading.lift_interval)]
-            label = experiment.definition(row.name).label
-            rows.append(
-                [experiment.name, decision.variant, decision.label, label, *lift, _note(analysis, experiment, decision)]
-            )
-    rows += [[entry.name, "", "Invalid", "", "", "", "not analysed"] for entry in analysis.not_analysed]
-    return rows if len(analysis.experiments) + len(analysis.not_analysed) > 1 else []
+            cells = [experiment.name, decision.variant, decision.label, experiment.definition(lead.name).label]
+            cells += [say.lift(lead.reading.lift), say.lifts(lead.reading.lift_interval)]
+            cells.append(_note(analysis, experiment, decision))
+            rows.append(Row(cells, say.verdict_tone(decision)))
+    for entry in analysis.not_analysed:
+        rows.append(Row([entry.name, "", "Invalid", "", "", "", "not analysed"], "invalid"))
+    return rows
+
+
+def overview(analysis: Analysis) -> list[list[str]]:
+    """The header and the rows. Empty for a single experiment."""
+    if len(analysis.experiments) + len(analysis.not_analysed) < 2:
+        return []
+    return [[*HEADER], *(row.cells for row in overview_rows(analysis))]
 
 
 def overview_notes(analysis: Analysis) -> list[str]:
     """What the missing details would have said of most of the experiments."""
     if detailed(analysis) or not analysis.experiments:
         return []
-    said = Counter(
-        text
-        for experiment in analysis.experiments
-        for text in {
-            *experiment.notices,
-            *(decision.reason for decision in experiment.decisions if decision.label == "No verdict"),
-        }
-    )
+    said: Counter[str] = Counter()
+    for experiment in analysis.experiments:
+        reasons = [decision.reason for decision in experiment.decisions if decision.label == NO_VERDICT]
+        said.update({*experiment.notices, *reasons})
     return [ONLY_TABLE, *sorted(text for text, count in said.items() if count > len(analysis.experiments) / 2)]

@@ -12,9 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from msgspec.structs import replace
 
-from abkit.report import answers, cells, figures, history, overview, scorecard, scripts, weeks, wording
+from abkit.report import answers, cells, figures, history, overview, questions, scorecard, scripts, weeks, wording
 from abkit.report.paths import without_paths
-from abkit.report.questions import questions_text
 from abkit.report.sections import sections
 from abkit.report.tidy import to_csv
 from abkit.results.analysis import Analysis
@@ -65,9 +64,8 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    modules = answers, cells, figures, history, overview, scorecard, weeks
+    modules = answers, cells, figures, history, overview, questions, scorecard, weeks
     environment.globals.update({module.__name__.rpartition(".")[2]: module for module in modules})
-    environment.globals.update(questions_text=questions_text)
     environment.globals.update(say=wording, sections=sections, dumps=json.dumps, downloads=_downloads, line_of=_line)
     environment.filters.update(unbroken=cells.unbroken, pastable=cells.pastable, data=_data)
     environment.tests["numeric"] = cells.is_number

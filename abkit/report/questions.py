@@ -15,11 +15,21 @@ def questions_of(analysis: Analysis) -> list[Question]:
     return list(dict.fromkeys([*holding, *(analysis.questions if holding else ())]))
 
 
+def to_ask(analysis: Analysis) -> list[Question]:
+    """None where no setting would answer any of them."""
+    questions = questions_of(analysis)
+    return questions if merged_asks(questions) else []
+
+
+def option_lines(question: Question) -> list[str]:
+    return [f"{ask.setting}: {_options(ask)}" for ask in question.asks if not ask.proposal]
+
+
 def question_lines(questions: Sequence[Question]) -> list[str]:
     lines = []
     for question in questions:
         lines.append(f"  {question.text}")
-        lines += [f"    {ask.setting}: {_options(ask)}" for ask in question.asks if not ask.proposal]
+        lines += [f"    {line}" for line in option_lines(question)]
     return lines
 
 
@@ -57,6 +67,6 @@ def command_for(analysis: Analysis, words: Sequence[str] = ()) -> str:
 
 
 def questions_text(analysis: Analysis, words: Sequence[str] = ()) -> list[str]:
-    if not merged_asks(questions := questions_of(analysis)):
+    if not (questions := to_ask(analysis)):
         return []
     return ["Open questions:", *question_lines(questions), invitation(questions), command_for(analysis, words)]

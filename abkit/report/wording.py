@@ -154,16 +154,6 @@ def verdict_tone(decision: Decision) -> str:
     return "no_difference" if decision.label == NOT_THE_BEST else decision.verdict
 
 
-def label_tone(label: str) -> str:
-    return {
-        "Ship": "ship",
-        "Do not ship": "do_not_ship",
-        "Keep running": "keep_running",
-        "Invalid": "invalid",
-        "No verdict": "invalid",
-    }.get(label, "no_difference")
-
-
 def population(experiment: Experiment) -> list[str]:
     """Whom the scorecard is about, where that is not everyone in one split."""
     notes = []

@@ -21,6 +21,7 @@ Good = Literal["up", "down", "neither"]
 Role = Literal["primary", "guardrail", "secondary"]
 # The label of a variant that may be shipped, but is clearly beaten by another that may.
 NOT_THE_BEST = "Not the best"
+NO_VERDICT = "No verdict"
 STOPPED = "stopped_rows"
 ROLES: tuple[Role, ...] = ("primary", "guardrail", "secondary")
 
