@@ -36,8 +36,8 @@ def learn(history: History, kind: str, predictors: Sequence[str], online: str, a
     links = [[history.error_correlation(kind, arm, name, online, assumed) for name in names] for arm in arms]
     if len(names) < 2 or len(experiments) < MIN_EXPERIMENTS or any(None in correlations for correlations in links):
         return None
-    x = np.array([[xs[name][arm].value for name in names] for arm in arms])
-    x_error = np.array([[xs[name][arm].error or 0 for name in names] for arm in arms], dtype=float)
+    cells = [[(xs[name][arm].value, xs[name][arm].error or 0) for name in names] for arm in arms]
+    x, x_error = np.array(cells).transpose(2, 0, 1)
     y, y_error = np.array([(ys[arm].value, ys[arm].error) for arm in arms], dtype=float).T
     # Precise results weigh more, and variants that share a control less.
     independence = 2 / (1 + np.bincount(numbers))[numbers]

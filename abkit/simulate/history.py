@@ -15,20 +15,15 @@ def simulate_history(experiments: int, correlation: float, seed: int) -> pd.Data
     for number in range(1, experiments + 1):
         online_error = ONLINE_SPREAD * rng.uniform(0.4, 1.1)
         shared = rng.normal(size=1 + len(OFFLINE))
-        for variant in "bc"[: 1 + (rng.random() < 0.25)]:
-            quality, noise = rng.normal(), (shared + rng.normal(size=len(shared))) / np.sqrt(2)
+        variants = "bc" if rng.random() < 0.25 else "b"
+        for variant in variants:
+            quality = rng.normal()
+            noise = (shared + rng.normal(size=len(shared))) / np.sqrt(2)
             lifts = [("ctr", "online", CTR, ONLINE_SPREAD * quality, online_error)]
             for name, (base, share) in OFFLINE.items():
                 link = share * correlation
-                lifts.append(
-                    (
-                        name,
-                        "offline",
-                        base,
-                        OFFLINE_SPREAD * (link * quality + np.sqrt(1 - link**2) * rng.normal()),
-                        OFFLINE_ERROR,
-                    )
-                )
+                true_lift = OFFLINE_SPREAD * (link * quality + np.sqrt(1 - link**2) * rng.normal())
+                lifts.append((name, "offline", base, true_lift, OFFLINE_ERROR))
             for (name, kind, base, lift, error), z in zip(lifts, noise, strict=True):
                 value = round(base * (1 + lift + error * z), 6)
                 rows.append((f"simulated_{number:03}", variant, name, kind, base, value, round(base * error, 6)))
