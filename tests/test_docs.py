@@ -1,8 +1,13 @@
-"""The manual's commands, code and config run."""
+"""The manual's commands, code and config run, and give what it shows.
+
+The text block under a shell block has a part of each command's output, in order, with a line of `...` between them.
+"""
 
 import re
 import shlex
 import tomllib
+from itertools import pairwise
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -18,6 +23,36 @@ BLOCKS = [
         r"```(sh|python|toml)\n(.*?)```(?:\n\n```text\n(.*?)```)?", page.read_text(), re.S
     )
 ]
+# By the name that a command gives to --out or --json: the files that the manual promises, and what each must hold.
+FILES = {
+    "result.json": {"result.json": ['"verdict": "ship"']},
+    "report.html": {"report.html": ["<!doctype html>", "CTR rose by 11.9%"]},
+    "metrics.xlsx": {"metrics.xlsx": ["xl/workbook.xml"]},
+    "again.md": {"again.md": ["**Ship**, treatment: CTR rose by 11.9%"]},
+    "reports/r.breakdowns.csv": {
+        "reports/r.breakdowns.csv": [f"ctr,treatment,{name}," for name in ("position", "category", "popularity")]
+    },
+    "meta.json": {"meta.json": ['"wins": 12']},
+    "agreement.json": {"agreement.json": ['"offline_lift": 0.05,']},
+    "history": {
+        "history/2026-W02/result.json": ['"last_day": "2026-01-11"'],
+        "history/2026-W04/report.html": ["Week 2026-W04", "CTR rose by 11.9%"],
+        "history/digest.md": ["Experiments, 2026-W04", "CTR rose by 11.9%"],
+        "history/index.html": ["Needs a decision", "ranker_v2"],
+    },
+}
+
+
+def check_command(line, excerpt):
+    program, *words = shlex.split(line)
+    result = cli(*words)
+    assert (program, result.exit_code) == ("abkit", 0), result.stderr
+    assert excerpt.strip(), f"Show some of the output of: {line}"
+    assert excerpt in (result.output if excerpt.startswith("Wrote ") else result.stdout)
+    for output in (value for option, value in pairwise(words) if option in ("--out", "--json")):
+        for name, texts in FILES[output].items():
+            content = Path(name).read_bytes()
+            assert [text for text in texts if text.encode() not in content] == [], name
 
 
 @pytest.mark.parametrize(("kind", "code", "shown"), BLOCKS)
@@ -25,9 +60,10 @@ def test_block_runs(kind, code, shown, tmp_path, capsys):
     for name in ("sample_logs", "sample_history"):
         (tmp_path / name).symlink_to(ROOT / name)
     if kind == "sh":
-        results = [cli(*shlex.split(line)[1:]) for line in code.splitlines()]
-        assert [result.stderr for result in results if result.exit_code] == []
-        assert shown in results[-1].stdout
+        lines, excerpts = code.splitlines(), re.split(r"^\.\.\.\n", shown, flags=re.M)
+        assert len(excerpts) == len(lines), "Show some of each command's output."
+        for line, excerpt in zip(lines, excerpts, strict=True):
+            check_command(line, excerpt)
     elif kind == "python":
         exec(code, {})
         assert shown == capsys.readouterr().out
