@@ -1,59 +1,89 @@
 """All of an analysis's experiments in one table."""
 
 from collections import Counter
+from dataclasses import dataclass
 
 from abkit.report import wording as say
-from abkit.results.analysis import Analysis, Decision, Experiment
+from abkit.results.analysis import NO_VERDICT, Analysis, Decision, Experiment
 
 # With more experiments than this, reports have only the table.
 MAX_DETAILED = 50
 ONLY_TABLE = "With so many experiments, only this table is shown. --experiment NAME gives one in full."
+HEADER = ("experiment", "variant", "verdict", "metric", "lift", "interval", "note")
+
+
+@dataclass(frozen=True)
+class Row:
+    """A variant's line in the table, which takes its colour from `tone`."""
+
+    cells: list[str]
+    tone: str
 
 
 def detailed(analysis: Analysis) -> list[Experiment]:
     return analysis.experiments if len(analysis.experiments) <= MAX_DETAILED else []
 
 
+def _metric_remarks(analysis: Analysis, experiment: Experiment, decision: Decision) -> list[str]:
+    """The guardrails that got worse, or else that something holds back a variant whose leading metric is better."""
+    judged = experiment.is_judged(decision.variant)
+    harms = []
+    for row in (row for row in experiment.metrics if row.variant == decision.variant):
+        metric = experiment.definition(row.name)
+        if metric.role == "guardrail" and say.tone(row.reading, metric.good, analysis.alpha, judged) == "worse":
+            harms.append(f"{metric.label} {say.lift(row.reading.lift)}")
+    lead = experiment.lead(decision.variant)
+    if harms or not lead or decision.verdict not in ("do_not_ship", "keep_running"):
+        return harms
+    is_better = say.tone(lead.reading, experiment.definition(lead.name).good, analysis.alpha) == "better"
+    return ["held back: see its verdict"] if is_better else []
+
+
+def _check_remarks(experiment: Experiment) -> list[str]:
+    remarks = []
+    for status, title in (("fail", "failed"), ("warn", "warnings")):
+        if names := [check.name.replace("_", " ") for check in experiment.checks if check.status == status]:
+            remarks.append(f"{title}: {', '.join(names)}")
+    return remarks
+
+
 def _note(analysis: Analysis, experiment: Experiment, decision: Decision) -> str:
     """What the leading metric does not show: a guardrail in trouble and, on an experiment's first row, its checks."""
-    found = []
-    for row in (row for row in experiment.metrics if row.variant == decision.variant):
-        entry, judged = experiment.definition(row.name), experiment.is_judged(row.variant)
-        if entry.role == "guardrail" and say.tone(row.reading, entry.good, analysis.alpha, judged) == "worse":
-            found.append(f"{entry.label} {say.lift(row.reading.lift)}")
-    lead = experiment.lead(decision.variant)
-    if not found and decision.verdict in ("do_not_ship", "keep_running") and lead:
-        is_better = say.tone(lead.reading, experiment.definition(lead.name).good, analysis.alpha) == "better"
-        found += ["held back: see its verdict"] * is_better
-    for status, title in (("fail", "failed"), ("warn", "warnings")) if decision is experiment.decisions[0] else ():
-        names = [check.name.replace("_", " ") for check in experiment.checks if check.status == status]
-        found += [f"{title}: {', '.join(names)}"] if names else []
-    return "; ".join(found)
+    remarks = _metric_remarks(analysis, experiment, decision)
+    if decision is experiment.decisions[0]:
+        remarks += _check_remarks(experiment)
+    return "; ".join(remarks)
+
+
+def overview_rows(analysis: Analysis) -> list[Row]:
+    """Without a primary metric, the first stands in."""
+    rows = []
+    for experiment in analysis.experiments:
+        for decision in experiment.decisions:
+            if not (lead := experiment.lead(decision.variant)):
+                continue
+            cells = [experiment.name, decision.variant, decision.label, experiment.definition(lead.name).label]
+            cells += [say.lift(lead.reading.lift), say.lifts(lead.reading.lift_interval)]
+            cells.append(_note(analysis, experiment, decision))
+            rows.append(Row(cells, say.verdict_tone(decision)))
+    for entry in analysis.not_analysed:
+        rows.append(Row([entry.name, "", "Invalid", "", "", "", "not analysed"], "invalid"))
+    return rows
 
 
 def overview(analysis: Analysis) -> list[list[str]]:
-    """Empty for a single experiment. Without a primary metric, the first stands in."""
-    rows = [["experiment", "variant", "verdict", "metric", "lift", "interval", "note"]]
-    for experiment in analysis.experiments:
-        for decision in experiment.decisions:
-            if not (row := experiment.lead(decision.variant)):
-                continue
-            lift = [say.lift(row.reading.lift), say.lifts(row.reading.lift_interval)]
-            label = experiment.definition(row.name).label
-            rows.append(
-                [experiment.name, decision.variant, decision.label, label, *lift, _note(analysis, experiment, decision)]
-            )
-    rows += [[own.name, "", "Invalid", "", "", "", "not analysed"] for own in analysis.not_analysed]
-    return rows if len(analysis.experiments) + len(analysis.not_analysed) > 1 else []
+    """The header and the rows. Empty for a single experiment."""
+    if len(analysis.experiments) + len(analysis.not_analysed) < 2:
+        return []
+    return [[*HEADER], *(row.cells for row in overview_rows(analysis))]
 
 
 def overview_notes(analysis: Analysis) -> list[str]:
     """What the missing details would have said of most of the experiments."""
     if detailed(analysis) or not analysis.experiments:
         return []
-    said = Counter(
-        text
-        for own in analysis.experiments
-        for text in {*own.notices, *(d.reason for d in own.decisions if d.label == "No verdict")}
-    )
+    said: Counter[str] = Counter()
+    for experiment in analysis.experiments:
+        reasons = [decision.reason for decision in experiment.decisions if decision.label == NO_VERDICT]
+        said.update({*experiment.notices, *reasons})
     return [ONLY_TABLE, *sorted(text for text, count in said.items() if count > len(analysis.experiments) / 2)]

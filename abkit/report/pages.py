@@ -12,9 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from msgspec.structs import replace
 
-from abkit.report import answers, cells, figures, history, overview, scorecard, scripts, weeks, wording
+from abkit.report import answers, cells, figures, history, overview, questions, scorecard, scripts, weeks, wording
 from abkit.report.paths import without_paths
-from abkit.report.questions import questions_text
 from abkit.report.sections import sections
 from abkit.report.tidy import to_csv
 from abkit.results.analysis import Analysis
@@ -40,7 +39,8 @@ def _data(value: Any) -> Markup:
 
 def _downloads(analysis: Analysis) -> dict[str, str]:
     """Those that have a row below their header."""
-    texts = {name: to_csv(analysis, name) for name in DOWNLOADS[: None if overview.detailed(analysis) else 1]}
+    names = DOWNLOADS if overview.detailed(analysis) else ("scorecard",)
+    texts = {name: to_csv(analysis, name) for name in names}
     return {
         name: "data:text/csv;base64," + base64.b64encode(text.encode()).decode()
         for name, text in texts.items()
@@ -50,7 +50,8 @@ def _downloads(analysis: Analysis) -> dict[str, str]:
 
 def _line(pair: Pair) -> list[dict[str, float]]:
     return [
-        {"x": p.offline_lift, "y": p.online_lift, "low": p.interval[0], "high": p.interval[1]} for p in pair.line[::2]
+        {"x": point.offline_lift, "y": point.online_lift, "low": point.interval[0], "high": point.interval[1]}
+        for point in pair.line[::2]
     ]
 
 
@@ -63,9 +64,8 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    modules = answers, cells, figures, history, overview, scorecard, weeks
+    modules = answers, cells, figures, history, overview, questions, scorecard, weeks
     environment.globals.update({module.__name__.rpartition(".")[2]: module for module in modules})
-    environment.globals.update(questions_text=questions_text)
     environment.globals.update(say=wording, sections=sections, dumps=json.dumps, downloads=_downloads, line_of=_line)
     environment.filters.update(unbroken=cells.unbroken, pastable=cells.pastable, data=_data)
     environment.tests["numeric"] = cells.is_number
@@ -74,13 +74,15 @@ def _templates() -> Environment:
 
 def _page(template: str, title: str, **values: Any) -> str:
     body = Markup(_templates().get_template(template).render(**values))
-    code = [scripts.chart_library()] * ('<div class="chart"' in body) + [scripts.own_script()]
+    code = [scripts.page_script()]
+    if '<div class="chart"' in body:
+        code.insert(0, scripts.chart_library())
     allowed = Markup(" ".join(map(scripts.allowance, code)))
     return _templates().get_template("page.html").render(title=title, body=body, scripts=code, allowed=allowed)
 
 
 def analysis_page(analysis: Analysis, place: Place | None = None) -> str:
-    names = ", ".join(own.name for own in analysis.experiments)
+    names = ", ".join(experiment.name for experiment in analysis.experiments)
     title = f"{place.week}: {names}" if place else names
     return _page("analysis.html", title, analysis=without_paths(analysis), place=place)
 
@@ -96,9 +98,11 @@ def meta_page(meta: Meta) -> str:
 def week_page(week: str, analysis: Analysis, names: Sequence[str]) -> str:
     """`names` are those of all the weeks, in order."""
     at = names.index(week)
-    links = {f"Week before: {other}": f"../{other}/report.html" for other in names[:at][-1:]}
-    links |= {f"Week after: {other}": f"../{other}/report.html" for other in names[at + 1 : at + 2]}
-    return analysis_page(analysis, Place(week, {"All experiments": "../index.html"} | links))
+    links = {"All experiments": "../index.html"}
+    for title, place in (("Week before", at - 1), ("Week after", at + 1)):
+        if 0 <= place < len(names):
+            links[f"{title}: {names[place]}"] = f"../{names[place]}/report.html"
+    return analysis_page(analysis, Place(week, links))
 
 
 def experiment_page(course: weeks.Course, analysis: Analysis) -> str:
@@ -107,10 +111,10 @@ def experiment_page(course: weeks.Course, analysis: Analysis) -> str:
     revisions = [
         replace(revision, changes=changes)
         for revision in analysis.revisions
-        if (changes := [own for own in revision.changes if own.experiment == course.latest.name])
+        if (changes := [change for change in revision.changes if change.experiment == course.latest.name])
     ]
-    own = replace(analysis, experiments=[course.latest], not_analysed=[], revisions=revisions)
-    return analysis_page(own, Place(course.week, links, course))
+    alone = replace(analysis, experiments=[course.latest], not_analysed=[], revisions=revisions)
+    return analysis_page(alone, Place(course.week, links, course))
 
 
 def index_page(all_weeks: Mapping[str, Analysis], today: date) -> str:

@@ -14,63 +14,61 @@ def _ends(interval: Interval | None) -> tuple[float | None, float | None]:
     return interval or (None, None)
 
 
-def _effect(own: Effect) -> tuple[float | None, ...]:
-    return own.difference, own.lift, *_ends(own.lift_interval), own.p_value, own.adjusted_p_value
+def _effect(effect: Effect) -> tuple[float | None, ...]:
+    return effect.difference, effect.lift, *_ends(effect.lift_interval), effect.p_value, effect.adjusted_p_value
 
 
 def _scorecard(experiment: Experiment) -> Rows:
-    labels = {own.variant: own.label for own in experiment.decisions}
+    labels = {decision.variant: decision.label for decision in experiment.decisions}
     for row in experiment.metrics:
-        own, entry = row.reading, experiment.definition(row.name)
-        reading = say.tone(own, entry.good, 0, experiment.is_judged(row.variant))
-        estimate = *row.values, own.lift, *_ends(own.lift_interval), reading, own.p_value, own.adjusted_p_value
-        yield row.name, row.variant, *estimate, entry.role, labels[row.variant], row.control_value, row.value, row.lift
+        reading = row.reading
+        metric = experiment.definition(row.name)
+        tone = say.tone(reading, metric.good, 0, experiment.is_judged(row.variant))
+        estimate = *row.values, reading.lift, *_ends(reading.lift_interval)
+        test = tone, reading.p_value, reading.adjusted_p_value
+        unadjusted = row.control_value, row.value, row.lift
+        yield row.name, row.variant, *estimate, *test, metric.role, labels[row.variant], *unadjusted
 
 
 def _segments(experiment: Experiment) -> Rows:
-    for found in experiment.segments:
-        for own in found.levels:
-            sizes = own.control_users, own.users
-            yield (
-                found.metric,
-                found.variant,
-                found.name,
-                own.level,
-                *sizes,
-                own.control_value,
-                own.value,
-                *_effect(own),
-            )
+    for segment in experiment.segments:
+        names = segment.metric, segment.variant, segment.name
+        for level in segment.levels:
+            sizes = level.control_users, level.users
+            yield *names, level.level, *sizes, level.control_value, level.value, *_effect(level)
 
 
 def _breakdowns(experiment: Experiment) -> Rows:
-    for found in experiment.breakdowns:
-        names = found.metric, found.variant, found.name
-        for own in found.levels:
-            yield (
-                *names,
-                own.level,
-                own.contribution,
-                own.control_share,
-                own.share,
-                own.control_value,
-                own.value,
-                *_effect(own),
-            )
-        yield *names, "(mix)", found.mix, *[None] * 10
+    for breakdown in experiment.breakdowns:
+        names = breakdown.metric, breakdown.variant, breakdown.name
+        for level in breakdown.levels:
+            shares = level.contribution, level.control_share, level.share
+            yield *names, level.level, *shares, level.control_value, level.value, *_effect(level)
+        yield *names, "(mix)", breakdown.mix, *[None] * 10
 
 
 def _days(experiment: Experiment) -> Rows:
-    for found in experiment.series:
-        for own in found.days:
-            so_far = own.so_far[0], *_ends(own.so_far[1])
-            today = own.control_value, own.value, own.lift, *_ends(own.lift_interval)
-            yield found.metric, found.variant, found.by, own.day, *so_far, *today
+    for series in experiment.series:
+        for day in series.days:
+            so_far = day.so_far[0], *_ends(day.so_far[1])
+            today = day.control_value, day.value, day.lift, *_ends(day.lift_interval)
+            yield series.metric, series.variant, series.by, day.day, *so_far, *today
+
+
+def _decisions(experiment: Experiment) -> Rows:
+    for decision in experiment.decisions:
+        yield decision.variant, decision.verdict, decision.reason, decision.label, decision.next_step
+
+
+def _checks(experiment: Experiment) -> Rows:
+    for check in experiment.checks:
+        yield check.name, check.status, check.message
 
 
 def _impact(experiment: Experiment) -> Rows:
-    for own in experiment.impact:
-        yield own.metric, own.variant, own.quantity, own.per_year, *_ends(own.interval), own.lift, own.assumptions
+    for impact in experiment.impact:
+        gain = impact.quantity, impact.per_year, *_ends(impact.interval)
+        yield impact.metric, impact.variant, *gain, impact.lift, impact.assumptions
 
 
 # For each table: its columns after the experiment, and its rows.
@@ -88,11 +86,8 @@ TABLES: dict[str, tuple[str, Callable[[Experiment], Rows]]] = {
         _days,
     ),
     "impact": ("metric variant quantity per_year per_year_low per_year_high lift assumptions", _impact),
-    "decisions": (
-        "variant verdict reason label next_step",
-        lambda found: ((own.variant, own.verdict, own.reason, own.label, own.next_step) for own in found.decisions),
-    ),
-    "checks": ("check status message", lambda found: ((own.name, own.status, own.message) for own in found.checks)),
+    "decisions": ("variant verdict reason label next_step", _decisions),
+    "checks": ("check status message", _checks),
 }
 
 

@@ -60,20 +60,21 @@ class Postgres(Database):
         return [tuple(row.values()) for batch in self.batches(sql, label) for row in batch.to_pylist()]
 
     def tables(self, wanted: Sequence[str]) -> list[StoredTable]:
-        found = self.rows(TABLES, self.label)
-        relations = {f"{schema}.{name}": (schema, name) for schema, name, _, _ in found}
-        relations |= {name: (schema, name) for schema, name, _, visible in found if visible}
-        usual = [name if visible else f"{schema}.{name}" for schema, name, plain, visible in found if plain]
+        catalogue = self.rows(TABLES, self.label)
+        relations = {f"{schema}.{name}": (schema, name) for schema, name, _, _ in catalogue}
+        relations |= {name: (schema, name) for schema, name, _, visible in catalogue if visible}
+        usual = [name if visible else f"{schema}.{name}" for schema, name, plain, visible in catalogue if plain]
         if not usual and not wanted:
             raise InputError(
                 f"{self.label}: has no table in the search path (others: {listing(relations) or 'none'})."
                 " Name the tables or views in input.tables."
             )
-        return [
-            PostgresTable(own[1], f"{self.label} [{name}]", not wanted, self, ".".join(map(identifier, own)))
-            for name in self.chosen(wanted, relations, usual)
-            for own in [relations[name]]
-        ]
+        tables: list[StoredTable] = []
+        for name in self.chosen(wanted, relations, usual):
+            schema, table = relations[name]
+            relation = f"{identifier(schema)}.{identifier(table)}"
+            tables.append(PostgresTable(table, f"{self.label} [{name}]", not wanted, self, relation))
+        return tables
 
     def query(self, name: str, sql: str) -> StoredTable:
         return PostgresTable(name, f"{self.label} [{name}]", False, self, self.subquery(sql))
