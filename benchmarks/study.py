@@ -6,9 +6,8 @@ import numpy as np
 
 import abkit
 from abkit.analysis.effects.estimates import ratio_arms
-from abkit.analysis.effects.readings import metric_row
+from abkit.analysis.effects.readings import direction, metric_row
 from abkit.analysis.effects.stopping import Stopping
-from abkit.analysis.verdict.guardrails import direction
 from abkit.config.settings import Statistics
 from abkit.model.metric import Metric
 from abkit.model.moments import Moments

@@ -25,7 +25,7 @@ from abkit.analysis.verdict.factorial import factorials, with_interactions
 from abkit.analysis.verdict.outlook import with_outlook
 from abkit.analysis.verdict.questions import undermining_questions, unsettled_questions, waiting_metrics
 from abkit.analysis.verdict.remedies import next_steps
-from abkit.analysis.verdict.rules import NO_VERDICT, Evidence, decide, open_questions
+from abkit.analysis.verdict.rules import Evidence, decide, open_questions
 from abkit.choices import own_key
 from abkit.clock import day_name, time_name
 from abkit.model.metric import Metric
@@ -61,7 +61,7 @@ def analyse(summary: Summary) -> Experiment:
     decisions = with_interactions(summary, [held_by_everyone(own, trigger, evidence) for own in decisions], tables)
     best, decisions = rank(summary, comparisons, decisions)
     # A failed check outranks the questions, whose answers may yet mend it.
-    waiting = [decision.variant for decision in decisions if decision.label in (NO_VERDICT, "Invalid")]
+    waiting = [decision.variant for decision in decisions if decision.verdict == "invalid"]
     asked = [question for variant in waiting for question in open_questions(by_variant[variant], evidence)]
     result = Experiment(
         name=design.name,

@@ -10,6 +10,7 @@ from abkit.engine.duck import open_duckdb
 from abkit.errors import listing
 from abkit.offline.evaluate import evaluate
 from abkit.results.analysis import Experiment, OfflineResult
+from abkit.schema.offline_lead import usual_lead
 from abkit.schema.strict import label_key
 
 
@@ -65,7 +66,7 @@ class OfflineSide:
                     f" Put those of {experiment.name} in offline/{experiment.name}/."
                 )
             else:
-                verdicts = align(experiment, rows, config.offline.primary, config.statistics.alpha)
+                verdicts = align(experiment, rows, config.offline.primary or usual_lead(rows), config.statistics.alpha)
                 attached[-1] = replace(experiment, offline=rows, alignment=verdicts)
                 conventions, warnings = result.conventions, warnings + result.warnings
         return attached, conventions, list(dict.fromkeys(warnings))

@@ -105,14 +105,24 @@ class Design:
         return self.plan.design == "switchback"
 
     @property
+    def users_keep_variant(self) -> bool:
+        """Whether a user belongs to one variant, so that one who is seen in two is a fault."""
+        return not self.switchback
+
+    @property
+    def units_are_slots(self) -> bool:
+        """Whether units are stretches of time. They follow each other, and a variant may have none for a day."""
+        return self.switchback
+
+    @property
     def unit(self) -> str:
         """What was randomised, as messages call it."""
         if self.totals:
             return self.totals.unit
-        return "slot" if self.switchback else "unit" if self.clustered else "user"
+        return "slot" if self.units_are_slots else "unit" if self.clustered else "user"
 
     @property
     def follows_users(self) -> bool:
         """Whether days since entry have a meaning."""
-        followed = not self.per_user and not self.row_units and not self.switchback
+        followed = not self.per_user and not self.row_units and self.users_keep_variant
         return self.timed and self.window.entries_known and followed

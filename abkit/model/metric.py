@@ -8,6 +8,8 @@ from abkit.results.analysis import Good, Role, Unit
 Source = Literal[
     "shown", "actions", "outcomes", "user_events", "credited_impressions", "marked_events", "user_days", "user_totals"
 ]
+# The built-in metrics that the analysis looks up.
+CTR, REVENUE_PER_USER = "ctr", "revenue_per_user"
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,16 @@ class Metric:
     doubt: str = ""
     # Why it has no test, where a variant has no estimate of its variance.
     untested: str = ""
+
+    @property
+    def public_name(self) -> str:
+        """For one of a summary's `parts`: its name in a result, without the brackets that keep its cells apart."""
+        return self.name.strip("()")
+
+    @property
+    def sign(self) -> int:
+        """A change times this is a gain."""
+        return -1 if self.good == "down" else 1
 
     @property
     def terms(self) -> list[Term]:

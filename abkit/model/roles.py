@@ -11,13 +11,15 @@ from abkit.results.analysis import ROLES, Role
 class Roles:
     """`margins` has each guardrail. They are `named` if the settings list them, and else abkit's defaults.
 
-    The `undirected` columns would be guardrails if their good direction were known.
+    The `undirected` columns would be guardrails if their good direction were known. The `quality` metrics tell
+    whether more clicks were worth having.
     """
 
     primary: str | None
     margins: dict[str, float] = field(default_factory=dict)
     named: bool = False
     undirected: tuple[str, ...] = ()
+    quality: tuple[str, ...] = ()
 
     def of(self, metric: str) -> Role:
         return "primary" if metric == self.primary else "guardrail" if metric in self.margins else "secondary"

@@ -17,6 +17,8 @@ FUNNEL = ("impression", "click", "watch", "purchase")
 # Why `entries` excludes a user who was seen on both sides.
 CROSSOVERS = ("user in two variants", "user in two units", "unit in two variants")
 NOT_TRIGGERED = "user never triggered"
+OUTSIDE_ENTRY_WINDOW = "user outside the entry window"
+VARIANT_SET_ASIDE = "variant set aside"
 # The name under which a summary of everyone has the share of users with a trigger. No metric can have it.
 TRIGGERED = "(triggered)"
 NO_VALUE = "(none)"
@@ -281,7 +283,7 @@ class Summary:
     `queries` has the SQL behind each metric, and `samples` the items that were "bought" and "shown".
 
     Where units are few or depend on each other, `blocks` has a metric's sums by independent block of units (or by time,
-    in a switchback), phase and variant: first the units, then each variable. The last variables of each metric are
+    where units are slots), phase and variant: first the units, then each variable. The last variables of each metric are
     the `covariates`. With a trigger, `everyone` is the summary of all who were assigned.
     """
 

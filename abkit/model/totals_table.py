@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+# The units of a table that counts neither users nor impressions.
+ROW_UNIT, DAY_UNIT = "row", "day"
+
 
 class Stated(NamedTuple):
     """A metric's mean over so many users, and the variance of one user's value if the table gives it."""
@@ -90,3 +93,8 @@ class Counted:
     silences: tuple[Silence, ...] = ()
     absent: tuple[int, ...] = ()
     excesses: tuple[Excess, ...] = ()
+
+    @property
+    def has_split(self) -> bool:
+        """Rows and days are not dealt to the variants, so their numbers say nothing of a split."""
+        return self.unit not in (ROW_UNIT, DAY_UNIT)

@@ -12,6 +12,8 @@ from abkit.schema.directions import KINDS, outcome_kind, stated_direction
 
 # Of several columns of one kind, these are the surest.
 PLAINEST = ("ctr", "conversion", "converted", "revenue")
+# The metrics that tell whether clicks were worth having begin so.
+QUALITY = ("long_ctr", "revenue_per_user", "retention_d")
 
 
 def assign_roles(plan: Experiment, metrics: Sequence[Metric], measured: Collection[str], per_user: bool) -> Roles:
@@ -22,11 +24,15 @@ def assign_roles(plan: Experiment, metrics: Sequence[Metric], measured: Collecti
         primary = _primary_column([metric.name for metric in metrics if metric.role or not metric.custom])
     else:
         primary = next((m.name for m in metrics if "primary" in m.role and m.name in measured), None)
+    quality = tuple(metric.name for metric in metrics if metric.name.startswith(QUALITY))
     if plan.guardrails is not None:
-        return Roles(primary, {name: margin for name, margin in plan.guardrails.items() if name != primary}, True)
+        margins = {name: margin for name, margin in plan.guardrails.items() if name != primary}
+        return Roles(primary, margins, True, quality=quality)
     usual = [metric for metric in metrics if "guardrail" in metric.role and metric.name != primary]
     undirected = tuple(metric.name for metric in usual if metric.good == "neither")
-    return Roles(primary, {metric.name: 0.0 for metric in usual if metric.good != "neither"}, False, undirected)
+    return Roles(
+        primary, {metric.name: 0.0 for metric in usual if metric.good != "neither"}, False, undirected, quality
+    )
 
 
 def _primary_column(columns: Sequence[str]) -> str | None:

@@ -17,8 +17,8 @@ from abkit.events.ledger import LATER
 from abkit.model.design import Design, Window
 from abkit.model.metric import Metric
 from abkit.model.moments import Moments, Vector
-from abkit.model.summary import ALL, Diagnostics, SegmentColumn, Slice, Summary
-from abkit.model.totals_table import Counted, Silence, TotalsRow, TotalsTable
+from abkit.model.summary import ALL, VARIANT_SET_ASIDE, Diagnostics, SegmentColumn, Slice, Summary
+from abkit.model.totals_table import DAY_UNIT, ROW_UNIT, Counted, Silence, TotalsRow, TotalsTable
 from abkit.names import natural_order
 from abkit.schema.controls import usual_control
 from abkit.schema.deciding import assign_roles
@@ -32,6 +32,7 @@ Key = TypeVar("Key", bound=Hashable)
 NEED_USERS = ("entry_start", "entry_end", "trigger", "phases", "design", "breakdowns")
 # A count of zero is a fault where this many were to be expected.
 EXPECTED = 15
+BEFORE_START, AFTER_END, EXCLUDED_DAY = "before the start", "after the end", "on an excluded day"
 
 
 @dataclass
@@ -103,11 +104,11 @@ def _in_window(
     excluded, kept = {day_of(parse_time(day, zone, "abkit.toml: exclude_days"), zone) for day in plan.exclude_days}, []
     for row in rows:
         first, over = (day_start((row.day or 0) + n, zone) for n in (0, 1))
-        fates = {LATER: until is not None and over > until, "after the end": first >= end}
-        fates |= {"before the start": over <= start, "on an excluded day": row.day in excluded}
+        fates = {LATER: until is not None and over > until, AFTER_END: first >= end}
+        fates |= {BEFORE_START: over <= start, EXCLUDED_DAY: row.day in excluded}
         if not (fate := next((name for name, holds in fates.items() if holds), None)):
             kept.append(row)
-        elif table.cumulative and fate in ("before the start", "on an excluded day"):
+        elif table.cumulative and fate in (BEFORE_START, EXCLUDED_DAY):
             raise InputError(
                 f"{table.where}: holds running totals, from which days cannot be taken out."
                 " Remove start or exclude_days."
@@ -193,7 +194,7 @@ def _summary(
         for row in rows
         if row.variant not in (plan.variants or [row.variant]) or plan.split.get(row.variant) == 0
     }
-    aside["variant set aside"] += round(sum(row.lines for row in rows if row.variant in left))
+    aside[VARIANT_SET_ASIDE] += round(sum(row.lines for row in rows if row.variant in left))
     rows = [row for row in rows if row.variant not in left]
     variants, guessed = _variants(table.where, name, rows, plan, control)
     if table.cumulative:
@@ -204,7 +205,7 @@ def _summary(
         days = _grouped(rows, lambda row: row.day or 0)
         totals = itertools.accumulate(sum(row.sums[base] for row in own) for own in days.values())
         if last := next((day for day, users in zip(days, totals, strict=True) if users >= plan.planned_users), None):
-            aside["after the end"] += round(sum(row.lines for row in rows if (row.day or 0) > last))
+            aside[AFTER_END] += round(sum(row.lines for row in rows if (row.day or 0) > last))
             rows, window = (
                 [row for row in rows if (row.day or 0) <= last],
                 replace(window, end_us=day_start(last + 1, zone), by_users=True),
@@ -248,7 +249,7 @@ def _summary(
         directed,
         roles,
         {key: cell for own in metrics for key, cell in _cells(table, own, rows, own.metric.name in watched).items()},
-        _diagnostics(table, rows, None if counted.unit in ("row", "day") else base),
+        _diagnostics(table, rows, base if counted.has_split else None),
         blocks={own.metric.name: _blocks(own, rows, variants) for own in metrics if own.spread == "days"},
     )
 
@@ -328,7 +329,7 @@ def _counted(
     has_start: bool,
 ) -> Counted:
     by_rows, timed = not table.people and any(own.spread == "rows" for own in metrics), rows[0].day is not None
-    unit = "day" if table.daily else "row" if by_rows else unit_of(table.base, bool(table.people))
+    unit = DAY_UNIT if table.daily else ROW_UNIT if by_rows else unit_of(table.base, bool(table.people))
 
     def named(spread: str, of_people: bool | None = None) -> str:
         return listing(

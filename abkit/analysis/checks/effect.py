@@ -4,15 +4,14 @@ import itertools
 from collections.abc import Sequence
 
 from abkit.analysis.checks.status import p_text, status
+from abkit.analysis.effects.readings import direction
 from abkit.analysis.effects.segments import compare_levels
 from abkit.analysis.effects.variant_pairs import cells_of
-from abkit.analysis.verdict.guardrails import direction
 from abkit.errors import listing
+from abkit.model.metric import CTR
 from abkit.model.summary import SINCE_ENTRY, Summary
 from abkit.results.analysis import Check, MetricRow
 from abkit.stats.heterogeneity import lift_change
-
-QUALITY = ("long_ctr", "revenue_per_user", "retention_d")
 
 
 def novelty(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
@@ -59,11 +58,11 @@ def interaction(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
 
 def clicks_without_value(summary: Summary, rows: Sequence[MetricRow]) -> Check | None:
     labels = {metric.name: metric.label for metric in summary.metrics}
-    for clicks in (row for row in rows if row.name == "ctr" and direction(row, "up") > 0):
+    for clicks in (row for row in rows if row.name == CTR and direction(row, "up") > 0):
         fell = [
             labels[row.name]
             for row in rows
-            if row.variant == clicks.variant and row.name.startswith(QUALITY) and direction(row, "up") < 0
+            if row.variant == clicks.variant and row.name in summary.roles.quality and direction(row, "up") < 0
         ]
         if fell:
             message = (

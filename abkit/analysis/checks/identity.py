@@ -13,7 +13,7 @@ MIN_ODDS_RATIO = 4
 
 def unjoined_ids(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
     """Users who are merely outside the experiment are assumed to act roughly as those inside it do."""
-    if not (unassigned := summary.diagnostics.unassigned) or summary.design.switchback:
+    if not (unassigned := summary.diagnostics.unassigned) or not summary.design.users_keep_variant:
         return None
     users = sum(summary.users.values())
     for event, outside in reversed(unassigned.reached.items()):

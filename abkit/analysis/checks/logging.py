@@ -90,12 +90,12 @@ def missing_days(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
     days = range(summary.first_day, max((day for _, day in active), default=0) + 1)
     began = {variant: min(day for day in entered if entered[day][variant]) for variant in summary.users}
     excluded = {day_of(first, summary.design.time_zone) for first, _ in summary.design.window.gaps}
-    # A variant may have few users in one phase, and in a switchback it may have none for a day.
+    # A variant may have few users in one phase, and where units are slots it may have none for a day.
     parts = [own.users for own in summary.phases.values()]
     odds = {
         v: min((n.get(v, 0) / max(sum(n.values()) - n.get(v, 0), 1) for n in parts), default=math.inf) for v in began
     }
-    odds = dict.fromkeys(began, 0) if summary.design.switchback else odds
+    odds = dict.fromkeys(began, 0) if summary.design.units_are_slots else odds
     gaps: dict[int, str] = {}
     for kind in ("event", *FUNNEL):
         what, users = (

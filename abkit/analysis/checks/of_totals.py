@@ -21,7 +21,7 @@ def checks_of_totals(summary: Summary, counted: Counted, rows: Sequence[MetricRo
 
 
 def _split(summary: Summary, counted: Counted, rows: Sequence[MetricRow]) -> list[Check]:
-    if counted.unit in ("row", "day"):
+    if not counted.has_split:
         return []
     checks = [check for judge in SPLIT if (check := judge(summary, rows))]
     why = f" These are {counted.unit}s, which come in clusters and which the variant may change, so this is no proof."

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from abkit.analysis.checks.status import FAIL_BELOW, p_text, status
 from abkit.clock import day_name, time_name
@@ -49,18 +50,19 @@ def _in_phases(summary: Summary, check: Callable[[Summary], Check | None]) -> Ch
     p_value = None if worst.p_value is None else min(1.0, worst.p_value * len(found))
     judged = max(worst.status, status(p_value), key=STATUSES.index)
     start = time_name(summary.design.window.phases[number].start_us, summary.design.time_zone)
-    message = (
-        f"In the phase from {start}: {worst.message.replace('experiment.split', 'its split in experiment.phases')}"
-    )
+    message = f"In the phase from {start}: {worst.message}"
     return Check(worst.name, judged, PASSED_IN_PHASES[worst.name] if judged == "pass" else message, p_value)
 
 
 def sample_ratio(summary: Summary, _: Sequence[MetricRow]) -> Check:
     """With a trigger, this and the checks over time read everyone who was assigned."""
-    return _in_phases(summary.assigned, _sample_ratio) or _sample_ratio(summary.assigned)
+    assigned = summary.assigned
+    of_phase = partial(_sample_ratio, split_setting="its split in experiment.phases")
+    in_phases = _in_phases(assigned, of_phase) if assigned.phases else None
+    return in_phases or _sample_ratio(assigned)
 
 
-def _sample_ratio(summary: Summary) -> Check:
+def _sample_ratio(summary: Summary, split_setting: str = "experiment.split") -> Check:
     (counts, shares, guess), design = _expected(summary), summary.design
     p_value, sizes = goodness_of_fit(counts, shares), " and ".join(f"{n:,}" for n in counts)
     seen = f"The variants have {sizes} {design.unit}s ({_split(counts)})"
@@ -68,11 +70,11 @@ def _sample_ratio(summary: Summary) -> Check:
     if status(p_value) == "pass":
         return Check("sample_ratio", "pass", f"{seen}, which fits {against} ({p_text(p_value)}).", p_value)
     if guess:
-        question = f"{seen}. Was {_split(guess)} the plan? If so, set experiment.split in abkit.toml."
+        question = f"{seen}. Was {_split(guess)} the plan? If so, set {split_setting} in abkit.toml."
         return Check("sample_ratio", "warn", question, p_value)
     message = f"{seen}, which is unlikely under {against} ({p_text(p_value)})."
     message += f" {design.unit.capitalize()}s may be lost from one variant."
-    message += "" if design.split else " If the split was planned so, set experiment.split in abkit.toml."
+    message += "" if design.split else f" If the split was planned so, set {split_setting} in abkit.toml."
     message += " If a label is no variant, list the others in experiment.variants." if len(design.variants) > 2 else ""
     return Check("sample_ratio", status(p_value), message, p_value)
 

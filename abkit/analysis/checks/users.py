@@ -20,7 +20,7 @@ BALANCED_METRICS, BALANCED_UNITS = 5, 30
 
 
 def crossover(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
-    if summary.design.switchback:
+    if not summary.design.users_keep_variant:
         return None
     mixed = sum(summary.diagnostics.excluded.get(reason, 0) for reason in CROSSOVERS)
     if not mixed:

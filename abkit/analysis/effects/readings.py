@@ -98,6 +98,13 @@ def reading_fields(control: Arm, arm: Arm, pair: Names, alpha: float, tests: int
     return found | {"adjusted_p_value": adjusted, "significant": (_tested(control, arm, alpha).p_value or 0) <= nominal}
 
 
+def direction(row: MetricRow, good: str) -> int:
+    """1 for a significant change for the better, -1 for the worse, and else 0."""
+    if not row.reading.significant or not row.reading.difference or good == "neither":
+        return 0
+    return 1 if (row.reading.difference > 0) == (good == "up") else -1
+
+
 def _tested(control: Arm, arm: Arm, alpha: float) -> Comparison:
     found = plain_comparison(control, arm, alpha)
     assert found

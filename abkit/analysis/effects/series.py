@@ -32,5 +32,5 @@ def _series(summary: Summary, metric: Metric) -> list[Series]:
             today, values = lift_of(*own[variant], design.alpha), (own[variant][0].value, own[variant][1].value)
             plain, reading = lift_of(*so_far[variant], alpha), lift_of(*best_arms(*so_far[variant]), level)
             days[variant].append(Day(day_name(day), *values, *today, *plain, *reading))
-    by_day = metric.by_day and not design.switchback
+    by_day = metric.by_day and not design.units_are_slots
     return [Series(metric.name, variant, "day" if by_day else "entry", own) for variant, own in days.items()]

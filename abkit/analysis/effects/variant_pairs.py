@@ -95,7 +95,7 @@ def _pair(summary: Summary, metric: Metric, part: Slice, names: Names) -> Pair:
 
 
 def _is_serial(summary: Summary, metric: Metric) -> bool:
-    return summary.design.switchback and len(summary.blocks[metric.name]) >= dependence.MIN_TIMES
+    return summary.design.units_are_slots and len(summary.blocks[metric.name]) >= dependence.MIN_TIMES
 
 
 def _correction(
@@ -118,7 +118,9 @@ def _correction(
     if _is_serial(summary, metric):
         variance, df = dependence.serial_blocks(differences)
     elif (
-        design.totals or design.window.reentry or (design.switchback and len(differences) < sum(summary.units.values()))
+        design.totals
+        or design.window.reentry
+        or (design.units_are_slots and len(differences) < sum(summary.units.values()))
     ):
         variance, df = dependence.independent_blocks(differences) if len(differences) > 1 else (0.0, 1.0)
     else:

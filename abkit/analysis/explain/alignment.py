@@ -1,48 +1,45 @@
 """Whether one experiment's offline and online changes point the same way."""
 
-from abkit.analysis.verdict.guardrails import direction
+from typing import Literal
+
+from abkit.analysis.effects.readings import direction
 from abkit.errors import InputError, setting, suggestion
 from abkit.results.analysis import Alignment, Experiment, OfflineRow
 
-LEADS = ("ndcg", "map", "recall", "precision")
+WORDS = {1: "improved", -1: "got worse", 0: "shows no clear change"}
+# By the product of the two directions.
+VERDICTS: dict[int, Literal["agree", "disagree", "inconclusive"]] = {1: "agree", -1: "disagree", 0: "inconclusive"}
 
 
-def lead_metric(rows: list[OfflineRow], wanted: str | None) -> str:
-    names = list(dict.fromkeys(row.name for row in rows))
-    if wanted and wanted not in names:
-        raise InputError(f"abkit.toml: offline.primary names '{wanted}', which is unknown. {suggestion(wanted, names)}")
-    names.sort(key=lambda name: all(row.good == "neither" for row in rows if row.name == name))
-    return wanted or next((name for lead in LEADS for name in reversed(names) if name.startswith(lead)), names[0])
-
-
-def align(experiment: Experiment, rows: list[OfflineRow], wanted: str | None, alpha: float) -> list[Alignment]:
+def align(experiment: Experiment, rows: list[OfflineRow], lead: str, alpha: float) -> list[Alignment]:
+    """The offline metric `lead` beside the primary metric, for each variant."""
     primary = next((entry for entry in experiment.definitions if entry.name == experiment.primary), None)
     if not rows or not primary:
         return []
-    lead = lead_metric(rows, wanted)
+    names = list(dict.fromkeys(row.name for row in rows))
+    if lead not in names:
+        raise InputError(f"abkit.toml: offline.primary names '{lead}', which is unknown. {suggestion(lead, names)}")
     online = {row.variant: direction(row, primary.good) for row in experiment.metrics if row.name == primary.name}
-    words = {1: "improved", -1: "got worse", 0: "shows no clear change"}
     failed = any(check.status == "fail" for check in experiment.checks)
-    unusable = {
-        d.variant: "is invalid" if failed else "has no verdict" for d in experiment.decisions if d.verdict == "invalid"
-    }
-    found = []
+    alignments = []
     for row in (row for row in rows if row.name == lead):
-        # A ready-made number has no test, so only its sign is known.
-        clear = row.difference and (row.p_value is None or row.p_value <= alpha)
-        offline = (1 if ((row.difference or 0) > 0) == (row.good != "down") else -1) if clear else 0
-        both = offline * online[row.variant]
-        reason = f"Offline, {lead} {words[offline]}; online, {primary.label} {words[online[row.variant]]}."
+        offline = _offline_direction(row, alpha)
+        agreement = 0
         if row.good == "neither":
-            both, reason = (
-                0,
-                f"It is not known which way is good for {lead}. Add {setting(f'good.{lead}', 'up')}, or =down.",
-            )
-        elif row.variant in unusable:
-            both, reason = 0, f"Offline, {lead} {words[offline]}; the online result {unusable[row.variant]}."
-        found.append(
-            Alignment(
-                row.variant, lead, primary.name, "agree" if both > 0 else "disagree" if both else "inconclusive", reason
-            )
-        )
-    return found
+            reason = f"It is not known which way is good for {lead}. Add {setting(f'good.{lead}', 'up')}, or =down."
+        elif not experiment.is_judged(row.variant):
+            state = "is invalid" if failed else "has no verdict"
+            reason = f"Offline, {lead} {WORDS[offline]}; the online result {state}."
+        else:
+            agreement = offline * online[row.variant]
+            reason = f"Offline, {lead} {WORDS[offline]}; online, {primary.label} {WORDS[online[row.variant]]}."
+        alignments.append(Alignment(row.variant, lead, primary.name, VERDICTS[agreement], reason))
+    return alignments
+
+
+def _offline_direction(row: OfflineRow, alpha: float) -> int:
+    """A ready-made number has no test, so only its sign is known."""
+    is_clear = row.p_value is None or row.p_value <= alpha
+    if not row.difference or not is_clear:
+        return 0
+    return 1 if (row.difference > 0) == (row.good != "down") else -1

@@ -6,7 +6,7 @@ import numpy as np
 
 from abkit.analysis.effects.estimates import plain_fields
 from abkit.analysis.effects.variant_pairs import Pair, block_residuals, pairs_of
-from abkit.model.metric import Metric
+from abkit.model.metric import CTR, Metric
 from abkit.model.moments import Estimate, Vector
 from abkit.model.summary import ImpressionColumn, Slice, Summary
 from abkit.results.analysis import Breakdown, Level
@@ -34,9 +34,9 @@ def breakdowns(summary: Summary) -> list[Breakdown]:
 
 def _suits(summary: Summary, column: ImpressionColumn) -> bool:
     """A column that nobody named must not be the variant's name in other words, nor the outcome's."""
-    if "ctr" not in column.blocks:
+    if CTR not in column.blocks:
         return len(summary.slices(next(iter(column.blocks), ""), "breakdown")) > 1
-    clicked, shown = np.split(column.blocks["ctr"].sum(axis=(0, 1))[:, 1:], 2, axis=-1)
+    clicked, shown = np.split(column.blocks[CTR].sum(axis=(0, 1))[:, 1:], 2, axis=-1)
     shared = (shown[0] > 0) & (shown[1:] > 0).any(axis=0)
     return bool(shared.sum() > 1 and not ((clicked == shown) & (shown > 30)).any())
 

@@ -81,7 +81,7 @@ def _entry(summary: Summary) -> list[str]:
 
 def _units(summary: Summary) -> list[str]:
     design = summary.design
-    if not design.switchback:
+    if not design.units_are_slots:
         return ["Units, not users, were randomised, so intervals count units."] if design.clustered else []
     length = f" of {design.slot_us / MINUTE:g} minutes" if design.slot_us else ""
     burn_in = design.plan.burn_in_minutes

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from abkit.analysis.effects.shifts import shifts
 from abkit.analysis.effects.variant_pairs import Pair, pairs_of
 from abkit.errors import listing
-from abkit.model.metric import Metric
+from abkit.model.metric import REVENUE_PER_USER, Metric
 from abkit.model.summary import NO_VALUE, Slice, Summary
 from abkit.results.analysis import (
     Breakdown,
@@ -231,7 +231,7 @@ def _times(summary: Summary, _: Experiment, decision: Decision) -> Iterator[Clai
 
 def _revenue(summary: Summary, result: Experiment, decision: Decision) -> Iterator[Claim]:
     """A sentence with two parts is as sure as the less sure of them."""
-    tests = {m.name.strip("()"): _or_one(_cautious(pairs_of(summary, m)[decision.variant])) for m in summary.parts.all}
+    tests = {m.public_name: _or_one(_cautious(pairs_of(summary, m)[decision.variant])) for m in summary.parts.all}
     for found in (own for own in result.revenue if own.variant == decision.variant):
         factors = sorted((own for own in found.factors if (own.share or 0) > 0.2), key=lambda own: -(own.share or 0))
         factors = [own for own in factors if _p(own) <= summary.design.alpha / len(found.factors)]
@@ -240,7 +240,7 @@ def _revenue(summary: Summary, result: Experiment, decision: Decision) -> Iterat
         if (against.share or 0) < -0.2:
             shares += f", and {against.label} ({against.lift:+.1%}) takes back {-(against.share or 0):.0%}"
         text = f"Of the change in revenue per user ({found.lift:+.1%}, unadjusted), {shares}." if factors else None
-        yield Claim("revenue", "revenue per user", tests["revenue_per_user"], text)
+        yield Claim("revenue", "revenue per user", tests[REVENUE_PER_USER], text)
         if found.sources:
             attributed, organic, _ = found.sources
             text = None

@@ -10,21 +10,21 @@ from abkit.analysis.effects.shifts import Shift, shifts
 from abkit.analysis.effects.stopping import Stopping, stopping_of
 from abkit.analysis.effects.variant_pairs import pairs_of
 from abkit.clock import day_name
-from abkit.model.metric import Metric
-from abkit.model.summary import CROSSOVERS, TYPICAL, Summary
+from abkit.model.metric import CTR, Metric
+from abkit.model.summary import CROSSOVERS, OUTSIDE_ENTRY_WINDOW, TYPICAL, VARIANT_SET_ASIDE, Summary
 from abkit.results.analysis import Impact, Interval, MetricRow, Reading
 from abkit.stats.compare import Comparison, critical_value
 
 YEAR = 365
 # The metrics whose priors stand in for those of the amounts.
-ALIKE = {"clicks_per_user": "ctr", "orders_per_user": "conversion"}
+ALIKE = {"clicks_per_user": CTR, "orders_per_user": "conversion"}
 # A lift is taken to fade below this p-value, shared among the ways of looking at it.
 FADES = 0.01
 
 
 def is_a_cohort(summary: Summary) -> bool:
     """The days of users from an entry window are not the days of everyone."""
-    return bool(summary.diagnostics.excluded.get("user outside the entry window"))
+    return bool(summary.diagnostics.excluded.get(OUTSIDE_ENTRY_WINDOW))
 
 
 def impacts(summary: Summary, rows: Sequence[MetricRow], valid: Sequence[str]) -> list[Impact]:
@@ -37,7 +37,7 @@ def impacts(summary: Summary, rows: Sequence[MetricRow], valid: Sequence[str]) -
             v: plain_comparison(*shift.later, design.alpha) if (shift := fading[v]) else readings[v] for v in readings
         }
         base, error = _baseline(summary, metric, {v: own.lift or 0 for v, own in lifts.items() if own})
-        name = metric.name.strip("()")
+        name = metric.public_name
         prior = design.priors.get(name) or design.priors.get(ALIKE.get(name, ""))
         for variant in valid if base > 0 else ():
             if not (own := lifts[variant]) or own.lift is None:
@@ -64,7 +64,7 @@ def impacts(summary: Summary, rows: Sequence[MetricRow], valid: Sequence[str]) -
 
 def _reading(summary: Summary, metric: Metric, variant: str, rows: Sequence[MetricRow], stopping: Stopping) -> Reading:
     """The scorecard's own, where it has this metric uncapped."""
-    design, same = summary.design, summary.metric(metric.name.strip("()"))
+    design, same = summary.design, summary.metric(metric.public_name)
     if same and not same.custom and not same.caps:
         return next(row.reading for row in rows if (row.name, row.variant) == (same.name, variant))
     pair = pairs_of(summary, metric)[variant]
@@ -74,7 +74,7 @@ def _reading(summary: Summary, metric: Metric, variant: str, rows: Sequence[Metr
 def _fading(summary: Summary, metric: Metric, variant: str) -> Shift | None:
     """Noisy revenue seldom shows a change by itself, so one in CTR counts for it too."""
     own = shifts(summary, metric.name, variant)
-    tests = [*own, *shifts(summary, "ctr", variant)]
+    tests = [*own, *shifts(summary, CTR, variant)]
     clear = [
         s for s in tests if s.p_value <= FADES / len(tests) and (abs(s.last) < abs(s.first) or s.last * s.first < 0)
     ]
@@ -90,7 +90,7 @@ def _baseline(summary: Summary, metric: Metric, lifts: dict[str, float]) -> tupl
             total, variance = total + cell.sums[0] / ratio, variance + cell.n * cell.covariance[0, 0] / ratio**2
             users += summary.users[variant]
     excluded = summary.diagnostics.excluded
-    others = sum(excluded.get(reason, 0) for reason in (*CROSSOVERS, "variant set aside"))
+    others = sum(excluded.get(reason, 0) for reason in (*CROSSOVERS, VARIANT_SET_ASIDE))
     # With a trigger, it is not known how many of those who were left out would have had one.
     everyone = sum(summary.users.values()) + others * (not summary.design.window.triggered)
     scale = everyone / max(users, 1) * YEAR / len(summary.diagnostics.typical_days) / (summary.design.plan.traffic or 1)

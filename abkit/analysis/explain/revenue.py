@@ -39,7 +39,7 @@ def revenue_of(summary: Summary) -> list[Revenue]:
 
 
 def _factor(metric: Metric, pair: Pair, alpha: float) -> Factor:
-    return Factor(name=metric.name.strip("()"), label=metric.label, unit=metric.unit, **plain_fields(*pair, alpha))
+    return Factor(name=metric.public_name, label=metric.label, unit=metric.unit, **plain_fields(*pair, alpha))
 
 
 def _with_shares(factors: list[Factor]) -> list[Factor]:

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from abkit.analysis.checks.status import status
 from abkit.analysis.checks.trigger import OTHERS, others_differ
 from abkit.analysis.effects.estimates import Arm
-from abkit.analysis.effects.readings import metric_rows, reading_fields
+from abkit.analysis.effects.readings import direction, metric_rows, reading_fields
 from abkit.analysis.effects.stopping import stopping_of
-from abkit.analysis.verdict.guardrails import direction, judge_guardrails
+from abkit.analysis.verdict.guardrails import judge_guardrails
 from abkit.analysis.verdict.rules import Evidence, change_of
 from abkit.model.summary import Slice, Summary
 from abkit.results.analysis import Decision, MetricRow, Reading, Trigger, Variant

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from abkit.analysis.effects.readings import direction
 from abkit.errors import listing
 from abkit.model.roles import Roles
 from abkit.results.analysis import Definition, MetricRow, Risk
@@ -22,13 +23,6 @@ class Guardrail:
     risk: Risk
     row: MetricRow | None = None
     sign: int = 1
-
-
-def direction(row: MetricRow, good: str) -> int:
-    """1 for a significant change for the better, -1 for the worse, and else 0."""
-    if not row.reading.significant or not row.reading.difference or good == "neither":
-        return 0
-    return 1 if (row.reading.difference > 0) == (good == "up") else -1
 
 
 def judge_guardrails(

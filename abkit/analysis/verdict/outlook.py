@@ -158,7 +158,7 @@ def _course(summary: Summary, metric: Metric, variant: str, future: Future) -> C
         lifts, variances, activity = np.array([*history.values()]).T
         kept = future_variances(follow_up[days], activity, variances / (1 + lifts) * users[days], follow_up[today:])
     counted = users[np.maximum(np.arange(len(users)) - math.ceil((metric.follow_us or 0) / DAY), 0)]
-    if summary.design.clustered and not summary.design.switchback:
+    if summary.design.clustered and not summary.design.units_are_slots:
         # More users in the same units tell little, so only new units count.
         units = np.array(
             [summary.diagnostics.units_by_day.get(summary.first_day + n, Counter()).total() for n in range(today + 1)],

@@ -66,7 +66,7 @@ def next_steps(summary: Summary) -> dict[str, str]:
             " were lost from one variant: find out where, and export again or rerun."
         )
         return NEXT_STEPS | dict.fromkeys(SPLIT_CHECKS, step)
-    if design.timed and not design.switchback and sum(excluded.values()) > sum(summary.users.values()) / 4:
+    if design.timed and design.users_keep_variant and sum(excluded.values()) > sum(summary.users.values()) / 4:
         unit = "" if design.clustered else f", and {setting('columns.unit', 'COLUMN')} if regions switched separately"
         step = f"If variants took turns in time slots, add {setting('experiment.design', 'switchback')}{unit}."
         return NEXT_STEPS | {"crossover": f"{step} If not: {NEXT_STEPS['crossover']}"}

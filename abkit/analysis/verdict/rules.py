@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from abkit.analysis.verdict.guardrails import Guardrail, direction, judge_guardrails, risk_sentences
+from abkit.analysis.effects.readings import direction
+from abkit.analysis.verdict.guardrails import Guardrail, judge_guardrails, risk_sentences
 from abkit.choices import Ask, Question
 from abkit.errors import listing, setting
 from abkit.model.roles import Roles
