@@ -30,35 +30,40 @@ from abkit.choices import own_key
 from abkit.clock import day_name, time_name
 from abkit.model.metric import Metric
 from abkit.model.summary import Summary
-from abkit.results.analysis import Definition, ErrorCorrelation, Experiment, Good, OfflineRow, Phase, Variant
+from abkit.results.analysis import Check, Definition, ErrorCorrelation, Experiment, Good, OfflineRow, Phase, Variant
 
 SERVED_SPREAD: dict[str, Good] = {"coverage": "up", "entropy": "up", "gini": "down"}
 
 
 def analyse(summary: Summary) -> Experiment:
-    design, rows = summary.design, metric_rows(summary)
-    checks, questions = run_checks(summary, rows), undermining_questions(summary)
+    design = summary.design
+    rows = metric_rows(summary)
+    checks = run_checks(summary, rows)
+    questions = undermining_questions(summary)
     if questions:
-        # Tests that take the unit and the entry times as given cannot condemn an experiment while those are in doubt.
-        checks = [replace(c, status="warn") if c.status == "fail" and c.p_value is not None else c for c in checks]
+        checks = [_softened(check) for check in checks]
     definitions = {metric.name: _definition(summary, metric) for metric in summary.metrics}
     evidence = Evidence(
-        summary.roles,
-        definitions,
-        design.running,
-        checks,
-        needs.left_out(summary),
-        design.plan.minimum_effect,
-        questions,
-        waiting_metrics(summary),
-        unsettled_questions(summary),
-        next_steps(summary),
-        own_key(design.name, "primary", design.alone),
+        roles=summary.roles,
+        metrics=definitions,
+        running=design.running,
+        checks=checks,
+        left_out=needs.left_out(summary),
+        minimum_effect=design.plan.minimum_effect,
+        questions=questions,
+        waiting=waiting_metrics(summary),
+        unsettled=unsettled_questions(summary),
+        next_steps=next_steps(summary),
+        primary_key=own_key(design.name, "primary", design.alone),
     )
-    by_variant = {v: {row.name: row for row in rows if row.variant == v} for v in design.treatments}
-    decisions = [with_outlook(summary, decide(v, own, evidence), own, evidence) for v, own in by_variant.items()]
-    comparisons, tables, trigger = all_pairs(summary), factorials(summary), trigger_of(summary)
-    decisions = with_interactions(summary, [held_by_everyone(own, trigger, evidence) for own in decisions], tables)
+    by_variant = {variant: {row.name: row for row in rows if row.variant == variant} for variant in design.treatments}
+    comparisons = all_pairs(summary)
+    tables = factorials(summary)
+    trigger = trigger_of(summary)
+    decisions = [decide(variant, by_variant[variant], evidence) for variant in design.treatments]
+    decisions = [with_outlook(summary, decision, by_variant[decision.variant], evidence) for decision in decisions]
+    decisions = [held_by_everyone(decision, trigger, evidence) for decision in decisions]
+    decisions = with_interactions(summary, decisions, tables)
     best, decisions = rank(summary, comparisons, decisions)
     # A failed check outranks the questions, whose answers may yet mend it.
     waiting = [decision.variant for decision in decisions if decision.verdict == "invalid"]
@@ -96,7 +101,7 @@ def analyse(summary: Summary) -> Experiment:
         breakdowns=breakdowns(summary),
         revenue=revenue_of(summary),
         funnels=funnels(summary, rows),
-        impact=impacts(summary, rows, [own.variant for own in decisions if own.verdict != "invalid"]),
+        impact=impacts(summary, rows, [variant for variant in design.treatments if variant not in waiting]),
         questions=list(dict.fromkeys(asked)),
     )
     return with_findings(summary, result)
@@ -121,7 +126,14 @@ def bare_result(summary: Summary) -> Experiment:
 
 
 def _variants(summary: Summary) -> list[Variant]:
-    return [Variant(v, n, summary.units[v] if summary.design.clustered else None) for v, n in summary.users.items()]
+    units = summary.units if summary.design.clustered else {}
+    return [Variant(name, users, units.get(name)) for name, users in summary.users.items()]
+
+
+def _softened(check: Check) -> Check:
+    """Tests that take the unit and the entry times as given cannot condemn an experiment while those are in doubt."""
+    is_failed_test = check.status == "fail" and check.p_value is not None
+    return replace(check, status="warn") if is_failed_test else check
 
 
 def _phases(summary: Summary) -> list[Phase]:
@@ -129,17 +141,17 @@ def _phases(summary: Summary) -> list[Phase]:
     return [
         Phase(
             time_name(design.window.phases[number].start_us, design.time_zone),
-            sum(own.users.values()),
-            _variants(own),
-            own.design.split,
-            metric_rows(own, Stopping([own.users])) if own.design.control == design.control else [],
+            sum(phase.users.values()),
+            _variants(phase),
+            phase.design.split,
+            metric_rows(phase, Stopping([phase.users])) if phase.design.control == design.control else [],
         )
-        for number, own in summary.phases.items()
+        for number, phase in summary.phases.items()
     ]
 
 
 def _definition(summary: Summary, metric: Metric) -> Definition:
-    text, sides = metric.text, [*(term.label for term in metric.terms), "users"] if metric.is_ratio else [None, None]
+    text = metric.text
     if metric.caps:
         limits = " and ".join(f"{cap:,.6g} {term.label}" for cap, term in zip(metric.caps, metric.terms, strict=True))
         share = summary.design.statistics.winsorize[metric.name]
@@ -150,32 +162,46 @@ def _definition(summary: Summary, metric: Metric) -> Definition:
             f" It is measured on {sample.units:,} users of each variant, drawn at random, and a catalogue of"
             f" {sample.catalogue:,} items."
         )
-    role, query = summary.roles.of(metric.name), summary.queries.get(metric.name, "")
+    sides = [*(term.label for term in metric.terms), "users"]
     return Definition(
-        metric.name, metric.label, text, metric.unit, metric.good, role, sides[0], sides[1], query, bool(metric.caps)
+        name=metric.name,
+        label=metric.label,
+        text=text,
+        unit=metric.unit,
+        good=metric.good,
+        role=summary.roles.of(metric.name),
+        numerator=sides[0] if metric.is_ratio else None,
+        denominator=sides[1] if metric.is_ratio else None,
+        sql=summary.queries.get(metric.name, ""),
+        winsorised=bool(metric.caps),
     )
 
 
 def _served(summary: Summary) -> list[OfflineRow]:
     design = summary.design
-    found = [(Metric(name), pairs_of(summary, Metric(name))) for name in summary.served]
-    for name, good in SERVED_SPREAD.items() if "shown" in summary.samples else ():
-        arms = spread_arms(summary.samples["shown"], name, design.variants)
-        found.append((Metric(f"served_{name}", good=good), {v: (arms[design.control], arms[v]) for v in arms}))
+    compared = [(Metric(name), pairs_of(summary, Metric(name))) for name in summary.served]
+    if "shown" in summary.samples:
+        for name, good in SERVED_SPREAD.items():
+            arms = spread_arms(summary.samples["shown"], name, design.variants)
+            pairs = {variant: (arms[design.control], arm) for variant, arm in arms.items()}
+            compared.append((Metric(f"served_{name}", good=good), pairs))
     return [
-        OfflineRow(name=m.name, variant=v, good=m.good, **plain_fields(*pairs[v], design.alpha))
-        for m, pairs in found
-        for v in design.treatments
+        OfflineRow(name=metric.name, variant=variant, good=metric.good, **plain_fields(*pairs[variant], design.alpha))
+        for metric, pairs in compared
+        for variant in design.treatments
     ]
 
 
 def _error_correlations(summary: Summary) -> list[ErrorCorrelation]:
-    products, found = summary.diagnostics.residual_products, []
-    for variant in summary.design.treatments if products else ():
+    products = summary.diagnostics.residual_products
+    if not products:
+        return []
+    correlations = []
+    for variant in summary.design.treatments:
         both = {pair: value + products[variant][pair] for pair, value in products[summary.design.control].items()}
-        found += [
+        correlations += [
             ErrorCorrelation(variant, (a, b), round(value / math.sqrt(both[a, a] * both[b, b]), 4))
             for (a, b), value in both.items()
             if a != b and min(both[a, a], both[b, b]) > 1e-24
         ]
-    return found
+    return correlations

@@ -28,6 +28,6 @@ def currency_advice(summary: Summary) -> str:
 
 def left_out(summary: Summary) -> dict[str, str]:
     return {
-        m.name: currency_advice(summary) if need == "currency" else f"{REASONS[need]} {m.doubt}".strip()
-        for m, need in summary.unmet.items()
+        metric.name: currency_advice(summary) if need == "currency" else f"{REASONS[need]} {metric.doubt}".strip()
+        for metric, need in summary.unmet.items()
     }

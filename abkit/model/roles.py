@@ -22,7 +22,9 @@ class Roles:
     quality: tuple[str, ...] = ()
 
     def of(self, metric: str) -> Role:
-        return "primary" if metric == self.primary else "guardrail" if metric in self.margins else "secondary"
+        if metric == self.primary:
+            return "primary"
+        return "guardrail" if metric in self.margins else "secondary"
 
     def ranked(self, metrics: Sequence[Metric]) -> list[Metric]:
         return sorted(metrics, key=lambda metric: ROLES.index(self.of(metric.name)))

@@ -283,8 +283,8 @@ class Summary:
     `queries` has the SQL behind each metric, and `samples` the items that were "bought" and "shown".
 
     Where units are few or depend on each other, `blocks` has a metric's sums by independent block of units (or by time,
-    where units are slots), phase and variant: first the units, then each variable. The last variables of each metric are
-    the `covariates`. With a trigger, `everyone` is the summary of all who were assigned.
+    where units are slots), phase and variant: first the units, then each variable. The last variables of each metric
+    are the `covariates`. With a trigger, `everyone` is the summary of all who were assigned.
     """
 
     design: Design
@@ -353,27 +353,35 @@ class Summary:
     @property
     def main_phase(self) -> int:
         """The phase that tells most about all the variants."""
-        sizes = {n: min(own.units.get(v, 0) for v in self.design.variants) for n, own in self.phases.items()}
+        sizes = {
+            number: min(phase.units.get(v, 0) for v in self.design.variants) for number, phase in self.phases.items()
+        }
         return max(sizes, key=lambda number: sizes[number], default=0)
 
     def _phase(self, number: int) -> "Summary":
-        found, window = self.diagnostics, self.design.window
-        entries = found.entries_by_phase[number]
-        variants = tuple(v for v in self.design.variants if any(day[v] for day in entries.units_by_day.values()))
+        diagnostics, window = self.diagnostics, self.design.window
+        entries = diagnostics.entries_by_phase[number]
+        variants = tuple(
+            variant for variant in self.design.variants if any(day[variant] for day in entries.units_by_day.values())
+        )
         split = {variant: share for variant, share in window.phases[number].split.items() if share}
         return Summary(
             replace(self.design, variants=variants, split=split, window=replace(window, phases=(), reentry=None)),
             tuple(metric for metric in self.metrics if metric.is_ratio),
             self.roles,
-            {(m, ALL, v): own for (m, part, v), own in self.cells.items() if part == Slice(phase=number)},
+            {
+                (metric, ALL, variant): cell
+                for (metric, part, variant), cell in self.cells.items()
+                if part == Slice(phase=number)
+            },
             Diagnostics(
                 entries.users_by_day,
                 entries.units_by_day,
-                reach_by_phase={0: found.reach_by_phase[number]} if found.reach_by_phase else {},
-                segments={n: replace(c, users=c.by_phase.get(number, {})) for n, c in found.segments.items()},
+                reach_by_phase={0: diagnostics.reach_by_phase[number]} if diagnostics.reach_by_phase else {},
+                segments={n: replace(c, users=c.by_phase.get(number, {})) for n, c in diagnostics.segments.items()},
             ),
             blocks={
-                name: sums[:, number : number + 1][:, :, [self.design.variants.index(v) for v in variants]]
+                name: sums[:, number : number + 1][:, :, [self.design.variants.index(variant) for variant in variants]]
                 for name, sums in self.blocks.items()
             },
             covariates=self.covariates,

@@ -30,12 +30,14 @@ def false_positive_rates(
 
 
 def _rate(summary: Summary, metric: Metric, buckets: Sequence[Moments | None], splits: int, seed: int) -> Rate:
-    design, size = summary.design, next((len(own.sums) for own in buckets if own), 2)
+    design = summary.design
+    size = next((len(bucket.sums) for bucket in buckets if bucket), 2)
     adjusts = arms_of(summary, metric)[design.control].adjusted is not None
     # As rows of a matrix, thousands of buckets add up in one product.
     empty = np.zeros(2 + size + size * size)
     rows = np.array([np.r_[m.n, m.contributors, m.sums, m.products.ravel()] if m else empty for m in buckets])
-    everyone, rng = rows.sum(axis=0), np.random.default_rng(seed)
+    everyone = rows.sum(axis=0)
+    rng = np.random.default_rng(seed)
 
     def moments(row: Vector) -> Moments | None:
         sums, products = row[2 : 2 + size], row[2 + size :].reshape(size, size)
@@ -46,8 +48,8 @@ def _rate(summary: Summary, metric: Metric, buckets: Sequence[Moments | None], s
         half = rng.integers(2, size=len(rows)) @ rows
         halves = {"a": moments(half), "b": moments(everyone - half)}
         a, b = ratio_arms(halves, metric.binary and not design.clustered, metric.signed, adjusts).values()
-        found = plain_comparison(a, b, design.alpha)
-        plain.append(found.p_value if found else None)
+        comparison = plain_comparison(a, b, design.alpha)
+        plain.append(comparison.p_value if comparison else None)
         if a.adjusted and b.adjusted:
             adjusted.append(compare(a.adjusted, b.adjusted, design.alpha).p_value)
     hits, cuped_hits = ([p <= design.alpha for p in tests if p is not None] for tests in (plain, adjusted))

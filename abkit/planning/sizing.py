@@ -117,14 +117,14 @@ def plan(baseline: Baseline, goal: Goal) -> Plan:
     )
 
 
-def with_prior(found: Plan, prior: Belief, sign: int, metric: str) -> Plan:
+def with_prior(sized: Plan, prior: Belief, sign: int, metric: str) -> Plan:
     """The chance of a clear win is the power averaged over the prior (O'Hagan, Stevens and Campbell, 2005)."""
-    critical = -float(ndtri(found.alpha / (found.variants - 1) / 2))
-    error = (found.lift + (found.margin or 0)) / (critical + float(ndtri(found.power)))
+    critical = -float(ndtri(sized.alpha / (sized.variants - 1) / 2))
+    error = (sized.lift + (sized.margin or 0)) / (critical + float(ndtri(sized.power)))
     seen = Belief(prior.weights, sign * prior.means, prior.variances + error**2)
     gain, chance = beliefs.usual_gain(prior, sign), 1 - float(beliefs.below(seen, critical * error))
     note = (
         f"In {prior.experiments} past experiments, the usual true gain in {metric} was {gain:.2%}. A test of this size"
         f" ends in a clear win {chance:.0%} of the time."
     )
-    return replace(found, usual_gain=gain, chance_of_win=chance, notes=[note])
+    return replace(sized, usual_gain=gain, chance_of_win=chance, notes=[note])

@@ -38,4 +38,4 @@ CHECKS: tuple[Callable[[Summary, Sequence[MetricRow]], Check | None], ...] = (
 def run_checks(summary: Summary, rows: Sequence[MetricRow]) -> list[Check]:
     if summary.design.totals:
         return of_totals.checks_of_totals(summary, summary.design.totals, rows)
-    return [found for check in CHECKS if (found := check(summary, rows))]
+    return [check for judge in CHECKS if (check := judge(summary, rows))]

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from abkit.analysis.checks.status import p_text, status
 from abkit.analysis.effects.readings import direction
 from abkit.analysis.effects.segments import compare_levels
-from abkit.analysis.effects.variant_pairs import cells_of
+from abkit.analysis.effects.shifts import shifts
 from abkit.errors import listing
 from abkit.model.metric import CTR
-from abkit.model.summary import SINCE_ENTRY, Summary
+from abkit.model.summary import Summary
 from abkit.results.analysis import Check, MetricRow
-from abkit.stats.heterogeneity import lift_change
 
 
 def novelty(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
@@ -19,16 +18,17 @@ def novelty(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
     design, metric = summary.design, summary.metric(summary.roles.primary)
     if not metric or design.holdout:
         return None
-    pairs = {v: cells_of(summary, metric.name, SINCE_ENTRY, (design.control, v)) for v in design.treatments}
     changes = [
-        (change[2], change[0], change[1], variant)
-        for variant, (control, moments) in pairs.items()
-        if control and moments and (change := lift_change(control, moments))
+        (shift.p_value, shift.first, shift.last, variant)
+        for variant in design.treatments
+        for shift in shifts(summary, metric.name, variant)
+        if shift.since_entry
     ]
     if not changes:
         return None
     smallest, first, later, variant = min(changes)
-    p_value, early = min(1.0, smallest * len(changes)), summary.diagnostics.early_days
+    p_value = min(1.0, smallest * len(changes))
+    early = summary.diagnostics.early_days
     message = f"The lift in {metric.label} holds steady as users get used to the change."
     if status(p_value) != "pass":
         message = (
@@ -44,8 +44,8 @@ def interaction(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
     tests = []
     for other, parts in itertools.groupby(summary.slices(metric.name, "overlap"), lambda part: part.name):
         levels = list(parts)
-        found = [compare_levels(summary, metric, levels, variant)[1] for variant in summary.design.treatments]
-        tests += [(p, other) for p in found if p is not None]
+        p_values = [compare_levels(summary, metric, levels, variant)[1] for variant in summary.design.treatments]
+        tests += [(p, other) for p in p_values if p is not None]
     if not tests:
         return None
     smallest, other = min(tests)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 
 from abkit.analysis.needs import currency_advice
@@ -41,7 +41,8 @@ def bad_cells(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
     deciding = summary.roles.deciding(summary.metrics)
 
     def matters(cells: BadCells) -> bool:
-        readers = [m for m in deciding if m.custom or cells.column.removesuffix("_column") in (m.name, *m.needs)]
+        column = cells.column.removesuffix("_column")
+        readers = [metric for metric in deciding if metric.custom or column in (metric.name, *metric.needs)]
         is_primary = any(metric.name == summary.roles.primary for metric in readers)
         return bool(readers) and round(cells.share, 12) > (MAX_BAD_SHARE if is_primary else MAX_BAD_GUARDRAIL_SHARE)
 
@@ -84,42 +85,62 @@ def event_logging(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
 
 
 def missing_days(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
-    if summary.design.per_user or not summary.design.timed:
+    design, active = summary.design, summary.diagnostics.active
+    if design.per_user or not design.timed:
         return None
-    active, entered = summary.diagnostics.active, summary.diagnostics.units_by_day
-    days = range(summary.first_day, max((day for _, day in active), default=0) + 1)
-    began = {variant: min(day for day in entered if entered[day][variant]) for variant in summary.users}
-    excluded = {day_of(first, summary.design.time_zone) for first, _ in summary.design.window.gaps}
-    # A variant may have few users in one phase, and where units are slots it may have none for a day.
-    parts = [own.users for own in summary.phases.values()]
-    odds = {
-        v: min((n.get(v, 0) / max(sum(n.values()) - n.get(v, 0), 1) for n in parts), default=math.inf) for v in began
-    }
-    odds = dict.fromkeys(began, 0) if summary.design.units_are_slots else odds
-    gaps: dict[int, str] = {}
+    last_day = max((day for _, day in active), default=0)
+    days = range(summary.first_day, last_day + 1)
+    excluded = {day_of(first, design.time_zone) for first, _ in design.window.gaps}
+    thin: dict[int, str] = {}
     for kind in ("event", *FUNNEL):
-        what, users = (
-            "events" if kind == "event" else f"{kind} events",
-            {day: active.get((kind, day), Counter()) for day in days},
-        )
-        totals = {day: users[day].total() for day in days}
-        overall = {variant: sum(users[day][variant] for day in days) for variant in summary.users}
-        for day in (day for day in days if day not in excluded):
-            for variant, own in overall.items():
-                expected = totals[day] * min(own / max(sum(overall.values()) - own, 1), odds[variant])
-                if began[variant] < day and not users[day][variant] and min(expected, totals[day]) >= EXPECTED_DAILY:
-                    return Check(
-                        "missing_days", "fail", f"{variant} has no {what} on {day_name(day)}, while other variants do."
-                    )
-            usual = median(totals[near] for near in days[max(0, day - days[0] - 3) : day - days[0] + 4])
-            usual = usual or median([count for count in totals.values() if count] or [0])
-            if days[0] < day < days[-1] and usual >= EXPECTED_DAILY and totals[day] < THIN_DAY * usual:
-                gaps.setdefault(day, f"{day_name(day)} ({what})")
-    if gaps:
-        return Check(
-            "missing_days", "warn", f"Few or no rows on {listing(sorted(gaps.values()), 6)}. Files may be missing."
-        )
+        what = "events" if kind == "event" else f"{kind} events"
+        users = {day: active.get((kind, day), Counter()) for day in days}
+        for day, variant in _silent_days(summary, users):
+            if day not in excluded:
+                message = f"{variant} has no {what} on {day_name(day)}, while other variants do."
+                return Check("missing_days", "fail", message)
+        for place in _thin_days([users[day].total() for day in days]):
+            if (day := days[place]) not in excluded:
+                thin.setdefault(day, f"{day_name(day)} ({what})")
+    if thin:
+        message = f"Few or no rows on {listing(sorted(thin.values()), 6)}. Files may be missing."
+        return Check("missing_days", "warn", message)
     return Check("missing_days", "pass", "No day lacks its logs.")
+
+
+def _silent_days(summary: Summary, users: Mapping[int, Counter[str]]) -> Iterator[tuple[int, str]]:
+    """Each day and variant with no active user, where the other variants' numbers promise many."""
+    entered = summary.diagnostics.units_by_day
+    began = {variant: min(day for day in entered if entered[day][variant]) for variant in summary.users}
+    overall = {variant: sum(counts[variant] for counts in users.values()) for variant in summary.users}
+    odds = {variant: min(_odds(overall, variant), _least_odds(summary, variant)) for variant in overall}
+    for day, counts in users.items():
+        for variant in overall:
+            expected = counts.total() * min(odds[variant], 1)
+            if began[variant] < day and not counts[variant] and expected >= EXPECTED_DAILY:
+                yield day, variant
+
+
+def _odds(users: Mapping[str, int], variant: str) -> float:
+    """A variant's users for each user of the others."""
+    count = users.get(variant, 0)
+    return count / max(sum(users.values()) - count, 1)
+
+
+def _least_odds(summary: Summary, variant: str) -> float:
+    """A variant may have few users in one phase, and where units are slots it may have none for a day."""
+    if summary.design.units_are_slots:
+        return 0
+    return min((_odds(phase.users, variant) for phase in summary.phases.values()), default=math.inf)
+
+
+def _thin_days(totals: Sequence[int]) -> Iterator[int]:
+    """The places of days with far fewer users than the week around them. The first and last may be partial."""
+    for place in range(1, len(totals) - 1):
+        usual = median(totals[max(0, place - 3) : place + 4])
+        usual = usual or median([count for count in totals if count] or [0])
+        if usual >= EXPECTED_DAILY and totals[place] < THIN_DAY * usual:
+            yield place
 
 
 def amounts(summary: Summary, _: Sequence[MetricRow]) -> Check | None:

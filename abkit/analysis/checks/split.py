@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from abkit.analysis.checks.status import FAIL_BELOW, p_text, status
 from abkit.clock import day_name, time_name
@@ -19,6 +20,14 @@ PASSED_IN_PHASES = {
 }
 
 
+class UnevenSegment(NamedTuple):
+    """A column, the variants' users in each of its levels, and a p-value corrected for the choice of the column."""
+
+    column: str
+    counts: dict[str, list[int]]
+    p_value: float
+
+
 def _split(counts: Sequence[float]) -> str:
     return "/".join(f"{100 * count / sum(counts):.3g}" for count in counts)
 
@@ -32,26 +41,35 @@ def _expected(summary: Summary) -> tuple[list[int], list[float], list[float] | N
     none was planned, a round one that fits."""
     planned = summary.design.split
     names = list(dict.fromkeys((*summary.design.variants, *planned)))
-    counts, shares = [summary.units.get(name, 0) for name in names], [planned.get(name, 1.0) for name in names]
-    return counts, shares, round_split(counts) if not planned and goodness_of_fit(counts, shares) < FAIL_BELOW else None
+    counts = [summary.units.get(name, 0) for name in names]
+    shares = [planned.get(name, 1.0) for name in names]
+    even_split_fails = not planned and goodness_of_fit(counts, shares) < FAIL_BELOW
+    return counts, shares, round_split(counts) if even_split_fails else None
 
 
-def _in_phases(summary: Summary, check: Callable[[Summary], Check | None]) -> Check | None:
+def _in_phases(summary: Summary, judge: Callable[[Summary], Check | None]) -> Check | None:
     """The worst finding of any phase, with its p-value corrected for their number."""
     if not summary.phases:
-        return check(summary)
-    compared = {n: own for n, own in summary.phases.items() if len({*own.design.variants, *own.design.split}) > 1}
-    found = {n: result for n, own in compared.items() if (result := check(own))}
-    if not found:
+        return judge(summary)
+    checks = {}
+    for number, phase in summary.phases.items():
+        variants = {*phase.design.variants, *phase.design.split}
+        if len(variants) > 1 and (check := judge(phase)):
+            checks[number] = check
+    if not checks:
         return None
-    ranks = {n: (STATUSES.index(own.status), 1 if own.p_value is None else own.p_value) for n, own in found.items()}
-    number = min(ranks, key=lambda n: ranks[n])
-    worst = found[number]
-    p_value = None if worst.p_value is None else min(1.0, worst.p_value * len(found))
-    judged = max(worst.status, status(p_value), key=STATUSES.index)
+    number = min(checks, key=lambda number: _worst_first(checks[number]))
+    worst = checks[number]
+    p_value = None if worst.p_value is None else min(1.0, worst.p_value * len(checks))
+    milder = max(worst.status, status(p_value), key=STATUSES.index)
+    if milder == "pass":
+        return Check(worst.name, "pass", PASSED_IN_PHASES[worst.name], p_value)
     start = time_name(summary.design.window.phases[number].start_us, summary.design.time_zone)
-    message = f"In the phase from {start}: {worst.message}"
-    return Check(worst.name, judged, PASSED_IN_PHASES[worst.name] if judged == "pass" else message, p_value)
+    return Check(worst.name, milder, f"In the phase from {start}: {worst.message}", p_value)
+
+
+def _worst_first(check: Check) -> tuple[int, float]:
+    return STATUSES.index(check.status), 1 if check.p_value is None else check.p_value
 
 
 def sample_ratio(summary: Summary, _: Sequence[MetricRow]) -> Check:
@@ -63,8 +81,10 @@ def sample_ratio(summary: Summary, _: Sequence[MetricRow]) -> Check:
 
 
 def _sample_ratio(summary: Summary, split_setting: str = "experiment.split") -> Check:
-    (counts, shares, guess), design = _expected(summary), summary.design
-    p_value, sizes = goodness_of_fit(counts, shares), " and ".join(f"{n:,}" for n in counts)
+    design = summary.design
+    counts, shares, guess = _expected(summary)
+    p_value = goodness_of_fit(counts, shares)
+    sizes = " and ".join(f"{count:,}" for count in counts)
     seen = f"The variants have {sizes} {design.unit}s ({_split(counts)})"
     against = f"the planned {_split(shares)}" if design.split else "an even split"
     if status(p_value) == "pass":
@@ -74,18 +94,19 @@ def _sample_ratio(summary: Summary, split_setting: str = "experiment.split") -> 
         return Check("sample_ratio", "warn", question, p_value)
     message = f"{seen}, which is unlikely under {against} ({p_text(p_value)})."
     message += f" {design.unit.capitalize()}s may be lost from one variant."
-    message += "" if design.split else f" If the split was planned so, set {split_setting} in abkit.toml."
-    message += " If a label is no variant, list the others in experiment.variants." if len(design.variants) > 2 else ""
+    if not design.split:
+        message += f" If the split was planned so, set {split_setting} in abkit.toml."
+    if len(design.variants) > 2:
+        message += " If a label is no variant, list the others in experiment.variants."
     return Check("sample_ratio", status(p_value), message, p_value)
 
 
 def _days(summary: Summary) -> dict[str, list[int]]:
     """Empty unless units are known to have entered on several days."""
     entered, design = summary.diagnostics.units_by_day, summary.design
-    known = design.timed and design.window.entries_known and len(entered) > 1 and len(design.variants) > 1
-    return {
-        day_name(day): _counts(summary, counts) for day, counts in sorted(entered.items()) if known and counts.total()
-    }
+    if not design.timed or not design.window.entries_known or len(entered) < 2 or len(design.variants) < 2:
+        return {}
+    return {day_name(day): _counts(summary, counts) for day, counts in sorted(entered.items()) if counts.total()}
 
 
 def sample_ratio_by_day(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
@@ -95,22 +116,28 @@ def sample_ratio_by_day(summary: Summary, _: Sequence[MetricRow]) -> Check | Non
 def _sample_ratio_by_day(summary: Summary) -> Check | None:
     if not (days := _days(summary)):
         return None
-    p_value = min(1.0, len(days) * min(exact_fit(counts, list(summary.units.values())) for counts in days.values()))
-    return _by_part(summary, "sample_ratio_by_day", "on every day", days, p_value)
+    overall = list(summary.units.values())
+    smallest = min(exact_fit(counts, overall) for counts in days.values())
+    return _by_part(summary, "sample_ratio_by_day", "on every day", days, min(1.0, len(days) * smallest))
 
 
-def least_even_segment(summary: Summary) -> tuple[str, dict[str, list[int]], float] | None:
-    """The column across whose levels the split differs most, its counts, and a p-value corrected for the choice."""
-    tables = {
-        name: {f"{name} = {level}": _counts(summary, n) for level, n in column.users.items() if level != NO_VALUE}
-        for name, column in summary.diagnostics.segments.items()
-        if column.checks_split and not summary.design.clustered
-    }
-    tested = {
-        name: p for name, t in tables.items() if t and (p := independence(sorted(t.values(), key=sum))) is not None
-    }
-    worst = min(tested, key=lambda name: tested[name], default=None)
-    return None if worst is None else (worst, tables[worst], min(1.0, tested[worst] * len(tested)))
+def least_even_segment(summary: Summary) -> UnevenSegment | None:
+    """The column across whose levels the split differs most."""
+    if summary.design.clustered:
+        return None
+    tested = []
+    for name, column in summary.diagnostics.segments.items():
+        levels = [level for level in column.users if level != NO_VALUE]
+        if not column.checks_split or not levels:
+            continue
+        counts = {f"{name} = {level}": _counts(summary, column.users[level]) for level in levels}
+        p_value = independence(sorted(counts.values(), key=sum))
+        if p_value is not None:
+            tested.append(UnevenSegment(name, counts, p_value))
+    if not tested:
+        return None
+    worst = min(tested, key=lambda segment: segment.p_value)
+    return worst._replace(p_value=min(1.0, worst.p_value * len(tested)))
 
 
 def sample_ratio_by_segment(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
@@ -118,8 +145,9 @@ def sample_ratio_by_segment(summary: Summary, _: Sequence[MetricRow]) -> Check |
 
 
 def _sample_ratio_by_segment(summary: Summary) -> Check | None:
-    found = least_even_segment(summary)
-    return _by_part(summary, "sample_ratio_by_segment", "in every segment", *found[1:]) if found else None
+    if not (uneven := least_even_segment(summary)):
+        return None
+    return _by_part(summary, "sample_ratio_by_segment", "in every segment", uneven.counts, uneven.p_value)
 
 
 def _by_part(summary: Summary, name: str, everywhere: str, parts: dict[str, list[int]], p_value: float) -> Check:
@@ -133,9 +161,10 @@ def _by_part(summary: Summary, name: str, everywhere: str, parts: dict[str, list
 
 
 def changing_split(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
-    design, found = summary.design, _in_phases(summary.assigned, _drift)
-    if not summary.phases or design.plan.phases or (found and found.status != "pass"):
-        return found
+    design = summary.design
+    drift = _in_phases(summary.assigned, _drift)
+    if not summary.phases or design.plan.phases or (drift and drift.status != "pass"):
+        return drift
     steps = ", then ".join(
         f"{_split([*phase.split.values()])} from {time_name(phase.start_us, design.time_zone)}"
         for phase in design.window.phases
@@ -153,9 +182,9 @@ def _drift(summary: Summary) -> Check | None:
     p_value = independence(days)
     if p_value is None or status(p_value) == "pass":
         return Check("changing_split", "pass", "The split does not drift over time.", p_value)
-    early, late = (
-        [sum(column) for column in zip(*half, strict=True)] for half in (days[: len(days) // 2], days[len(days) // 2 :])
-    )
+    middle = len(days) // 2
+    early = [sum(counts) for counts in zip(*days[:middle], strict=True)]
+    late = [sum(counts) for counts in zip(*days[middle:], strict=True)]
     message = (
         f"The split changed over time, from {_split(early)} to {_split(late)} ({p_text(p_value)}). The variants then"
         " hold different mixes of early and late users, which can reverse a result (Simpson's paradox)."

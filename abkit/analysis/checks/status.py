@@ -7,10 +7,16 @@ WARN_BELOW = 0.01
 
 
 def status(p_value: float | None, worst: Status = "fail") -> Status:
-    return "pass" if p_value is None or p_value >= WARN_BELOW else worst if p_value < FAIL_BELOW else "warn"
+    if p_value is None or p_value >= WARN_BELOW:
+        return "pass"
+    return worst if p_value < FAIL_BELOW else "warn"
 
 
 def p_text(p_value: float) -> str:
+    """Two significant digits, and never an exponent."""
     if p_value < 1e-9:
         return "p < 0.000000001"
-    return "p = " + (f"{p_value:.2g}" if p_value >= 1e-4 else f"{float(f'{p_value:.2g}'):.10f}".rstrip("0"))
+    rounded = f"{p_value:.2g}"
+    if p_value < 1e-4:
+        rounded = f"{float(rounded):.10f}".rstrip("0")
+    return f"p = {rounded}"

@@ -16,8 +16,8 @@ OTHERS = Slice("triggered", level=0)
 
 def _differs(everyone: Summary, metric: Metric, part: Slice) -> float | None:
     tests = [plain_comparison(*arms, everyone.design.alpha) for arms in pairs_of(everyone, metric, part).values()]
-    found = [test.p_value for test in tests if test and test.p_value is not None]
-    return min(1.0, min(found) * len(found)) if found else None
+    p_values = [test.p_value for test in tests if test and test.p_value is not None]
+    return min(1.0, min(p_values) * len(p_values)) if p_values else None
 
 
 def others_differ(everyone: Summary, metric: Metric) -> float | None:
@@ -39,7 +39,7 @@ def trigger_balance(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
         return None
     share = Metric(TRIGGERED, numerator=Term("", Fact("", "user_totals"), any=True))
     p_value = _differs(summary.everyone, share, Slice())
-    shares = listing(f"{triggered[v] / users[v]:.1%} of {v}" for v in design.variants)
+    shares = listing(f"{triggered[variant] / users[variant]:.1%} of {variant}" for variant in design.variants)
     message = f"The variants trigger alike: {shares}."
     if p_value is not None and status(p_value) != "pass":
         message = f"The variants trigger differently: {shares} ({p_text(p_value)}). That biases the comparison."

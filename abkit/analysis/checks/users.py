@@ -1,15 +1,16 @@
 """Whether the users are comparable: before entry, across variants, and in their weight on the result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from abkit.analysis.checks.status import p_text, status
 from abkit.analysis.effects.variant_pairs import cells_of
 from abkit.errors import listing
+from abkit.model.metric import Metric
 from abkit.model.moments import Estimate, Moments
 from abkit.model.summary import ALL, CROSSOVERS, Summary
-from abkit.results.analysis import Check, MetricRow, Status
+from abkit.results.analysis import Check, MetricRow
 from abkit.stats.compare import compare
 from abkit.stats.counts import independence
 
@@ -24,11 +25,8 @@ def crossover(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
         return None
     mixed = sum(summary.diagnostics.excluded.get(reason, 0) for reason in CROSSOVERS)
     if not mixed:
-        return Check(
-            "crossover",
-            "pass",
-            f"No user was seen in two variants{' of one phase' * bool(summary.design.window.reentry)}.",
-        )
+        within = " of one phase" if summary.design.window.reentry else ""
+        return Check("crossover", "pass", f"No user was seen in two variants{within}.")
     share = mixed / (mixed + sum(summary.assigned.users.values()))
     message = f"Users seen in two variants or units, and excluded: {mixed:,} ({share:.1%})."
     return Check("crossover", "fail" if share > MAX_CROSSOVER else "warn", message)
@@ -57,55 +55,73 @@ def other_variants(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
 
 def uneven_blanks(summary: Summary) -> dict[str, list[float]]:
     """The columns that are empty more often in one variant, with each variant's share of empty cells."""
-    found, users = {}, list(summary.users.values())
-    for metric in (metric for metric in summary.metrics if metric.skips_empty and not summary.design.clustered):
-        filled = [own.n if (own := summary.cells.get((metric.name, ALL, v))) else 0 for v in summary.users]
-        blank = [total - n for total, n in zip(users, filled, strict=True)]
+    if summary.design.clustered:
+        return {}
+    users = list(summary.users.values())
+    uneven = {}
+    for metric in (metric for metric in summary.metrics if metric.skips_empty):
+        cells = [summary.cells.get((metric.name, ALL, variant)) for variant in summary.users]
+        filled = [cell.n if cell else 0 for cell in cells]
+        blank = [total - count for total, count in zip(users, filled, strict=True)]
         if sum(blank) and status(independence([filled, blank])) == "fail":
-            found[metric.name] = [n / total for n, total in zip(blank, users, strict=True)]
-    return found
+            uneven[metric.name] = [count / total for count, total in zip(blank, users, strict=True)]
+    return uneven
 
 
 def empty_cells(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
     uneven = [
-        f"{name} ({' against '.join(f'{s:.0%}' for s in shares)})" for name, shares in uneven_blanks(summary).items()
+        f"{name} ({' against '.join(f'{share:.0%}' for share in shares)})"
+        for name, shares in uneven_blanks(summary).items()
     ]
     message = f"Empty more often in one variant, so the users left to compare differ: {listing(uneven, 5)}."
     return Check("empty_cells", "warn", message) if uneven else None
 
 
 def bots(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
-    if not (found := summary.diagnostics.bots):
+    if not (suspects := summary.diagnostics.bots):
         return None
-    if not found.users:
+    if not suspects.users:
         return Check("bots", "pass", "No user behaves like a bot.")
     message = (
-        f"Users who have over {found.limit:,} events, or click nearly everything: {found.users:,}, with"
-        f" {found.share_of_events:.1%} of all events. They are kept; users.exclude_where removes bots."
+        f"Users who have over {suspects.limit:,} events, or click nearly everything: {suspects.users:,}, with"
+        f" {suspects.share_of_events:.1%} of all events. They are kept; users.exclude_where removes bots."
     )
     return Check("bots", "warn", message)
 
 
 def pre_period_balance(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
     """Compare the variants' covariates, which the variant cannot have moved."""
-    design, tests = summary.design, []
-    for metric in summary.ranked[:BALANCED_METRICS]:
-        for variant in design.treatments:
-            control, arm = cells_of(summary, metric.name, ALL, (design.control, variant))
-            if control and arm and min(control.n, arm.n) >= BALANCED_UNITS:
-                # The split checks see to the segments that are covariates by default.
-                names = [f"the history of {metric.label}"] * (len(control.sums) - 2 - len(summary.covariates))
-                names += [own.column if own.named else "" for own in summary.covariates]
-                found = [(compare(_mean(control, n), _mean(arm, n), design.alpha), x) for n, x in enumerate(names, 2)]
-                tests += [(test.p_value, name, variant) for test, name in found if name and test.p_value is not None]
+    tests = [
+        (p_value, label, variant)
+        for metric in summary.ranked[:BALANCED_METRICS]
+        for variant in summary.design.treatments
+        for p_value, label in _covariate_tests(summary, metric, variant)
+    ]
     if not tests:
         return None
     smallest, label, variant = min(tests)
-    p_value = min(1.0, smallest * len({p for p, _, _ in tests}))
+    # A covariate that several metrics share is one test.
+    distinct = len({p_value for p_value, _, _ in tests})
+    p_value = min(1.0, smallest * distinct)
     message = "The variants were alike before entry."
     if status(p_value) != "pass":
         message = f"{variant} already differed from the control before entry, in {label} ({p_text(p_value)})."
     return Check("pre_period_balance", status(p_value), message, p_value)
+
+
+def _covariate_tests(summary: Summary, metric: Metric, variant: str) -> Iterator[tuple[float, str]]:
+    design = summary.design
+    control, arm = cells_of(summary, metric.name, ALL, (design.control, variant))
+    if not control or not arm or min(control.n, arm.n) < BALANCED_UNITS:
+        return
+    histories = len(control.sums) - 2 - len(summary.covariates)
+    labels = [f"the history of {metric.label}"] * histories
+    # The split checks see to the segments that are covariates by default.
+    labels += [covariate.column if covariate.named else "" for covariate in summary.covariates]
+    for place, label in enumerate(labels, 2):
+        p_value = compare(_mean(control, place), _mean(arm, place), design.alpha).p_value
+        if label and p_value is not None:
+            yield p_value, label
 
 
 def _mean(moments: Moments, place: int) -> Estimate:
@@ -113,18 +129,19 @@ def _mean(moments: Moments, place: int) -> Estimate:
 
 
 def heavy_tails(summary: Summary, _: Sequence[MetricRow]) -> Check:
-    labels, unit = {metric.name: metric.label for metric in summary.ranked}, summary.design.unit
-    tails = sorted(summary.diagnostics.tails, key=lambda t: (list(labels).index(t.metric), t.variant))
-    carried = {t.metric: t for t in sorted(tails, key=lambda t: t.top_share) if t.top_share > TOP_SHARE}
-    skewed = list(dict.fromkeys(labels[t.metric] for t in tails if abs(t.skew) > SKEW and t.metric not in carried))
+    unit = summary.design.unit
+    labels = {metric.name: metric.label for metric in summary.ranked}
+    tails = sorted(summary.diagnostics.tails, key=lambda tail: (list(labels).index(tail.metric), tail.variant))
+    by_top_share = sorted(tails, key=lambda tail: tail.top_share)
+    carried = {tail.metric: tail for tail in by_top_share if tail.top_share > TOP_SHARE}
+    skewed = [labels[tail.metric] for tail in tails if abs(tail.skew) > SKEW and tail.metric not in carried]
     findings = [
-        f"One {unit} gives {t.top_share:.0%} of the variance of {labels[t.metric]} in {t.variant}."
-        for t in carried.values()
-    ][-3:]
+        f"One {unit} gives {tail.top_share:.0%} of the variance of {labels[tail.metric]} in {tail.variant}."
+        for tail in list(carried.values())[-3:]
+    ]
     if skewed:
-        findings.append(f"{listing(skewed, 5)}: too skewed for this many {unit}s.")
-    found: Status = "warn" if findings else "pass"
-    advice = " Such intervals may mislead; statistics.winsorize caps outliers."
-    return Check(
-        "heavy_tails", found, " ".join(findings) + advice if findings else f"No result rests on a few {unit}s."
-    )
+        findings.append(f"{listing(dict.fromkeys(skewed), 5)}: too skewed for this many {unit}s.")
+    if not findings:
+        return Check("heavy_tails", "pass", f"No result rests on a few {unit}s.")
+    advice = "Such intervals may mislead; statistics.winsorize caps outliers."
+    return Check("heavy_tails", "warn", " ".join([*findings, advice]))

@@ -49,20 +49,29 @@ def ratio_arms(
     arms = {variant: arm_of(moments, is_binary, signed) for variant, moments in cells.items()}
     enough = {variant: moments for variant, moments in cells.items() if moments and arms[variant].estimate}
     if adjust and enough and (fit := cuped(list(enough.values()), named)):
-        arms |= {
-            v: replace(arms[v], adjusted=estimate, slopes=fit[1]) for v, estimate in zip(enough, fit[0], strict=True)
-        }
+        estimates, slopes = fit
+        for variant, estimate in zip(enough, estimates, strict=True):
+            arms[variant] = replace(arms[variant], adjusted=estimate, slopes=slopes)
     return arms
 
 
 def spread_arms(sample: Sample, measure: str, variants: tuple[str, ...]) -> dict[str, Arm]:
-    of, arms = concentration.MEASURES[measure], {variant: Arm(None, Totals(sample.units)) for variant in variants}
+    statistic = concentration.MEASURES[measure]
+    arms = {variant: Arm(None, Totals(sample.units)) for variant in variants}
     for variant, spread in sample.spreads.items():
-        value, estimate = of(spread.whole, sample.catalogue), None
+        value = statistic(spread.whole, sample.catalogue)
+        estimate = None
         if sample.units >= len(spread.without) and all(map(concentration.volume, spread.without)):
-            estimate = concentration.jackknife(value, [of(part, sample.catalogue) for part in spread.without])
+            estimate = concentration.jackknife(value, [statistic(part, sample.catalogue) for part in spread.without])
         arms[variant] = Arm(value, Totals(sample.units), estimate, method=JACKKNIFE)
     return arms
+
+
+def _quantile_arm(summary: Summary, metric: Metric, variant: str) -> Arm:
+    quantile = summary.quantiles.get((metric.name, variant))
+    if not quantile:
+        return Arm(None, Totals(0))
+    return Arm(quantile.value, Totals(quantile.units), quantile.estimate, signed=metric.signed, method=OUTER_INTERVAL)
 
 
 def arms_of(summary: Summary, metric: Metric, part: Slice = ALL) -> dict[str, Arm]:
@@ -71,13 +80,7 @@ def arms_of(summary: Summary, metric: Metric, part: Slice = ALL) -> dict[str, Ar
     if metric.spread:
         return spread_arms(summary.samples["bought"], metric.spread, design.variants)
     if metric.quantile:
-        found = {variant: summary.quantiles.get((metric.name, variant)) for variant in design.variants}
-        return {
-            variant: Arm(own.value, Totals(own.units), own.estimate, signed=metric.signed, method=OUTER_INTERVAL)
-            if own
-            else Arm(None, Totals(0))
-            for variant, own in found.items()
-        }
+        return {variant: _quantile_arm(summary, metric, variant) for variant in design.variants}
     cells = {variant: summary.cells.get((metric.name, part, variant)) for variant in design.variants}
     return arms_from(summary, metric, part, cells)
 
@@ -87,7 +90,7 @@ def arms_from(summary: Summary, metric: Metric, part: Slice, cells: Mapping[str,
     design = summary.design
     is_binary = metric.binary and not design.clustered and not summary.phases and part.by != "day"
     adjust = design.statistics.cuped and part.by in ("all", "through")
-    return ratio_arms(cells, is_binary, metric.signed, adjust, any(own.named for own in summary.covariates))
+    return ratio_arms(cells, is_binary, metric.signed, adjust, any(covariate.named for covariate in summary.covariates))
 
 
 def is_rare(control: Arm, arm: Arm) -> bool:
@@ -99,21 +102,19 @@ def plain_comparison(control: Arm, arm: Arm, alpha: float) -> Comparison | None:
         return None
     if control.successes and arm.successes and is_rare(control, arm):
         return binary.compare_rare(control.successes, arm.successes, alpha)
-    found = compare(control.estimate, arm.estimate, alpha)
-    return found if arm.signed else floored(found)
+    comparison = compare(control.estimate, arm.estimate, alpha)
+    return comparison if arm.signed else floored(comparison)
 
 
 def plain_fields(control: Arm, arm: Arm, alpha: float) -> dict[str, Any]:
     """The fields of an `Effect`, with the two values."""
-    found = plain_comparison(control, arm, alpha)
-    if not found and control.value is not None and arm.value is not None:
-        found = Comparison(arm.value - control.value, arm.value / control.value - 1 if control.value > 0 else None)
-    fields = dict(vars(found)) if found else {}
-    return (
-        fields
-        | {"control_value": control.value, "value": arm.value}
-        | ({} if fields.get("p_value") is not None else {"method": None})
-    )
+    comparison = plain_comparison(control, arm, alpha)
+    if not comparison and control.value is not None and arm.value is not None:
+        comparison = Comparison(arm.value - control.value, relative(control.value, arm.value))
+    fields = dict(vars(comparison)) if comparison else {}
+    if fields.get("p_value") is None:
+        fields["method"] = None
+    return fields | {"control_value": control.value, "value": arm.value}
 
 
 def lift_of(control: Arm, arm: Arm, alpha: float) -> tuple[float | None, Interval | None]:

@@ -18,13 +18,11 @@ def holdout_of(summary: Summary) -> Holdout | None:
         return None
     parts = summary.slices(metric.name, "stretch")
     ends = [*(int(part.level) - 1 for part in parts[1:]), summary.last_day]
-    periods = [
-        Period(
-            variant=v, start=day_name(int(part.level)), end=day_name(end), **plain_fields(*arms, summary.design.alpha)
-        )
-        for part, end in zip(parts, ends, strict=False)
-        for v, arms in pairs_of(summary, metric, part).items()
-    ]
+    periods = []
+    for part, end in zip(parts, ends, strict=False):
+        for variant, arms in pairs_of(summary, metric, part).items():
+            fields = plain_fields(*arms, summary.design.alpha)
+            periods.append(Period(variant=variant, start=day_name(int(part.level)), end=day_name(end), **fields))
     return Holdout(metric=metric.name, periods=periods)
 
 
@@ -32,39 +30,51 @@ def with_launches(summaries: Sequence[Summary], experiments: list[Experiment]) -
     """The launches are those that the settings name, or else the others that were rolled out or may be shipped."""
     rollouts = {summary.design.name: summary.design.window.rollout for summary in summaries}
 
-    def filled(summary: Summary, own: Experiment) -> Experiment:
-        if not own.holdout:
-            return own
-        named, metric = summary.design.plan.launches, own.holdout.metric
-        others = [e for e in experiments if not e.holdout and (named is None or e.name in named)]
-        found = [(e, row) for e in others if (row := _launched(e, metric, rollouts[e.name], named is not None))]
-        missing = sorted({*(named or ())} - {e.name for e, _ in found})
+    def filled(summary: Summary, experiment: Experiment) -> Experiment:
+        if not experiment.holdout:
+            return experiment
+        named, metric = summary.design.plan.launches, experiment.holdout.metric
+        others = [other for other in experiments if not other.holdout and (named is None or other.name in named)]
+        launches = [
+            Launch(other.name, row.variant, other.last_day, row.reading.lift or 0, row.reading.lift_interval)
+            for other in others
+            if (row := _launched(other, metric, rollouts[other.name], named is not None))
+        ]
+        missing = sorted(set(named or ()) - {launch.experiment for launch in launches})
         notices = [f"The launch {name} has no valid lift in {metric} here, so the sum lacks it." for name in missing]
-        holdout = _summed(own.holdout, found) if found else own.holdout
-        return replace(own, holdout=holdout, notices=own.notices + notices)
+        holdout = _summed(experiment.holdout, launches) if launches else experiment.holdout
+        return replace(experiment, holdout=holdout, notices=experiment.notices + notices)
 
-    return [filled(*pair) for pair in zip(summaries, experiments, strict=True)]
+    return [filled(summary, experiment) for summary, experiment in zip(summaries, experiments, strict=True)]
 
 
 def _launched(experiment: Experiment, metric: str, rollout: str | None, named: bool) -> MetricRow | None:
-    shipped = [d.variant for d in experiment.decisions if d.verdict == "ship" and d.label != NOT_THE_BEST]
-    variants = [rollout] if rollout else shipped or [d.variant for d in experiment.decisions if named]
+    if experiment.invalid:
+        return None
+    decisions = experiment.decisions
+    variants = [d.variant for d in decisions if d.verdict == "ship" and d.label != NOT_THE_BEST]
+    if rollout:
+        variants = [rollout]
+    elif named and not variants:
+        variants = [decision.variant for decision in decisions]
     rows = experiment.trigger.overall if experiment.trigger else experiment.metrics
-    rows = [r for r in rows if r.name == metric and r.variant in variants and r.reading.lift_interval]
-    return None if experiment.invalid else max(rows, key=lambda row: abs(row.reading.lift or 0), default=None)
+    rows = [row for row in rows if row.name == metric and row.variant in variants and row.reading.lift_interval]
+    return max(rows, key=lambda row: abs(row.reading.lift or 0), default=None)
 
 
-def _summed(holdout: Holdout, found: Sequence[tuple[Experiment, MetricRow]]) -> Holdout:
-    launches = [Launch(e.name, r.variant, e.last_day, r.reading.lift or 0, r.reading.lift_interval) for e, r in found]
-    reach = [[end - own.lift for end in own.lift_interval or (own.lift,) * 2] for own in launches]
-    below, above = (math.hypot(*side) for side in zip(*reach, strict=True))
+def _summed(holdout: Holdout, launches: Sequence[Launch]) -> Holdout:
+    """The launches' errors are independent, so they add in squares at each end."""
+    bounded = [(launch.lift, launch.lift_interval) for launch in launches if launch.lift_interval]
+    below = math.hypot(*(low - lift for lift, (low, _) in bounded))
+    above = math.hypot(*(high - lift for lift, (_, high) in bounded))
     total = sum(launch.lift for launch in launches)
+
+    def lift_before(day: str) -> float:
+        return sum(launch.lift for launch in launches if (launch.last_day or "") < day)
+
     return replace(
         holdout,
-        periods=[
-            replace(own, launches_lift=sum(x.lift for x in launches if (x.last_day or "") < own.start))
-            for own in holdout.periods
-        ],
+        periods=[replace(period, launches_lift=lift_before(period.start)) for period in holdout.periods],
         launches=sorted(launches, key=lambda launch: launch.last_day or ""),
         launches_lift=total,
         launches_interval=(total - below, total + above),

@@ -21,14 +21,20 @@ def belief_after(prior: Belief, lift: float, variance: float) -> Belief:
 def bayes_of(control: Arm, arm: Arm, metric: Metric, statistics: Statistics, prior: Belief | None) -> Bayes | None:
     if not control.estimate or not arm.estimate or control.estimate.value <= 0:
         return None
-    lift, sign = arm.estimate.value / control.estimate.value - 1, -1 if metric.good == "down" else 1
+    lift = arm.estimate.value / control.estimate.value - 1
     if not (variance := lift_variance(control.estimate, arm.estimate)):
         return None
     if not prior or lift <= -1:
         mean, sd = bayes.posterior(lift, variance, statistics.prior_sd)
-        return Bayes(*bayes.chance_and_loss(sign * mean, sd), statistics.prior_sd)
+        return Bayes(*bayes.chance_and_loss(metric.sign * mean, sd), statistics.prior_sd)
     belief = belief_after(prior, lift, variance)
-    under, spread = float(beliefs.below(belief, 0.0)), float(np.sqrt(prior.weights @ prior.variances))
-    low, high = (float(beliefs.quantile(belief, share)) for share in (statistics.alpha / 2, 1 - statistics.alpha / 2))
-    chance, loss = 1 - under if sign > 0 else under, beliefs.expected_loss(belief, sign)
-    return Bayes(chance, loss, spread, prior.experiments, float(beliefs.moments(belief)[0]), (low, high))
+    chance_of_fall = float(beliefs.below(belief, 0.0))
+    tail = statistics.alpha / 2
+    return Bayes(
+        chance_to_beat_control=1 - chance_of_fall if metric.sign > 0 else chance_of_fall,
+        expected_loss=beliefs.expected_loss(belief, metric.sign),
+        prior_sd=float(np.sqrt(prior.weights @ prior.variances)),
+        experiments=prior.experiments,
+        lift=float(beliefs.moments(belief)[0]),
+        interval=(float(beliefs.quantile(belief, tail)), float(beliefs.quantile(belief, 1 - tail))),
+    )

@@ -19,7 +19,8 @@ from abkit.stats.multiple import benjamini_hochberg, holm
 
 
 def metric_rows(summary: Summary, stopping: Stopping | None = None) -> list[MetricRow]:
-    design, statistics, stopping = summary.design, summary.design.statistics, stopping or stopping_of(summary)
+    design = summary.design
+    stopping = stopping or stopping_of(summary)
     rows = [
         metric_row(
             metric,
@@ -27,7 +28,7 @@ def metric_rows(summary: Summary, stopping: Stopping | None = None) -> list[Metr
             (design.control, variant),
             summary.roles.of(metric.name),
             stopping,
-            statistics,
+            design.statistics,
             design.priors.get(metric.name),
         )
         for metric in summary.metrics
@@ -35,7 +36,7 @@ def metric_rows(summary: Summary, stopping: Stopping | None = None) -> list[Metr
     ]
     for role in ROLES:
         family = [place for place, row in enumerate(rows) if summary.roles.of(row.name) == role]
-        corrected = _corrected([rows[place] for place in family], role, statistics.alpha)
+        corrected = _corrected([rows[place] for place in family], role, design.alpha)
         for place, row in zip(family, corrected, strict=True):
             rows[place] = row
     return rows
@@ -50,16 +51,9 @@ def metric_row(
     statistics: Statistics,
     prior: Belief | None = None,
 ) -> MetricRow:
-    (control, arm), variant, alpha = arms, pair[1], statistics.alpha
-    fields = plain_fields(control, arm, alpha)
-    if fields["method"] and arm.method:
-        fields["method"] = arm.method
-    reason = why_undefined(control, arm, fields)
-    if metric.untested and not (control.estimate and arm.estimate):
-        reason = metric.untested
-    row = MetricRow(
-        name=metric.name, variant=variant, control_totals=control.totals, totals=arm.totals, reason=reason, **fields
-    )
+    control, arm = arms
+    alpha = statistics.alpha
+    row = _plain_row(metric, arms, pair[1], alpha)
     if row.p_value is None or not control.estimate or not arm.estimate:
         plain = Reading(difference=row.difference, lift=row.lift, control_value=control.value, value=arm.value)
         return replace(row, reading=plain)
@@ -73,29 +67,42 @@ def metric_row(
     decides = role != "secondary"
     if stopping.running or stopping.planned_users:
         method = stopping.method if decides else ALWAYS_VALID
-        nominal, found = _at_todays_level(control, arm, pair, alpha, method, stopping)
-        row = replace(row, sequential=Sequential(nominal_alpha=nominal, **found))
+        nominal, fields = _at_todays_level(control, arm, pair, alpha, method, stopping)
+        row = replace(row, sequential=Sequential(nominal_alpha=nominal, **fields))
 
     # A deciding metric gets its share of alpha for each variant, so that its interval and its verdict agree.
     if decides:
-        found = reading_fields(*best, pair, alpha, len(stopping.enrolled[0]) - 1, stopping)
+        treatments = len(stopping.enrolled[0]) - 1
+        fields = reading_fields(*best, pair, alpha, treatments, stopping)
     else:
-        once = stopping.enrolled[-1:], stopping.running, None, None, stopping.tuned_for
-        found = reading_fields(*best, pair, alpha, 1, Stopping(*once, stopping.effective and stopping.effective[-1:]))
+        fields = reading_fields(*best, pair, alpha, 1, stopping.today_alone())
     if row.cuped:
-        found["method"] += " with CUPED"
-    reading = Reading(**values, **found)
+        fields["method"] += " with CUPED"
     posterior = None if is_rare(control, arm) else bayes_of(*best, metric, statistics, prior)
-    return replace(row, reading=reading, bayes=posterior)
+    return replace(row, reading=Reading(**values, **fields), bayes=posterior)
+
+
+def _plain_row(metric: Metric, arms: Pair, variant: str, alpha: float) -> MetricRow:
+    control, arm = arms
+    fields = plain_fields(control, arm, alpha)
+    if fields["method"] and arm.method:
+        fields["method"] = arm.method
+    reason = why_undefined(control, arm, fields)
+    if metric.untested and not (control.estimate and arm.estimate):
+        reason = metric.untested
+    return MetricRow(
+        name=metric.name, variant=variant, control_totals=control.totals, totals=arm.totals, reason=reason, **fields
+    )
 
 
 def reading_fields(control: Arm, arm: Arm, pair: Names, alpha: float, tests: int, stopping: Stopping) -> dict[str, Any]:
     """The fields of an `Effect` and `significant`, for one of so many `tests` that share alpha equally."""
     share = alpha / tests
-    nominal, found = _at_todays_level(control, arm, pair, share, stopping.method, stopping)
+    nominal, fields = _at_todays_level(control, arm, pair, share, stopping.method, stopping)
     factor = alpha / (nominal if stopping.method == FIXED else share)
-    adjusted = None if found["p_value"] is None else min(1.0, found["p_value"] * factor)
-    return found | {"adjusted_p_value": adjusted, "significant": (_tested(control, arm, alpha).p_value or 0) <= nominal}
+    adjusted = None if fields["p_value"] is None else min(1.0, fields["p_value"] * factor)
+    significant = (_tested(control, arm, alpha).p_value or 0) <= nominal
+    return fields | {"adjusted_p_value": adjusted, "significant": significant}
 
 
 def direction(row: MetricRow, good: str) -> int:
@@ -106,34 +113,39 @@ def direction(row: MetricRow, good: str) -> int:
 
 
 def _tested(control: Arm, arm: Arm, alpha: float) -> Comparison:
-    found = plain_comparison(control, arm, alpha)
-    assert found
-    return found
+    comparison = plain_comparison(control, arm, alpha)
+    assert comparison
+    return comparison
 
 
 def _at_todays_level(
-    control: Arm, arm: Arm, pair: tuple[str, str], alpha: float, method: str, stopping: Stopping
+    control: Arm, arm: Arm, pair: Names, alpha: float, method: str, stopping: Stopping
 ) -> tuple[float, dict[str, Any]]:
     """The nominal alpha, and the fields of an `Effect`. A sequential p-value is below alpha just where it rejects."""
     nominal = stopping.always_valid(pair, alpha) if method == ALWAYS_VALID else stopping.alphas(pair, alpha)[-1]
-    found = _tested(control, arm, nominal)
-    p_value = found.p_value
+    comparison = _tested(control, arm, nominal)
+    p_value = comparison.p_value
     if method == GROUP_SEQUENTIAL and p_value is not None:
         p_value = min(1.0, p_value * alpha / nominal)
     if method == ALWAYS_VALID:
-        p_value = sequential.always_valid_p(found.p_value or 0, stopping.users(pair), stopping.tuned_for, alpha)
-    return nominal, vars(found) | {"p_value": p_value, "method": method}
+        p_value = sequential.always_valid_p(comparison.p_value or 0, stopping.users(pair), stopping.tuned_for, alpha)
+    return nominal, vars(comparison) | {"p_value": p_value, "method": method}
 
 
 def _corrected(rows: list[MetricRow], role: str, alpha: float) -> list[MetricRow]:
     correct = benjamini_hochberg if role == "secondary" else holm
-    rows = [replace(row, adjusted_p_value=p) for row, p in zip(rows, correct([r.p_value for r in rows]), strict=True)]
+    adjusted = correct([row.p_value for row in rows])
+    rows = [replace(row, adjusted_p_value=p_value) for row, p_value in zip(rows, adjusted, strict=True)]
     # The reading of a deciding metric already has its share of alpha.
-    for name in ("cuped", "sequential", "reading") if role == "secondary" else ("cuped", "sequential"):
+    names = ("cuped", "sequential", "reading") if role == "secondary" else ("cuped", "sequential")
+    for name in names:
         parts = [getattr(row, name) for row in rows]
         adjusted = correct([(part or row).p_value for row, part in zip(rows, parts, strict=True)])
-        for place, (part, p) in enumerate(zip(parts, adjusted, strict=True)):
-            if part:
-                verdict = {"significant": p is not None and p <= alpha} if name == "reading" else {}
-                rows[place] = replace(rows[place], **{name: replace(part, adjusted_p_value=p, **verdict)})
+        for place, (part, p_value) in enumerate(zip(parts, adjusted, strict=True)):
+            if not part:
+                continue
+            part = replace(part, adjusted_p_value=p_value)
+            if name == "reading":
+                part = replace(part, significant=p_value is not None and p_value <= alpha)
+            rows[place] = replace(rows[place], **{name: part})
     return rows

@@ -52,9 +52,9 @@ def segment_effects(summary: Summary) -> list[Segment]:
         if metric.is_ratio and not column.unfit
     ]
     adjusted = iter(benjamini_hochberg([level.p_value for segment in segments for level in segment.levels]))
-    return [
-        replace(
-            segment, adjusted_p_value=p, levels=[replace(x, adjusted_p_value=next(adjusted)) for x in segment.levels]
-        )
-        for segment, p in zip(segments, holm([segment.heterogeneity_p_value for segment in segments]), strict=True)
-    ]
+    heterogeneities = holm([segment.heterogeneity_p_value for segment in segments])
+    corrected = []
+    for segment, p_value in zip(segments, heterogeneities, strict=True):
+        levels = [replace(level, adjusted_p_value=next(adjusted)) for level in segment.levels]
+        corrected.append(replace(segment, adjusted_p_value=p_value, levels=levels))
+    return corrected

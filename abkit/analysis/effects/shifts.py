@@ -23,19 +23,20 @@ class Shift:
 
 
 def shifts(summary: Summary, metric: str, variant: str) -> list[Shift]:
-    found, known = [], summary.diagnostics
-    middle = day_name(known.middle_day or 0)
+    changes = []
+    diagnostics = summary.diagnostics
+    middle = day_name(diagnostics.middle_day or 0)
     words = {
-        SINCE_ENTRY: (f"in a user's first {known.early_days} days", "later"),
+        SINCE_ENTRY: (f"in a user's first {diagnostics.early_days} days", "later"),
         CALENDAR: (f"before {middle}", "from then on"),
     }
     for part, periods in words.items():
         control, arm = cells_of(summary, metric, part, (summary.design.control, variant))
         if control and arm and (change := lift_change(control, arm)):
             later = arm_of(_later(control)), arm_of(_later(arm))
-            found.append(Shift(*change, periods, later, part == SINCE_ENTRY))
-    return found
+            changes.append(Shift(*change, periods, later, part == SINCE_ENTRY))
+    return changes
 
 
-def _later(own: Moments) -> Moments:
-    return Moments(own.n, own.contributors, own.sums[2:], own.covariance[2:, 2:])
+def _later(periods: Moments) -> Moments:
+    return Moments(periods.n, periods.contributors, periods.sums[2:], periods.covariance[2:, 2:])

@@ -44,6 +44,11 @@ class Stopping:
     def tuned_for(self) -> int:
         return self.planned_users or self.sequential_users
 
+    def today_alone(self) -> "Stopping":
+        """With no earlier looks and no planned end, as for a metric that decides nothing."""
+        effective = self.effective and self.effective[-1:]
+        return Stopping(self.enrolled[-1:], self.running, sequential_users=self.tuned_for, effective=effective)
+
     def users(self, pair: tuple[str, str], day: int = -1) -> int:
         return max(1, sum((self.effective or self.enrolled)[day][variant] for variant in pair))
 
@@ -62,13 +67,14 @@ class Stopping:
         if self.method == ALWAYS_VALID:
             return [self.always_valid(pair, alpha, day) for day in days]
         totals = [sum(users.values()) for users in self.enrolled]
-        user_days = list(itertools.accumulate(max(sum(n.values()), 1) for n in self.effective or self.enrolled))
-        looks = [Look(*look) for look in zip(user_days, self._spending(totals, alpha), strict=True)]
+        user_days = list(itertools.accumulate(max(sum(users.values()), 1) for users in self.effective or self.enrolled))
+        spending = self._spending(totals, alpha)
+        looks = [Look(information, spend) for information, spend in zip(user_days, spending, strict=True)]
         if not self.running:
             looks[-1] = Look(user_days[-1], alpha)
         stride = math.ceil(len(looks) / most_looks)
-        found = nominal_alphas((*looks[stride - 1 : -1 : stride], looks[-1]))
-        return [found[day // stride] for day in days]
+        by_look = nominal_alphas((*looks[stride - 1 : -1 : stride], looks[-1]))
+        return [by_look[day // stride] for day in days]
 
     def _spending(self, totals: list[int], alpha: float) -> list[float]:
         """By the share of the planned users or of the planned days, whichever is further from its end."""
@@ -87,14 +93,22 @@ def stopping_of(summary: Summary) -> Stopping:
     if not design.timed:
         return Stopping([summary.users])
     zone, plan = design.time_zone, design.plan
-    last = max(day_of(min(design.log_end_us, design.window.end_us - 1), zone), *entered)
-    days, planned_days = range(summary.first_day, last + 1), None
+    last_observed_us = min(design.log_end_us, design.window.end_us - 1)
+    last_day = max(day_of(last_observed_us, zone), *entered)
+    days = range(summary.first_day, last_day + 1)
+    planned_days = None
     if plan.end:
-        planned_days = day_of(parse_time(plan.end, zone, "end", whole_day=True) - 1, zone) - days[0] + 1
-    # A team rolls out when it likes what it sees, so that end is one more look and not the planned last one.
-    running, effective = design.running or bool(design.window.rollout), _effective(summary, days)
-    enrolled = _so_far(entered, design.variants, days)
-    return Stopping(enrolled, running, plan.planned_users, planned_days, design.statistics.sequential_users, effective)
+        end_us = parse_time(plan.end, zone, "end", whole_day=True)
+        planned_days = day_of(end_us - 1, zone) - days[0] + 1
+    return Stopping(
+        enrolled=_so_far(entered, design.variants, days),
+        # A team rolls out when it likes what it sees, so that end is one more look and not the planned last one.
+        running=design.running or bool(design.window.rollout),
+        planned_users=plan.planned_users,
+        planned_days=planned_days,
+        sequential_users=design.statistics.sequential_users,
+        effective=_effective(summary, days),
+    )
 
 
 def _so_far(entered: Mapping[int, Counter[str]], variants: Sequence[str], days: range) -> list[dict[str, int]]:
@@ -104,13 +118,17 @@ def _so_far(entered: Mapping[int, Counter[str]], variants: Sequence[str], days: 
 
 def _effective(summary: Summary, days: range) -> list[dict[str, int]] | None:
     design = summary.design
-    phases = [_so_far(own.diagnostics.users_by_day, design.variants, days) for own in summary.phases.values()]
+    phases = [_so_far(phase.diagnostics.users_by_day, design.variants, days) for phase in summary.phases.values()]
 
-    def on_day(counts: Sequence[dict[str, int]]) -> dict[str, int]:
+    def on_day(by_phase: Sequence[dict[str, int]]) -> dict[str, int]:
         sizes = {
-            v: round(sum(2 * n[v] * n[design.control] / (n[v] + n[design.control] or 1) for n in counts))
-            for v in design.treatments
+            variant: round(sum(_harmonic_mean(users[variant], users[design.control]) for users in by_phase))
+            for variant in design.treatments
         }
         return sizes | {design.control: max(sizes.values())}
 
-    return [on_day(counts) for counts in zip(*phases, strict=True)] or None
+    return [on_day(by_phase) for by_phase in zip(*phases, strict=True)] or None
+
+
+def _harmonic_mean(a: int, b: int) -> float:
+    return 2 * a * b / (a + b or 1)

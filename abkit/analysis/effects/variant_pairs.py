@@ -62,13 +62,14 @@ def _uncorrected(summary: Summary, metric: Metric, part: Slice, names: Names) ->
     arms = arms_from(summary, metric, part, cells)
     if not summary.phases:
         return [*arms.values()]
-    totals = [arm_of(summary.cells.get((metric.name, part, name))).totals for name in names]
-    return [replace(arm, totals=own, method=STRATIFIED) for arm, own in zip(arms.values(), totals, strict=True)]
+    pooled = {name: arm_of(summary.cells.get((metric.name, part, name))) for name in names}
+    return [replace(arm, totals=pooled[name].totals, method=STRATIFIED) for name, arm in arms.items()]
 
 
 def _pair(summary: Summary, metric: Metric, part: Slice, names: Names) -> Pair:
     """A slice borrows the correction of the whole, but only the days so far may gain from it."""
-    arms, design = _uncorrected(summary, metric, part, names), summary.design
+    design = summary.design
+    arms = _uncorrected(summary, metric, part, names)
     if metric.name not in summary.blocks or not (design.clustered or design.window.reentry or design.totals):
         return arms[0], arms[1]
     whole = arms if part == ALL else _uncorrected(summary, metric, ALL, names)
@@ -81,17 +82,24 @@ def _pair(summary: Summary, metric: Metric, part: Slice, names: Names) -> Pair:
     def corrected(estimate: Estimate | None, factor: float, df: float) -> Estimate | None:
         return estimate and replace(estimate, variance=estimate.variance * max(factor, least), df=min(estimate.df, df))
 
-    method = SERIAL if _is_serial(summary, metric) else FEW_CLUSTERS if design.clustered else design.totals and PAIRED
     first, second = (
         replace(
             arm,
-            estimate=corrected(arm.estimate, *plain[n]),
-            adjusted=corrected(arm.adjusted, *adjusted[n]),
-            method=method or arm.method,
+            estimate=corrected(arm.estimate, *plain[side]),
+            adjusted=corrected(arm.adjusted, *adjusted[side]),
+            method=_method(summary, metric) or arm.method,
         )
-        for n, arm in enumerate(arms)
+        for side, arm in enumerate(arms)
     )
     return first, second
+
+
+def _method(summary: Summary, metric: Metric) -> str | None:
+    if _is_serial(summary, metric):
+        return SERIAL
+    if summary.design.clustered:
+        return FEW_CLUSTERS
+    return PAIRED if summary.design.totals else None
 
 
 def _is_serial(summary: Summary, metric: Metric) -> bool:
@@ -101,30 +109,29 @@ def _is_serial(summary: Summary, metric: Metric) -> bool:
 def _correction(
     summary: Summary, metric: Metric, names: Names, estimates: list[Estimate | None], slopes: Vector | None
 ) -> Correction:
-    design, variances = summary.design, [own.variance if own else 0.0 for own in estimates]
+    design = summary.design
+    variances = [estimate.variance if estimate else 0.0 for estimate in estimates]
     if not all(estimates) or not sum(variances):
         return [(1.0, np.inf)] * 2
-    weights, residuals, sizes = strata_weights(_strata(summary, metric.name, ALL, names)), [], []
+    weights = strata_weights(_strata(summary, metric.name, ALL, names))
+    residuals, sizes = [], []
     for name, cell in zip(names, cells_of(summary, metric.name, ALL, names), strict=True):
         assert cell
         sums = summary.blocks[metric.name][:, :, design.variants.index(name)]
         units, values = sums[..., :1], sums[..., 1:]
         counts = np.maximum(units.sum(axis=0), 1)
         gradient = cell.gradient() - (0 if slopes is None else np.r_[0, 0, slopes])
-        residuals.append(((values - units * values.sum(axis=0) / counts) / counts) @ gradient * weights)
+        errors = (values - units * values.sum(axis=0) / counts) / counts
+        residuals.append(errors @ gradient * weights)
         sizes.append(values[..., 1])
-    clustered = [dependence.few_clusters(*own) for own in zip(residuals, sizes, strict=True)]
     differences = (residuals[1] - residuals[0]).sum(axis=1)
+    slots_share_times = design.units_are_slots and len(differences) < sum(summary.units.values())
     if _is_serial(summary, metric):
         variance, df = dependence.serial_blocks(differences)
-    elif (
-        design.totals
-        or design.window.reentry
-        or (design.units_are_slots and len(differences) < sum(summary.units.values()))
-    ):
+    elif design.totals or design.window.reentry or slots_share_times:
         variance, df = dependence.independent_blocks(differences) if len(differences) > 1 else (0.0, 1.0)
     else:
-        return clustered
+        return [dependence.few_clusters(residuals[side], sizes[side]) for side in (0, 1)]
     # Welch's formula then gives these degrees of freedom to the difference.
-    each = df * sum(own**2 for own in variances) / sum(variances) ** 2
+    each = df * sum(part**2 for part in variances) / sum(variances) ** 2
     return [(variance / sum(variances), each)] * 2

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from abkit.analysis.effects.estimates import plain_fields
 from abkit.analysis.effects.variant_pairs import Pair, block_residuals, pairs_of
@@ -22,13 +23,13 @@ FEW = "Too few responses to test."
 
 def breakdowns(summary: Summary) -> list[Breakdown]:
     return [
-        found
+        breakdown
         for column in summary.breakdowns
         if column.named or _suits(summary, column)
         for metric in summary.ranked
         if metric.name in column.blocks
         for variant in summary.design.treatments
-        if (found := _breakdown(summary, column, metric, variant))
+        if (breakdown := _breakdown(summary, column, metric, variant))
     ]
 
 
@@ -42,32 +43,29 @@ def _suits(summary: Summary, column: ImpressionColumn) -> bool:
 
 
 def _breakdown(summary: Summary, column: ImpressionColumn, metric: Metric, variant: str) -> Breakdown | None:
-    alpha, count = summary.design.alpha, len(column.levels)
-    means, residuals = block_residuals(
-        summary, metric.name, column.blocks[metric.name], (summary.design.control, variant)
-    )
-    x, y = means[:, :count], means[:, count:]
+    design = summary.design
+    means, residuals = block_residuals(summary, metric.name, column.blocks[metric.name], (design.control, variant))
+    x, y = np.split(means, 2, axis=1)
     if not y.any(axis=1).all():
         return None
-    present = [n for n in range(count) if (metric.name, Slice("breakdown", column.name, n), variant) in summary.cells]
-    present = [n for n in present if y[:, n].any()]
+    parts = [Slice("breakdown", column.name, n) for n in range(len(column.levels))]
+    present = [n for n, part in enumerate(parts) if (metric.name, part, variant) in summary.cells and y[:, n].any()]
     if len(present) < 2 and not column.named:
         return None
-    pairs = {n: pairs_of(summary, metric, Slice("breakdown", column.name, n))[variant] for n in present}
-    seen = np.split(column.blocks[metric.name].sum(axis=(0, 1))[:, 1:], 2, axis=-1)[1]
-    expected = column.hits[metric.name] * (seen / np.maximum(seen.sum(axis=0), 1e-300))
-    fewest = expected[[0, summary.design.variants.index(variant)]].min(axis=0)
-    # A cluster holds many users, so it is enough that most have a response.
-    plenty = summary.design.clustered & (column.hits[metric.name] >= sum(summary.units.values()) / 2)
-    enough, comparable = plenty | (fewest >= MIN_HITS), plenty | (fewest >= 3 * MIN_HITS)
+    pairs = {n: pairs_of(summary, metric, parts[n])[variant] for n in present}
+    enough = _has_hits(summary, column, metric, variant, MIN_HITS)
+    comparable = _has_hits(summary, column, metric, variant, 3 * MIN_HITS) & (x > 0).all(axis=0) & (y > 0).all(axis=0)
     shares = y / y.sum(axis=1, keepdims=True)
+    tests: dict[str, Any] = {}
     if metric.denominator:
         contributions, mix = rate_and_mix(means)
-        errors = influence(lambda own: rate_and_mix(own)[1], means, residuals)
-        within = influence(lambda own: rate_and_mix(own)[0].sum(axis=-1), means, residuals)
-        tests = _tested("mix", float(mix), errors, alpha) | _tested("within", contributions.sum(), within, alpha)
+        mix_errors = influence(lambda moved: rate_and_mix(moved)[1], means, residuals)
+        within_errors = influence(lambda moved: rate_and_mix(moved)[0].sum(axis=-1), means, residuals)
+        tests |= _tested("mix", float(mix), mix_errors, design.alpha)
+        tests |= _tested("within", contributions.sum(), within_errors, design.alpha)
     else:
-        contributions, mix, tests = x[1] / y[1] - x[0] / y[0], np.zeros(()), {}
+        contributions = x[1] / y[1] - x[0] / y[0]
+        mix = np.zeros(())
     family = max(int(enough[present].sum()), 1)
     return Breakdown(
         name=column.name,
@@ -76,14 +74,14 @@ def _breakdown(summary: Summary, column: ImpressionColumn, metric: Metric, varia
         mix=float(mix) if abs(mix) > 1e-15 else 0.0,
         within=float(contributions.sum()),
         of_item=column.of_item,
-        heterogeneity_p_value=lifts_differ(means, residuals, comparable & (x > 0).all(axis=0) & (y > 0).all(axis=0)),
+        heterogeneity_p_value=lifts_differ(means, residuals, comparable),
         levels=[
             Level(
                 level=column.levels[n],
                 contribution=float(contributions[n]),
                 control_share=float(shares[0, n]) if metric.denominator else None,
                 share=float(shares[1, n]) if metric.denominator else None,
-                **_level(pairs[n], alpha, family, enough[n]),
+                **_level(pairs[n], design.alpha, family, enough[n]),
             )
             for n in present
         ],
@@ -91,12 +89,28 @@ def _breakdown(summary: Summary, column: ImpressionColumn, metric: Metric, varia
     )
 
 
+def _has_hits(
+    summary: Summary, column: ImpressionColumn, metric: Metric, variant: str, least: int
+) -> NDArray[np.bool_]:
+    """For each level, whether the control and the variant would each expect so many units with a response."""
+    hits = column.hits[metric.name]
+    _, seen = np.split(column.blocks[metric.name].sum(axis=(0, 1))[:, 1:], 2, axis=-1)
+    expected = hits * (seen / np.maximum(seen.sum(axis=0), 1e-300))
+    fewest = expected[[0, summary.design.variants.index(variant)]].min(axis=0)
+    # A cluster holds many users, so it is enough that most have a response.
+    plenty = summary.design.clustered & (hits >= sum(summary.units.values()) / 2)
+    return np.asarray(plenty | (fewest >= least))
+
+
 def _tested(name: str, value: float, errors: Vector, alpha: float) -> dict[str, Any]:
     """Nothing where the value cannot vary, as the mix of positions in lists of one length."""
-    if len(errors) < 6 or (spread := independent_blocks(errors))[0] < 1e-24:
+    if len(errors) < 6:
         return {}
-    estimate = Estimate(float(value), *spread)
-    p_value = two_sided_p(estimate.value / estimate.variance**0.5, estimate.df)
+    variance, df = independent_blocks(errors)
+    if variance < 1e-24:
+        return {}
+    estimate = Estimate(float(value), variance, df)
+    p_value = two_sided_p(estimate.value / variance**0.5, df)
     return {f"{name}_interval": interval(estimate, alpha), f"{name}_p_value": p_value}
 
 

@@ -12,20 +12,21 @@ from abkit.stats.concentration import lorenz
 def describe(summary: Summary) -> list[Curve]:
     """Pooled over phases, rates would compare different mixes of users, so they are then left out."""
     rates = () if summary.phases else (_funnel, _long_ctr, _positions, _retention)
-    found = (curve(summary) for curve in (_enrolment, *rates, _lorenz))
-    return [curve for curve in found if curve and len(curve.x) > 1]
+    curves = (draw(summary) for draw in (_enrolment, *rates, _lorenz))
+    return [curve for curve in curves if curve and len(curve.x) > 1]
 
 
 def _ratios(summary: Summary, name: str, x: Sequence[int], top: Points, bottom: Points) -> Curve:
     values = {
-        v: [top.get((v, at), 0) / bottom[v, at] if bottom.get((v, at)) else None for at in x] for v in summary.users
+        variant: [top.get((variant, at), 0) / bottom[variant, at] if bottom.get((variant, at)) else None for at in x]
+        for variant in summary.users
     }
     return Curve(name, [*x], values)
 
 
 def _at_least(summary: Summary, points: Points, x: Sequence[int]) -> Points:
     return {
-        (variant, at): sum(n for (own, level), n in points.items() if own == variant and level >= at)
+        (variant, at): sum(count for (name, level), count in points.items() if name == variant and level >= at)
         for variant, at in itertools.product(summary.users, x)
     }
 
@@ -36,24 +37,30 @@ def _enrolment(summary: Summary) -> Curve | None:
         return None
     days = range(min(entered), max(entered) + 1)
     values: dict[str, list[float | None]] = {
-        v: [entered[d][v] if d in entered else 0 for d in days] for v in summary.users
+        variant: [entered[day][variant] if day in entered else 0 for day in days] for variant in summary.users
     }
     return Curve("enrolment", [day_name(day) for day in days], values)
 
 
 def _funnel(summary: Summary) -> Curve:
-    steps, reached = [step for step in FUNNEL if summary.total(step)], summary.diagnostics.reached
+    steps = [step for step in FUNNEL if summary.total(step)]
+    reached = summary.diagnostics.reached
     return Curve(
-        "funnel", [*steps], {v: [reached[step][v] / users for step in steps] for v, users in summary.users.items()}
+        "funnel",
+        [*steps],
+        {variant: [reached[step][variant] / users for step in steps] for variant, users in summary.users.items()},
     )
 
 
 def _long_ctr(summary: Summary) -> Curve | None:
-    x, found = range(0, 101, 5), summary.diagnostics
-    if "watch_depths" not in found.points or not summary.total("watch_pct"):
+    x = range(0, 101, 5)
+    diagnostics = summary.diagnostics
+    if "watch_depths" not in diagnostics.points or not summary.total("watch_pct"):
         return None
-    shown = {(v, at): found.events["impression"][v] for v, at in itertools.product(summary.users, x)}
-    return _ratios(summary, "long_ctr", x, _at_least(summary, found.points["watch_depths"], x), shown)
+    shown = {
+        (variant, at): diagnostics.events["impression"][variant] for variant, at in itertools.product(summary.users, x)
+    }
+    return _ratios(summary, "long_ctr", x, _at_least(summary, diagnostics.points["watch_depths"], x), shown)
 
 
 def _positions(summary: Summary) -> Curve:
@@ -70,8 +77,13 @@ def _retention(summary: Summary) -> Curve | None:
 
 
 def _lorenz(summary: Summary) -> Curve | None:
-    sample, shares = summary.samples.get("bought"), [step / 50 for step in range(51)]
+    sample = summary.samples.get("bought")
+    shares = [step / 50 for step in range(51)]
     if not sample or not sample.spreads:
         return None
     sold = [variant for variant in summary.users if variant in sample.spreads]
-    return Curve("lorenz", [*shares], {v: [*lorenz(sample.spreads[v].whole, sample.catalogue, shares)] for v in sold})
+    return Curve(
+        "lorenz",
+        [*shares],
+        {variant: [*lorenz(sample.spreads[variant].whole, sample.catalogue, shares)] for variant in sold},
+    )

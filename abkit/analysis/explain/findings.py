@@ -21,6 +21,7 @@ from abkit.results.analysis import (
     Funnel,
     Level,
     MetricRow,
+    Revenue,
     SegmentEffect,
 )
 from abkit.stats.compare import cautious_p
@@ -44,53 +45,59 @@ class Claim:
 
 
 def funnels(summary: Summary, rows: Sequence[MetricRow]) -> list[Funnel]:
-    found = []
+    tested = []
     for name in dict.fromkeys(metric.step_of for metric in summary.metrics if metric.step_of):
         steps = [metric.name for metric in summary.metrics if metric.step_of == name]
         for variant in summary.design.treatments:
-            tests = {row.name: _p(row) for row in rows if row.variant == variant and row.name in steps}
-            found.append(
-                Funnel(name, variant, steps, [s for s in steps if tests[s] <= summary.design.alpha / len(steps)])
-            )
-    return found
+            p_values = {row.name: _p(row) for row in rows if row.variant == variant}
+            moved = [step for step in steps if p_values[step] <= summary.design.alpha / len(steps)]
+            tested.append(Funnel(name, variant, steps, moved))
+    return tested
 
 
 def with_findings(summary: Summary, result: Experiment) -> Experiment:
     """The sources of claims share alpha equally, as do the claims of one source (Bonferroni)."""
     valid = [decision for decision in result.decisions if decision.verdict != "invalid"]
     claims = [
-        (place, decision.variant, claim)
-        for place, source in enumerate(SOURCES)
+        (source, decision.variant, claim)
+        for source in SOURCES
         for decision in valid
         for claim in source(summary, result, decision)
         if claim.p_value is not None
     ]
-    sizes = Counter(place for place, _, _ in claims)
-    clear = [
-        Explanation(claim.kind, variant, claim.subject, claim.text, p_value, claim.caution)
-        for place, variant, claim in claims
-        if claim.text
-        and (p_value := (claim.p_value or 0) * sizes[place] * len(sizes)) <= min(ALPHA, summary.design.alpha)
-    ]
-    clear.sort(key=lambda own: (not own.caution, float(f"{own.adjusted_p_value:.4g}"), own.text))
-    kept = {decision.variant: _fewest([own for own in clear if own.variant == decision.variant]) for decision in valid}
+    sizes = Counter(source for source, _, _ in claims)
+    clear = []
+    for source, variant, claim in claims:
+        p_value = (claim.p_value or 0) * sizes[source] * len(sizes)
+        if claim.text and p_value <= min(ALPHA, summary.design.alpha):
+            clear.append(Explanation(claim.kind, variant, claim.subject, claim.text, p_value, claim.caution))
+    clear.sort(key=lambda finding: (not finding.caution, float(f"{finding.adjusted_p_value:.4g}"), finding.text))
+    kept = {
+        decision.variant: _fewest([finding for finding in clear if finding.variant == decision.variant])
+        for decision in valid
+    }
     return replace(
         result,
-        findings=[own for found in kept.values() for own in found],
+        findings=[finding for findings in kept.values() for finding in findings],
         decisions=[_cautioned(decision, kept.get(decision.variant, [])) for decision in result.decisions],
     )
 
 
-def _fewest(found: Sequence[Explanation]) -> list[Explanation]:
+def _fewest(findings: Sequence[Explanation]) -> list[Explanation]:
     """One for each subject, and every kind before a second of any."""
-    by_subject = {own.subject: own for own in reversed(found)}
-    single = [own for own in found if by_subject[own.subject] is own]
-    repeats = [[other.kind for other in single[:n]].count(own.kind) for n, own in enumerate(single)]
-    return [own for _, own in sorted(zip(repeats, single, strict=True), key=lambda pair: pair[0])][:MAX_FINDINGS]
+    by_subject: dict[str, Explanation] = {}
+    for finding in findings:
+        by_subject.setdefault(finding.subject, finding)
+    seen = Counter[str]()
+    turns = {}
+    for subject, finding in by_subject.items():
+        turns[subject] = seen[finding.kind]
+        seen[finding.kind] += 1
+    return sorted(by_subject.values(), key=lambda finding: turns[finding.subject])[:MAX_FINDINGS]
 
 
-def _cautioned(decision: Decision, found: Sequence[Explanation]) -> Decision:
-    if not (cautions := [own.text for own in found if own.caution]):
+def _cautioned(decision: Decision, findings: Sequence[Explanation]) -> Decision:
+    if not (cautions := [finding.text for finding in findings if finding.caution]):
         return decision
     step = "Weigh that caution first." if decision.verdict == "ship" else ""
     reason = " ".join(["Caution:", *cautions, decision.reason])
@@ -113,11 +120,11 @@ def _cautious(pair: Pair) -> float | None:
 
 
 def _harms(metric: Metric, change: float | None) -> bool:
-    return metric.good != "neither" and (change or 0) * (1 if metric.good == "up" else -1) < 0
+    return metric.good != "neither" and (change or 0) * metric.sign < 0
 
 
 def _named(levels: Sequence[Level | SegmentEffect]) -> str:
-    return listing((f"{own.level} ({own.lift:+.1%})" for own in levels), 4)
+    return listing((f"{level.level} ({level.lift:+.1%})" for level in levels), 4)
 
 
 def _lead(summary: Summary) -> Metric | None:
@@ -126,63 +133,65 @@ def _lead(summary: Summary) -> Metric | None:
 
 def _levels(summary: Summary, result: Experiment, decision: Decision) -> Iterator[Claim]:
     lead = _lead(summary)
-    for found in result.breakdowns:
-        metric = summary.metric(found.metric)
-        if metric and found.variant == decision.variant and (metric is lead or metric.unit == "money"):
-            text = _where(metric, found.name, found.levels, summary.design.alpha)
-            yield Claim("level", found.name, found.heterogeneity_p_value, text)
+    for breakdown in result.breakdowns:
+        metric = summary.metric(breakdown.metric)
+        if metric and breakdown.variant == decision.variant and (metric is lead or metric.unit == "money"):
+            text = _where(metric, breakdown.name, breakdown.levels, summary.design.alpha)
+            yield Claim("level", breakdown.name, breakdown.heterogeneity_p_value, text)
 
 
 def _where(metric: Metric, column: str, levels: Sequence[Level | SegmentEffect], alpha: float) -> str | None:
-    tested = sorted((own for own in levels if own.lift is not None and own.p_value is not None), key=_p)
-    clear = [own for own in tested if _p(own) <= alpha / len(tested)]
-    rose, fell = ([own for own in clear if sign * (own.lift or 0) > 0] for sign in (1, -1))
-    start, verb = f"By {column}, {metric.label}", "rose" if rose else "fell"
-    if rose and fell:
-        return f"{start} rose in {_named(rose)} but fell in {_named(fell)}."
+    tested = sorted((level for level in levels if level.lift is not None and level.p_value is not None), key=_p)
+    clear = [level for level in tested if _p(level) <= alpha / len(tested)]
     if not clear:
         return None
+    rose = [level for level in clear if (level.lift or 0) > 0]
+    fell = [level for level in clear if (level.lift or 0) < 0]
+    start = f"By {column}, {metric.label}"
+    if rose and fell:
+        return f"{start} rose in {_named(rose)} but fell in {_named(fell)}."
+    verb = "rose" if rose else "fell"
     if len(clear) < len(tested):
         return f"{start} {verb} in {_named(clear)}, with no clear change elsewhere."
-    by_size = sorted(tested, key=lambda own: abs(own.lift or 0))
+    by_size = sorted(tested, key=lambda level: abs(level.lift or 0))
     return f"{start} {verb} most in {_named(by_size[-1:])} and least in {_named(by_size[:1])}."
 
 
 def _mixes(summary: Summary, result: Experiment, decision: Decision) -> Iterator[Claim]:
     lead = _lead(summary)
-    for found in result.breakdowns:
-        if lead and (found.metric, found.variant) == (lead.name, decision.variant):
-            yield _mix(lead, found, decision, summary.design.alpha, lead.name == summary.roles.primary)
+    for breakdown in result.breakdowns:
+        if lead and (breakdown.metric, breakdown.variant) == (lead.name, decision.variant):
+            yield _mix(lead, breakdown, decision, summary.design.alpha, lead.name == summary.roles.primary)
 
 
-def _mix(metric: Metric, found: Breakdown, decision: Decision, alpha: float, decides: bool) -> Claim:
-    if found.mix_p_value is None or abs(found.mix) < abs(found.within) / 4:
-        return Claim("mix", found.name, found.mix_p_value, None)
+def _mix(metric: Metric, breakdown: Breakdown, decision: Decision, alpha: float, decides: bool) -> Claim:
+    if breakdown.mix_p_value is None or abs(breakdown.mix) < abs(breakdown.within) / 4:
+        return Claim("mix", breakdown.name, breakdown.mix_p_value, None)
 
     def points(value: float) -> str:
         return f"{100 * value:+.2f} points" if metric.unit == "rate" else f"{value:+.3g}"
 
-    most = max(found.levels, key=lambda own: (own.share or 0) - (own.control_share or 0))
+    most = max(breakdown.levels, key=lambda level: (level.share or 0) - (level.control_share or 0))
     text = (
-        f"By {found.name}, impressions moved to {most.level} (from {most.control_share:.0%} to {most.share:.0%}), which"
-        f" alone changes {metric.label} by {points(found.mix)}, of {points(found.mix + found.within)} in all."
+        f"By {breakdown.name}, impressions moved to {most.level} (from {most.control_share:.0%} to {most.share:.0%}),"
+        f" which alone changes {metric.label} by {points(breakdown.mix)},"
+        f" of {points(breakdown.mix + breakdown.within)} in all."
     )
-    unclear = found.within_p_value is not None and found.within_p_value > alpha
-    nothing = not _harms(metric, found.mix) and (
-        _harms(metric, found.within) or (unclear and abs(found.within) < abs(found.mix) / 2)
-    )
-    if nothing and not unclear:
-        text += f" With {found.name} held equal, {metric.label} is clearly worse ({points(found.within)})."
-    elif nothing:
-        text += f" With {found.name} held equal, nothing is shown to have improved ({points(found.within)})."
+    unclear = breakdown.within_p_value is not None and breakdown.within_p_value > alpha
+    is_slight = unclear and abs(breakdown.within) < abs(breakdown.mix) / 2
+    only_mix = not _harms(metric, breakdown.mix) and (_harms(metric, breakdown.within) or is_slight)
+    if only_mix and not unclear:
+        text += f" With {breakdown.name} held equal, {metric.label} is clearly worse ({points(breakdown.within)})."
+    elif only_mix:
+        text += f" With {breakdown.name} held equal, nothing is shown to have improved ({points(breakdown.within)})."
     # Showing better items is a ranker's job. Moving them to a better place is not.
-    caution = nothing and decides and not found.of_item and decision.verdict == "ship"
-    return Claim("mix", f"mix of {found.name}", found.mix_p_value, text, caution)
+    caution = only_mix and decides and not breakdown.of_item and decision.verdict == "ship"
+    return Claim("mix", f"mix of {breakdown.name}", breakdown.mix_p_value, text, caution)
 
 
 def _funnels(summary: Summary, result: Experiment, decision: Decision) -> Iterator[Claim]:
     rows = {row.name: row for row in result.metrics if row.variant == decision.variant}
-    for funnel in (own for own in result.funnels if own.variant == decision.variant):
+    for funnel in (funnel for funnel in result.funnels if funnel.variant == decision.variant):
         moved = [
             f"step {funnel.steps.index(name) + 1} ({metric.step}) went from"
             f" {rows[name].control_value:.1%} to {rows[name].value:.1%}"
@@ -196,22 +205,22 @@ def _funnels(summary: Summary, result: Experiment, decision: Decision) -> Iterat
 
 def _segments(summary: Summary, result: Experiment, decision: Decision) -> Iterator[Claim]:
     """Only a column that was known at entry tells who was affected. Any other may be an outcome."""
-    for found in (own for own in result.segments if own.variant == decision.variant):
-        metric, column = summary.metric(found.metric), summary.diagnostics.segments[found.name]
+    for segment in (segment for segment in result.segments if segment.variant == decision.variant):
+        metric, column = summary.metric(segment.metric), summary.diagnostics.segments[segment.name]
         valued = sum(users.total() for level, users in column.users.items() if level != NO_VALUE)
         of_users = column.checks_split or column.band or summary.diagnostics.segments_named
         if not metric or not of_users or column.known < 0.95 * valued:
             continue
         if metric.name == summary.roles.primary:
-            text = _where(metric, found.name, found.levels, summary.design.alpha)
-            yield Claim("segment", found.name, found.heterogeneity_p_value, text)
-        for level in found.levels if decision.verdict == "ship" else ():
+            text = _where(metric, segment.name, segment.levels, summary.design.alpha)
+            yield Claim("segment", segment.name, segment.heterogeneity_p_value, text)
+        for level in segment.levels if decision.verdict == "ship" else ():
             if min(level.users, level.control_users) < MIN_UNITS or level.lift is None or level.level == NO_VALUE:
                 continue
-            p_value = _cautious(pairs_of(summary, metric, Slice("segment", found.name, level.level))[found.variant])
+            p_value = _cautious(pairs_of(summary, metric, Slice("segment", segment.name, level.level))[segment.variant])
             beyond = abs(level.lift) > summary.roles.margins.get(metric.name, 0) and _harms(metric, level.lift)
-            text = f"{metric.label} is clearly worse where {found.name} is {level.level} ({level.lift:+.1%})."
-            yield Claim("harmed_segment", found.name, p_value and p_value / 2, text if beyond else None, True)
+            text = f"{metric.label} is clearly worse where {segment.name} is {level.level} ({level.lift:+.1%})."
+            yield Claim("harmed_segment", segment.name, p_value and p_value / 2, text if beyond else None, True)
 
 
 def _times(summary: Summary, _: Experiment, decision: Decision) -> Iterator[Claim]:
@@ -231,27 +240,43 @@ def _times(summary: Summary, _: Experiment, decision: Decision) -> Iterator[Clai
 
 def _revenue(summary: Summary, result: Experiment, decision: Decision) -> Iterator[Claim]:
     """A sentence with two parts is as sure as the less sure of them."""
-    tests = {m.public_name: _or_one(_cautious(pairs_of(summary, m)[decision.variant])) for m in summary.parts.all}
-    for found in (own for own in result.revenue if own.variant == decision.variant):
-        factors = sorted((own for own in found.factors if (own.share or 0) > 0.2), key=lambda own: -(own.share or 0))
-        factors = [own for own in factors if _p(own) <= summary.design.alpha / len(found.factors)]
-        shares = " and ".join(f"{own.label} ({own.lift:+.1%}) gives {own.share:.0%}" for own in factors)
-        against = min(found.factors, key=lambda own: own.share or 0)
-        if (against.share or 0) < -0.2:
-            shares += f", and {against.label} ({against.lift:+.1%}) takes back {-(against.share or 0):.0%}"
-        text = f"Of the change in revenue per user ({found.lift:+.1%}, unadjusted), {shares}." if factors else None
-        yield Claim("revenue", "revenue per user", tests[REVENUE_PER_USER], text)
-        if found.sources:
-            attributed, organic, _ = found.sources
-            text = None
-            if found.new_share is not None and found.new_share_interval and (organic.lift or 0) < 0:
-                low, high = found.new_share_interval
-                text = (
-                    f"Recommendations take sales from elsewhere: attributed revenue rose and organic revenue fell"
-                    f" ({organic.lift:+.1%}), so {found.new_share:.0%} of the attributed gain is new"
-                    f" (interval {low:.0%} to {high:.0%})."
-                )
-            yield Claim("revenue", "organic revenue", max(tests[attributed.name], tests[organic.name]), text)
+    p_values = {
+        part.public_name: _or_one(_cautious(pairs_of(summary, part)[decision.variant])) for part in summary.parts.all
+    }
+    for revenue in result.revenue:
+        if revenue.variant != decision.variant:
+            continue
+        text = _factors_text(revenue, summary.design.alpha)
+        yield Claim("revenue", "revenue per user", p_values[REVENUE_PER_USER], text)
+        if revenue.sources:
+            attributed, organic, _ = revenue.sources
+            p_value = max(p_values[attributed.name], p_values[organic.name])
+            yield Claim("revenue", "organic revenue", p_value, _sources_text(revenue))
+
+
+def _factors_text(revenue: Revenue, alpha: float) -> str | None:
+    large = [factor for factor in revenue.factors if (factor.share or 0) > 0.2]
+    clear = [factor for factor in large if _p(factor) <= alpha / len(revenue.factors)]
+    if not clear:
+        return None
+    clear.sort(key=lambda factor: -(factor.share or 0))
+    shares = " and ".join(f"{factor.label} ({factor.lift:+.1%}) gives {factor.share:.0%}" for factor in clear)
+    against = min(revenue.factors, key=lambda factor: factor.share or 0)
+    if (against.share or 0) < -0.2:
+        shares += f", and {against.label} ({against.lift:+.1%}) takes back {-(against.share or 0):.0%}"
+    return f"Of the change in revenue per user ({revenue.lift:+.1%}, unadjusted), {shares}."
+
+
+def _sources_text(revenue: Revenue) -> str | None:
+    _, organic, _ = revenue.sources
+    if revenue.new_share is None or not revenue.new_share_interval or (organic.lift or 0) >= 0:
+        return None
+    low, high = revenue.new_share_interval
+    return (
+        f"Recommendations take sales from elsewhere: attributed revenue rose and organic revenue fell"
+        f" ({organic.lift:+.1%}), so {revenue.new_share:.0%} of the attributed gain is new"
+        f" (interval {low:.0%} to {high:.0%})."
+    )
 
 
 SOURCES: tuple[Callable[[Summary, Experiment, Decision], Iterator[Claim]], ...] = (

@@ -1,7 +1,7 @@
 """What a launch is worth in a year."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from abkit.analysis.effects.estimates import best_arms, plain_comparison
 from abkit.analysis.effects.posteriors import bayes_of
@@ -29,37 +29,44 @@ def is_a_cohort(summary: Summary) -> bool:
 
 def impacts(summary: Summary, rows: Sequence[MetricRow], valid: Sequence[str]) -> list[Impact]:
     """A lift times a year of the traffic in the typical days. Totals by day count a returning user's visits once."""
-    design, stopping, found = summary.design, stopping_of(summary), []
-    for metric in summary.parts.amounts if summary.diagnostics.typical_days and not is_a_cohort(summary) else ():
-        readings = {v: _reading(summary, metric, v, rows, stopping) for v in design.treatments}
-        fading = {v: _fading(summary, metric, v) for v in design.treatments}
-        lifts: dict[str, Reading | Comparison | None] = {
-            v: plain_comparison(*shift.later, design.alpha) if (shift := fading[v]) else readings[v] for v in readings
-        }
-        base, error = _baseline(summary, metric, {v: own.lift or 0 for v, own in lifts.items() if own})
-        name = metric.public_name
-        prior = design.priors.get(name) or design.priors.get(ALIKE.get(name, ""))
-        for variant in valid if base > 0 else ():
-            if not (own := lifts[variant]) or own.lift is None:
-                continue
-            lift, bounds, shift = own.lift, own.lift_interval, fading[variant]
-            pair = shift.later if shift else best_arms(*pairs_of(summary, metric)[variant])
-            shrunk = bayes_of(*pair, metric, design.statistics, prior) if prior else None
-            if shrunk and shrunk.lift is not None:
-                lift, bounds = shrunk.lift, shrunk.interval
-            found.append(
-                Impact(
-                    metric=name,
-                    variant=variant,
-                    quantity=metric.label,
-                    per_year=lift * base,
-                    interval=_interval(lift, bounds, base, error * critical_value(design.alpha, math.inf)),
-                    lift=lift,
-                    baseline=base,
-                    assumptions=_assumptions(summary, shift, bool(shrunk and shrunk.experiments)),
-                )
-            )
-    return found
+    if not summary.diagnostics.typical_days or is_a_cohort(summary):
+        return []
+    stopping = stopping_of(summary)
+    return [impact for metric in summary.parts.amounts for impact in _impacts(summary, metric, rows, valid, stopping)]
+
+
+def _impacts(
+    summary: Summary, metric: Metric, rows: Sequence[MetricRow], valid: Sequence[str], stopping: Stopping
+) -> Iterator[Impact]:
+    design, name = summary.design, metric.public_name
+    fading = {variant: _fading(summary, metric, variant) for variant in design.treatments}
+    lasting: dict[str, Reading | Comparison] = {}
+    for variant, shift in fading.items():
+        if not shift:
+            lasting[variant] = _reading(summary, metric, variant, rows, stopping)
+        elif later := plain_comparison(*shift.later, design.alpha):
+            lasting[variant] = later
+    base, error = _baseline(summary, metric, {variant: effect.lift or 0 for variant, effect in lasting.items()})
+    prior = design.priors.get(name) or design.priors.get(ALIKE.get(name, ""))
+    for variant in valid if base > 0 else ():
+        effect, shift = lasting.get(variant), fading[variant]
+        if not effect or effect.lift is None:
+            continue
+        lift, bounds = effect.lift, effect.lift_interval
+        pair = shift.later if shift else best_arms(*pairs_of(summary, metric)[variant])
+        shrunk = bayes_of(*pair, metric, design.statistics, prior) if prior else None
+        if shrunk and shrunk.lift is not None:
+            lift, bounds = shrunk.lift, shrunk.interval
+        yield Impact(
+            metric=name,
+            variant=variant,
+            quantity=metric.label,
+            per_year=lift * base,
+            interval=_interval(lift, bounds, base, error * critical_value(design.alpha, math.inf)),
+            lift=lift,
+            baseline=base,
+            assumptions=_assumptions(summary, shift, bool(shrunk and shrunk.experiments)),
+        )
 
 
 def _reading(summary: Summary, metric: Metric, variant: str, rows: Sequence[MetricRow], stopping: Stopping) -> Reading:
@@ -73,27 +80,32 @@ def _reading(summary: Summary, metric: Metric, variant: str, rows: Sequence[Metr
 
 def _fading(summary: Summary, metric: Metric, variant: str) -> Shift | None:
     """Noisy revenue seldom shows a change by itself, so one in CTR counts for it too."""
-    own = shifts(summary, metric.name, variant)
-    tests = [*own, *shifts(summary, CTR, variant)]
-    clear = [
-        s for s in tests if s.p_value <= FADES / len(tests) and (abs(s.last) < abs(s.first) or s.last * s.first < 0)
-    ]
-    surest = min(clear, key=lambda shift: shift.p_value, default=None)
-    return next((shift for shift in own if surest and shift.since_entry == surest.since_entry), None)
+    of_metric = shifts(summary, metric.name, variant)
+    tests = [*of_metric, *shifts(summary, CTR, variant)]
+    weaker = [shift for shift in tests if abs(shift.last) < abs(shift.first) or shift.last * shift.first < 0]
+    clear = [shift for shift in weaker if shift.p_value <= FADES / len(tests)]
+    if not clear:
+        return None
+    surest = min(clear, key=lambda shift: shift.p_value)
+    return next((shift for shift in of_metric if shift.since_entry == surest.since_entry), None)
 
 
 def _baseline(summary: Summary, metric: Metric, lifts: dict[str, float]) -> tuple[float, float]:
     """A year's total with everyone in the control, and its standard error."""
+    design, diagnostics = summary.design, summary.diagnostics
     total, variance, users = 0.0, 0.0, 0
-    for variant in summary.design.variants:
-        if (cell := summary.cells.get((metric.name, TYPICAL, variant))) and (ratio := 1 + lifts.get(variant, 0)) > 0.1:
-            total, variance = total + cell.sums[0] / ratio, variance + cell.n * cell.covariance[0, 0] / ratio**2
+    for variant in design.variants:
+        cell = summary.cells.get((metric.name, TYPICAL, variant))
+        ratio = 1 + lifts.get(variant, 0)
+        if cell and ratio > 0.1:
+            total += cell.sums[0] / ratio
+            variance += cell.n * cell.covariance[0, 0] / ratio**2
             users += summary.users[variant]
-    excluded = summary.diagnostics.excluded
-    others = sum(excluded.get(reason, 0) for reason in (*CROSSOVERS, VARIANT_SET_ASIDE))
+    everyone = sum(summary.users.values())
     # With a trigger, it is not known how many of those who were left out would have had one.
-    everyone = sum(summary.users.values()) + others * (not summary.design.window.triggered)
-    scale = everyone / max(users, 1) * YEAR / len(summary.diagnostics.typical_days) / (summary.design.plan.traffic or 1)
+    if not design.window.triggered:
+        everyone += sum(diagnostics.excluded.get(reason, 0) for reason in (*CROSSOVERS, VARIANT_SET_ASIDE))
+    scale = everyone / max(users, 1) * YEAR / len(diagnostics.typical_days) / (design.plan.traffic or 1)
     return float(total * scale), math.sqrt(max(variance, 0)) * scale
 
 
@@ -112,7 +124,8 @@ def _assumptions(summary: Summary, fading: Shift | None, is_shrunk: bool) -> str
     if fading:
         lift = f"the lift stays at its later value, since it was different {fading.periods[0]}"
     who = "only the experiment's own traffic gets it (if that was a part of yours, set experiment.traffic)"
-    who = f"the experiment had {100 * traffic:g}% of the traffic" if traffic else who
-    shrunk = " The lift is shrunk towards those of past experiments." * is_shrunk
+    if traffic:
+        who = f"the experiment had {100 * traffic:g}% of the traffic"
+    shrunk = " The lift is shrunk towards those of past experiments." if is_shrunk else ""
     triggered = ", only users who trigger gain" if summary.design.window.triggered else ""
     return f"Assumes that {lift}, each day is like those of {span}{triggered}, and {who}.{shrunk}"

@@ -30,52 +30,54 @@ CUTS = {
 
 
 def notices(summary: Summary) -> list[str]:
-    design, primary, found = summary.design, summary.roles.primary, []
-    found += _priors(summary) + _ending(design) + design_notices(summary)
+    design, primary = summary.design, summary.roles.primary
+    sentences = _priors(summary) + _ending(design) + design_notices(summary)
     if primary and not design.plan.primary:
-        found.append(f"{primary} is taken as the primary metric. --primary changes it.")
-    usual = [m.name for m in summary.metrics if "guardrail" in m.role and m.good != "neither"]
+        sentences.append(f"{primary} is taken as the primary metric. --primary changes it.")
+    usual = [metric.name for metric in summary.metrics if "guardrail" in metric.role and metric.good != "neither"]
     if summary.roles.named and (dropped := [name for name in usual if summary.roles.of(name) == "secondary"]):
-        found.append(
+        sentences.append(
             f"experiment.guardrails replaces the default guardrails, so these are not checked: {listing(dropped)}."
         )
     if design.running and not design.plan.end and not design.plan.planned_users:
-        found.append("No end is set, so the experiment counts as running. Set experiment.end when it is over.")
+        sentences.append("No end is set, so the experiment counts as running. Set experiment.end when it is over.")
     if not design.window.entries_known:
-        found.append(
+        sentences.append(
             "Assignments have no times, so every row counts as after entry. If the log begins before the experiment,"
             " set experiment.start."
         )
     if summary.parts.amounts and is_a_cohort(summary):
-        found.append("No yearly gain is given, since the entry window leaves out a part of each day's traffic.")
+        sentences.append("No yearly gain is given, since the entry window leaves out a part of each day's traffic.")
     if whole := [metric.name for metric in summary.roles.deciding(summary.metrics) if not metric.is_ratio]:
-        found.append(
+        sentences.append(
             f"No segments or days are shown for {listing(whole)}: a quantile or a spread of sales is no sum over users,"
             " so its parts neither add up to it nor compare with each other."
         )
     for name, column in summary.diagnostics.segments.items():
         if not column.unfit and column.users.get(NO_VALUE, Counter()).total() > sum(summary.users.values()) / 2:
-            found.append(f"Most users have no {name}. If only some events carry it, it splits users by an outcome.")
+            sentences.append(f"Most users have no {name}. If only some events carry it, it splits users by an outcome.")
     if unfit := [f"{name} ({column.unfit})" for name, column in summary.diagnostics.segments.items() if column.unfit]:
-        found.append(f"Not used as segments: {listing(unfit)}.")
-    return found + [
+        sentences.append(f"Not used as segments: {listing(unfit)}.")
+    return sentences + [
         CUTS[cut.kind].format(limit=cut.limit, names=listing(cut.names)) for cut in summary.diagnostics.cuts
     ]
 
 
 def _priors(summary: Summary) -> list[str]:
-    design, found = summary.design, []
+    design = summary.design
+    sentences = []
     if design.priors:
         most = max(prior.experiments for prior in design.priors.values())
-        found.append(
+        sentences.append(
             f"The chance to beat the control, the yearly gain and the days left use priors from {most} other"
             " experiments. The verdict does not."
         )
-    if design.statistics.history and (
-        few := [m.name for m in summary.roles.deciding(summary.metrics) if m.name not in design.priors]
-    ):
-        found.append(f"The history has too few other experiments with {listing(few)}, so the default prior is kept.")
-    return found
+    few = [metric.name for metric in summary.roles.deciding(summary.metrics) if metric.name not in design.priors]
+    if design.statistics.history and few:
+        sentences.append(
+            f"The history has too few other experiments with {listing(few)}, so the default prior is kept."
+        )
+    return sentences
 
 
 def _ending(design: Design) -> list[str]:

@@ -15,27 +15,25 @@ from abkit.stats.compare import paired
 
 
 def revenue_of(summary: Summary) -> list[Revenue]:
-    parts, alpha, found = summary.parts, summary.design.alpha, []
-    pairs = {metric.name: pairs_of(summary, metric) for metric in parts.all}
-    for variant in summary.design.treatments if parts.factors else ():
-        factors, sources = (
-            [_factor(metric, pairs[metric.name][variant], alpha) for metric in own]
-            for own in (parts.factors, parts.sources)
-        )
-        total = plain_fields(*pairs[parts.amounts[0].name][variant], alpha)
-        new = _new_share([pairs[metric.name][variant] for metric in parts.sources], alpha)
-        found.append(
-            Revenue(
-                variant=variant,
-                lift=total.get("lift"),
-                p_value=total.get("p_value"),
-                factors=_with_shares(factors),
-                sources=sources,
-                new_share=new[0],
-                new_share_interval=new[1],
-            )
-        )
-    return found
+    if not summary.parts.factors:
+        return []
+    return [_revenue(summary, variant) for variant in summary.design.treatments]
+
+
+def _revenue(summary: Summary, variant: str) -> Revenue:
+    parts, alpha = summary.parts, summary.design.alpha
+    pairs = {metric.name: pairs_of(summary, metric)[variant] for metric in parts.all}
+    total = plain_fields(*pairs[parts.amounts[0].name], alpha)
+    new_share, new_share_interval = _new_share([pairs[metric.name] for metric in parts.sources], alpha)
+    return Revenue(
+        variant=variant,
+        lift=total.get("lift"),
+        p_value=total.get("p_value"),
+        factors=_with_shares([_factor(metric, pairs[metric.name], alpha) for metric in parts.factors]),
+        sources=[_factor(metric, pairs[metric.name], alpha) for metric in parts.sources],
+        new_share=new_share,
+        new_share_interval=new_share_interval,
+    )
 
 
 def _factor(metric: Metric, pair: Pair, alpha: float) -> Factor:
@@ -44,10 +42,10 @@ def _factor(metric: Metric, pair: Pair, alpha: float) -> Factor:
 
 def _with_shares(factors: list[Factor]) -> list[Factor]:
     """Logarithms of the factors' ratios add up to that of their product (Ang, 2005)."""
-    logs = [math.log1p(own.lift) for own in factors if own.lift is not None and own.lift > -1]
+    logs = [math.log1p(factor.lift) for factor in factors if factor.lift is not None and factor.lift > -1]
     if len(logs) < len(factors) or abs(sum(logs)) < 1e-12:
         return factors
-    return [replace(own, share=log / sum(logs)) for own, log in zip(factors, logs, strict=True)]
+    return [replace(factor, share=log / sum(logs)) for factor, log in zip(factors, logs, strict=True)]
 
 
 def _new_share(sources: Sequence[Pair], alpha: float) -> tuple[float | None, Interval | None]:
@@ -60,7 +58,7 @@ def _new_share(sources: Sequence[Pair], alpha: float) -> tuple[float | None, Int
     if len(changes) < 3 or changes[0].value <= 0:
         return None, None
     attributed, organic, total = changes
-    found = paired(attributed, total, organic.variance, alpha)
-    if not found.lift_interval:
+    comparison = paired(attributed, total, organic.variance, alpha)
+    if not comparison.lift_interval:
         return None, None
-    return total.value / attributed.value, (found.lift_interval[0] + 1, found.lift_interval[1] + 1)
+    return total.value / attributed.value, (comparison.lift_interval[0] + 1, comparison.lift_interval[1] + 1)

@@ -19,15 +19,18 @@ def all_pairs(summary: Summary) -> list[PairComparison]:
     design, metric = summary.design, summary.metric(summary.roles.primary)
     if not metric or len(design.variants) < 3:
         return []
-    stopping, tests, found = stopping_of(summary), math.comb(len(design.variants), 2), []
+    stopping = stopping_of(summary)
+    tests = math.comb(len(design.variants), 2)
+    comparisons = []
     for place, against in enumerate(design.variants[:-1]):
         pairs = pairs_of(summary, metric, against=against)
         for variant in design.variants[place + 1 :]:
-            arms, fields = best_arms(*pairs[variant]), {}
+            arms = best_arms(*pairs[variant])
+            fields = {}
             if (plain := plain_comparison(*arms, design.alpha)) and plain.p_value is not None:
                 fields = reading_fields(*arms, (against, variant), design.alpha, tests, stopping)
-            found.append(PairComparison(metric=metric.name, variant=variant, against=against, **fields))
-    return found
+            comparisons.append(PairComparison(metric=metric.name, variant=variant, against=against, **fields))
+    return comparisons
 
 
 def rank(
@@ -35,15 +38,23 @@ def rank(
 ) -> tuple[Best | None, list[Decision]]:
     """A variant that must not be shipped is no contender, and beats none."""
     metric, control = summary.metric(summary.roles.primary), summary.design.control
-    if not comparisons or not metric or metric.good == "neither" or any(d.verdict == "invalid" for d in decisions):
+    if (
+        not comparisons
+        or not metric
+        or metric.good == "neither"
+        or any(decision.verdict == "invalid" for decision in decisions)
+    ):
         return None, decisions
-    eligible = [control, *(d.variant for d in decisions if d.verdict != "do_not_ship")]
-    shipped = [d.variant for d in decisions if d.verdict == "ship"]
+    eligible = [control, *(decision.variant for decision in decisions if decision.verdict != "do_not_ship")]
+    shipped = [decision.variant for decision in decisions if decision.verdict == "ship"]
     beaten_by: dict[str, list[str]] = {variant: [] for variant in eligible} | {control: [*shipped]}
-    for own in comparisons:
-        if own.significant and own.variant in eligible and own.against in eligible:
-            won = ((own.difference or 0) > 0) == (metric.good == "up")
-            beaten_by[own.against if won else own.variant].append(own.variant if won else own.against)
+    for comparison in comparisons:
+        if comparison.significant and comparison.variant in eligible and comparison.against in eligible:
+            won = ((comparison.difference or 0) > 0) == (metric.good == "up")
+            winner, loser = (
+                (comparison.variant, comparison.against) if won else (comparison.against, comparison.variant)
+            )
+            beaten_by[loser].append(winner)
     contenders = [variant for variant in eligible if not beaten_by[variant]]
 
     def ranked(decision: Decision) -> Decision:
@@ -51,7 +62,8 @@ def rank(
             return decision
         if better := [variant for variant in beaten_by[decision.variant] if variant in shipped]:
             reason = f"It beats the control, but {metric.label} is clearly better in {listing(better)}."
-            step = f"Launch {' or '.join(v for v in shipped if not {*beaten_by[v]} & {*shipped})} instead."
+            unbeaten = [variant for variant in shipped if set(beaten_by[variant]).isdisjoint(shipped)]
+            step = f"Launch {' or '.join(unbeaten)} instead."
             return replace(decision, label=NOT_THE_BEST, reason=f"{reason} {decision.reason}", next_step=step)
         if rivals := [variant for variant in contenders if variant != decision.variant]:
             return replace(decision, reason=f"{decision.reason} It is too close to call against {listing(rivals)}.")

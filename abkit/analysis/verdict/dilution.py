@@ -12,6 +12,7 @@ from abkit.analysis.effects.readings import direction, metric_rows, reading_fiel
 from abkit.analysis.effects.stopping import stopping_of
 from abkit.analysis.verdict.guardrails import judge_guardrails
 from abkit.analysis.verdict.rules import Evidence, change_of
+from abkit.model.moments import Moments
 from abkit.model.summary import Slice, Summary
 from abkit.results.analysis import Decision, MetricRow, Reading, Trigger, Variant
 from abkit.stats.strata import diluted
@@ -28,23 +29,31 @@ def trigger_of(summary: Summary) -> Trigger | None:
     return Trigger(sum(summary.users.values()) / sum(everyone.users.values()), overall, assigned)
 
 
+def _cells(everyone: Summary, metric: str, part: Slice) -> dict[str, Moments]:
+    cells = {variant: everyone.cells.get((metric, part, variant)) for variant in everyone.design.variants}
+    return {variant: cell for variant, cell in cells.items() if cell}
+
+
 def _diluted(summary: Summary, everyone: Summary, row: MetricRow) -> MetricRow:
     """Those who never triggered add only noise to the plain comparison. It stands where they cannot be pooled."""
-    design, metric, pair = everyone.design, everyone.metric(row.name), (everyone.design.control, row.variant)
+    design = everyone.design
+    pair = (design.control, row.variant)
+    metric = everyone.metric(row.name)
     assert metric
-    inside, outside = (
-        {v: cell for v in design.variants if (cell := everyone.cells.get((row.name, part, v)))}
-        for part in (WITH_TRIGGER, OTHERS)
-    )
-    plain = design.clustered or everyone.phases or status(others_differ(everyone, metric)) != "pass"
-    if plain or not outside or not inside.keys() >= {*pair} or not {*pair} <= {*summary.design.variants}:
+    if design.clustered or everyone.phases or status(others_differ(everyone, metric)) != "pass":
         return row
-    others, triggered = reduce(add, outside.values()), sum(cell.n for cell in inside.values())
+    inside = _cells(everyone, row.name, WITH_TRIGGER)
+    outside = _cells(everyone, row.name, OTHERS)
+    both_triggered = all(variant in inside and variant in summary.design.variants for variant in pair)
+    if not outside or not both_triggered:
+        return row
+    others = reduce(add, outside.values())
+    triggered = sum(cell.n for cell in inside.values())
     users = triggered + others.n
     estimates = diluted((inside[pair[0]], inside[pair[1]]), triggered / users, others, users)
-    if not estimates or not all(own.variance for own in estimates):
+    if not estimates or not all(estimate.variance for estimate in estimates):
         return row
-    control, arm = (Arm(own.value, row.totals, own, signed=metric.signed) for own in estimates)
+    control, arm = (Arm(estimate.value, row.totals, estimate, signed=metric.signed) for estimate in estimates)
     # The triggered users carry all the information, so their numbers set the level.
     stopping = stopping_of(summary)
     fields = reading_fields(control, arm, pair, design.alpha, len(design.treatments), stopping)
@@ -60,7 +69,7 @@ def held_by_everyone(decision: Decision, trigger: Trigger | None, evidence: Evid
         row.name: row for row in trigger.overall if row.variant == decision.variant and row.name in evidence.metrics
     }
     guardrails = judge_guardrails(evidence.roles, rows, evidence.metrics, evidence.left_out)
-    harmed = [own.row for own in guardrails if own.row and own.state == "clear harm"]
+    harmed = [guardrail.row for guardrail in guardrails if guardrail.row and guardrail.state == "clear harm"]
     primary = rows.get(evidence.roles.primary or "")
     if primary and direction(primary, evidence.metrics[primary.name].good) < 0:
         harmed.insert(0, primary)

@@ -21,7 +21,8 @@ from abkit.stats.sequential import always_valid_alpha
 # Of the tables in which the changes do not interact, this many are kept.
 MAX_PLAIN = 3
 # Weights of the cells with neither change, the first, the second, and both.
-MAIN_EFFECTS, INTERACTION = ((-0.5, 0.5, -0.5, 0.5), (-0.5, -0.5, 0.5, 0.5)), (1, -1, -1, 1)
+MAIN_EFFECTS = ((-0.5, 0.5, -0.5, 0.5), (-0.5, -0.5, 0.5, 0.5))
+INTERACTION = (1, -1, -1, 1)
 
 
 @dataclass(frozen=True)
@@ -36,14 +37,14 @@ def factorials(summary: Summary) -> list[Factorial]:
     metric = summary.metric(summary.roles.primary)
     if not metric or not metric.is_ratio or summary.phases:
         return []
-    squares = [*_own_arms(summary, metric), *_overlaps(summary, metric)]
+    squares = [*_combined_arms(summary, metric), *_overlaps(summary, metric)]
     squares = [square for square in squares if all(arm.estimate and arm.estimate.variance for arm in square.arms)]
-    found = [_table(summary, metric, square, len(squares)) for square in squares]
-    found.sort(key=lambda table: (not table.finding, float(f"{table.interaction.p_value or 0:.6g}"), table.changes))
-    return found[: sum(bool(table.finding) for table in found) + MAX_PLAIN]
+    tables = [_table(summary, metric, square, len(squares)) for square in squares]
+    tables.sort(key=lambda table: (not table.finding, float(f"{table.interaction.p_value or 0:.6g}"), table.changes))
+    return tables[: sum(bool(table.finding) for table in tables) + MAX_PLAIN]
 
 
-def _own_arms(summary: Summary, metric: Metric) -> Iterator[Square]:
+def _combined_arms(summary: Summary, metric: Metric) -> Iterator[Square]:
     """An arm has both changes if its name joins those of two others, or says so."""
     treatments = summary.design.treatments
     for both in treatments if len(treatments) == 3 else ():
@@ -65,14 +66,23 @@ def _overlaps(summary: Summary, metric: Metric) -> Iterator[Square]:
 
 
 def _table(summary: Summary, metric: Metric, square: Square, tables: int) -> Factorial:
-    design, estimates = summary.design, [arm.estimate for arm in square.arms if arm.estimate]
+    design = summary.design
+    estimates = [arm.estimate for arm in square.arms if arm.estimate]
     alpha = design.alpha / tables
     if design.running:
-        alpha = always_valid_alpha(sum(a.totals.users for a in square.arms), stopping_of(summary).tuned_for, alpha)
+        users = sum(arm.totals.users for arm in square.arms)
+        alpha = always_valid_alpha(users, stopping_of(summary).tuned_for, alpha)
     first, second = square.changes
     cells = [
-        Cell(changes=changes, users=arm.totals.users, value=own.value, **vars(compare(estimates[0], own, alpha)))
-        for changes, arm, own in zip(([first], [second], [first, second]), square.arms[1:], estimates[1:], strict=True)
+        Cell(
+            changes=changes,
+            users=arm.totals.users,
+            value=estimate.value,
+            **vars(compare(estimates[0], estimate, alpha)),
+        )
+        for changes, arm, estimate in zip(
+            ([first], [second], [first, second]), square.arms[1:], estimates[1:], strict=True
+        )
     ]
     interaction = Contrast(name="interaction", **vars(contrast(estimates, INTERACTION, alpha)))
     clear = (interaction.p_value or 0) <= min(alpha, WARN_BELOW / tables) and metric.good != "neither"
@@ -93,20 +103,21 @@ def _table(summary: Summary, metric: Metric, square: Square, tables: int) -> Fac
 
 
 def _finding(metric: Metric, changes: Sequence[str], cells: Sequence[Estimate], alpha: float) -> tuple[str, bool]:
-    sign, (neither, *alone, both) = 1 if metric.good == "up" else -1, cells
+    sign = metric.sign
+    neither, *alone, both = cells
 
     def beats(a: Estimate, b: Estimate) -> bool:
         return sign * (a.value - b.value) > 0 and (compare(b, a, alpha).p_value or 0) <= alpha / 2
 
     moves = [
-        f"{own.value / neither.value - 1:+.1%}" if neither.value > 0 else f"{own.value - neither.value:+.3g}"
-        for own in cells[1:]
+        f"{cell.value / neither.value - 1:+.1%}" if neither.value > 0 else f"{cell.value - neither.value:+.3g}"
+        for cell in cells[1:]
     ]
     facts = f"{metric.label} moves {moves[0]} with {changes[0]} alone, {moves[1]} with {changes[1]} alone"
     facts += f", and {moves[2]} with both."
-    if any(beats(own, both) and sign * (own.value - neither.value) > 0 for own in alone):
+    if any(beats(cell, both) and sign * (cell.value - neither.value) > 0 for cell in alone):
         return f"Shipping both is worse than shipping one: {facts}", True
-    if all(beats(both, own) for own in alone):
+    if all(beats(both, cell) for cell in alone):
         short = "" if beats(both, neither) else ", but not the control"
         return f"The two changes interact, and together they beat either alone{short}: {facts}", False
     return f"The two changes interact, and shipping both is not shown to beat shipping one: {facts}", False
@@ -114,23 +125,25 @@ def _finding(metric: Metric, changes: Sequence[str], cells: Sequence[Estimate], 
 
 def with_interactions(summary: Summary, decisions: list[Decision], tables: Sequence[Factorial]) -> list[Decision]:
     """A verdict averages over the other experiment's variants, so it can favour a change that is no gain in any use."""
+    return [_with_interactions(summary, decision, tables) for decision in decisions]
+
+
+def _with_interactions(summary: Summary, decision: Decision, tables: Sequence[Factorial]) -> Decision:
+    tables = [table for table in tables if table.finding and decision.variant in (table.variant, *table.changes)]
+    if not tables or decision.verdict == "invalid":
+        return decision
     metric = summary.metric(summary.roles.primary)
-    sign = -1 if metric and metric.good == "down" else 1
-
-    def told(decision: Decision) -> Decision:
-        own = [table for table in tables if table.finding and decision.variant in (table.variant, *table.changes)]
-        if not own or decision.verdict == "invalid":
-            return decision
-        steps = [f"Launch at most one of {' and '.join(table.changes)}." for table in own if table.both_is_worse]
-        decision = replace(decision, reason=" ".join([*(table.finding or "" for table in own), decision.reason]))
-        for table in own if decision.verdict == "ship" else ():
-            _, alone, _, both = table.cells
-            if sign * (alone.difference or 0) > 0 or table.changes[0] in summary.design.variants:
-                continue
-            if sign * (both.difference or 0) <= 0 or (both.p_value or 0) > summary.design.alpha:
-                step = f"Keep the control: neither alone nor with {table.changes[1]} is it shown to gain."
-                return replace(decision, verdict="do_not_ship", label="Do not ship", next_step=step)
-            steps.append(f"It gains only together with {table.changes[1]}, so launch both or neither.")
-        return replace(decision, next_step=" ".join([*steps, decision.next_step]))
-
-    return [*map(told, decisions)]
+    sign = metric.sign if metric else 1
+    findings = [table.finding or "" for table in tables]
+    decision = replace(decision, reason=" ".join([*findings, decision.reason]))
+    steps = [f"Launch at most one of {' and '.join(table.changes)}." for table in tables if table.both_is_worse]
+    for table in tables if decision.verdict == "ship" else ():
+        _, alone, _, both = table.cells
+        change, other_change = table.changes
+        if sign * (alone.difference or 0) > 0 or change in summary.design.variants:
+            continue
+        if sign * (both.difference or 0) <= 0 or (both.p_value or 0) > summary.design.alpha:
+            step = f"Keep the control: neither alone nor with {other_change} is it shown to gain."
+            return replace(decision, verdict="do_not_ship", label="Do not ship", next_step=step)
+        steps.append(f"It gains only together with {other_change}, so launch both or neither.")
+    return replace(decision, next_step=" ".join([*steps, decision.next_step]))

@@ -41,10 +41,12 @@ def judge_guardrails(
 
 
 def _judge(row: MetricRow, metric: Definition, margin: float, level: float) -> Guardrail:
-    sign, bounds = -1 if metric.good == "down" else 1, row.reading.lift_interval
+    sign = -1 if metric.good == "down" else 1
+    bounds = row.reading.lift_interval
     worst = bounds[0 if sign > 0 else 1] if bounds else None
     reason = None if bounds else row.reason or "The control's value is too uncertain for the lift to have bounds."
-    p_value, clear = (row.cuped or row).p_value, direction(row, metric.good)
+    p_value = (row.cuped or row).p_value
+    clear = direction(row, metric.good)
     state: State
     if p_value is None:
         # With no crash in either variant there is nothing to test, and nothing to hold a launch for.
@@ -56,23 +58,31 @@ def _judge(row: MetricRow, metric: Definition, margin: float, level: float) -> G
     elif margin and not clear:
         state = "margin open"
     else:
-        state = "likely harm" if sign * (row.reading.difference or 0) < 0 and p_value / 2 <= level else "passed"
+        is_worse = sign * (row.reading.difference or 0) < 0
+        state = "likely harm" if is_worse and p_value / 2 <= level else "passed"
     return Guardrail(metric.label, state, Risk(row.name, worst, margin, reason), row, sign)
 
 
 def risk_sentences(guardrails: Sequence[Guardrail]) -> list[str]:
-    worst = {g.label: (g.sign, g.risk.worst_lift) for g in guardrails if g.risk.worst_lift is not None}
+    worst = {
+        guardrail.label: (guardrail.sign, guardrail.risk.worst_lift)
+        for guardrail in guardrails
+        if guardrail.risk.worst_lift is not None
+    }
+    gains = {label: sign * lift for label, (sign, lift) in worst.items()}
     losses = [
         f"{label} {'down' if sign > 0 else 'up'} {abs(lift):.1%}"
-        for label, (sign, lift) in sorted(worst.items(), key=lambda item: item[1][0] * item[1][1])
-        if sign * lift < 0
+        for label, (sign, lift) in sorted(worst.items(), key=lambda item: gains[item[0]])
+        if gains[label] < 0
     ]
     groups = {
         "Worst losses not ruled out" if len(losses) > 1 else "Worst loss not ruled out": losses,
-        "Any loss is ruled out in": [label for label, (sign, lift) in worst.items() if sign * lift >= 0],
+        "Any loss is ruled out in": [label for label, gain in gains.items() if gain >= 0],
         "The lift has no bounds for": [
-            g.label for g in guardrails if g.label not in worst and g.state != "not measured"
+            guardrail.label
+            for guardrail in guardrails
+            if guardrail.label not in worst and guardrail.state != "not measured"
         ],
-        "Not measured": [g.label for g in guardrails if g.state == "not measured"],
+        "Not measured": [guardrail.label for guardrail in guardrails if guardrail.state == "not measured"],
     }
     return [f"{title}: {listing(names, 200)}." for title, names in groups.items() if names]

@@ -14,7 +14,8 @@ EARLY_SHARE = 0.2
 
 def waiting_metrics(summary: Summary) -> dict[str, Question]:
     """The metrics that cannot be judged until a setting is given. Naming a metric accepts how its blanks are read."""
-    plan, blanks = summary.design.plan, {}
+    plan = summary.design.plan
+    blanks = {}
     for name in uneven_blanks(summary).keys() - {plan.primary, *(plan.guardrails or ())}:
         summed = f'{{type="sum",value="{name}"}}'
         zero = setting(f"metrics.{name}", summed)
@@ -59,9 +60,11 @@ def unsettled_questions(summary: Summary) -> list[Question]:
 def undermining_questions(summary: Summary) -> list[Question]:
     """What leaves every number in doubt."""
     start_ask = Ask(own_key(summary.design.name, "start", summary.design.alone))
-    found, start, questions = summary.diagnostics, setting("experiment.start", "DATE"), []
-    if found.likely_unit:
-        column, values = found.likely_unit
+    start = setting("experiment.start", "DATE")
+    diagnostics = summary.diagnostics
+    questions = []
+    if diagnostics.likely_unit:
+        column, values = diagnostics.likely_unit
         questions.append(
             Question(
                 f"Each of the {values:,} values of {column} lies in one variant, or nearly, so they may be what was"
@@ -72,32 +75,32 @@ def undermining_questions(summary: Summary) -> list[Question]:
             )
         )
     main = summary.phases.get(summary.main_phase, summary)
-    uneven = least_even_segment(main) if summary.design.per_user and not found.segments_named else None
+    uneven = least_even_segment(main) if summary.design.per_user and not diagnostics.segments_named else None
     # With the variants' sizes in order, no users are missing: they have moved between the levels.
-    if uneven and status(uneven[2]) == "fail" and sample_ratio(summary, ()).status != "fail":
-        outcome = setting("metrics.NAME", f'{{type="any",where="{uneven[0]}=VALUE"}}')
+    if uneven and status(uneven.p_value) == "fail" and sample_ratio(summary, ()).status != "fail":
+        outcome = setting("metrics.NAME", f'{{type="any",where="{uneven.column}=VALUE"}}')
         questions.append(
             Question(
-                f"{uneven[0]} differs between the variants: it is an outcome, or the randomisation is broken.",
-                f"If it was fixed before entry, add {setting('users.segments', uneven[0])}. If it is an outcome, add"
-                f" {setting('users.segments', '')} {outcome}, and name that metric in experiment.guardrails.",
-                (Ask("users.segments", (uneven[0],), several=True),),
+                f"{uneven.column} differs between the variants: it is an outcome, or the randomisation is broken.",
+                f"If it was fixed before entry, add {setting('users.segments', uneven.column)}. If it is an outcome,"
+                f" add {setting('users.segments', '')} {outcome}, and name that metric in experiment.guardrails.",
+                (Ask("users.segments", (uneven.column,), several=True),),
             )
         )
-    if found.unused_times:
+    if times := diagnostics.unused_times:
         questions.append(
             Question(
-                f"It is not known when users entered: {listing(found.unused_times)} may be that time, or another.",
-                f"If it is, add {setting('columns.timestamp', found.unused_times[0])};"
+                f"It is not known when users entered: {listing(times)} may be that time, or another.",
+                f"If it is, add {setting('columns.timestamp', times[0])};"
                 f" if not, add the day on which all entered, as {start}.",
-                (Ask("columns.timestamp", tuple(found.unused_times)), start_ask),
+                (Ask("columns.timestamp", tuple(times)), start_ask),
             )
         )
-    elif found.early_entries > EARLY_SHARE and not summary.design.plan.start:
+    elif diagnostics.early_entries > EARLY_SHARE and not summary.design.plan.start:
         questions.append(
             Question(
-                f"{found.early_entries:.0%} of users entered over 7 days before the log's first event, so files are"
-                " missing, or the assignments' time is not that of entry.",
+                f"{diagnostics.early_entries:.0%} of users entered over 7 days before the log's first event, so files"
+                " are missing, or the assignments' time is not that of entry.",
                 f"Add the missing files, or the experiment's first day, as {start}.",
                 (start_ask,),
             )

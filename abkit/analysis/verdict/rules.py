@@ -50,7 +50,7 @@ def decide(variant: str, rows: Mapping[str, MetricRow], evidence: Evidence) -> D
 
     primary = evidence.roles.primary or ""
     if primary not in rows or rows[primary].p_value is None:
-        why = rows[primary].reason or "" if primary in rows else evidence.left_out.get(primary, "")
+        why = (rows[primary].reason or "") if primary in rows else evidence.left_out.get(primary, "")
         verdict: Verdict = "keep_running" if evidence.running else "invalid"
         step = f"{'Wait for more data, or choose' if evidence.running else 'Choose'} another metric with --primary."
         reason = f"{primary} cannot be tested: {why[:1].lower()}{why[1:]}"
@@ -81,13 +81,15 @@ def _no_verdict(variant: str, questions: Sequence[Question]) -> Decision:
 def _which_way(name: str, text: str, may_be_neither: bool = False) -> Question:
     other = ", or =neither" if may_be_neither else ""
     advice = f"Add {setting(f'good.{name}', 'up')} if more is better, or =down if less is{other}."
-    return Question(text, advice, (Ask(f"good.{name}", ("up", "down", "neither")[: 2 + may_be_neither]),))
+    options = ("up", "down", "neither") if may_be_neither else ("up", "down")
+    return Question(text, advice, (Ask(f"good.{name}", options),))
 
 
 def _open_roles(evidence: Evidence) -> list[Question]:
-    roles, metrics, questions = evidence.roles, evidence.metrics, []
+    roles, metrics = evidence.roles, evidence.metrics
+    questions = []
     # Naming the events is likely to bring a usual primary metric.
-    awaits_events = any(ask.setting.startswith("events.") for one in evidence.unsettled for ask in one.asks)
+    awaits_events = any(ask.setting.startswith("events.") for question in evidence.unsettled for ask in question.asks)
     if not roles.primary and not awaits_events:
         advice = f"Add --primary with one of {listing(metrics, 8)}, or set experiment.primary."
         ask = Ask(evidence.primary_key, tuple(metrics))
@@ -113,11 +115,14 @@ def _open_guardrails(rows: Mapping[str, MetricRow], evidence: Evidence) -> list[
 
 def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], evidence: Evidence) -> Decision:
     primary, running = evidence.metrics[row.name], evidence.running
-    moved, headline = direction(row, primary.good), f"{primary.label} {change_of(row)}"
+    moved = direction(row, primary.good)
+    headline = f"{primary.label} {change_of(row)}"
 
     def decision(verdict: Verdict, reason: str, step: str, label: str = "") -> Decision:
         stated = [] if _rules_out_nothing(row) else risk_sentences(guardrails)
-        if verdict == "ship" and any(own.name == "sample_ratio" and own.status == "warn" for own in evidence.checks):
+        if verdict == "ship" and any(
+            check.name == "sample_ratio" and check.status == "warn" for check in evidence.checks
+        ):
             step = f"First settle the warning on the split: lost users would bias the result. {step}"
         return Decision(
             variant, verdict, " ".join([reason, *stated]), label, step, _risks(guardrails), None, " ".join(stated)
@@ -125,19 +130,19 @@ def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], eviden
 
     if moved < 0:
         return decision("do_not_ship", f"{headline}.", "Keep the control.")
-    for harmed in (g for g in guardrails if g.state == "clear harm" and g.row):
+    for harmed in (guardrail for guardrail in guardrails if guardrail.state == "clear harm" and guardrail.row):
         reason = f"The guardrail {_moved(harmed)}{f', although {headline}' if moved else ''}."
         return decision("do_not_ship", reason, f"Keep the control, and find out why {harmed.label} got worse.")
-    if moved and (doubts := [doubt for g in guardrails if (doubt := _doubt(g, evidence))]):
+    if moved and (doubts := [doubt for guardrail in guardrails if (doubt := _doubt(guardrail, evidence))]):
         step = "Keep it running until the guardrails are settled."
         if not running:
             step = "Keep the control, or test again for longer. experiment.guardrails sets the loss that you accept."
         return decision("keep_running" if running else "do_not_ship", f"{headline}, but {', and '.join(doubts)}.", step)
     if moved:
         inside = [
-            f" {_moved(g)}, which is inside its margin of {g.risk.margin * 100:g}%."
-            for g in guardrails
-            if g.state == "inside margin"
+            f" {_moved(guardrail)}, which is inside its margin of {guardrail.risk.margin * 100:g}%."
+            for guardrail in guardrails
+            if guardrail.state == "inside margin"
         ]
         step = "Launch it, if you accept that risk." if guardrails else "Launch it. No guardrail was checked."
         return decision("ship", f"{headline}.{''.join(inside)}", step)
