@@ -32,11 +32,11 @@ def predict(lifts, later):
     (arms, seen), (others, then) = observed(lifts), observed(later)
     belief = shrinkage.pooled(shrinkage.posteriors(seen, shrinkage.fit(seen)))
     ours, theirs = np.intersect1d([*map(str, arms)], [*map(str, others)], return_indices=True)[1:]
-    noise, spread = seen.shared + seen.own, max(seen.values.var() - (seen.shared + seen.own).mean(), 0)
+    noise, spread = seen.shared + seen.unshared, max(seen.values.var() - (seen.shared + seen.unshared).mean(), 0)
     normal = seen.values.mean() + (seen.values - seen.values.mean()) * spread / (spread + noise)
     guesses = seen.values, normal, (belief.weights * belief.means).sum(axis=1)
     errors = [np.mean((own[ours] - then.values[theirs]) ** 2) for own in guesses]
-    wider = belief.variances[ours] + (then.shared + then.own)[theirs, None]
+    wider = belief.variances[ours] + (then.shared + then.unshared)[theirs, None]
     place = beliefs.below(
         replace(belief, weights=belief.weights[ours], means=belief.means[ours], variances=wider), then.values[theirs]
     )

@@ -49,10 +49,8 @@ def _covariance(effects: Effects, a: Vector, b: Vector, weights: Vector) -> Vect
 def _corrected(effects: Effects, weights: Vector) -> tuple[Vector, Vector]:
     x, y = effects.x - effects.x.mean(), effects.y - effects.y.mean()
     seen_x, seen_y = _covariance(effects, x, x, weights), _covariance(effects, y, y, weights)
-    true_x, true_y = (
-        seen_x - weights @ effects.means(effects.x_error),
-        seen_y - weights @ effects.means(effects.y_error),
-    )
+    true_x = seen_x - weights @ effects.means(effects.x_error)
+    true_y = seen_y - weights @ effects.means(effects.y_error)
     together = _covariance(effects, x, y, weights) - weights @ effects.means(effects.shared_error)
     with np.errstate(all="ignore"):
         signal = np.where((true_x > 0) & (true_y > 0), true_x * true_y, np.nan)
@@ -73,10 +71,8 @@ def corrected_correlation(effects: Effects, alpha: float) -> tuple[float, float,
     # Percentiles are too close together in small samples, so they are widened (Hesterberg, 2015).
     tail = float(ndtr(stdtrit(n - 2, alpha / 2) * np.sqrt(n / (n - 2))))
     # A resample with no signal left could have any correlation.
-    low, high = (
-        np.quantile(np.nan_to_num(resampled, nan=-1), tail),
-        np.quantile(np.nan_to_num(resampled, nan=1), 1 - tail),
-    )
+    low = np.quantile(np.nan_to_num(resampled, nan=-1), tail)
+    high = np.quantile(np.nan_to_num(resampled, nan=1), 1 - tail)
     # A few points can line up by chance in every resample, so the interval also spans Fisher's.
     seen = np.arctanh(np.clip(value * ceiling, -0.999999, 0.999999))
     ends = np.clip(np.tanh(seen + np.array([1, -1]) * ndtri(alpha / 2) / np.sqrt(n - 3)) / ceiling, -1, 1)
@@ -164,8 +160,9 @@ class MetaRegression:
     def slope(self) -> tuple[float, float]:
         """Its mean and its variance."""
         w, wx, wxx, wy, wxy, *_ = self.totals
-        found, det = self.forecast(self.centre), w * wxx - wx**2
-        weights = found.weights if found else np.full(len(w), 1 / len(w))
+        det = w * wxx - wx**2
+        forecast = self.forecast(self.centre)
+        weights = forecast.weights if forecast else np.full(len(w), 1 / len(w))
         slopes = (w * wxy - wx * wy) / det
         mean = float(weights @ slopes)
         return mean, float(weights @ (w / det + (slopes - mean) ** 2))

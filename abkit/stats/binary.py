@@ -47,7 +47,9 @@ def rare_lift_interval(control: tuple[int, int], treatment: tuple[int, int], alp
     (kc, nc), (kt, nt) = control, treatment
     if not kc or kc + kt == nc + nt:
         return None
-    (c_low, c_high), (t_low, t_high), c, t = wilson(kc, nc, alpha), wilson(kt, nt, alpha), kc / nc, kt / nt
+    c, t = kc / nc, kt / nt
+    c_low, c_high = wilson(kc, nc, alpha)
+    t_low, t_high = wilson(kt, nt, alpha)
     return _ratio_limit(t, t_low, c, c_high) - 1, 1 / _ratio_limit(c, c_low, t, t_high) - 1
 
 

@@ -55,16 +55,14 @@ def _lines(table: Table, choices: Callable[[Vector], list[tuple[NDArray[np.intp]
     centre, level = weights @ table.x, weights @ table.y
     x = table.x - centre
     scale = np.sqrt(weights @ x**2) + 1e-12
-    spread, link = (
-        (x.T * weights) @ x / np.outer(scale, scale),
-        (weights * (table.y - level) @ x - weights @ table.shared) / scale,
-    )
-    found = []
+    spread = (x.T * weights) @ x / np.outer(scale, scale)
+    link = (weights * (table.y - level) @ x - weights @ table.shared) / scale
+    lines = []
     for kept, ridge in choices(abs(link)):
         slopes = np.zeros(len(scale))
         slopes[kept] = np.linalg.solve(spread[np.ix_(kept, kept)] + ridge * np.eye(len(kept)), link[kept]) / scale[kept]
-        found.append(np.r_[level - centre @ slopes, slopes])
-    return np.array(found)
+        lines.append(np.r_[level - centre @ slopes, slopes])
+    return np.array(lines)
 
 
 def _several(strengths: Vector) -> list[tuple[NDArray[np.intp], float]]:
@@ -73,7 +71,8 @@ def _several(strengths: Vector) -> list[tuple[NDArray[np.intp], float]]:
 
 def _single(strengths: Vector) -> list[tuple[NDArray[np.intp], float]]:
     """Each alone, and last none at all."""
-    return [(np.array(own, dtype=int), 1e-6) for own in (*([n] for n in range(len(strengths))), [])]
+    alone = [[predictor] for predictor in range(len(strengths))]
+    return [(np.array(kept, dtype=int), 1e-6) for kept in (*alone, [])]
 
 
 def _held_out(table: Table, fit: Callable[[Table], Vector], folds: int) -> tuple[Vector, Vector]:
@@ -91,7 +90,7 @@ def _tuned(table: Table) -> Vector:
 
 def combine(table: Table) -> Combined:
     """The best single metric is picked with hindsight, which makes it harder to beat."""
-    predicted, losses = (own[:, 0] for own in _held_out(table, _tuned, FOLDS))
+    predicted, losses = (by_line[:, 0] for by_line in _held_out(table, _tuned, FOLDS))
     others = _held_out(table, partial(_lines, choices=_single), FOLDS)[1]
     weights = table.weights / table.weights.sum()
     means = weights @ others

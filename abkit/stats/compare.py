@@ -86,11 +86,12 @@ def lift_variance(control: Estimate, treatment: Estimate) -> float:
 
 def contrast(estimates: Sequence[Estimate], weights: Sequence[float], alpha: float) -> Comparison:
     """A weighted sum of independent estimates, by Satterthwaite (1946). Its lift is a share of the first of them."""
-    parts = [weight**2 * own.variance for own, weight in zip(estimates, weights, strict=True)]
-    value, base = sum(own.value * weight for own, weight in zip(estimates, weights, strict=True)), estimates[0]
+    parts = [weight**2 * estimate.variance for estimate, weight in zip(estimates, weights, strict=True)]
+    value = sum(estimate.value * weight for estimate, weight in zip(estimates, weights, strict=True))
+    base = estimates[0]
     if not sum(parts):
         return Comparison(value, value / base.value if base.value > 0 else None, method=None)
-    df = sum(parts) ** 2 / sum(part**2 / own.df for part, own in zip(parts, estimates, strict=True))
+    df = sum(parts) ** 2 / sum(part**2 / estimate.df for part, estimate in zip(parts, estimates, strict=True))
     # The base and the base plus the contrast are a pair of correlated estimates.
     moved = Estimate(base.value + value, sum(parts) + (1 + 2 * weights[0]) * base.variance, df)
     return replace(paired(replace(base, df=df), moved, sum(parts), alpha), method=Comparison.method)

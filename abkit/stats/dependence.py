@@ -26,10 +26,11 @@ def few_clusters(residuals: Vector, sizes: Vector) -> tuple[float, float]:
         if (count := int(np.count_nonzero(size))) < 2:
             continue
         share, even = size / size.sum(), 1 - 1 / count
-        own = float((errors**2 * (even / (1 - share)) ** LEVERAGE_POWER).sum()) / even
+        variance = float((errors**2 * (even / (1 - share)) ** LEVERAGE_POWER).sum()) / even
         pulls = share**2 / (1 - share)
-        spread += own**2 * float(share @ share + pulls.sum() ** 2 - pulls @ pulls)
-        plain, corrected = plain + float(errors @ errors) / even, corrected + own
+        spread += variance**2 * float(share @ share + pulls.sum() ** 2 - pulls @ pulls)
+        plain += float(errors @ errors) / even
+        corrected += variance
     return (corrected / plain, corrected**2 / spread) if plain else (1.0, math.inf)
 
 

@@ -43,8 +43,8 @@ def lifts_differ(means: Vector, residuals: Vector, usable: NDArray[np.bool_]) ->
     if contrasts < 1 or blocks < contrasts + 6:
         return None
 
-    def gaps(own: Array) -> Array:
-        x, y = (side[..., usable] for side in np.split(own, 2, axis=-1))
+    def gaps(moved: Array) -> Array:
+        x, y = (side[..., usable] for side in np.split(moved, 2, axis=-1))
         logs = np.log(x / y)
         return np.asarray(np.diff(logs[..., 1, :] - logs[..., 0, :], axis=-1))
 

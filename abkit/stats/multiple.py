@@ -9,7 +9,9 @@ def _ranked(p_values: Sequence[float | None]) -> list[tuple[float, int]]:
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
     """Holm (1979): bounds the chance of any false positive, under any dependence."""
-    adjusted, ranked, running = list(p_values), _ranked(p_values), 0.0
+    adjusted = list(p_values)
+    ranked = _ranked(p_values)
+    running = 0.0
     for rank, (p, place) in enumerate(ranked):
         adjusted[place] = running = max(running, min(1.0, p * (len(ranked) - rank)))
     return adjusted
@@ -17,7 +19,9 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
 
 def benjamini_hochberg(p_values: Sequence[float | None]) -> list[float | None]:
     """Benjamini and Hochberg (1995): bounds the expected share of false findings, under positive dependence."""
-    adjusted, ranked, running = list(p_values), _ranked(p_values), 1.0
+    adjusted = list(p_values)
+    ranked = _ranked(p_values)
+    running = 1.0
     for rank, (p, place) in reversed(list(enumerate(ranked, 1))):
         adjusted[place] = running = min(running, p * len(ranked) / rank)
     return adjusted

@@ -27,13 +27,13 @@ PLENTY = 500
 class Observed:
     """One entry per variant, in the order of `experiment`, which numbers them from 0.
 
-    `shared` is the variance that the control adds to each log ratio, and `own` the variant's.
+    `shared` is the variance that the control adds to each log ratio, and `unshared` the variant's.
     """
 
     experiment: NDArray[np.int64]
     values: Vector
     shared: Vector
-    own: Vector
+    unshared: Vector
 
     @cached_property
     def starts(self) -> NDArray[np.int64]:
@@ -46,12 +46,12 @@ class Observed:
     def errors(self) -> tuple[Vector, Vector]:
         """For each experiment the variance that all its variants share, and for each variant the rest."""
         shared = np.minimum.reduceat(self.shared, self.starts)
-        return shared[:, None], (self.own + self.shared - shared[self.experiment])[:, None]
+        return shared[:, None], (self.unshared + self.shared - shared[self.experiment])[:, None]
 
     @cached_property
     def noise(self) -> Vector:
         """The logarithm of each experiment's standard error, against the usual one."""
-        logs = self.sums(np.log(self.shared + self.own)) / np.bincount(self.experiment) / 2
+        logs = self.sums(np.log(self.shared + self.unshared)) / np.bincount(self.experiment) / 2
         return np.asarray(np.clip(logs - logs.mean(), -2, 2))
 
 
@@ -59,24 +59,28 @@ def evened(seen: Observed) -> Observed:
     """A count that is low by chance overstates its own noise. Variances taken a third of the way to the experiment's
     level give the Poisson deviance between the two, to third order."""
     level = (seen.sums(seen.values) / (1 + np.bincount(seen.experiment)))[seen.experiment]
-    shared, own = seen.shared * np.exp(-level / 3), seen.own * np.exp((seen.values - level) / 3)
-    return Observed(seen.experiment, seen.values, shared, own)
+    shared, unshared = seen.shared * np.exp(-level / 3), seen.unshared * np.exp((seen.values - level) / 3)
+    return Observed(seen.experiment, seen.values, shared, unshared)
 
 
 def no_effects(seen: Observed) -> float:
     """The p-value that every true lift is zero, by chi-squared."""
-    shared, own = (part[:, 0] for part in seen.errors)
-    pulled, total = seen.sums(seen.values / own), seen.sums(1 / own)
-    distance = (seen.values**2 / own).sum() - (shared * pulled**2 / (1 + shared * total)).sum()
+    shared, unshared = (part[:, 0] for part in seen.errors)
+    pulled, total = seen.sums(seen.values / unshared), seen.sums(1 / unshared)
+    distance = (seen.values**2 / unshared).sum() - (shared * pulled**2 / (1 + shared * total)).sum()
     return float(chdtrc(len(seen.values), distance))
 
 
 def _given(seen: Observed, parameters: Vector) -> tuple[Vector, Vector, Vector]:
     """By node: each experiment's log likelihood, and each variant's posterior mean and variance (Sherman-Morrison)."""
-    (mean, log_scale, log_tail, link, power), (shared, own), of = parameters, seen.errors, seen.experiment
+    mean, log_scale, log_tail, link, power = parameters
+    shared, unshared = seen.errors
+    of = seen.experiment
     spread = np.exp(2 * (log_scale + np.exp(log_tail) * NODES + power * seen.noise[:, None]))
     together, apart = spread * expit(link), spread[of] * expit(-link)
-    inverse, common, residual = 1 / (apart + own), together + shared, (seen.values - mean)[:, None]
+    inverse = 1 / (apart + unshared)
+    common = together + shared
+    residual = (seen.values - mean)[:, None]
     total, pulled = seen.sums(inverse), seen.sums(inverse * residual)
     factor = 1 + common * total
     fit = seen.sums(inverse * residual**2 - np.log(inverse)) - common * pulled**2 / factor + np.log(factor)
@@ -85,14 +89,14 @@ def _given(seen: Observed, parameters: Vector) -> tuple[Vector, Vector, Vector]:
     spread, together = spread[of], together[of]
     explained += (2 * apart * together * inverse + together**2 * total[of]) / factor[of]
     means = mean + apart * solved + together * (pulled / factor)[of]
-    return np.log(MASS) - fit / 2, means, np.maximum(spread - explained, 1e-9 * np.minimum(spread, own))
+    return np.log(MASS) - fit / 2, means, np.maximum(spread - explained, 1e-9 * np.minimum(spread, unshared))
 
 
 def fit(seen: Observed) -> Vector:
     """Rows of equally likely parameters: the mean, the logarithms of the scale and the tail, a logit, and the power."""
     from scipy.optimize import minimize
 
-    noise = float(np.sqrt(np.median(seen.shared + seen.own)))
+    noise = float(np.sqrt(np.median(seen.shared + seen.unshared)))
     size = max(1.48 * float(np.median(abs(seen.values - np.median(seen.values)))), noise)
     units, count = np.array([size, 1, 1, 1, 1]), len(seen.starts)
 
@@ -113,7 +117,7 @@ def fit(seen: Observed) -> Vector:
         bend = sum(s * t * cost(best + s * steps[a] + t * steps[b]) for s in (1, -1) for t in (1, -1))
         curvature[a, b] = curvature[b, a] = count * bend / 0.04**2
     values, axes = np.linalg.eigh(curvature)
-    corners = np.array([(*own, np.prod(own)) for own in itertools.product((-1, 1), repeat=4)])
+    corners = np.array([(*signs, np.prod(signs)) for signs in itertools.product((-1, 1), repeat=4)])
     return np.asarray((best + corners / np.sqrt(np.maximum(values, 0.5)) @ axes.T) * units)
 
 
@@ -127,12 +131,12 @@ def prior_of(seen: Observed, parameters: Vector) -> Belief:
 
 def posteriors(seen: Observed, parameters: Vector) -> list[Belief]:
     """For each row of parameters, a belief with a row for each variant."""
-    found = (_given(seen, own) for own in parameters)
-    return [Belief(softmax(fits, axis=1)[seen.experiment], means, variances) for fits, means, variances in found]
+    by_row = (_given(seen, row) for row in parameters)
+    return [Belief(softmax(fits, axis=1)[seen.experiment], means, variances) for fits, means, variances in by_row]
 
 
 def pooled(beliefs: list[Belief]) -> Belief:
-    weights, means, variances = (
-        np.hstack(own) for own in zip(*((b.weights, b.means, b.variances) for b in beliefs), strict=True)
-    )
+    weights = np.hstack([belief.weights for belief in beliefs])
+    means = np.hstack([belief.means for belief in beliefs])
+    variances = np.hstack([belief.variances for belief in beliefs])
     return Belief(weights / len(beliefs), means, variances)

@@ -36,21 +36,23 @@ def change_points(counts: Vector, most: int) -> list[tuple[int, int]]:
         parts = _log_likelihood(inner - sums[first]) + _log_likelihood(sums[end] - inner)
         return np.asarray(parts - _log_likelihood(sums[end] - sums[first]))
 
-    threshold, edges = (CLEAR_CHANGE + 4 * (counts.shape[1] - 2)) / 2, [0, len(counts)]
+    threshold = (CLEAR_CHANGE + 4 * (counts.shape[1] - 2)) / 2
+    edges = [0, len(counts)]
     while len(edges) - 2 <= most:
         stretches = {first: gains(first, end) for first, end in itertools.pairwise(edges) if end - first > 1}
-        found = [(own.max(), first + 1 + int(own.argmax())) for first, own in stretches.items()]
-        if not found or max(found)[0] < threshold:
+        peaks = [(gain.max(), first + 1 + int(gain.argmax())) for first, gain in stretches.items()]
+        if not peaks or max(peaks)[0] < threshold:
             break
-        edges = sorted([*edges, max(found)[1]])
+        edges = sorted([*edges, max(peaks)[1]])
     changes, place = [], 1
     while place < len(edges) - 1:
-        own, first = gains(edges[place - 1], edges[place + 1]), edges[place - 1] + 1
-        if own.max() < threshold:
+        gain = gains(edges[place - 1], edges[place + 1])
+        first = edges[place - 1] + 1
+        if gain.max() < threshold:
             del edges[place]
             continue
-        likely = first + np.flatnonzero(own >= own.max() - AS_LIKELY)
-        edges[place] = first + int(own.argmax())
+        likely = first + np.flatnonzero(gain >= gain.max() - AS_LIKELY)
+        edges[place] = first + int(gain.argmax())
         changes.append((int(likely[0]), int(likely[-1])))
         place += 1
     return changes
@@ -72,7 +74,9 @@ def usual_split(counts: Sequence[int]) -> list[float] | None:
         return [100.0 * bool(count) for count in counts]
     for usual in USUAL_SHARES:
         totals = [100 * sum(live) / (sum(live) + 1), *usual, *(share * sum(live) for share in usual)]
-        splits = [[100 - total, *(total / sum(live) * own for own in live)] for total in totals if 0 < total < 100]
+        splits = [
+            [100 - total, *(total / sum(live) * is_live for is_live in live)] for total in totals if 0 < total < 100
+        ]
         fits = [
             (goodness_of_fit([n for n, s in zip(counts, split, strict=True) if s], [s for s in split if s]), split)
             for split in splits

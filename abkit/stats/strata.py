@@ -35,12 +35,13 @@ def diluted(triggered: tuple[Moments, Moments], share: float, others: Moments, u
 
     Assumes that the variant moves neither who triggers nor the `others`, who can then be pooled.
     """
-    means = [share * own.means + (1 - share) * others.means for own in triggered]
-    if not all(y > 0 for _, y in means) or means[0][0] <= 0 or min(own.contributors for own in triggered) < 2:
+    means = [share * arm.means + (1 - share) * others.means for arm in triggered]
+    if not all(y > 0 for _, y in means) or means[0][0] <= 0 or min(arm.contributors for arm in triggered) < 2:
         return None
-    values, gradients = [float(x / y) for x, y in means], [np.array([1 / y, -x / y**2]) for x, y in means]
-    slopes = [float(g @ (own.means - others.means)) for g, own in zip(gradients, triggered, strict=True)]
-    variances = [share**2 * own.variance_of(g) for g, own in zip(gradients, triggered, strict=True)]
+    values = [float(x / y) for x, y in means]
+    gradients = [np.array([1 / y, -x / y**2]) for x, y in means]
+    slopes = [float(gradient @ (arm.means - others.means)) for gradient, arm in zip(gradients, triggered, strict=True)]
+    variances = [share**2 * arm.variance_of(gradient) for gradient, arm in zip(gradients, triggered, strict=True)]
     variances[1] += (slopes[1] - values[1] / values[0] * slopes[0]) ** 2 * share * (1 - share) / users
     shared = (1 - share) ** 2 * others.variance_of(gradients[0])
     return [Estimate(values[n], variances[n], triggered[n].contributors - 1, shared) for n in (0, 1)]

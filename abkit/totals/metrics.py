@@ -50,11 +50,11 @@ def total_metrics(table: TotalsTable, rows: Sequence[TotalsRow]) -> list[TotalMe
     for name in sums:
         if name != base and not (name == clicks and base == table.shown):
             title = "conversion" if base and total_names.counts_conversions(name) else name
-            is_taken = any(own.metric.name == title for own in metrics)
+            is_taken = any(total.metric.name == title for total in metrics)
             metrics.append(_summed(table, name if is_taken else title, name, base, rows, units))
     for name, (top, bottom) in table.ratios.items():
-        if {top, bottom} <= {*columns} and all((own.column, own.base) != (top, bottom) for own in metrics):
-            is_taken = any(own.metric.name == name for own in metrics)
+        if {top, bottom} <= {*columns} and all((total.column, total.base) != (top, bottom) for total in metrics):
+            is_taken = any(total.metric.name == name for total in metrics)
             ratio = _summed(table, f"{top}_per_{bottom}" if is_taken else name, top, bottom, rows, units)
             # The variant may change its denominator, so it decides only where the settings say so.
             metrics.append(replace(ratio, metric=replace(ratio.metric, role=(), custom=True)))
@@ -64,11 +64,11 @@ def total_metrics(table: TotalsTable, rows: Sequence[TotalsRow]) -> list[TotalMe
 def excesses(metrics: Sequence[TotalMetric], rows: Sequence[TotalsRow]) -> list[Excess]:
     """The rows with more of a count than there can be. Running totals must come as they were written."""
     return [
-        Excess(own.column, own.base, row)
-        for own in metrics
-        if own.base and not own.metric.custom and total_names.cannot_exceed(own.column, own.base)
+        Excess(total.column, total.base, row)
+        for total in metrics
+        if total.base and not total.metric.custom and total_names.cannot_exceed(total.column, total.base)
         for row in rows
-        if row.sums.get(own.column, 0) > row.sums.get(own.base, np.inf)
+        if row.sums.get(total.column, 0) > row.sums.get(total.base, np.inf)
     ]
 
 
@@ -78,8 +78,8 @@ def _term(label: str, is_binary: bool = False) -> Term:
 
 def _stated(name: str, rows: Sequence[TotalsRow]) -> TotalMetric:
     """A mean whose variance is that of a yes or no is a share."""
-    given = [own for row in rows if (own := row.stated.get(name))]
-    spreads = [(own.variance, own.mean * (1 - own.mean)) for own in given if own.variance is not None]
+    given = [stated for row in rows if (stated := row.stated.get(name))]
+    spreads = [(stated.variance, stated.mean * (1 - stated.mean)) for stated in given if stated.variance is not None]
     is_share = bool(spreads) and all(abs(given - binomial) <= 0.02 * binomial for given, binomial in spreads)
     metric = Metric(
         name,
@@ -89,7 +89,7 @@ def _stated(name: str, rows: Sequence[TotalsRow]) -> TotalMetric:
         unit="rate" if is_share else "money" if total_names.holds_money(name) else "number",
         good=online_direction(name),
         role=("guardrail",),
-        signed=any(own.mean < 0 for own in given),
+        signed=any(stated.mean < 0 for stated in given),
         untested=NO_SPREAD,
     )
     return TotalMetric(metric, name, None, "stated")
@@ -134,30 +134,39 @@ def _of_users(users: float, mean: float, variance: float | None) -> Moments:
     return Moments(n, 1 if variance is None else n, np.array([n * mean, n]), np.diag([variance or 0.0, 0]))
 
 
-def unit_sums(own: TotalMetric, rows: Sequence[TotalsRow]) -> dict[int, tuple[float, float]]:
+def unit_sums(total: TotalMetric, rows: Sequence[TotalsRow]) -> dict[int, tuple[float, float]]:
     """The numerator and denominator of each day or, with no days, of each row."""
     sums: dict[int, tuple[float, float]] = {}
     for place, row in enumerate(rows):
-        if own.column in row.sums and (not own.base or own.base in row.sums):
-            x, y = sums.get(unit := place if row.day is None else row.day, (0, 0))
-            sums[unit] = x + row.sums[own.column], y + row.sums[own.base] if own.base else 1
+        if total.column in row.sums and (not total.base or total.base in row.sums):
+            unit = place if row.day is None else row.day
+            numerator, denominator = sums.get(unit, (0, 0))
+            denominator = denominator + row.sums[total.base] if total.base else 1
+            sums[unit] = numerator + row.sums[total.column], denominator
     return sums
 
 
-def moments_of(own: TotalMetric, rows: Sequence[TotalsRow]) -> Moments | None:
+def moments_of(total: TotalMetric, rows: Sequence[TotalsRow]) -> Moments | None:
     """Of one variant's rows, which count different users."""
-    if own.spread == "stated":
-        given: list[Stated] = [found for row in rows if (found := row.stated.get(own.column)) and found.users >= 1]
-        if not given or all(found.variance is not None or found.users < 2 for found in given):
-            return reduce(add, (_of_users(n, mean, variance or 0) for n, mean, variance in given)) if given else None
-        users = sum(found.users for found in given)
-        return _of_users(users, sum(found.users * found.mean for found in given) / users, None)
-    if not (sums := unit_sums(own, rows)):
+    if total.spread == "stated":
+        return _stated_moments([row.stated[total.column] for row in rows if total.column in row.stated])
+    if not (sums := unit_sums(total, rows)):
         return None
-    if own.spread in ("days", "rows"):
+    if total.spread in ("days", "rows"):
         return Moments.of(np.array([*sums.values()], dtype=float))
     x, y = map(sum, zip(*sums.values(), strict=True))
     if y < 1:
         return None
-    is_tested = own.spread == "binomial" and 0 <= x <= y and y > 1
+    is_tested = total.spread == "binomial" and 0 <= x <= y and y > 1
     return _of_users(y, x / y, x * (y - x) / (y * (y - 1)) if is_tested else None)
+
+
+def _stated_moments(groups: Sequence[Stated]) -> Moments | None:
+    """They have a variance only if every group of several users states its own."""
+    groups = [group for group in groups if group.users >= 1]
+    if not groups:
+        return None
+    if all(group.variance is not None or group.users < 2 for group in groups):
+        return reduce(add, (_of_users(group.users, group.mean, group.variance or 0) for group in groups))
+    users = sum(group.users for group in groups)
+    return _of_users(users, sum(group.users * group.mean for group in groups) / users, None)

@@ -20,7 +20,10 @@ def check_segments(
         sizes: dict[object, Counter[str]] = defaultdict(Counter)
         for row in rows:
             sizes[row.experiment, row.variant][row.segment[place]] += round(row.sums[base])
-        alike = all(len(own) > 1 and max(own.values()) <= 1.001 * min(own.values()) for own in sizes.values())
+        alike = all(
+            len(by_level) > 1 and max(by_level.values()) <= 1.001 * min(by_level.values())
+            for by_level in sizes.values()
+        )
         if alike or shares_people(name):
             levels = listing(sorted({row.segment[place] for row in rows}), 4)
             named = ",".join([*trusted, name])
@@ -35,8 +38,8 @@ def check_segments(
 
 def is_rising(series: Collection[Sequence[float]]) -> bool:
     """A running total may be corrected downwards a little."""
-    steps = [b >= 0.99 * a for own in series for a, b in itertools.pairwise(own)]
-    grown = sum(own[-1] for own in series) > 1.1 * sum(own[0] for own in series)
+    steps = [b >= 0.99 * a for sizes in series for a, b in itertools.pairwise(sizes)]
+    grown = sum(sizes[-1] for sizes in series) > 1.1 * sum(sizes[0] for sizes in series)
     return bool(steps) and sum(steps) >= 0.98 * len(steps) and grown
 
 
@@ -47,11 +50,11 @@ def undated_rows(
     groups = defaultdict(list)
     for row in rows:
         groups[row.experiment, row.variant, row.segment].append(row)
-    several = [[row.sums[base] for row in own] for own in groups.values() if own[1:]]
+    several = [[row.sums[base] for row in group] for group in groups.values() if group[1:]]
     if not several or cumulative is False:
         return rows
     if cumulative:
-        latest = [max(reversed(own), key=lambda row: row.sums[base]) for own in groups.values()]
+        latest = [max(reversed(group), key=lambda row: row.sums[base]) for group in groups.values()]
         aside[EARLIER] += round(sum(row.lines for row in rows) - sum(row.lines for row in latest))
         return latest
     rising = is_rising(several) or is_rising([sizes[::-1] for sizes in several])
@@ -105,9 +108,9 @@ def check_blanks(rows: Sequence[TotalsRow], where: str) -> None:
     groups = defaultdict(list)
     for row in (row for row in rows if row.day is not None or row.segment):
         groups[row.experiment, row.day, row.segment].append(row)
-    for own in groups.values():
-        names = {name for row in own for name in row.sums}
-        if short := next((row for row in own if names - row.sums.keys()), None):
+    for group in groups.values():
+        names = {name for row in group for name in row.sums}
+        if short := next((row for row in group if names - row.sums.keys()), None):
             raise InputError(
                 f"{where}: {min(names - short.sums.keys())} is empty in a row of {short.variant}, and filled for"
                 " another variant on that day or in that segment. Write 0 if there were none, or empty it for every"

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -106,7 +106,7 @@ def read_totals(engine: DuckEngine, sheets: Sequence[Sheet], config: Config) -> 
 
 
 def _read_sheets(engine: DuckEngine, sheets: Sequence[Sheet], config: Config) -> _Reading:
-    reading = _Reading(listing(dict.fromkeys(sheet.found.label for sheet in sheets), 3), config)
+    reading = _Reading(listing(dict.fromkeys(sheet.file.label for sheet in sheets), 3), config)
     engine.connection.execute("SET preserve_insertion_order = true")
     amounts, words, places = list[str](), list[str](), list[str]()
     for sheet in sheets:
@@ -114,7 +114,7 @@ def _read_sheets(engine: DuckEngine, sheets: Sequence[Sheet], config: Config) ->
         if cells and "variant" not in cells[0] and (variant := _variant_from_place(sheet, sheets, config)):
             cells = [row | {"variant": variant} for row in cells]
             places.append(variant)
-        reading.lines[sheet.found.label] += len(cells)
+        reading.lines[sheet.file.label] += len(cells)
         reading.rows += cells
         amounts += numbers
         words += texts
@@ -136,19 +136,19 @@ def _as_level(cell: object) -> object:
 
 
 def _input_files(sheets: Sequence[Sheet], lines: Counter[str]) -> list[InputFile]:
-    paths = {sheet.found.label: sheet.found.path for sheet in sheets}
+    paths = {sheet.file.label: sheet.file.path for sheet in sheets}
     sizes = {name: path.stat().st_size for name, path in paths.items() if path}
     return [InputFile(name, sizes.get(name), count) for name, count in sorted(lines.items())]
 
 
 def _place_of(sheet: Sheet) -> str:
-    return sheet.table.part or stem(sheet.found)
+    return sheet.table.part or stem(sheet.file)
 
 
 def _variant_from_place(sheet: Sheet, sheets: Sequence[Sheet], config: Config) -> str | None:
     """Sheets or files are the variants if the settings say so, or one is named like a control."""
     has_control = len(sheets) > 1 and usual_control([*map(_place_of, sheets)])
-    return variant_in_path(sheet.found, sheet.table.part, config) or (_place_of(sheet) if has_control else None)
+    return variant_in_path(sheet.file, sheet.table.part, config) or (_place_of(sheet) if has_control else None)
 
 
 def _place_setting(sheets: Sequence[Sheet]) -> tuple[str, str]:
@@ -316,9 +316,9 @@ def _tidy_labels(rows: Sequence[Cells], where: str, date: str = "day") -> None:
 
 
 def _key(row: Cells, segments: Sequence[str]) -> tuple[Any, ...]:
-    return *(row.get(role) for role in ("experiment", "variant", "metric", "time")), *(
-        row.get(f"x_{n}") for n in segments
-    )
+    labels = [row.get(role) for role in ("experiment", "variant", "metric", "time")]
+    levels = [row.get(f"x_{name}") for name in segments]
+    return (*labels, *levels)
 
 
 def _segments(reading: _Reading) -> list[str]:
@@ -355,7 +355,8 @@ def _without_repeats(reading: _Reading, segments: Sequence[str], layout: Layout)
         first = unique.setdefault(_key(row, segments), row)
         if first is not row and any(first.get(f"x_{name}") != row.get(f"x_{name}") for name in layout.used):
             raise _clash(reading, row, segments, layout.base)
-        repeats += row.get("lines", 1) * (first is not row)
+        if first is not row:
+            repeats += row.get("lines", 1)
     return [*unique.values()], repeats
 
 
@@ -379,24 +380,27 @@ def _clash(reading: _Reading, row: Cells, segments: Sequence[str], base: str) ->
 def _stated(row: Cells, layout: Layout, where: str) -> Iterator[tuple[str, Stated]]:
     users = row.get(f"x_{layout.base}") or 0
     for name, columns in layout.statistics.items():
-        own = {kind: row.get(f"x_{column}") for kind, column in columns.items()}
-        mean = (
-            own.get("mean") if "mean" in own or row.get(f"x_{name}") is None or not users else row[f"x_{name}"] / users
-        )
-        spreads = own.get("variance"), own.get("sd"), own.get("error")
-        if any((value or 0) < 0 for value in spreads):
+        given = {kind: row.get(f"x_{column}") for kind, column in columns.items()}
+        if any((given.get(kind) or 0) < 0 for kind in ("variance", "sd", "error")):
             raise InputError(f"{where}: a spread of {name or row.get('metric') or 'the mean'} is negative. Correct it.")
-        variances = [
-            spreads[0],
-            *(None if sd is None else sd**2 * n for sd, n in zip(spreads[1:], (1, users), strict=True)),
-        ]
+        mean, total = given.get("mean"), row.get(f"x_{name}")
+        if "mean" not in given and total is not None and users:
+            mean = total / users
         if mean is not None:
             metric = plain_name(row.get("metric") or "")
             metric = f"metric_{metric}" if metric.isdigit() else metric
-            yield (
-                name or metric or "value",
-                Stated(users, mean, next((own for own in variances if own is not None), None)),
-            )
+            yield name or metric or "value", Stated(users, mean, _variance(given, users))
+
+
+def _variance(given: Mapping[str, float | None], users: float) -> float | None:
+    """One user's, from the first that is given of the variance, the sd and the mean's standard error."""
+    if (variance := given.get("variance")) is not None:
+        return variance
+    if (sd := given.get("sd")) is not None:
+        return sd**2
+    if (error := given.get("error")) is not None:
+        return error**2 * users
+    return None
 
 
 def _merged(
@@ -404,7 +408,7 @@ def _merged(
 ) -> list[TotalsRow]:
     """A long table's metrics come together in one row. Rows of one day stay apart, in their order of time."""
     merged: dict[object, TotalsRow] = {}
-    for place, row in enumerate(sorted(rows, key=lambda own: (own.get("day") or 0, own.get("elapsed") or 0))):
+    for place, row in enumerate(sorted(rows, key=lambda row: (row.get("day") or 0, row.get("elapsed") or 0))):
         sums: Cells = {name: row.get(f"x_{name}") for name in layout.summed}
         base, lines = sums[layout.base], row.get("lines", 1)
         for count, rate in layout.rates.items():
@@ -435,11 +439,11 @@ def _merged(
         if "metric" in row and not layout.statistics:
             raise InputError(f"{where}: a table with a metric column needs users, mean, and sd or variance. Add them.")
         key = (row.get("experiment"), row["variant"], row.get("time"), levels) if "metric" in row else place
-        own = merged.setdefault(
+        totals = merged.setdefault(
             key, TotalsRow(row.get("experiment") or "experiment", row["variant"], row.get("day"), levels, lines=0)
         )
-        own.stated |= dict(_stated(row, layout, where))
+        totals.stated |= dict(_stated(row, layout, where))
         for name in (name for name in sums if sums[name] is not None and name not in layout.statistics):
-            own.sums[name] = max(float(sums[name]), own.sums.get(name, -math.inf))
-        own.lines += lines
+            totals.sums[name] = max(float(sums[name]), totals.sums.get(name, -math.inf))
+        totals.lines += lines
     return [*merged.values()]

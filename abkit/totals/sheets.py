@@ -16,7 +16,7 @@ from abkit.schema.roles import configured_columns
 @dataclass(frozen=True)
 class Sheet:
     table: Table
-    found: Found
+    file: Found
 
 
 def open_sheets(engine: DuckEngine, files: Sequence[Found], labels: Collection[str], config: Config) -> list[Sheet]:

@@ -82,7 +82,9 @@ def without_total_rows(
     by_roles = defaultdict(list)
     for row in rows:
         by_roles[_total_roles(row)].append(row)
-    parts, subtotals, real = by_roles.pop((), []), Subtotals(), set()
+    parts = by_roles.pop((), [])
+    subtotals = Subtotals()
+    real = set()
     for roles, suspects in by_roles.items():
         labels = frozenset(row[role] for row in suspects for role in roles)
         doubt = _difference(_claims_of_rows(suspects, parts, counts, words), counts) if parts else None

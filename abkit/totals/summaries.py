@@ -52,7 +52,8 @@ def _grouped(rows: Iterable[TotalsRow], by: Callable[[TotalsRow], Key]) -> dict[
 def measure_table(
     table: TotalsTable, config: Config, only: str | None, control: str | None, until: int | None
 ) -> FromTotals:
-    found, experiments = FromTotals(), _grouped(table.rows, lambda row: row.experiment)
+    measured = FromTotals()
+    experiments = _grouped(table.rows, lambda row: row.experiment)
     check_keys("[experiments]", config.experiments, experiments)
     check_keys("--experiment", filter(None, [only]), experiments)
     needless = [key for plan in config.plans for key in NEED_USERS if getattr(plan, key)]
@@ -71,17 +72,17 @@ def measure_table(
         )
     for name, rows in sorted(experiments.items()):
         if only not in (None, name):
-            found.set_aside["of another experiment"] += round(sum(row.lines for row in rows))
+            measured.set_aside["of another experiment"] += round(sum(row.lines for row in rows))
             continue
         try:
-            found.summaries.append(_summary(table, name, rows, config, control, until, found.set_aside))
+            measured.summaries.append(_summary(table, name, rows, config, control, until, measured.set_aside))
         except NotComparable as reason:
-            found.not_comparable[name] = reason
-    known = {metric.name for summary in found.summaries for metric in summary.metrics}
-    for summary in found.summaries:
+            measured.not_comparable[name] = reason
+    known = {metric.name for summary in measured.summaries for metric in summary.metrics}
+    for summary in measured.summaries:
         plan = summary.design.plan
         check_keys("primary or guardrails", [*filter(None, [plan.primary]), *(plan.guardrails or ())], sorted(known))
-    return found
+    return measured
 
 
 def _in_window(
@@ -99,9 +100,11 @@ def _in_window(
     start = parse_time(plan.start, zone, "abkit.toml: start") if plan.start else 0
     end = parse_time(plan.end, zone, "abkit.toml: end", whole_day=True) if plan.end else NEVER
     if not table.dated:
-        shift = day_of(start, zone) - all(row.day for row in rows)
+        first_number = 1 if all(row.day for row in rows) else 0
+        shift = day_of(start, zone) - first_number
         rows = [replace(row, day=(row.day or 0) + shift) for row in rows]
-    excluded, kept = {day_of(parse_time(day, zone, "abkit.toml: exclude_days"), zone) for day in plan.exclude_days}, []
+    excluded = {day_of(parse_time(day, zone, "abkit.toml: exclude_days"), zone) for day in plan.exclude_days}
+    kept = []
     for row in rows:
         first, over = (day_start((row.day or 0) + n, zone) for n in (0, 1))
         fates = {LATER: until is not None and over > until, AFTER_END: first >= end}
@@ -121,50 +124,51 @@ def _in_window(
 def _shared_days(rows: Sequence[TotalsRow], variants: int, aside: Counter[str]) -> list[TotalsRow]:
     """Of running totals, a day that one variant lacks is made up for by the next."""
     days = _grouped(rows, lambda row: row.day or 0)
-    partial = {day for day, own in days.items() if len({row.variant for row in own}) < variants and day < max(days)}
+    partial = {day for day, group in days.items() if len({row.variant for row in group}) < variants and day < max(days)}
     aside["a day that another variant lacks"] += round(sum(row.lines for day in partial for row in days[day]))
     return [row for row in rows if row.day not in partial]
 
 
 def _silences(metrics: Sequence[TotalMetric], rows: Sequence[TotalsRow]) -> list[Silence]:
     """Days on which a count is zero, far beyond what chance allows at the variant's rate on its other days."""
-    found = []
-    for own in (own for own in metrics if own.base and own.spread != "stated" and own.metric.unit != "money"):
-        by_variant = {name: unit_sums(own, some) for name, some in _grouped(rows, lambda row: row.variant).items()}
+    silences = []
+    for total in (
+        total for total in metrics if total.base and total.spread != "stated" and total.metric.unit != "money"
+    ):
+        by_variant = {name: unit_sums(total, some) for name, some in _grouped(rows, lambda row: row.variant).items()}
         silent: dict[int, list[str]] = defaultdict(list)
         for variant, days in by_variant.items():
-            rate = median(x / y for x, y in days.values() if x and y) if any(x and y for x, y in days.values()) else 0
+            rates = [x / y for x, y in days.values() if x and y]
+            rate = median(rates) if rates else 0
             for day in (day for day, (x, y) in days.items() if not x and rate * y >= EXPECTED):
                 silent[day].append(variant)
-        found += [
-            Silence(own.column, day, names if any(days.get(day, (0, 0))[0] for days in by_variant.values()) else [])
+        silences += [
+            Silence(total.column, day, names if any(days.get(day, (0, 0))[0] for days in by_variant.values()) else [])
             for day, names in sorted(silent.items())
         ]
-    return found
+    return silences
 
 
 def _by_day(rows: Sequence[TotalsRow]) -> list[TotalsRow]:
     """Running totals as each day's own sums. What is stated stays a running total, from the day's last row."""
-    found = []
-    for own in _grouped(rows, lambda row: (row.variant, row.segment)).values():
+    daily = []
+    for series in _grouped(rows, lambda row: (row.variant, row.segment)).values():
         before = TotalsRow("", "")
-        for day in _grouped(own, lambda row: row.day).values():
+        for day in _grouped(series, lambda row: row.day).values():
             so_far = before.sums | day[-1].sums
             stated = before.stated | {name: value for row in day for name, value in row.stated.items()}
             sums = {name: value - before.sums.get(name, 0) for name, value in so_far.items()}
-            found.append(replace(day[-1], sums=sums, stated=stated, lines=sum(row.lines for row in day)))
+            daily.append(replace(day[-1], sums=sums, stated=stated, lines=sum(row.lines for row in day)))
             before = replace(before, sums=so_far, stated=stated)
-    return sorted(found, key=lambda row: row.day or 0)
+    return sorted(daily, key=lambda row: row.day or 0)
 
 
 def _variants(
     where: str, name: str, rows: Sequence[TotalsRow], plan: Experiment, asked: str | None
 ) -> tuple[list[str], bool]:
     """With the control first, and whether that is a guess."""
-    labels, last_day = (
-        sorted({row.variant for row in rows}, key=natural_order),
-        max((row.day or 0 for row in rows), default=None),
-    )
+    labels = sorted({row.variant for row in rows}, key=natural_order)
+    last_day = max((row.day or 0 for row in rows), default=None)
     if len(labels) < 2:
         has = f"only one variant ({labels[0]})" if labels else "no rows"
         raise NotComparable(
@@ -200,16 +204,16 @@ def _summary(
     if table.cumulative:
         rows = _shared_days(rows, len(variants), aside)
     as_written = rows
-    rows, timed = _by_day(rows) if table.cumulative else rows, rows[0].day is not None
+    timed = rows[0].day is not None
+    if table.cumulative:
+        rows = _by_day(rows)
     if timed and plan.planned_users and not plan.end:
         days = _grouped(rows, lambda row: row.day or 0)
-        totals = itertools.accumulate(sum(row.sums[base] for row in own) for own in days.values())
+        totals = itertools.accumulate(sum(row.sums[base] for row in group) for group in days.values())
         if last := next((day for day, users in zip(days, totals, strict=True) if users >= plan.planned_users), None):
             aside[AFTER_END] += round(sum(row.lines for row in rows if (row.day or 0) > last))
-            rows, window = (
-                [row for row in rows if (row.day or 0) <= last],
-                replace(window, end_us=day_start(last + 1, zone), by_users=True),
-            )
+            rows = [row for row in rows if (row.day or 0) <= last]
+            window = replace(window, end_us=day_start(last + 1, zone), by_users=True)
     metrics = total_metrics(table, rows)
     if not metrics:
         raise InputError(
@@ -218,7 +222,7 @@ def _summary(
     if plan.split and (unplanned := [variant for variant in variants if variant not in plan.split]):
         message = f"abkit.toml: split gives {listing(unplanned)} no share. Name every variant."
         raise NeedsSetting(message, plan_key({row.experiment for row in table.rows}, name, "split"), [])
-    titles = {own.column: own.metric.name for own in metrics if own.metric.name == "conversion"}
+    titles = {total.column: total.metric.name for total in metrics if total.metric.name == "conversion"}
     margins = plan.guardrails and {titles.get(metric, metric): margin for metric, margin in plan.guardrails.items()}
     plan = msgspec.structs.replace(plan, primary=titles.get(plan.primary or "", plan.primary), guardrails=margins)
     last_day = rows[-1].day or 0
@@ -241,53 +245,57 @@ def _summary(
         totals=counted,
         holdout=is_holdout(plan, name, variants[0]),
     )
-    directed = tuple(_directed(own, config) for own in metrics)
+    directed = tuple(_directed(total, config) for total in metrics)
     roles = assign_roles(plan, directed, [metric.name for metric in directed], True)
     watched = {metric.name for metric in roles.deciding(directed)}
     return Summary(
         design,
         directed,
         roles,
-        {key: cell for own in metrics for key, cell in _cells(table, own, rows, own.metric.name in watched).items()},
+        {
+            key: cell
+            for total in metrics
+            for key, cell in _cells(table, total, rows, total.metric.name in watched).items()
+        },
         _diagnostics(table, rows, base if counted.has_split else None),
-        blocks={own.metric.name: _blocks(own, rows, variants) for own in metrics if own.spread == "days"},
+        blocks={total.metric.name: _blocks(total, rows, variants) for total in metrics if total.spread == "days"},
     )
 
 
-def _directed(own: TotalMetric, config: Config) -> Metric:
-    good = stated_direction(own.metric.name, config.good) or stated_direction(own.column, config.good)
-    return replace(own.metric, good=good or own.metric.good, role=() if good == "neither" else own.metric.role)
+def _directed(total: TotalMetric, config: Config) -> Metric:
+    good = stated_direction(total.metric.name, config.good) or stated_direction(total.column, config.good)
+    return replace(total.metric, good=good or total.metric.good, role=() if good == "neither" else total.metric.role)
 
 
 def _cells(
-    table: TotalsTable, own: TotalMetric, rows: Sequence[TotalsRow], by_day: bool
+    table: TotalsTable, total: TotalMetric, rows: Sequence[TotalsRow], by_day: bool
 ) -> dict[tuple[str, Slice, str], Moments]:
-    is_running = table.cumulative and own.spread == "stated"
+    is_running = table.cumulative and total.spread == "stated"
 
     def whole(some: Sequence[TotalsRow]) -> Moments | None:
-        return moments_of(own, [*{row.segment: row for row in some}.values()] if is_running else some)
+        return moments_of(total, [*{row.segment: row for row in some}.values()] if is_running else some)
 
-    found: dict[tuple[Slice, str], Moments | None] = {}
+    cells: dict[tuple[Slice, str], Moments | None] = {}
     days = sorted({row.day for row in rows if row.day is not None}) if by_day else []
     for variant, some in _grouped(rows, lambda row: row.variant).items():
-        found[ALL, variant] = whole(some)
+        cells[ALL, variant] = whole(some)
         for segment, place in table.broken_down.items():
             for level in {row.segment[place] for row in some}:
-                found[Slice("segment", segment, level), variant] = whole(
+                cells[Slice("segment", segment, level), variant] = whole(
                     [row for row in some if row.segment[place] == level]
                 )
         for day in days:
-            found[Slice("through", level=day), variant] = whole([row for row in some if (row.day or 0) <= day])
+            cells[Slice("through", level=day), variant] = whole([row for row in some if (row.day or 0) <= day])
             if not is_running:
-                found[Slice("day", level=day), variant] = moments_of(own, [row for row in some if row.day == day])
-    return {(own.metric.name, part, variant): cell for (part, variant), cell in found.items() if cell}
+                cells[Slice("day", level=day), variant] = moments_of(total, [row for row in some if row.day == day])
+    return {(total.metric.name, part, variant): cell for (part, variant), cell in cells.items() if cell}
 
 
-def _blocks(own: TotalMetric, rows: Sequence[TotalsRow], variants: Sequence[str]) -> Vector:
-    sums = [unit_sums(own, [row for row in rows if row.variant == variant]) for variant in variants]
+def _blocks(total: TotalMetric, rows: Sequence[TotalsRow], variants: Sequence[str]) -> Vector:
+    sums = [unit_sums(total, [row for row in rows if row.variant == variant]) for variant in variants]
     days = sorted(set().union(*sums))
     return np.array(
-        [[[(1, *found[day]) if day in found else (0, 0, 0) for found in sums]] for day in days], dtype=float
+        [[[(1, *by_day[day]) if day in by_day else (0, 0, 0) for by_day in sums]] for day in days], dtype=float
     )
 
 
@@ -303,8 +311,8 @@ def _diagnostics(table: TotalsTable, rows: Sequence[TotalsRow], base: str | None
         if table.daily:
             entered[row.day or 0][row.variant] = 1
         owed[row.variant] = min(owed[row.variant], 0)
-        for own, level in zip(levels, row.segment, strict=True):
-            own[level][row.variant] += count
+        for by_level, level in zip(levels, row.segment, strict=True):
+            by_level[level][row.variant] += count
     everyone = sum(day.total() for day in entered.values())
     segments = {
         name: SegmentColumn(dict(sorted(levels[place].items())), known=everyone)
@@ -315,7 +323,7 @@ def _diagnostics(table: TotalsTable, rows: Sequence[TotalsRow], base: str | None
 
 
 def _partly_given(metrics: Sequence[TotalMetric], rows: Sequence[TotalsRow]) -> str:
-    columns = dict.fromkeys(own.column for own in metrics if own.spread != "stated")
+    columns = dict.fromkeys(total.column for total in metrics if total.spread != "stated")
     filled = {column: sum(column in row.sums for row in rows) for column in columns}
     return listing(f"{column} is in {n:,} of {len(rows):,} rows" for column, n in filled.items() if n < len(rows))
 
@@ -328,15 +336,20 @@ def _counted(
     variants: Sequence[str],
     has_start: bool,
 ) -> Counted:
-    by_rows, timed = not table.people and any(own.spread == "rows" for own in metrics), rows[0].day is not None
+    by_rows = not table.people and any(total.spread == "rows" for total in metrics)
+    timed = rows[0].day is not None
     unit = DAY_UNIT if table.daily else ROW_UNIT if by_rows else unit_of(table.base, bool(table.people))
 
     def named(spread: str, of_people: bool | None = None) -> str:
         return listing(
-            own.metric.name for own in metrics if own.spread == spread and of_people in (None, own.base == table.people)
+            total.metric.name
+            for total in metrics
+            if total.spread == spread and of_people in (None, total.base == table.people)
         )
 
-    clustered = [own.base for own in metrics if own.spread == "binomial" and own.base and own.base != table.people]
+    clustered = [
+        total.base for total in metrics if total.spread == "binomial" and total.base and total.base != table.people
+    ]
     unknown = "How they cluster by user is unknown"
     said = [
         (table.people and timed and not table.cumulative, f"Each {unit} is taken to appear on one day only."),
@@ -358,16 +371,17 @@ def _counted(
         (timed and not table.dated and not has_start, "With no experiment.start, days are dated from 1970-01-01."),
     ]
     days = _grouped(rows, lambda row: row.day or 0)
-    gaps = {day: [v for v in variants if all(row.variant != v for row in own)] for day, own in days.items()}
+    gaps = {day: [v for v in variants if all(row.variant != v for row in group)] for day, group in days.items()}
     absent = [day for day in range(min(days), max(days)) if day not in days]
+    has_single_days = timed and not table.cumulative
     return Counted(
-        unit,
-        bool(table.people) or not (timed or by_rows),
-        tuple(text for holds, text in said if holds),
-        table.dated or has_start,
-        frozenset(own.metric.name for own in metrics if own.spread == "days"),
-        {day: lacking for day, lacking in gaps.items() if lacking and (not table.cumulative or day == max(days))},
-        table.in_both.get(name),
-        tuple(_silences(metrics, rows)) if timed and not table.cumulative else (),
-        tuple(absent if timed and table.dated and not table.cumulative and len(absent) < len(days) / 2 else ()),
+        unit=unit,
+        independent=bool(table.people) or not (timed or by_rows),
+        assumptions=tuple(text for holds, text in said if holds),
+        dated=table.dated or has_start,
+        paired=frozenset(total.metric.name for total in metrics if total.spread == "days"),
+        gaps={day: lacking for day, lacking in gaps.items() if lacking and (not table.cumulative or day == max(days))},
+        in_both=table.in_both.get(name),
+        silences=tuple(_silences(metrics, rows)) if has_single_days else (),
+        absent=tuple(absent) if has_single_days and table.dated and len(absent) < len(days) / 2 else (),
     )
