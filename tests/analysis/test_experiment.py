@@ -1,6 +1,5 @@
 """Verdicts and checks from a few numbers, with no engine."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -12,30 +11,9 @@ from abkit.analysis.checks import CHECKS, of_totals, run_checks
 from abkit.analysis.experiment import analyse
 from abkit.analysis.verdict.remedies import NEXT_STEPS
 from abkit.config.settings import Experiment
-from abkit.model.design import Design
-from abkit.model.metric import Fact, Metric, Term
 from abkit.model.moments import Moments
-from abkit.model.roles import Roles
-from abkit.model.summary import ALL, BadFile, Diagnostics, Summary
-
-USERS = 10_000
-
-
-def summary(means, good="up", margin=0.0, users=None, **design):
-    """`means` gives each metric's mean by variant. A mean's standard error is 1, and the first metric decides."""
-    variants = tuple(next(iter(means.values())))
-    metrics = tuple(Metric(name, name, numerator=Term(name, Fact(name, "actions")), good=good) for name in means)
-    cells = {
-        (name, ALL, variant): Moments(USERS, USERS, USERS * np.array([mean, 1.0]), np.diag([float(USERS), 0]))
-        for name, own in means.items()
-        for variant, mean in own.items()
-    }
-    entered = {0: Counter(users or dict.fromkeys(variants, USERS))}
-    primary, *guardrails = means
-    roles = Roles(primary, dict.fromkeys(guardrails, margin))
-    return Summary(
-        Design("test", variants, per_user=True, **design), metrics, roles, cells, Diagnostics(entered, entered)
-    )
+from abkit.model.summary import BadFile
+from tests.analysis.builders import summary
 
 
 def labels(found):

@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from abkit.analysis.effects.stopping import Stopping
+from abkit.analysis.effects.stopping import ALWAYS_VALID, FIXED, GROUP_SEQUENTIAL, Stopping, stopping_of
+from abkit.config.settings import Experiment
+from abkit.model.design import Window
+from tests.analysis.builders import against_100, entering
 
 DAYS, RUNS, PAIR = 21, 100_000, ("a", "b")
 ARRIVALS = {
@@ -50,3 +53,31 @@ def test_one_look_gets_all_of_alpha_and_years_of_looks_get_some():
     assert stopping([500]).alphas(PAIR, 0.05) == [0.05]
     alphas = stopping(np.arange(1, 901), planned_users=1000, planned_days=900).alphas(PAIR, 0.05)
     assert len(alphas) == 900 and 0.01 < alphas[-1] < 0.05
+
+
+@pytest.mark.parametrize(
+    ("plan", "method"),
+    [
+        ({}, FIXED),
+        ({"planned_days": 9}, FIXED),
+        ({"running": True}, ALWAYS_VALID),
+        ({"running": True, "planned_days": 9}, GROUP_SEQUENTIAL),
+        ({"planned_users": 900}, GROUP_SEQUENTIAL),
+    ],
+)
+def test_the_method_follows_from_the_plan(plan, method):
+    assert stopping([100, 200], **plan).method == method
+
+
+def test_today_alone_forgets_the_earlier_looks_but_stays_tuned_for_the_plan():
+    today = stopping([100, 200], running=True, planned_users=900, planned_days=9).today_alone()
+    assert (today.method, today.tuned_for, today.enrolled) == (ALWAYS_VALID, 900, [{"a": 200, "b": 200}])
+
+
+def test_users_accumulate_and_the_planned_days_include_the_last():
+    looks = stopping_of(entering(against_100(m=100), [(5, 4), (0, 0), (1, 2)], plan=Experiment(end="1970-01-07")))
+    assert looks.enrolled == [{"a": 5, "b": 4}, {"a": 5, "b": 4}, {"a": 6, "b": 6}] and looks.planned_days == 7
+
+
+def test_a_rollout_is_one_more_look_and_no_planned_end():
+    assert stopping_of(entering(against_100(m=100), [(5, 5)] * 2, window=Window(rollout="b"))).method == ALWAYS_VALID

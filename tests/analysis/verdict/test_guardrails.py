@@ -1,0 +1,53 @@
+"""What a guardrail shows. The control's mean is 100, and a difference has a standard error of 1.41."""
+
+import pytest
+
+from abkit.analysis.verdict.guardrails import judge_guardrails, risk_sentences
+from abkit.model.roles import Roles
+from tests.analysis.builders import against_100, evidence_of, rows_of
+
+
+def judged(**means):
+    experiment = against_100(primary=110, **means)
+    return judge_guardrails(experiment.roles, rows_of(experiment), evidence_of(experiment).metrics, {})
+
+
+@pytest.mark.parametrize(
+    ("mean", "state"),
+    [(103, "passed"), (98.3, "passed"), (98.1, "likely harm"), (97.3, "likely harm"), (97.1, "clear harm")],
+)
+def test_with_no_margin_harm_is_likely_below_a_one_sided_p_of_a_tenth(mean, state):
+    assert judged(g=mean)[0].state == state
+
+
+@pytest.mark.parametrize(("mean", "state"), [(100, "passed"), (97.5, "margin open"), (97, "clear harm")])
+def test_a_margin_must_lie_outside_the_interval(mean, state):
+    assert judged(g=mean, margin=0.05)[0].state == state
+
+
+def test_a_clear_loss_inside_the_margin_is_accepted():
+    assert judged(g=96, margin=0.1)[0].state == "inside margin"
+
+
+def test_a_rise_is_the_harm_where_less_is_good():
+    rose, fell = judged(errors=104, latency=96, good="down")
+    assert (rose.state, fell.state) == ("clear harm", "passed")
+    assert rose.risk.worst_lift == rose.row.reading.lift_interval[1]
+
+
+def test_guardrails_in_doubt_share_the_false_holds_and_improved_ones_take_no_share():
+    assert judged(g=98, h=100, i=100)[0].state == "passed"
+    assert judged(g=98, h=110, i=110)[0].state == "likely harm"
+
+
+def test_a_guardrail_that_the_log_lacks_is_not_measured_and_says_why():
+    [guardrail] = judge_guardrails(Roles("m", {"revenue": 0.01}), {}, {}, {"revenue": "No purchases."})
+    assert (guardrail.state, guardrail.risk.reason) == ("not measured", "No purchases.")
+    assert risk_sentences([guardrail]) == ["Not measured: revenue."]
+
+
+def test_the_risk_names_the_worst_loss_first():
+    assert risk_sentences(judged(flat=100, lower=99, higher=110)) == [
+        "Worst losses not ruled out: lower down 3.7%, flat down 2.7%.",
+        "Any loss is ruled out in: higher.",
+    ]
