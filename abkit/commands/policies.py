@@ -9,7 +9,7 @@ from abkit.clock import NEVER
 from abkit.commands.inputs import ConfigSource, find_config, gather
 from abkit.commands.workspace import Purpose, Runtime, Workspace, open_logs
 from abkit.engine.duck import DuckEngine
-from abkit.engine.files import view_sql
+from abkit.engine.files import query_sql
 from abkit.errors import InputError
 from abkit.events.duplicates import count_identical
 from abkit.events.ledger import Account, account
@@ -40,7 +40,7 @@ def _impressions(logs: object, source: ConfigSource, skip: list[Path]) -> Iterat
         step("Building the views")
         windows = space.build().timeline.windows
         tie_break = ", ".join(f"shown.{identifier(name)}" for name in ("slot", *space.log.extras))
-        space.engine.table("impression_outcomes", view_sql("impression_outcomes", tie_break=tie_break))
+        space.engine.table("impression_outcomes", query_sql("attribution/impression_outcomes", tie_break=tie_break))
         yield space, account(space.engine, space.log, None, False, windows, False)
 
 

@@ -16,9 +16,10 @@ from abkit.config.settings import Definitions
 from abkit.engine.duck import open_duckdb
 from abkit.errors import InputError, suggestion
 from abkit.events.sources import holds_user_sql
+from abkit.measure.build import default_views
 from abkit.measure.builtin import builtin_metrics
 from abkit.measure.variables import ratio_sql
-from abkit.measure.views import CACHED, KEPT, view_queries
+from abkit.measure.views import CACHED, KEPT
 from abkit.output import CannotWrite
 from abkit.progress import progress
 
@@ -32,19 +33,19 @@ def _has_logs(logs: object, source: ConfigSource) -> bool:
 
 def views_sql(logs: object, source: ConfigSource, dialect: str) -> str:
     """Statements that create every view over a table named `events`."""
-    queries = view_queries({})
+    queries = default_views()
     if _has_logs(logs, source):
         with (
             progress(2) as step,
             open_logs(gather(logs), find_config(source, gather(logs).paths), Runtime(), step, Purpose()) as space,
         ):
-            queries = space.build(create=False).queries
+            queries = space.view_queries()
     return _header(dialect) + "\n".join(_create(name, _in(sql, dialect), dialect) for name, sql in queries.items())
 
 
 def _create(name: str, sql: str, dialect: str) -> str:
     """PostgreSQL guesses one row for a deep view, and then joins by nested loops. Kept rows give it true counts."""
-    if dialect == "postgres" and name in (*KEPT, *CACHED, "settings"):
+    if dialect == "postgres" and name in (*KEPT, *CACHED, "user_keys", "item_keys", "log_span", "settings"):
         return f"CREATE MATERIALIZED VIEW {name} AS\n{sql};\nANALYZE {name};\n"
     return f"CREATE VIEW {name} AS\n{sql};\n"
 

@@ -71,7 +71,10 @@ def _with_orders(
         if first is None or space.money.mixed(first, last + 1):
             raise InputError(f"{log.where}: has no usable order, or mixes currencies. Check it, or set currency.rates.")
         day = "NULL" if table.rows[0].day is None else day_sql("time_us", config.time_zone, first, last)
-        sums, buyers = engine.rows(query_sql("order_totals", day=day)), engine.rows(query_sql("buyers_in_both"))
+        sums, buyers = (
+            engine.rows(query_sql("metrics/order_totals", day=day)),
+            engine.rows(query_sql("diagnostics/buyers_in_both")),
+        )
         fates = engine.rows("SELECT source, problem, count(*) FROM log_rows WHERE slot = 1 GROUP BY 1, 2")
         questions = [question for question in log.questions if question.holds]
         sources, has_revenue = (

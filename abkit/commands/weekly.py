@@ -241,7 +241,7 @@ def _versions(paths: Iterable[Path]) -> list[tuple[str, int, int, int]]:
 def _fingerprints(space: Workspace, ends: dict[str, int], rules: str) -> dict[str, str]:
     """For each week: the settings, and a checksum of the rows before its end and of those that have no time."""
     number = " + ".join([*(f"CASE WHEN time_us >= {end} THEN 1 ELSE 0 END" for end in ends.values()), "0"])
-    sums = space.engine.rows(query_sql("week_fingerprints", week=number, columns=", ".join(space.log.columns)))
+    sums = space.engine.rows(query_sql("reading/week_fingerprints", week=number, columns=", ".join(space.log.columns)))
     unparsed = sum(source.unparsed for source in space.log.loaded.sources)
     return {week: fingerprint(rules, unparsed, [row for row in sums if row[0] <= n]) for n, week in enumerate(ends)}
 

@@ -16,6 +16,7 @@ from abkit.events import sources
 from abkit.events.date_columns import date_columns
 from abkit.events.gathering import Gathered, gathering
 from abkit.events.items import read_items
+from abkit.events.keys import number_rows
 from abkit.events.load import Loaded, Pending, find_pending, load
 from abkit.events.money import Money, settle_money
 from abkit.events.prepare import Log, Variants, prepare
@@ -26,7 +27,7 @@ from abkit.events.survey import Survey, survey
 from abkit.events.unused import about_unused_columns
 from abkit.events.view import define_events
 from abkit.events.wide import unfold
-from abkit.measure.build import Built, build
+from abkit.measure.build import Built, build, views_of_log
 from abkit.offline.inputs import offline_folder
 from abkit.progress import Step
 from abkit.read.find import Found
@@ -59,12 +60,14 @@ class Workspace:
     # The columns that users' SQL names.
     named: frozenset[str]
 
-    def build(
-        self, until: int | None = None, create: bool = True, control: str | None = None, everyone: bool = False
-    ) -> Built:
+    def build(self, until: int | None = None, control: str | None = None, everyone: bool = False) -> Built:
         """Define `events` up to a time, and every view on top of it. For `everyone`, triggers are only noted."""
         define_events(self.engine, self.log, self.carried, self.money, until, self.named)
-        return build(self.engine, self.log, self.config, self.money, control, create, everyone)
+        return build(self.engine, self.log, self.config, self.money, control, everyone)
+
+    def view_queries(self) -> dict[str, str]:
+        define_events(self.engine, self.log, self.carried, self.money, None, self.named)
+        return views_of_log(self.engine, self.log, self.config, self.money)
 
 
 def _open_engine(files: list[Found], runtime: Runtime) -> AbstractContextManager[Engine]:
@@ -199,8 +202,9 @@ def _prepared(
     log = replace(prepare(engine, loaded, config, purpose.variants), cut_at_end=purpose.reach.until is None)
     has_variants, named = purpose.variants != "ignored", frozenset(columns_in_sql(config, purpose.query))
     in_slots = has_variants and is_switchback(log, config)
-    log, carried = unfold(engine, log, "unfolded_rows" if in_slots else "numbered_rows")
+    log, carried = unfold(engine, log)
     log = cut_into_slots(engine, log, config) if in_slots else log
+    number_rows(engine, "slot_rows" if in_slots else "unfolded_rows", log.stored, "user_key" in log.keys)
     engine.set_zone("UTC")
     catalogue = inputs.catalogue or gathered.catalogue
     if catalogue and (purpose.variants == "required" or config.has_sql):

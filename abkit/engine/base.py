@@ -61,6 +61,10 @@ class Engine(ABC):
         return name
 
     @abstractmethod
+    def unload(self, name: str) -> None:
+        """Free what was appended or linked, unless a --db file keeps it."""
+
+    @abstractmethod
     def confine(self) -> None:
         """From now on, SQL reaches the loaded rows and nothing else."""
 

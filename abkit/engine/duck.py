@@ -1,6 +1,5 @@
 """The DuckDB engine."""
 
-import glob
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ from abkit.engine.scan import Scan
 from abkit.engine.scratch import lack_of_room, scratch_folder
 from abkit.errors import InputError
 from abkit.output import CannotWrite
-from abkit.quoting import identifier, literal, literals
+from abkit.quoting import identifier, literal
 
 # The oldest DuckDB that can open a --db file.
 STORAGE_VERSION = "v1.2.0"
@@ -97,15 +96,18 @@ class DuckEngine(Engine):
         self.view(f"{name}_linked", " UNION ALL BY NAME ".join(parts))
         return f"{name}_linked"
 
+    def unload(self, name: str) -> None:
+        if not self.keeps_views:
+            self.connection.execute(f"DROP VIEW IF EXISTS {name}_linked; DROP TABLE {name}")
+            self.links = []
+
     def confine(self) -> None:
         if self.rows("SELECT current_setting('lock_configuration')")[0][0]:
             return
         for (name,) in self.rows("SELECT database_name FROM duckdb_databases() WHERE readonly"):
             self.connection.execute(f"DETACH {identifier(name)}")
-        logs = [str(path.resolve()) for rows, _ in self.links for path in rows.paths]
         self.connection.execute(f"""
             SET allowed_directories = [{literal(str(self.scratch))}];
-            SET allowed_paths = [{literals([*logs, *map(glob.escape, logs)])}];
             SET allowed_configs = ['threads', 'TimeZone', 'disabled_optimizers'];
             SET enable_external_access = false;
             SET lock_configuration = true

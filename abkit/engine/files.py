@@ -1,14 +1,31 @@
-"""The files in sql/. Each is valid SQL as it stands; a `/*<name>*/ ... /*</>*/` span marks a part that varies."""
+"""The files in sql/. They are Jinja templates, and a name that is not filled in is an error."""
 
 import re
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from abkit.quoting import identifier, literal, literals
+
+if TYPE_CHECKING:
+    from jinja2 import Environment, Template
 
 PACKAGE = Path(__file__).parent.parent
 # An installed package holds the folder; in the repository it lies beside the package.
 FOLDER = PACKAGE / "sql" if (PACKAGE / "sql").is_dir() else PACKAGE.parent / "sql"
-SPAN = re.compile(r"/\*<(\w+)>\*/(.*?)/\*</>\*/", re.S)
+# The files of views, in the order in which they build on each other. Any other file is one query.
+VIEW_FILES = (
+    "staging/facts",
+    "staging/designs",
+    "staging/entries",
+    "staging/user_events",
+    "staging/user_segments",
+    "attribution/outcomes",
+    "metrics/custom",
+    "metrics/user_facts",
+)
+VIEW = re.compile(r"^CREATE VIEW (\w+) AS\n(.*?);$", re.S | re.M)
 
 
 @cache
@@ -16,20 +33,34 @@ def read_file(name: str) -> str:
     return (FOLDER / name).read_text("utf-8")
 
 
-def view_sql(name: str, **spans: object) -> str:
-    return SPAN.sub(lambda span: str(spans.get(span[1], span[2].strip())), read_file(f"{name}.sql"))
+@cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, StrictUndefined
+
+    environment = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {"identifier": identifier, "literal": literal, "literals": literals}
+    return environment
 
 
-def query_sql(name: str, **spans: object) -> str:
-    return view_sql(f"queries/{name}", **spans)
+@cache
+def _template(source: str) -> "Template":
+    return _environment().from_string(source)
 
 
-def listed(columns: Iterable[str], indent: int = 8) -> str:
-    """Columns for a span, one to a line."""
-    return f",\n{' ' * indent}".join(columns)
+@cache
+def view_sources() -> dict[str, str]:
+    return {name: source for file in VIEW_FILES for name, source in VIEW.findall(read_file(f"{file}.sql"))}
+
+
+def view_sql(name: str, /, **values: object) -> str:
+    return _template(view_sources()[name]).render(values)
+
+
+def query_sql(file: str, /, **values: object) -> str:
+    return _template(read_file(f"{file}.sql")).render(values)
 
 
 def unpivoted(values: Iterable[str]) -> dict[str, str]:
-    """The spans `columns` and `places` of a query that stacks many columns of text, as c0, c1 ..., into one."""
+    """The `columns` and `places` of a query that stacks many columns of text, as c0, c1 ..., into one."""
     columns = [f"CAST({value} AS VARCHAR) AS c{n}" for n, value in enumerate(values)]
     return {"columns": ", ".join(columns), "places": ", ".join(f"c{n}" for n in range(len(columns)))}

@@ -76,6 +76,10 @@ class SparkEngine(Engine):
         unread = "logical_type LIKE '%NANOS=NanoSeconds%' OR logical_type LIKE 'Null%' OR logical_type LIKE 'UUID%'"
         return not self.connection.execute(f"SELECT 1 FROM {schema} WHERE {unread}").fetchall()
 
+    def unload(self, name: str) -> None:
+        self.frames.pop(name)
+        self.session.catalog.dropTempView(PREFIX + name)
+
     def set_zone(self, zone: str) -> None:
         self.session.conf.set(ZONE, zone)
         self.reader.set_zone(zone)

@@ -67,7 +67,7 @@ def place_in_day(engine: Engine, days: Sequence[RowDay], zone: str) -> Dating:
     first, last = min(day.first_us for day in days), max(day.last_us for day in days)
     dated = " OR ".join(f"(event = {literal(event)} AND source IN ({literals(own)}))" for event, own in found.items())
     day = day_sql("time_us", zone, first, last)
-    engine.table("timed_days", query_sql("timed_days", day=day, dated=dated))
+    engine.table("timed_days", query_sql("reading/timed_days", day=day, dated=dated))
     beside = "CASE WHEN event = 'impression' THEN coalesce(before_responses_us, latest_us) ELSE latest_us END"
     moment = f"CASE WHEN problem IS NULL AND ({dated}) THEN coalesce({beside}, time_us + {length} - 1) ELSE time_us END"
     note = (

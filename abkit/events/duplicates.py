@@ -74,7 +74,7 @@ def count_identical(
     Comparing whole rows is dear, so it is done only for the users whom the whole-number views show to be suspect.
     """
     if has_users:
-        engine.scratch_table("suspect_users", query_sql("suspect_users"))
+        engine.scratch_table("suspect_users", query_sql("diagnostics/suspect_users"))
         if not engine.rows("SELECT 1 FROM suspect_users LIMIT 1"):
             return [0] * len(ends)
     spans = {
@@ -85,4 +85,6 @@ def count_identical(
     sums = ", ".join(
         f"sum(CASE WHEN coalesce(time_us < {ends[name]}, true) AND {own[name]} THEN repeats END)" for name in ends
     )
-    return [int(repeats or 0) for repeats in engine.rows(query_sql("identical_rows", sums=sums, **spans))[0]]
+    return [
+        int(repeats or 0) for repeats in engine.rows(query_sql("diagnostics/identical_rows", sums=sums, **spans))[0]
+    ]

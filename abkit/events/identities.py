@@ -11,7 +11,7 @@ NOTE = "Ids are joined into one user where the rows identify them as one, or an 
 def link_ids(engine: Engine) -> str:
     """Make a table from `linked_id` to `linked_user`, and return its name."""
     links = "id_links"
-    engine.table(links, query_sql("id_links"))
+    engine.table(links, query_sql("reading/id_links"))
     for number in range(ROUNDS):
         before, links = links, f"id_links_{number}"
         engine.table(

@@ -6,17 +6,15 @@ from dataclasses import dataclass
 
 from abkit.config.settings import Config
 from abkit.engine.base import Engine, Row
+from abkit.engine.files import query_sql
 from abkit.errors import InputError, listing
+from abkit.events.keys import KEY_OF, MAX_CONTEXTS
 from abkit.events.projection import COUNTED_LABELS
 from abkit.quoting import case, literal
-from abkit.read import values
-from abkit.read.table import Column
 from abkit.schema.events import Events, resolve_events
 
 MAX_VARIANTS = 100
 MAX_EXPERIMENTS = 500
-MAX_COMBINATIONS = 500_000
-MAX_LISTED_CHANGES = 10
 DEFAULT_EXPERIMENT = "experiment"
 COUNTED = ("user_id", "time_us", "time_text", "item_id", "impression_id", "position", "event_id", "order_id", "revenue")
 COUNTED_WATCHES = ("watch_pct", "watch_time")
@@ -45,24 +43,17 @@ class Labels:
         return sum(counts[column] for counts in self.filled.values())
 
 
-def _count_combinations(engine: Engine, column: Callable[[str], str]) -> tuple[list[Row], dict[str, str]]:
-    """Rows of cleaned event, experiment and variant with their counts, and SQL that cleans each of the three."""
-    labels = ", ".join(f"{column(name)} AS {name}" for name in COUNTED_LABELS)
-    counts = ", ".join(f"count({column(name)}) AS {name}" for name in (*COUNTED, *COUNTED_WATCHES))
-    cleaned = ", ".join(values.label(Column(name), values.MISSING) for name in COUNTED_LABELS)
-    found = engine.rows(f"""
-        SELECT {cleaned}, * FROM (
-            SELECT {labels}, count(*) AS n, {counts} FROM tidy_events GROUP BY 1, 2, 3 LIMIT {MAX_COMBINATIONS + 1}
-        ) AS combinations
-    """)
-    sql = {}
-    for place, name in enumerate(COUNTED_LABELS):
-        changes = {row[3 + place]: literal(row[place]) for row in found if row[3 + place] != row[place]}
-        if len(changes) > MAX_LISTED_CHANGES:
-            sql[name] = values.label(Column(column(name)), values.MISSING)
-        else:
-            sql[name] = case(column(name), dict(sorted(changes.items())), column(name))
-    return [row[:3] + row[6:] for row in found], sql
+def too_many_labels(where: str) -> InputError:
+    return InputError(
+        f"{where}: over {MAX_EXPERIMENTS} experiments, or {MAX_CONTEXTS:,} combinations of event, experiment"
+        " and variant. Check columns.experiment and columns.event."
+    )
+
+
+def _count_combinations(engine: Engine, column: Callable[[str], str]) -> list[Row]:
+    """Each event, experiment and variant, with its rows and then their values in each counted column."""
+    counted = [column(KEY_OF.get(name, name)) for name in (*COUNTED, *COUNTED_WATCHES)]
+    return engine.rows(query_sql("reading/label_counts", labels=[*map(column, COUNTED_LABELS)], counted=counted))
 
 
 def settle_labels(
@@ -74,7 +65,8 @@ def settle_labels(
     carried: set[str],
 ) -> Labels:
     """`carried` are the events that other rows may hold as columns."""
-    found, clean = _count_combinations(engine, column)
+    found = _count_combinations(engine, column)
+    clean = {name: column(name) for name in COUNTED_LABELS}
     variants: dict[str | None, Counter[str]] = defaultdict(Counter)
     for _, experiment, variant, rows, *_ in found:
         if variant is not None:
@@ -83,11 +75,8 @@ def settle_labels(
         if len(seen) > MAX_VARIANTS:
             raise InputError(f"{where}: over {MAX_VARIANTS} variants ({listing(seen, 4)}). Check columns.variant.")
     named = sorted({row[1] for row in found} - {None})
-    if len(named) > MAX_EXPERIMENTS or len(found) > MAX_COMBINATIONS:
-        raise InputError(
-            f"{where}: over {MAX_EXPERIMENTS} experiments, or {MAX_COMBINATIONS:,} combinations of event, experiment"
-            " and variant. Check columns.experiment and columns.event."
-        )
+    if len(named) > MAX_EXPERIMENTS:
+        raise too_many_labels(where)
 
     by_name: dict[str, Counter[str]] = defaultdict(Counter)
     for event, _, _, *counts in found:

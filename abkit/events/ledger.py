@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from abkit.clock import NEVER, local
 from abkit.engine.base import Engine, Row
@@ -30,6 +31,35 @@ class Account:
     problems: list[Problem]
 
 
+class Placing(NamedTuple):
+    """Where some rows stand to their user's entry: the middle of a row of diagnostics/row_fates.sql."""
+
+    problem: str | None
+    excluded: str | None
+    is_later: bool | None
+    is_stranger: bool
+    is_exposed: bool | None
+    is_early: bool | None
+    is_late: bool | None
+    in_gap: bool
+
+    def fate(self, enters_later: bool) -> str:
+        """Users who enter later than they are assigned do so by a trigger, or into a new phase."""
+        # A stray's time is not believed.
+        if self.is_later and self.problem != STRAY:
+            return LATER
+        fates = (
+            (self.problem, self.problem),
+            (self.is_stranger, UNASSIGNED),
+            (self.excluded, self.excluded),
+            (self.in_gap, "on an excluded day"),
+            (self.is_exposed, "before entry, once assigned" if enters_later else "before start, once assigned"),
+            (self.is_early, "pre_period"),
+            (self.is_late, "after the experiment ended"),
+        )
+        return next((fate for holds, fate in fates if holds and fate), "used")
+
+
 def _fates(
     engine: Engine, log: Log, until: int, windows: Mapping[str, Window], single: bool
 ) -> tuple[list[Row], Counter[str]]:
@@ -38,20 +68,29 @@ def _fates(
     Looking up every row's user is dear. With one experiment that has no start, the views have counted most rows,
     and those that they lack are strangers'.
     """
-    spans = {"until": until, "shared_rows": len(log.experiments) > 1, "gaps": _in_gaps(windows)}
-    [first, *more], later_entry = windows.values(), any(w.triggered or w.reentry for w in windows.values())
-    spans |= {"exposed": "'before entry, once assigned'"} if later_entry else {}
-    if more or not single or first.start_us or first.gaps or later_entry or "slot" in log.stored:
-        return engine.rows(query_sql("row_fates", **spans)), Counter()
+    enters_later = any(window.triggered or window.reentry for window in windows.values())
+
+    def look_up(rows: str) -> list[Row]:
+        shared = len(log.experiments) > 1
+        query = query_sql("diagnostics/row_fates", rows=rows, until=until, shared_rows=shared, gaps=_in_gaps(windows))
+        counts: Counter[tuple[int, str, bool]] = Counter()
+        for source, *cells, count in engine.rows(query):
+            placing = Placing(*cells)
+            counts[source, placing.fate(enters_later), placing.problem is not None] += count
+        return [(*fate, count) for fate, count in counts.items()]
+
+    [first, *more] = windows.values()
+    if more or not single or first.start_us or first.gaps or enters_later or "slot" in log.stored:
+        return look_up("true"), Counter()
     others = f"problem IS NOT NULL OR time_us >= {min(until, first.end_us)}"
     if engine.rows("SELECT 1 FROM entries WHERE excluded IS NOT NULL LIMIT 1"):
-        others += " OR user_id IN (SELECT user_id FROM entries WHERE excluded IS NOT NULL)"
+        others += " OR user_key IN (SELECT user_key FROM entries WHERE excluded IS NOT NULL)"
     others = f"coalesce({others}, false)"
-    plain = [(source, PLAIN, False, rows) for source, rows in engine.rows(query_sql("plain_rows", others=others))]
-    [(used, pre_period)] = engine.rows(query_sql("plain_fates"))
-    strangers = sum(row[3] for row in plain) - used - pre_period
+    by_source = engine.rows(query_sql("diagnostics/plain_rows", others=others))
+    [(used, pre_period)] = engine.rows(query_sql("diagnostics/plain_fates"))
+    strangers = sum(rows for _, rows in by_source) - used - pre_period
     fates = Counter({"used": used, "pre_period": pre_period, UNASSIGNED: strangers})
-    return plain + engine.rows(query_sql("row_fates", rows=others, **spans)), +fates
+    return [(source, PLAIN, False, rows) for source, rows in by_source] + look_up(others), +fates
 
 
 def _in_gaps(windows: Mapping[str, Window]) -> str:

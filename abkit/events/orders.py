@@ -66,7 +66,7 @@ def settle_orders(engine: Engine, log: OrderLog, settings: Orders) -> Settled:
     describing = [extra_column(name) for name in log.extras if orders.may_describe_a_line(name)]
     product = ["item_id", *products]
     spans = {"product": _joined(product), "others": _joined(describing), "unpaid": unpaid}
-    [(repeated, *counts)] = engine.rows(query_sql("order_repeats", **spans))
+    [(repeated, *counts)] = engine.rows(query_sql("reading/order_repeats", **spans))
     repeats = orders.resolve_repeats(RepeatProfile(*(() if log.specified else counts)), log.amount, settings)
     lines = {"repeats": ["item_id"], "lines": [*product, "revenue", *(describing if settings.rows else ())]}
 
@@ -94,7 +94,7 @@ def settle_orders(engine: Engine, log: OrderLog, settings: Orders) -> Settled:
 def _profile(engine: Engine, extras: Mapping[str, ExtraKind], numbers: Sequence[str]) -> tuple[OrderProfile, int]:
     """With the count of negative purchases."""
     texts = [name for name, kind in extras.items() if kind == "text"]
-    cells = engine.rows(query_sql("order_values", **unpivoted(map(extra_column, texts)))) if texts else []
+    cells = engine.rows(query_sql("reading/order_values", **unpivoted(map(extra_column, texts)))) if texts else []
     counts = "".join(
         f", count(CASE WHEN event <> 'refund' AND {value} <> 0 THEN 1 END), max(abs({value}))"
         for value in (f"CAST({extra_column(name)} AS DOUBLE)" for name in numbers)
@@ -148,7 +148,7 @@ def _with_fates(
     returned = f"abs(CAST({extra_column(fates.refunded)} AS DOUBLE))" if fates.refunded else in_full
     spans = {"line": line, "has_product": f"({' OR '.join(f'{column} IS NOT NULL' for column in product)})"}
     spans |= {"cancelled": _marked(fates, "cancelled"), "failed": _marked(fates, "failed"), "returned": returned}
-    engine.table("order_fates", query_sql("order_fates", **spans))
+    engine.table("order_fates", query_sql("reading/order_fates", **spans))
     is_order = f"coalesce(({log.is_order}) AND {event} <> 'refund', false)"
     unpaid = (
         f"({is_order} AND {_marked(fates, 'cancelled', 'failed')}"

@@ -15,14 +15,14 @@ from abkit.events.amounts import settle_amounts
 from abkit.events.day_numbers import date_day_numbers
 from abkit.events.faults import CellCount, possible_faults
 from abkit.events.items import Items
-from abkit.events.labels import Labels, settle_labels
+from abkit.events.keys import KEY_OF, key_rows
+from abkit.events.labels import Labels, settle_labels, too_many_labels
 from abkit.events.load import Loaded
 from abkit.events.orders import OrderLog, Settled, settle_orders
 from abkit.events.projection import extra_column
 from abkit.events.quantities import ExtraKind, Quantities, settle_quantities
 from abkit.events.screen import screen
 from abkit.events.sources import Source
-from abkit.events.tidy import tidy
 from abkit.quoting import identifier, literals
 from abkit.read import values
 from abkit.read.table import Column
@@ -34,7 +34,7 @@ from abkit.schema.quantities import describes_item, device_column
 
 Variants = Literal["required", "optional", "ignored"]
 
-TYPES = {"time_us": "BIGINT", "position": "INTEGER"}
+TYPES = {"time_us": "BIGINT", "position": "INTEGER", "user_key": "INTEGER", "item_key": "INTEGER"}
 IDS = ("item_id", "impression_id", "event_id", "order_id")
 
 
@@ -54,6 +54,8 @@ class Log:
     row_units: bool
     mappings: list[str]
     columns: list[str]
+    # The keys that `log_rows` has beside those. Users whose ids were joined or made up get theirs later.
+    keys: list[str]
     # The rows of each source, experiment, problem, event and UTC day, unless they must be counted again.
     row_days: list[Row] | None
     # Whether assignments may have been logged under several names, such as assignment and exposure.
@@ -78,13 +80,15 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
     where = listing(sorted({source.file for source in sources}), 3)
     stored = {name for source in sources for name in source.stored}
     one_variant = variants == "ignored" or (variants == "optional" and "variant" not in stored)
+    present = stored | {key for name, key in KEY_OF.items() if name in stored}
 
     def column(name: str) -> str:
         if one_variant and name in ("variant", "experiment"):
             return "'all'"
-        return identifier(name) if name in stored else f"CAST(NULL AS {TYPES.get(name, 'VARCHAR')})"
+        return identifier(name) if name in present else f"CAST(NULL AS {TYPES.get(name, 'VARCHAR')})"
 
-    tidy(engine, stored)
+    if not key_rows(engine, stored):
+        raise too_many_labels(where)
     said = [line for source in loaded.sources for line in source.inferred]
     vendor_events = vendors.event_names({source.preset for source in sources})
     labels = settle_labels(engine, column, config, where, vendor_events, stored & {"click", "purchase"})
@@ -132,6 +136,9 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
         relation += f" LEFT JOIN {identities.link_ids(engine)} ON {typed['user_id']} = linked_id"
         typed["user_id"] = f"coalesce(linked_user, {typed['user_id']})"
         said.append(identities.NOTE)
+    keeps_users = not row_units and typed["user_id"] == column("user_id")
+    key_columns = ["item_key", "user_key"] if keeps_users else ["item_key"]
+    typed |= {name: column(name) for name in key_columns}
     inferred = labels.inferred + quantities.inferred + said + list(amounts.notes)
 
     costly = quantities.costly or bool(labels.total("time_text")) or bool(device) or "id_rank" in stored
@@ -175,7 +182,8 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
         timed=labels.timed,
         row_units=row_units,
         mappings=sorted(set(inferred)),
-        columns=columns,
+        columns=[name for name in columns if name not in map(identifier, key_columns)],
+        keys=key_columns,
         row_days=None if repeats or orders.negative or "slot" in stored else screened.row_days,
         entries_differ=labels.entry_names > 1 or "logged_event" in stored,
         carried=carried,
@@ -254,7 +262,7 @@ def _join_buyers(engine: Engine, event: str) -> str:
 def _refuse_repeated_users(engine: Engine, sources: list[Source], columns: list[str]) -> None:
     """A row that repeats another in every column is a plain duplicate."""
     by_id = {source.id: source for source in sources}
-    for source_id, rows, repeats in engine.rows(query_sql("repeated_users", columns=", ".join(columns))):
+    for source_id, rows, repeats in engine.rows(query_sql("reading/repeated_users", columns=", ".join(columns))):
         if repeats > max(MAX_REPEATED_USERS * rows, 1):
             source = by_id[source_id]
             raise NotUnderstood(

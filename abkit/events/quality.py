@@ -55,8 +55,8 @@ def count_rows(engine: Engine, log: Log, cuts: Sequence[int] = ()) -> list[RowCo
     """A stray's time is not believed, unless its file has no other."""
     found = log.row_days
     if found is None or any(first is not None and first < cut <= last for *_, first, last in found for cut in {*cuts}):
-        side = " + ".join(f"CASE WHEN time_us < {cut} THEN 1 ELSE 0 END" for cut in sorted({*cuts, NEVER}))
-        found = engine.rows(query_sql("row_days", rows="log_rows WHERE slot = 1", also=f", {side}"))
+        query = query_sql("reading/row_days", rows="log_rows WHERE slot = 1", cuts=sorted({*cuts}))
+        found = engine.rows(query)
     files = {source.id: source.file for source in log.loaded.sources}
     unparsed = [RowCount(s.file, None, UNPARSED, None, None, s.unparsed) for s in log.loaded.sources if s.unparsed]
     counts = [

@@ -27,7 +27,7 @@ PLAUSIBLE_DAYS = (0, 84_000)
 
 @dataclass(frozen=True)
 class Screened:
-    """`row_days` are the rows of queries/row_days.sql, if they hold for `valid_rows` too."""
+    """`row_days` are the rows of reading/row_days.sql, if they hold for `valid_rows` too."""
 
     inferred: list[str]
     row_days: list[Row] | None
@@ -73,7 +73,7 @@ def screen(
     """
     define = engine.table if costly else engine.view
     define("parsed_rows", parsed_rows(relation, typed, faults))
-    found = engine.rows(query_sql("row_days", rows="parsed_rows"))
+    found = engine.rows(query_sql("reading/row_days", rows="parsed_rows", cuts=()))
     reasons = {row[1] for row in found}
     has_bad_cells = any(fault.cell and fault.reason in reasons for fault in faults)
     bad_cells = count_bad_cells(engine, relation, typed, faults) if has_bad_cells else []
@@ -83,7 +83,7 @@ def screen(
         of_cells = [fault for fault in faults if fault.reason in {count.reason for count in bad_cells}]
         define("parsed_rows", parsed_rows(relation, typed, of_rows, of_cells))
     if has_bad_cells:
-        found = engine.rows(query_sql("row_days", rows="parsed_rows"))
+        found = engine.rows(query_sql("reading/row_days", rows="parsed_rows", cuts=()))
     days = [(day, name, RowDay(*rest)) for day, problem, name, *rest in found if day is not None and problem is None]
     first, last = _body(days, config)
     dating = place_in_day(engine, [part for day, _, part in days if first <= day <= last], config.stamp_zone)

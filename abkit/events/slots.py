@@ -42,12 +42,12 @@ def _grid_of_regions(engine: Engine, regions: list[str], first: int) -> Grid | N
 
 
 def cut_into_slots(engine: Engine, log: Log, config: Config) -> Log:
-    """Make `numbered_rows` from `unfolded_rows`. A unit is one slot, or else a region that switches on a grid."""
+    """Make `slot_rows` from `unfolded_rows`. A unit is one slot, or else a region that switches on a grid."""
     [(first,)] = engine.rows("SELECT coalesce(min(time_us), 0) FROM unfolded_rows WHERE problem IS NULL")
     shift = (local(first, config.time_zone).utcoffset() or timedelta()) // timedelta(microseconds=1)
     unit = "unit" if "unit" in log.stored else "'all'"
-    engine.scratch_table("slot_marks", query_sql("slot_marks", shift=shift, unit=unit))
-    if not (units := engine.rows(query_sql("slot_units"))):
+    engine.scratch_table("slot_marks", query_sql("reading/slot_marks", shift=shift, unit=unit))
+    if not (units := engine.rows(query_sql("reading/slot_units"))):
         raise InputError(f"{log.where}: no row has a time, a unit and a variant. Check columns.unit.")
     units_are_slots = sum(row[2] for row in units) >= AGREEMENT * sum(row[1] for row in units)
     if units_are_slots:
@@ -69,7 +69,9 @@ def cut_into_slots(engine: Engine, log: Log, config: Config) -> Log:
     spans = {
         "slot": unit if units_are_slots else f"{unit} || ' ' || CAST((time_us + {shift}) // {length} AS VARCHAR)",
         "start": f"({middle}) // {length} * {length} - {shift}" if minutes else "first_us",
-        "columns": ", ".join(name for name in row_columns(log) if name not in ("user_id", "unit", "variant")),
+        "columns": ", ".join(
+            name for name in (*row_columns(log), "item_key") if name not in ("user_id", "unit", "variant")
+        ),
     }
-    engine.table("numbered_rows", query_sql("slot_rows", burn_in=burn_in, **spans))
-    return replace(log, stored=log.stored | {"unit"}, switchback=True, slot_us=length or None)
+    engine.table("slot_rows", query_sql("reading/slot_rows", burn_in=burn_in, **spans))
+    return replace(log, stored=log.stored | {"unit"}, keys=["item_key"], switchback=True, slot_us=length or None)

@@ -1,7 +1,8 @@
-"""The `events` view: the canonical long log that everything in sql/ reads."""
+"""The views `facts` and `events`: the usable rows as one long log, with and without their keys."""
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import dataclass
 
 from abkit.engine.base import Engine
 from abkit.engine.files import query_sql
@@ -13,51 +14,76 @@ from abkit.quoting import identifier, literal
 from abkit.schema.mapping import RESERVED
 
 
+@dataclass(frozen=True)
+class Part:
+    """The rows that meet `condition`, as events. The other fields are SQL for the columns of sql/staging/events.sql."""
+
+    condition: str
+    event: str
+    watch_pct: str
+    amount: str
+    others: dict[str, str]
+
+
+COLUMNS = [
+    "timestamp",
+    "time_us",
+    "user_id",
+    "event",
+    "event_name",
+    "experiment",
+    "variant",
+    "item_id",
+    "position",
+    "impression_id",
+    "watch_pct",
+    "revenue",
+    "order_id",
+    "slot",
+    "unit_id",
+]
+
+
 def define_events(
     engine: Engine, log: Log, carried: dict[str, str], money: Money, until: int | None, named: Collection[str]
 ) -> None:
-    """A slate's revenue is shared equally among its items. A refund with no amount returns what was paid.
+    """An item's columns are added where they are among those `named` in users' SQL."""
+    usable = "problem IS NULL" if until is None else f"problem IS NULL AND (time_us IS NULL OR time_us < {until})"
+    refunds = log.filled.get("refund", Counter())
+    lack_amounts = bool(refunds["order_id"]) and refunds["revenue"] < refunds["rows"]
+    if lack_amounts:
+        paid = f"{money.converted('revenue')} / slots"
+        engine.table("refund_amounts", query_sql("reading/refund_amounts", paid=paid, usable=usable))
 
-    An item's columns are added where they are among those `named` in users' SQL.
-    """
-    extras = {name: log.dates.get(name, extra_column(name)) for name in log.extras}
-    extras |= {name: money.converted(extras[name]) for name in amount_columns(log)}
+    of_items = _item_columns(log, {*named} - {*_lengths(log)})
+    added = of_items | ({"person_id": "person_id"} if log.switchback else {})
+    parts = [_part(log, carried, money, kind, added) for kind in (None, *carried)]
+    query = query_sql(
+        "staging/events", parts=parts, usable=usable, refunds_lack_amounts=lack_amounts, reads_items=bool(of_items)
+    )
+    engine.view("facts", query)
+    engine.view("events", f"SELECT {', '.join(map(identifier, [*COLUMNS, *parts[0].others]))} FROM facts")
+
+
+def _part(log: Log, carried: dict[str, str], money: Money, kind: str | None, added: dict[str, str]) -> Part:
+    """The events of a `kind` that other rows carry, or with no kind the rows themselves."""
+    event = literal(kind) if kind else "event"
     lengths = _lengths(log)
-    of_items = _item_columns(log, {*named} - {*lengths})
-    usable = "problem IS NULL" + ("" if until is None else f" AND (time_us IS NULL OR time_us < {until})")
-    refunds, join = log.filled.get("refund", Counter()), ""
-    if refunds["order_id"] and refunds["revenue"] < refunds["rows"]:
-        amounts = query_sql("refund_amounts", paid=f"{money.converted('revenue')} / slots", usable=usable)
-        engine.table("refund_amounts", amounts)
-        join = (
-            " LEFT JOIN refund_amounts ON CASE WHEN event = 'refund' AND revenue IS NULL THEN order_id END"
-            " = refunded_order AND user_id = buyer AND coalesce(item_id, '') = refunded_item"
-        )
-
-    items = " LEFT JOIN item_columns ON item_id = listed_item" if of_items else ""
-
-    def part(event: str, condition: str) -> str:
-        # A value that became an event of its own must not be counted on its impression too.
-        watch = f"CASE WHEN {event} = 'watch' THEN watch_pct END" if "watch" in carried else "watch_pct"
-        paid = f"CASE WHEN {event} IN ('purchase', 'refund') THEN revenue END" if "purchase" in carried else "revenue"
-        is_return = event == "'refund'"
-        amount = f"{money.converted('returned_amount' if is_return else f'abs({paid})')} / slots"
-        amount = f"coalesce({amount}, refunded)" if join else amount
-        columns = extras | lengths
-        if "watch" in carried:
-            plays = [name for name, role in lengths.items() if role == "watch_time"]
-            columns |= dict.fromkeys(plays, f"CASE WHEN {event} = 'watch' THEN watch_time END")
-        if is_return:
-            columns = {name: f"CASE WHEN false THEN {sql} END" for name, sql in columns.items()}
-        others = "".join(f", {sql} AS {identifier(name)}" for name, sql in (columns | of_items).items())
-        others += ", person_id" if log.switchback else ""
-        return f"""SELECT make_timestamp(time_us) AS "timestamp", time_us, user_id, {event} AS event, event_name,
-            experiment, variant, item_id, position, impression_id, {watch} AS watch_pct,
-            {amount} AS revenue, order_id, slot, unit AS unit_id{others}
-        FROM numbered_rows{join}{items} WHERE {condition}"""
-
-    parts = [part("event", usable), *(part(literal(name), f"{usable} AND {when}") for name, when in carried.items())]
-    engine.view("events", " UNION ALL ".join(parts))
+    others = {name: log.dates.get(name, extra_column(name)) for name in log.extras}
+    others |= {name: money.converted(others[name]) for name in amount_columns(log)}
+    others |= lengths
+    # A value that became an event of its own must not be counted on its impression too.
+    watch_pct, paid = "watch_pct", "revenue"
+    if "watch" in carried:
+        watch_pct = f"CASE WHEN {event} = 'watch' THEN watch_pct END"
+        plays = [name for name, role in lengths.items() if role == "watch_time"]
+        others |= dict.fromkeys(plays, f"CASE WHEN {event} = 'watch' THEN watch_time END")
+    if "purchase" in carried:
+        paid = f"CASE WHEN {event} IN ('purchase', 'refund') THEN revenue END"
+    if kind == "refund":
+        others = {name: f"CASE WHEN false THEN {sql} END" for name, sql in others.items()}
+    amount = money.converted("returned_amount" if kind == "refund" else f"abs({paid})")
+    return Part(carried[kind] if kind else "true", event, watch_pct, amount, others | added)
 
 
 def _lengths(log: Log) -> dict[str, str]:

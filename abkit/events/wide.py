@@ -9,15 +9,15 @@ from abkit.events.projection import extra_column
 from abkit.quoting import identifier
 
 
-def unfold(engine: Engine, log: Log, name: str) -> tuple[Log, dict[str, str]]:
-    """Make the relation `name`, and return the condition for each event that other rows carry.
+def unfold(engine: Engine, log: Log) -> tuple[Log, dict[str, str]]:
+    """Make `unfolded_rows`, and return the condition for each event that other rows carry.
 
     Rows that stand alone or carry events are numbered, in an order that depends on their content alone.
     """
     shown, carried = "event = 'impression'", dict(log.carried)
     refunds = {"refund": "returned_amount > 0"} if '"returned_amount"' in log.columns else {}
     if not carried and not log.row_units:
-        engine.view(name, "SELECT * FROM log_rows")
+        engine.view("unfolded_rows", "SELECT * FROM log_rows")
         return log, refunds
 
     ids = ("user_id", "impression_id")
@@ -26,8 +26,8 @@ def unfold(engine: Engine, log: Log, name: str) -> tuple[Log, dict[str, str]]:
     wide = "click" in log.stored
     link = f"coalesce(impression_id, CASE WHEN {shown} THEN {number} END)" if wide else "impression_id"
     engine.table(
-        name,
-        f"""SELECT source, problem, example, {", ".join(names)},
+        "unfolded_rows",
+        f"""SELECT source, problem, example, {", ".join([*names, *log.keys])},
             {number if log.row_units else "user_id"} AS user_id,
             {link} AS impression_id
         FROM log_rows""",

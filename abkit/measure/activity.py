@@ -16,7 +16,9 @@ from abkit.schema import traits
 def active_users(batch: Batch) -> dict[str, dict[tuple[str, int], Counter[str]]]:
     """By experiment, kind of event, day and variant. The kind "event" is any sign of the user."""
     found: dict[str, dict[tuple[str, int], Counter[str]]] = defaultdict(dict)
-    query = query_sql("active_days", kinds=", ".join(f"count(nullif({counts()[kind].name}, 0))" for kind in FUNNEL))
+    query = query_sql(
+        "diagnostics/active_days", kinds=", ".join(f"count(nullif({counts()[kind].name}, 0))" for kind in FUNNEL)
+    )
     for name, variant, (day, *users) in batch.rows(query):
         for kind, count in zip(("event", *FUNNEL), users, strict=True):
             found[name].setdefault((kind, day), Counter())[variant] = count
@@ -24,7 +26,7 @@ def active_users(batch: Batch) -> dict[str, dict[tuple[str, int], Counter[str]]]
 
 
 def find_bots(batch: Batch) -> dict[str, Bots]:
-    rows = batch.engine.rows(query_sql("bots"))
+    rows = batch.engine.rows(query_sql("diagnostics/bots"))
     return {name: Bots(int(limit), users, (odd or 0) / (events or 1)) for name, limit, users, odd, events in rows}
 
 
@@ -35,7 +37,7 @@ def unassigned_ids(batch: Batch, known: Mapping[str, Diagnostics]) -> dict[str, 
         return {}
 
     def count(rows: str) -> dict[str, Unassigned]:
-        found = batch.engine.rows(query_sql("unassigned_ids", rows=rows))
+        found = batch.engine.rows(query_sql("diagnostics/unassigned_ids", rows=rows))
         return {name: Unassigned(ids, dict(zip(outcomes, each, strict=True))) for name, ids, *each in found}
 
     doubtful = [
@@ -57,7 +59,7 @@ def picture_points(batch: Batch) -> dict[str, dict[str, Points]]:
     queries += ["closed_days", "returns"] if any(design.follows_users for design in batch.designs.values()) else []
     found: dict[str, dict[str, Points]] = {name: {query: {} for query in queries} for name in batch.designs}
     for query in queries:
-        for name, variant, (at, count) in batch.rows(query_sql(query)):
+        for name, variant, (at, count) in batch.rows(query_sql(f"diagnostics/{query}")):
             found[name][query][variant, int(at)] = count
     return found
 
@@ -65,7 +67,7 @@ def picture_points(batch: Batch) -> dict[str, dict[str, Points]]:
 def early_entries(batch: Batch) -> dict[str, float]:
     """Only a table of users can have a time that is not the entry, such as that of signing up."""
     has_table = any(source.shape == "users" for source in batch.log.loaded.sources)
-    return dict(batch.engine.rows(query_sql("early_entries"))) if has_table else {}
+    return dict(batch.engine.rows(query_sql("diagnostics/early_entries"))) if has_table else {}
 
 
 def unused_times(batch: Batch, config: Config) -> list[str]:
@@ -77,6 +79,8 @@ def unused_times(batch: Batch, config: Config) -> list[str]:
     if not names or "timestamp" in config.columns:
         return []
     columns = unpivoted(extra_column(name) for name in names)
-    found = batch.engine.rows(query_sql("date_columns", sources=literals(source.id for source in untimed), **columns))
+    found = batch.engine.rows(
+        query_sql("diagnostics/date_columns", sources=literals(source.id for source in untimed), **columns)
+    )
     dated = {names[int(place[1:])]: dates > values / 2 for place, values, dates in found}
     return [name for name in sorted(dated) if dated[name] or traits.is_time(name)]

@@ -38,7 +38,7 @@ def block_sums(batch: Batch, design: Design, requests: Mapping[str, Sequence[str
     place = {sql: n for n, sql in enumerate(dict.fromkeys(itertools.chain(*requests.values())))}
     rows = batch.engine.rows(
         query_sql(
-            "blocks",
+            "metrics/blocks",
             blocks=blocks_query(design, 4 * BLOCKS if design.switchback else BLOCKS),
             variables=", ".join(f"sum({decimal(sql)}) AS v{n}" for sql, n in place.items()),
             sums=", ".join(f"count(v{n}), CAST(sum(v{n}) AS DOUBLE)" for n in place.values()),

@@ -32,7 +32,7 @@ def with_breakdowns(batch: Batch, found: dict[str, Summary], columns: Sequence[L
     if stored := [own.stored for own in columns if own.stored]:
         levels = ", ".join(f"min({name}) AS {name}" for name in stored)
         batch.engine.scratch_table(
-            "credited_levels", query_sql("credited_levels", levels=levels, names=", ".join(stored))
+            "credited_levels", query_sql("attribution/credited_levels", levels=levels, names=", ".join(stored))
         )
     for column in columns:
         batch.engine.scratch_table("level_units", _level_units(column, facts))
@@ -54,7 +54,7 @@ def with_breakdowns(batch: Batch, found: dict[str, Summary], columns: Sequence[L
 
 
 def _deal(batch: Batch) -> Sizes:
-    spans: dict[str, str] = {"block": f"draw % {BLOCKS}"}
+    spans = {"block": f"draw % {BLOCKS}", "size": "1", "special": ""}
     special = [
         blocks_query(design, STRETCHES if design.switchback else BLOCKS)
         for design in batch.designs.values()
@@ -65,7 +65,7 @@ def _deal(batch: Batch) -> Sizes:
         spans["block"] = f"min(coalesce(block, draw % {BLOCKS})) OVER (PARTITION BY arm, entry_phase, draw)"
     if batch.population().clustered:
         spans["size"] = "count(*) OVER (PARTITION BY arm, entry_phase, draw)"
-    batch.engine.scratch_table("unit_blocks", query_sql("unit_blocks", **spans))
+    batch.engine.scratch_table("unit_blocks", query_sql("metrics/unit_blocks", **spans))
     rows, sizes = defaultdict(list), {}
     query = "SELECT arm, entry_phase, block, count(DISTINCT unit_key), count(*) FROM unit_blocks GROUP BY 1, 2, 3"
     for name, variant, row in batch.rows(query):
@@ -89,7 +89,7 @@ def _level_units(column: Levels, facts: Sequence[Fact]) -> str:
         for view in ("shown", "outcomes", "credited_impressions")
     }
     return query_sql(
-        "level_units",
+        "attribution/level_units",
         level=column.stored or column.code,
         own_level=column.code,
         earning="credited_levels" if column.stored else "outcomes",

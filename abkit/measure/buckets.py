@@ -12,7 +12,7 @@ def bucket_moments(batch: Batch, summary: Summary) -> dict[str, list[Moments | N
     """For each ratio metric, each bucket's moments, or None where no user of it counts."""
     design = summary.design
     arm = next(arm for arm, key in batch.arms.items() if key == (design.name, design.control))
-    batch.engine.scratch_table("dealt_users", query_sql("dealt_users", buckets=BUCKETS, arm=arm))
+    batch.engine.scratch_table("dealt_users", query_sql("metrics/dealt_users", buckets=BUCKETS, arm=arm))
     ratios = [metric for metric in summary.metrics if metric.is_ratio]
     requests = {m.name: batch.variables({design.name: ratios}, m.name, batch.adjusters(m, True)) for m in ratios}
     found = batch.cells(requests, "bucket", lambda bucket: Slice(level=bucket), "dealt_users")[design.name]

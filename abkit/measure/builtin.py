@@ -14,7 +14,7 @@ from abkit.model.summary import FUNNEL
 from abkit.quoting import literal
 
 RESPONSES = FUNNEL[1:]
-# A condition on a row of `events`. sql/sessions.sql and sql/user_days.sql have it too.
+# A condition on a row of `events`. The views `sessions` and `user_days` have it too.
 SIGN_OF_USER = "event NOT IN ('assignment', 'profile', 'refund')"
 SIDES = ("numerator", "denominator", "history")
 

@@ -44,7 +44,7 @@ def _named_levels(column: str, segment: SegmentColumn) -> tuple[list[Covariate],
 
 def _named(batch: Batch, column: str) -> dict[str, tuple[list[Covariate], list[Cut]]]:
     counts = f"count(*), count({_known(column)})"
-    rows = [cells for _, _, cells in batch.rows(query_sql("by_arm", aggregates=counts))]
+    rows = [cells for _, _, cells in batch.rows(query_sql("metrics/by_arm", aggregates=counts))]
     if rows and not any(known for _, known in rows):
         raise InputError(
             f"abkit.toml: no user has a value of the covariate {column} by the time of entry, so it may be an outcome."

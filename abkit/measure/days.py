@@ -83,13 +83,13 @@ def _unit_days(batch: Batch, metric: Metric, variables: list[str], by_day: bool)
     terms = [[term_of(term, amount.format(n)) for amount in STATES.values()] for n, term in enumerate(metric.terms)]
     changes = [f"{decimal(day)}, {decimal(after)} - {decimal(before)}" for day, after, before in terms[:moving]]
     query = query_sql(
-        "unit_days",
+        "metrics/unit_days",
         by_day=by_day,
         arrivals=", ".join(f"{sql} AS own_{n}, {sql} AS added_{n}" for n, sql in enumerate(arrivals)),
         changes=", ".join(changes + ["0, 0"] * (len(variables) - moving)),
         sums=", ".join(f"sum(own_{n}) AS own_{n}, sum(added_{n}) AS added_{n}" for n in places),
         totals=", ".join(f"sum(added_{n}) OVER so_far AS total_{n}" for n in places),
-        **(_amounts(metric) if by_day else {}),
+        **(_amounts(metric) if by_day else {"today": "0 AS today_0", "so_far": "0 AS so_far_0"}),
     )
     batch.engine.scratch_table("unit_days", query)
     today = [f"coalesce(own_{n}, 0)" if n < moving else f"{'total' if by_day else 'own'}_{n}" for n in (0, 1)]
@@ -122,7 +122,7 @@ def _changes(batch: Batch, metric: Metric, past: list[str]) -> Changes:
     named = any(own.named for found in batch.covariates.values() for own in found)
     exact = all(term.any or (term.fact.whole and not term.cap) for term in metric.terms) and not named
     query = query_sql(
-        "running_totals",
+        "metrics/running_totals",
         **_amounts(metric),
         covariates="".join(f", CAST({sql} AS DOUBLE) AS c{n}" for n, sql in enumerate(past)),
         amounts=", ".join(amounts),

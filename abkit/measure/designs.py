@@ -42,7 +42,7 @@ def read_designs(
     if any(config.plan(name).trigger for name in names):
         for name, reach in count_reach(engine).items():
             entered[name].reach_by_phase.update(reach if config.plan(name).trigger else {})
-    for name, event, users in engine.rows(query_sql("entry_events")) if log.entries_differ else ():
+    for name, event, users in engine.rows(query_sql("diagnostics/entry_events")) if log.entries_differ else ():
         entered[name].entry_events[event] = users
         if event and is_exposure(event):
             entered[name].exposure_events.add(event)
@@ -85,13 +85,13 @@ def read_designs(
 
 def _count_entries(engine: Engine, arms: dict[int, tuple[str, str]], clustered: bool) -> dict[str, Diagnostics]:
     entered: dict[str, Diagnostics] = defaultdict(Diagnostics)
-    for arm, phase, day, users, units in engine.rows(query_sql("enrolment", clustered=clustered)):
+    for arm, phase, day, users, units in engine.rows(query_sql("diagnostics/enrolment", clustered=clustered)):
         experiment, variant = arms[arm]
         for own in (entered[experiment], entered[experiment].entries_by_phase.setdefault(phase, Entries())):
             own.users_by_day.setdefault(day, Counter())[variant] += users
             if units or not clustered:
                 own.units_by_day.setdefault(day, Counter())[variant] += units if clustered else users
-    for experiment, reason, users in engine.rows(query_sql("excluded")):
+    for experiment, reason, users in engine.rows(query_sql("diagnostics/excluded")):
         entered[experiment].excluded[reason] = users
     return entered
 

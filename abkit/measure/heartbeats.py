@@ -15,7 +15,7 @@ ON_BEAT = 0.99
 
 
 class Steps(NamedTuple):
-    """A row of queries/watch_steps.sql."""
+    """A row of diagnostics/watch_steps.sql."""
 
     rises: int
     ties: int
@@ -46,16 +46,19 @@ def refuse_running_totals(engine: Engine, log: Log, metric: str, column: str, va
     raise InputError(message)
 
 
-def _steps(engine: Engine, **spans: str) -> list[Steps]:
-    return [Steps(*row) for row in engine.rows(query_sql("watch_steps", **spans))]
+def _steps(engine: Engine, value: str, where: str, beat: float = 1) -> list[Steps]:
+    return [
+        Steps(*row)
+        for row in engine.rows(query_sql("diagnostics/watch_steps", value=value, where=where, beat=literal(beat)))
+    ]
 
 
 def _fixed_beat(engine: Engine, column: str, where: str) -> float | None:
     """The step at whose multiples every variant reports, if there is one."""
-    spans = {"value": f"TRY_CAST({identifier(column)} AS DOUBLE)", "where": where}
-    beat = max((steps.usual_rise or 0 for steps in _steps(engine, **spans)), default=0)
+    value = f"TRY_CAST({identifier(column)} AS DOUBLE)"
+    beat = max((steps.usual_rise or 0 for steps in _steps(engine, value, where)), default=0)
     if not beat:
         return None
-    by_variant = _steps(engine, beat=literal(beat), **spans)
+    by_variant = _steps(engine, value, where, beat)
     is_fixed = all(steps.keeps_rising and steps.on_beat >= ON_BEAT * steps.rises for steps in by_variant)
     return beat if is_fixed else None

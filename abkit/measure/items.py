@@ -7,7 +7,10 @@ from abkit.engine.histograms import query_spreads
 from abkit.measure.batch import Batch
 from abkit.model.summary import Sample
 
-ROWS = {"bought": {}, "shown": {"rows": "shown", "condition": "true"}}
+ROWS = {
+    "bought": {"rows": "actions", "condition": "event = 'purchase'"},
+    "shown": {"rows": "shown", "condition": "true"},
+}
 
 
 def sample_items(
@@ -17,12 +20,12 @@ def sample_items(
     samples: dict[str, dict[str, Sample]] = {name: {} for name in batch.designs}
     if not kinds:
         return samples
-    catalogue = max(listed, batch.engine.rows("SELECT count(*) FROM item_keys")[0][0])
+    catalogue = max(listed, batch.engine.rows("SELECT count(DISTINCT item_key) FROM facts")[0][0])
     batch.engine.scratch_table(
-        "sampled_users", query_sql("sampled_users", sample_size=batch.by_arm(sizes), phase=batch.by_arm(phases))
+        "sampled_users", query_sql("metrics/sampled_users", sample_size=batch.by_arm(sizes), phase=batch.by_arm(phases))
     )
     for kind in kinds:
-        spreads = query_spreads(batch.engine, query_sql("item_counts", **ROWS[kind]), "item_key")
+        spreads = query_spreads(batch.engine, query_sql("metrics/item_counts", **ROWS[kind]), "item_key")
         for name, own in samples.items():
             by_variant = {batch.arms[arm][1]: spread for arm, spread in spreads.items() if batch.arms[arm][0] == name}
             own[kind] = Sample(sizes[name], catalogue, by_variant)
@@ -30,4 +33,4 @@ def sample_items(
 
 
 def sales_sql(users: str, sample: Sample) -> str:
-    return query_sql("item_sales", sample_size=sample.units, users=users).strip()
+    return query_sql("metrics/item_sales", sample_size=sample.units, users=users).strip()

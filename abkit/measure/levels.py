@@ -104,8 +104,9 @@ def _of_items(log: Log) -> list[str]:
     return sorted(names, key=lambda name: not traits.groups_items(name))
 
 
-def _commonest(engine: Engine, column: str, **rows: str) -> list[str]:
-    return [value for value, _ in engine.rows(query_sql("level_values", column=column, most=MAX_LEVELS + 1, **rows))]
+def _commonest(engine: Engine, column: str, rows: str = "facts", condition: str = "event = 'impression'") -> list[str]:
+    query = query_sql("attribution/level_values", column=column, rows=rows, condition=condition, most=MAX_LEVELS + 1)
+    return [value for value, _ in engine.rows(query)]
 
 
 def _levels(engine: Engine, log: Log, config: Config, name: str, number: int, first_us: int) -> Levels:
@@ -113,7 +114,7 @@ def _levels(engine: Engine, log: Log, config: Config, name: str, number: int, fi
         has_any = log.filled["impression"]["position"]
         return _in_bands(name, "CASE WHEN position >= 0 THEN position END", POSITIONS if has_any else ((), ()))
     if name in log.extras and (_commonest(engine, identifier(name)) or not log.items.named(name)):
-        rows = {"rows": "events", "condition": "event = 'impression'"}
+        rows = {"rows": "facts", "condition": "event = 'impression'"}
         found = _of_values(engine, name, identifier(name), log.extras[name] in ("integer", "number"), rows)
         return replace(found, code=f"CAST({found.code} AS TINYINT)", stored=f"level_{number}")
     if not (listed := log.items.named(name)):
@@ -121,7 +122,7 @@ def _levels(engine: Engine, log: Log, config: Config, name: str, number: int, fi
             name,
             ("most shown fifth", "long tail", NO_VALUE),
             "coalesce(item_level, 2)",
-            items=query_sql("popular_items"),
+            items=query_sql("attribution/popular_items"),
         )
     column = log.items.columns[listed]
     if column.kind == "date":

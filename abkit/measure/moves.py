@@ -45,11 +45,11 @@ def find_stays(engine: Engine, name: str, window: Window, first_us: int) -> None
     """Make the table `stays` from the rows since a time."""
     rows = f"experiment = {literal(name)} AND time_us >= {first_us} AND time_us < {window.end_us}"
     rows += f" AND variant NOT IN ({literals(window.set_aside)})" if window.set_aside else ""
-    engine.scratch_table("stays", query_sql("stays", rows=rows))
+    engine.scratch_table("stays", query_sql("diagnostics/stays", rows=rows))
 
 
 def move_at(engine: Engine, at_us: int) -> Move:
-    rows = engine.rows(query_sql("moves", at=at_us))
+    rows = engine.rows(query_sql("diagnostics/moves", at=at_us))
     return Move(at_us, Counter({(a, b): users for a, b, users, _ in rows}), sum(n for a, b, _, n in rows if a != b))
 
 
@@ -66,7 +66,7 @@ def likeliest_moves(engine: Engine, zone: str) -> list[Move]:
         return "(" + " OR ".join(["false", *(f"(last_us < {at} AND next_us >= {at})" for at in times)]) + ")"
 
     while len(times) < MAX_PHASES - 1:
-        found = engine.rows(query_sql("likeliest_move", explained=explained()))
+        found = engine.rows(query_sql("diagnostics/likeliest_move", explained=explained()))
         if not found or found[0][2] < max(MIN_MOVES, EACH * changes):
             break
         times.append(roundest(found[0][0], found[0][1], zone))

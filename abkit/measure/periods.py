@@ -96,7 +96,7 @@ def period_cells(batch: Batch, summaries: Mapping[str, Summary]) -> Cells:
     }
     spans = {name: f"CAST({batch.by_arm(own)} AS INTEGER)" for name, own in limits.items()}
     listed = ", ".join(f"{total} AS {name}" for total, name in sums.items())
-    batch.engine.scratch_table("user_periods", query_sql("user_periods", sums=listed, **spans))
+    batch.engine.scratch_table("user_periods", query_sql("metrics/user_periods", sums=listed, **spans))
     for part, own in requests.items():
         for name, moments in batch.cells(own, "''", partial(_same, part), "user_periods").items():
             cells[name] |= moments
@@ -114,7 +114,7 @@ def stretch_cells(batch: Batch, summary: Summary) -> Cells:
     days = 7 if summary.days <= 7 * MAX_STRETCHES else 28 * math.ceil(summary.days / (28 * MAX_STRETCHES))
     firsts = range(summary.first_day, summary.last_day + 1, days)
     query = query_sql(
-        "user_stretches",
+        "metrics/user_stretches",
         users=f"experiment = {literal(design.name)}",
         stretches=" UNION ALL ".join(f"SELECT {day} AS first_day" for day in firsts),
         origin=summary.first_day,

@@ -18,7 +18,7 @@ from abkit.stats.ratio import ratio_estimate
 def _values(metric: Metric, where: str, users: str = "true") -> str:
     assert metric.quantile
     condition = f"{where} AND {eligibility(metric) or 'true'}"
-    return query_sql("quantile_values", value=metric.quantile.value, where=condition, users=users).strip()
+    return query_sql("metrics/quantile_values", value=metric.quantile.value, where=condition, users=users).strip()
 
 
 def quantile_sql(metric: Metric, users: str) -> str:
@@ -51,7 +51,7 @@ def _outer_intervals(batch: Batch, metric: Metric, users: str) -> dict[int, Quan
         engine.rows(f"SELECT arm, quantile_cont(value, {share}) FROM quantile_values GROUP BY arm")
     )
     centre = case("arm", {arm: literal(value) for arm, value in centres.items()}, "NULL")
-    engine.scratch_table("quantile_units", query_sql("quantile_units", centre=centre))
+    engine.scratch_table("quantile_units", query_sql("metrics/quantile_units", centre=centre))
     below = query_moments(engine, Population("quantile_units", group="arm"), {"": ["below", "events"]})[""]
     found = {}
     for (arm, _), moments in below.items():

@@ -32,7 +32,9 @@ UNEVEN_BELOW = 0.0005
 
 def arrivals(engine: Engine, stretch: str, experiments: str = "true") -> dict[str, dict[int, Counter[str]]]:
     found: dict[str, dict[int, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
-    for name, at, variant, users in engine.rows(query_sql("entry_times", stretch=stretch, experiments=experiments)):
+    for name, at, variant, users in engine.rows(
+        query_sql("diagnostics/entry_times", stretch=stretch, experiments=experiments)
+    ):
         found[name][at][variant] = users
     return found
 

@@ -96,7 +96,7 @@ def _query(
     split = f"SELECT arm, string_split(listed, ' ') AS weights FROM (VALUES {', '.join(rows)}) AS fitted(arm, listed)"
     sums = [f"sum(r{n} * r{n}), sum(r{n} * r{n} * r{n}), max(r{n} * r{n})" for n in number.values()]
     return query_sql(
-        "residuals",
+        "metrics/residuals",
         fits=f"SELECT arm, {columns} FROM ({split}) AS split",
         units=batch.population().values(list(place)),
         plain=", ".join(plain),

@@ -3,22 +3,19 @@
 from abkit.engine.base import Engine
 from abkit.errors import InputError
 from abkit.events.prepare import Log
+from abkit.events.view import COLUMNS
 from abkit.names import key, plain_name
 from abkit.quoting import identifier
 
-# The roles whose column has another name in `events`, and the columns that it always has.
+# The roles whose column has another name in `events`.
 RENAMED = {"event": "event_name", "unit": "unit_id"}
-COLUMNS = (
-    "timestamp time_us user_id event event_name experiment variant item_id position"
-    " impression_id watch_pct revenue order_id slot unit_id"
-)
 
 
 def _column_for(log: Log, name: str) -> str:
     """The column of `events` that a name means, also as the file spells it."""
     if log.switchback and name.lower() == "user_id":
         return "person_id"
-    if name.lower() in (*COLUMNS.split(), *log.extras):
+    if name.lower() in (*COLUMNS, *log.extras):
         return name
     roles = {
         key(c): RENAMED.get(role, role)
@@ -30,7 +27,9 @@ def _column_for(log: Log, name: str) -> str:
     role = roles.get(key(name))
     if role in ("watch_time", "duration"):
         return plain_name(name)
-    return extras.get(key(name)) or (role if role in COLUMNS.split() else None) or name
+    if role in COLUMNS and key(name) not in extras:
+        return role
+    return extras.get(key(name)) or extras.get(key(f"{name}_column")) or name
 
 
 def checked_expression(engine: Engine, log: Log, sql: str, setting: str, type_name: str) -> str:

@@ -1,7 +1,6 @@
-"""Which columns may be segments, and the view that gives each user's value of them."""
+"""Which columns may be segments, and their names in `user_segments`."""
 
 from abkit.config.settings import Config, check_keys
-from abkit.engine.files import listed
 from abkit.errors import InputError
 from abkit.events.prepare import Log
 from abkit.model.summary import Cut
@@ -64,29 +63,3 @@ def known_column(name: str) -> str:
 
 def varies_column(name: str) -> str:
     return identifier(f"varies_{name}")
-
-
-def segment_spans(names: list[str]) -> dict[str, str]:
-    if not names:
-        return {"rows": "false"}
-    texts = [f"CAST({identifier(name)} AS VARCHAR)" for name in names]
-    places = range(len(names))
-    return {
-        "columns": "".join(f", {text} AS c{n}" for n, text in enumerate(texts)),
-        "own_rows": listed(
-            f"min(CASE WHEN at_entry THEN c{n} END) AS entry_{n}, min(c{n}) AS least_{n}, max(c{n}) AS most_{n}"
-            for n in places
-        ),
-        "lacking": " OR ".join(f"entry_{n} IS NULL" for n in places),
-        "nearest": listed(
-            f"substr(min(entry_distance || {text}), 21) AS nearest_{n},"
-            f" min(entry_distance || {text}) < '1' AS earlier_{n}"
-            for n, text in enumerate(texts)
-        ),
-        "segments": "".join(
-            f",\n    coalesce(entry_{n}, nearest_{n}) AS {segment_column(name)},"
-            f" least_{n} <> most_{n} OR least_{n} <> coalesce(entry_{n}, nearest_{n}) AS {varies_column(name)},"
-            f" entry_{n} IS NOT NULL OR earlier_{n} AS {known_column(name)}"
-            for n, name in enumerate(names)
-        ),
-    }

@@ -65,7 +65,7 @@ def read_levels(batch: Batch, name: str, limit: int, band: str | None = None) ->
     """A column in each experiment, with up to two levels more than the `limit`."""
     found: dict[str, SegmentColumn] = defaultdict(lambda: SegmentColumn({}))
     spans = {"level": _level(name, band), "varies": varies_column(name), "known": known_column(name), "most": limit + 2}
-    rows = sorted(batch.rows(query_sql("segment_levels", **spans)), key=lambda row: row[2][1])
+    rows = sorted(batch.rows(query_sql("metrics/segment_levels", **spans)), key=lambda row: row[2][1])
     for experiment, variant, (phase, level, users, changed, known) in rows:
         own = found[experiment]
         for levels in (own.users, own.by_phase.setdefault(phase, {})):
@@ -129,6 +129,6 @@ def overlap_cells(batch: Batch, primaries: Metrics) -> Cells:
     """Each concurrent experiment's variants, as segments of this one."""
     if len(batch.log.experiments) == 1:
         return no_cells()
-    relation = f"({query_sql('overlaps')}) AS others JOIN user_facts USING (participant)"
+    relation = f"({query_sql('metrics/overlaps')}) AS others JOIN user_facts USING (participant)"
     requests = {metric.name: batch.variables(primaries, metric.name) for metric in distinct(primaries)}
     return only(batch.cells(requests, "other_arm", lambda arm: Slice("overlap", *batch.arms[arm]), relation), primaries)

@@ -27,7 +27,9 @@ def _scores(k: int) -> dict[str, str]:
 
 def served_cells(batch: Batch, ks: Sequence[int], first_positions: Mapping[str, int]) -> Cells:
     engine, depths = batch.engine, sorted({min(k, MAX_K) for k in ks})
-    shared_ids = batch.log.filled["impression"]["impression_id"] and engine.rows(query_sql("shared_list_ids"))
+    shared_ids = batch.log.filled["impression"]["impression_id"] and engine.rows(
+        query_sql("attribution/shared_list_ids")
+    )
     scores = {f"served_{name}@{k}": (f"{name}_{k}", sql) for k in depths for name, sql in _scores(k).items()}
     spans = {
         "to_rank": batch.by_arm({name: 1 - first for name, first in first_positions.items()}),
@@ -35,8 +37,7 @@ def served_cells(batch: Batch, ks: Sequence[int], first_positions: Mapping[str, 
         # Whole numbers add up to the same sum in any order.
         "sums": ", ".join(f"sum(CAST(round({c} * 1e12) AS BIGINT)) / 1e12 AS {c}" for c, _ in scores.values()),
     }
-    spans |= dict.fromkeys(("list", "clicked_list"), "impression_id") if shared_ids else {}
-    engine.scratch_table("served_lists", query_sql("served_lists", **spans))
+    engine.scratch_table("served_lists", query_sql("attribution/served_lists", by_id=bool(shared_ids), **spans))
     spare: Counter[str] = Counter()
     for experiment, _, (lists, items) in batch.rows(
         "SELECT arm, sum(lists), sum(items) FROM served_lists GROUP BY arm"

@@ -7,12 +7,11 @@ from abkit.quoting import identifier
 from abkit.schema import traits
 
 
-def session_spans(engine: Engine, log: Log) -> dict[str, dict[str, str]]:
-    """Ids count if most events have one."""
+def session_id(engine: Engine, log: Log) -> str | None:
+    """SQL for a row's session, if most events have one."""
     names = sorted(filter(traits.is_session_id, log.extras), key=lambda name: name != "session_id")
     if not names or log.per_user:
-        return {}
+        return None
     session = f"CAST({identifier(names[0])} AS VARCHAR)"
-    [(named, rows)] = engine.rows(f"SELECT count({session}), count(*) FROM events WHERE {SIGN_OF_USER}")
-    spans = {"session_id": session, "by_gap": "false"}
-    return {"sessions": spans, "marked_events": spans} if named > rows / 2 else {}
+    [(named, rows)] = engine.rows(f"SELECT count({session}), count(*) FROM facts WHERE {SIGN_OF_USER}")
+    return session if named > rows / 2 else None

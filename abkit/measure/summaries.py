@@ -142,7 +142,7 @@ def _diagnosed(batch: Batch, config: Config, found: Summaries, has_history: bool
         "residual_products": {name: own.products for name, own in residuals.items()},
     }
     if batch.population().clustered:
-        parts["users_without_unit"] = dict(batch.engine.rows(query_sql("users_without_unit")))
+        parts["users_without_unit"] = dict(batch.engine.rows(query_sql("diagnostics/users_without_unit")))
     if not log.per_user:
         parts |= {"bots": activity.find_bots(batch), "points": activity.picture_points(batch)}
         parts["unassigned"] = activity.unassigned_ids(batch, {n: own.diagnostics for n, own in found.items()})

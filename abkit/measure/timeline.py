@@ -4,6 +4,7 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from abkit.clock import DAY, HOUR, NEVER, day_sql, day_start, parse_time
 from abkit.config.settings import Config
@@ -11,7 +12,8 @@ from abkit.engine.base import Engine
 from abkit.engine.files import query_sql, view_sql
 from abkit.errors import InputError
 from abkit.events.prepare import Log
-from abkit.measure import moves, ramps, spans
+from abkit.measure import moves, ramps
+from abkit.measure.tables import Filters, design_tables
 from abkit.measure.variants import check_variants, set_aside
 from abkit.measure.windows import NEED_TIMES, planned_window
 from abkit.model.design import Window
@@ -38,41 +40,28 @@ class Timeline:
         return day_sql(time_us, zone, self.first, self.last)
 
 
-@dataclass(frozen=True)
-class Filters:
-    """SQL over a row of `events`: whether it excludes its user, and whether it triggers each experiment."""
-
-    exclusion: str
-    triggers: Mapping[str, str]
-
-
-def entry_spans(timeline: Timeline, log: Log, filters: Filters) -> dict[str, dict[str, str]]:
-    return {
-        "settings": spans.settings_span(timeline.windows, (timeline.first, timeline.last), log.per_user),
-        "other_variants": spans.labels_span(timeline.windows),
-        "entries": {"exclude": filters.exclusion} | spans.entries_spans(timeline.windows, filters.triggers),
-    }
-
-
 def count_reach(engine: Engine) -> dict[str, dict[int, Reach]]:
     """By experiment and phase."""
     found: dict[str, dict[int, Reach]] = defaultdict(lambda: defaultdict(Reach))
-    for name, phase, variant, *counts in engine.rows(query_sql("reach")):
+    for name, phase, variant, *counts in engine.rows(query_sql("diagnostics/reach")):
         own = found[name][phase]
         own.users[variant], own.units[variant], own.triggered[variant] = counts
     return {name: dict(own) for name, own in found.items()}
 
 
 class Enroller:
-    """Keeps `settings`, `other_variants` and `entries` in step with what is known of the windows."""
+    """Keeps the design's tables and `entries` in step with what is known of the windows."""
 
     def __init__(self, engine: Engine, log: Log, config: Config, filters: Filters, control: str | None) -> None:
         self.engine, self.log, self.config, self.filters, self.control = engine, log, config, filters, control
-        [(first, last)] = engine.rows(query_sql("log_span"))
+        [(first, last)] = engine.rows(view_sql("log_span"))
         ends = [parse_time(plan.end, config.time_zone, "end", whole_day=True) for plan in config.plans if plan.end]
         # Rows that were left at their source show that the log goes on past the end.
         beyond = ends if log.loaded.left and log.cut_at_end else []
-        self.timeline, self.zone = Timeline(first or 0, max([last or 0, *beyond]), {}), config.time_zone
+        self.timeline, self.zone = Timeline(first, max([last, *beyond]), {}), config.time_zone
+        span = f"CAST({first} AS BIGINT) AS log_start_us, CAST({self.timeline.last} AS BIGINT) AS log_end_us"
+        engine.view("log_span", f"SELECT {span}")
+        self.defined: dict[str, str] = {}
 
     def enrol(self, everyone: bool) -> Timeline:
         """For `everyone`, users enter when they are assigned, whether or not they trigger."""
@@ -96,18 +85,22 @@ class Enroller:
         windows = self.timeline.windows | dict(changed)
         while windows != self.timeline.windows:
             self.timeline = replace(self.timeline, windows=windows)
-            self.engine.view("settings", view_sql("settings", **self._spans()["settings"]))
+            self._define_tables()
             others = _other_variants(self.engine, self.log, self.config, self.control)
             windows = {name: replace(window, set_aside=others[name]) for name, window in windows.items()}
             self.timeline = replace(self.timeline, windows=windows)
-            self.engine.view("other_variants", view_sql("other_variants", **self._spans()["other_variants"]))
-            self.engine.table("entries", view_sql("entries", **self._spans()["entries"]))
+            self._define_tables()
+            self.engine.table("entries", view_sql("entries", day=partial(self.timeline.day, zone=self.zone)))
             windows = _observed(self.engine, self.log, self.config, self.timeline)
             if all(windows[name].end_us == window.end_us for name, window in self.timeline.windows.items()):
                 self.timeline = replace(self.timeline, windows=windows)
 
-    def _spans(self) -> dict[str, dict[str, str]]:
-        return entry_spans(self.timeline, self.log, self.filters)
+    def _define_tables(self) -> None:
+        tables = design_tables(self.timeline.windows, self.filters, self.log.per_user, self.zone)
+        for name, query in tables.items():
+            if self.defined.get(name) != query:
+                self.engine.view(name, query)
+        self.defined = tables
 
     def _ordered(self, name: str, counts: Mapping[int, Counter[str]]) -> list[str]:
         """The variants, with the control first."""
@@ -116,11 +109,12 @@ class Enroller:
         return list(dict.fromkeys([*(variant for variant in wanted if variant in variants), *variants]))
 
     def _follow_moves(self) -> None:
-        crossed = {(name, why): users for name, why, users in self.engine.rows(query_sql("excluded"))}
+        counts = self.engine.rows(query_sql("diagnostics/standings"))
+        standings = {(name, standing): users for name, standing, users in counts}
         for name, window in self.timeline.windows.items():
-            if crossed.get((name, "user in two variants"), 0) < moves.MIN_MOVES:
+            if standings.get((name, "crossed"), 0) < moves.MIN_MOVES:
                 # A ramp can move whole units, although few of their users are seen on both sides of it.
-                if window.phases[1:] and crossed.get((name, "unit in two variants")):
+                if window.phases[1:] and standings.get((name, "mixed")):
                     self._enter({name: replace(window, reentry="exposed")})
                 continue
             moves.find_stays(self.engine, name, window, 0)
@@ -193,14 +187,14 @@ def _other_variants(engine: Engine, log: Log, config: Config, control: str | Non
     alone, plans = len(log.experiments) == 1, {name: config.plan(name) for name in log.experiments}
     seen = {name: labels if alone else log.variants.get(name, ()) for name in plans}
     if doubtful := [name for name, plan in plans.items() if len(seen[name]) > 2 or plan.split or plan.variants]:
-        query = query_sql("variant_users", experiments=f"events.experiment IN ({literals(doubtful)})")
+        query = query_sql("diagnostics/variant_users", experiments=doubtful)
         for experiment, variant, count in engine.rows(query):
             users[experiment][variant] = count
     return {n: {v: users[n][v] for v in set_aside(n, users[n], config, control, alone)} for n in log.experiments}
 
 
 def _observed(engine: Engine, log: Log, config: Config, timeline: Timeline) -> dict[str, Window]:
-    found = engine.rows(query_sql("entry_days", day=timeline.day("entered_us", config.time_zone)))
+    found = engine.rows(query_sql("diagnostics/entry_days", day=timeline.day("entered_us", config.time_zone)))
     windows = dict(timeline.windows)
     for name, rows in itertools.groupby(found, lambda row: row[0]):
         _, days, users, guessed, firsts = zip(*rows, strict=True)
@@ -218,7 +212,7 @@ def has_reached(engine: Engine, timeline: Timeline, end_us: int) -> bool:
     silence = end_us - timeline.last
     if silence <= HOUR // 4 or silence > DAY:
         return silence <= DAY
-    [(rows, late, first)] = engine.rows(query_sql("late_hours", end=end_us, silence=silence))
+    [(rows, late, first)] = engine.rows(query_sql("diagnostics/late_hours", end=end_us, silence=silence))
     if not rows:
         return silence <= HOUR or timeline.first == timeline.last
     return bool(late <= max(QUIET_SHARE * rows, QUIET_ROWS * ((end_us - first - 1) // DAY)))

@@ -32,7 +32,7 @@ def count_events(batch: Batch, metrics: Sequence[Metric]) -> dict[str, EventCoun
     aggregates = [f"coalesce(sum({name}), 0), count(nullif({name}, 0))" for name in columns.values()]
     aggregates += [f"count({identifier(metric.terms[0].fact.name)})" for metric in custom]
     found = {name: EventCounts() for name in batch.designs}
-    query = query_sql("by_arm", aggregates=", ".join(["max(followed_us)", *aggregates]))
+    query = query_sql("metrics/by_arm", aggregates=", ".join(["max(followed_us)", *aggregates]))
     for experiment, variant, (followed_us, *row) in batch.rows(query):
         own = found[experiment]
         own.followed_us[variant] = followed_us
@@ -56,7 +56,7 @@ def winsorised(batch: Batch, metrics: Metrics, shares: Mapping[str, float]) -> d
     caps: dict[tuple[str, str], tuple[float, ...]] = {}
     if quantiles:
         listed = ", ".join(sql for sides in quantiles.values() for sql in sides)
-        for experiment, *row in batch.engine.rows(query_sql("caps", quantiles=listed)):
+        for experiment, *row in batch.engine.rows(query_sql("metrics/caps", quantiles=listed)):
             values = iter(row)
             caps |= {(experiment, name): tuple(next(values) for _ in sides) for name, sides in quantiles.items()}
     caps = {key: own for key, own in caps.items() if None not in own}

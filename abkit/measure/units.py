@@ -35,7 +35,7 @@ def _nestings(batch: Batch, columns: Mapping[str, str], rows: str) -> list[Nesti
     if not columns:
         return []
     names = list(columns)
-    found = batch.engine.rows(query_sql("nesting", rows=rows, **unpivoted(columns.values())))
+    found = batch.engine.rows(query_sql("diagnostics/nesting", rows=rows, **unpivoted(columns.values())))
     return [Nesting(name, names[int(place[1:])], *counts) for name, place, *counts in found if name in batch.designs]
 
 

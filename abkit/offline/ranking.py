@@ -4,7 +4,7 @@ import itertools
 import math
 
 from abkit.config.settings import Offline
-from abkit.engine.files import view_sql
+from abkit.engine.files import query_sql
 from abkit.engine.sums import steady_sum
 from abkit.errors import InputError, setting
 from abkit.offline.inputs import Inputs
@@ -79,13 +79,13 @@ def score_ranking(board: Scoreboard, inputs: Inputs, rules: Offline, catalogue: 
 
     [(longest,)] = engine.rows("SELECT max(n) FROM (SELECT count(*) AS n FROM gains GROUP BY user_id)")
     depth = min(longest, max(ks))
-    engine.table("discounts", view_sql("offline/discounts", depth=depth))
+    engine.table("discounts", query_sql("offline/discounts", depth=depth))
     best = {k: literal(_discounts(min(k, depth))[-1]) for k in ks}
     ideals = [
         steady_sum(f"gain * (least(through.total, {best[k]}) - least(skipped.total, {best[k]}))") + f" AS ideal_{k}"
         for k in ks
     ]
-    engine.table("ideal", view_sql("offline/ideal", ideals=", ".join(ideals), depth=depth))
+    engine.table("ideal", query_sql("offline/ideal", ideals=", ".join(ideals), depth=depth))
     columns = {"first_hit": "min(CASE WHEN is_relevant THEN position END)"}
     for k in ks:
         within, hit = f"position <= {k}", f"position <= {k} AND is_relevant"
@@ -100,7 +100,7 @@ def score_ranking(board: Scoreboard, inputs: Inputs, rules: Offline, catalogue: 
         if trained:
             unexpected = f"coalesce(popularity_rank > {rules.popular_items or k}, true)"
             columns[f"surprises_{k}"] = f"count(CASE WHEN {hit} AND {unexpected} THEN 1 END)"
-    hits = f"({view_sql('offline/hits')}) AS hits" + (" LEFT JOIN popularity USING (item_id)" if trained else "")
+    hits = f"({query_sql('offline/hits')}) AS hits" + (" LEFT JOIN popularity USING (item_id)" if trained else "")
     listed = "LEFT JOIN" if rules.no_list == "zero" else "JOIN"
     filled = [*columns, "length", "relevant", *(f"ideal_{k}" for k in ks)]
     board.add_scores(

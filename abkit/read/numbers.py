@@ -83,7 +83,7 @@ def mostly_text(rows: Rows, relation: str, columns: Sequence[str]) -> set[str]:
     spans = {"rows": relation, "words": words, "no_number": f"{number('cell', '.')} IS NULL"}
     return {
         columns[int(place[1:])]
-        for (place,) in rows(query_sql("text_columns", **spans, **unpivoted(map(identifier, columns))))
+        for (place,) in rows(query_sql("reading/text_columns", **spans, **unpivoted(map(identifier, columns))))
     }
 
 
@@ -104,7 +104,7 @@ def survey(rows: Rows, relation: str, columns: Sequence[str]) -> dict[str, Spell
         },
         "words": literals(TRUE + FALSE),
     }
-    found = rows(query_sql("number_spellings", **spans, **unpivoted(map(identifier, columns))))
+    found = rows(query_sql("reading/number_spellings", **spans, **unpivoted(map(identifier, columns))))
     return dict.fromkeys(columns, Spelling()) | {columns[int(place[1:])]: Spelling(*counts) for place, *counts in found}
 
 

@@ -80,7 +80,9 @@ def profile(
     else:
         rows = f"(FROM ({rows}) USING SAMPLE reservoir({SPREAD_CELLS // len(cells)} ROWS) REPEATABLE (1))"
     # The last column is never empty, and so counts the rows.
-    query = query_sql("column_profiles", rows=rows, missing=literals(values.MISSING), **unpivoted([*cells, "1"]))
+    query = query_sql(
+        "reading/column_profiles", rows=rows, missing=literals(values.MISSING), **unpivoted([*cells, "1"])
+    )
     counted = {int(place[1:]): counts for place, *counts in connection.execute(query).fetchall()}
     # The lines that this scan could not split are counted when the table is loaded.
     connection.execute("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")

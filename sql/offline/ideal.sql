@@ -9,8 +9,8 @@ stretches AS (
 SELECT
     user_id,
     CAST(sum(relevant) AS BIGINT) AS relevant,
-    /*<ideals>*/ max(gain) AS ideal_1 /*</>*/
+    {{ ideals }}
 FROM stretches
-JOIN discounts AS through ON through.place = least(last_position, /*<depth>*/ 10 /*</>*/)
-JOIN discounts AS skipped ON skipped.place = least(last_position - items, /*<depth>*/ 10 /*</>*/)
+JOIN discounts AS through ON through.place = least(last_position, {{ depth }})
+JOIN discounts AS skipped ON skipped.place = least(last_position - items, {{ depth }})
 GROUP BY user_id

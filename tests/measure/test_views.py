@@ -3,10 +3,10 @@
 import duckdb
 import pandas as pd
 import pytest
+from tests.default_views import filled_views
 
 from abkit.measure.views import VIEWS
 from benchmarks.shop import day, shop
-from tests.default_views import filled_views
 from tests.released.pins import differences
 from tests.support import ROOT, analyze, cli, metrics
 

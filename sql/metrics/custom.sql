@@ -1,0 +1,93 @@
+-- Sessions, and the rows that the metrics of abkit.toml read. Those are empty unless a metric needs them.
+
+CREATE VIEW credited_impressions AS
+-- One row per impression, with all its columns and what it earned.
+-- Of impressions that are alike in item, time, position and id, one takes the credit.
+WITH impressions AS (
+    SELECT
+        *,
+        row_number() OVER (
+            PARTITION BY participant, item_key, since_entry, position, impression_id ORDER BY {{ tie_break | join(", ") }}
+        ) = 1 AS takes_credit
+    FROM user_events
+    WHERE event = 'impression' AND {{ (facts_over("credited_impressions") | length > 0) | lower }}
+)
+SELECT
+    impressions.*,
+    coalesce(outcomes.clicked, false) AS credited_click,
+    coalesce(outcomes.watched, false) OR outcomes.watch_pct IS NOT NULL AS credited_watch,
+    coalesce(outcomes.purchased, false) AS credited_purchase,
+    outcomes.watch_pct AS credited_watch_pct,
+    CAST(outcomes.revenue AS DOUBLE) AS credited_revenue
+FROM impressions
+LEFT JOIN outcomes
+    ON impressions.participant = outcomes.participant
+    AND CASE WHEN impressions.takes_credit THEN impressions.since_entry END = outcomes.shown_at
+    AND impressions.item_key IS NOT DISTINCT FROM outcomes.item_key
+    AND impressions.position IS NOT DISTINCT FROM outcomes.position
+    AND impressions.impression_id IS NOT DISTINCT FROM outcomes.impression_id;
+
+CREATE VIEW sessions AS
+-- One row per session of a participant.
+{% if session_id %}
+SELECT participant, since_entry < 0 AS pre, min(since_entry) AS started_at, {{ session_id }} AS session_key
+FROM user_events
+WHERE {{ session_id }} IS NOT NULL
+GROUP BY 1, 2, 4
+{%- else %}
+-- One ends after 30 minutes with no event, and at entry. Assignments, profiles and refunds are no sign of the user.
+WITH moments AS (
+    SELECT participant, since_entry FROM showings
+    UNION ALL
+    SELECT participant, since_entry FROM actions WHERE event NOT IN ('assignment', 'profile', 'refund')
+),
+-- No session ends within half an hour, so only these stretches need sorting.
+stretches AS (
+    SELECT participant, since_entry < 0 AS pre, min(since_entry) AS first_at, max(since_entry) AS last_at
+    FROM moments
+    GROUP BY 1, 2, since_entry // 1800000000
+),
+ordered AS (
+    SELECT *, first_at - lag(last_at) OVER (PARTITION BY participant, pre ORDER BY first_at) AS pause FROM stretches
+)
+SELECT participant, pre, first_at AS started_at, CAST(first_at AS VARCHAR) AS session_key
+FROM ordered
+WHERE coalesce(pause > 1800000000, true)
+{%- endif %};
+
+CREATE VIEW marked_events AS
+-- One row per event that a funnel, a distinct count or a metric per session reads, with its session.
+-- An event that names no session belongs to the latest one begun. `time_left` is how long the log goes on after it.
+WITH marked AS (
+    SELECT
+        participant,
+        since_entry,
+        since_entry < 0 AS pre,
+        least(end_us, (SELECT log_end_us FROM log_span)) - at_us AS time_left,
+        {{ session_id or "CAST(NULL AS VARCHAR)" }} AS own_session
+        {%- for mark in marks[0] %},
+        {{ mark.sql }} AS {{ mark.name }}
+        {%- endfor +%}
+    FROM user_events
+    WHERE false{% for mark in marks[0] %} OR {{ mark.sql }} IS NOT NULL{% endfor +%}
+),
+starts AS (
+    SELECT participant, pre, started_at, min(session_key) AS latest_session
+    FROM sessions
+    WHERE {{ per_session | lower }}
+    GROUP BY 1, 2, 3
+),
+step_0 AS (
+    SELECT marked.*, coalesce(own_session, latest_session) AS session_key
+    FROM marked
+    ASOF LEFT JOIN starts
+        ON marked.participant = starts.participant
+        AND marked.pre = starts.pre
+        AND marked.since_entry >= starts.started_at
+)
+{%- for step in marks[1:] %},
+step_{{ loop.index }} AS (
+    SELECT *{% for mark in step %}, {{ mark.sql }} AS {{ mark.name }}{% endfor %} FROM step_{{ loop.index0 }}
+)
+{%- endfor +%}
+SELECT * FROM step_{{ marks | length - 1 }};

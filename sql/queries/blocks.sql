@@ -1,9 +1,0 @@
--- One row per arm, phase and block of units: the units, and the sums of their variables.
-SELECT arm, entry_phase, block, /*<sums>*/ count(*) /*</>*/
-FROM (
-    SELECT arm, entry_phase, min(block) AS block, /*<variables>*/ sum(impressions) AS v0 /*</>*/
-    FROM user_facts
-    JOIN (/*<blocks>*/ SELECT participant, draw % 1000 AS block FROM user_draws /*</>*/) AS dealt USING (participant)
-    GROUP BY arm, entry_phase, unit_id
-) AS units
-GROUP BY 1, 2, 3

@@ -1,2 +1,0 @@
--- One row per arm: aggregates of its users' facts.
-SELECT arm, /*<aggregates>*/ count(*) /*</>*/ FROM user_facts GROUP BY arm

@@ -1,8 +1,0 @@
--- One row per column of some tables of users: its values, and those that look like dates.
-SELECT
-    place,
-    count(*),
-    count(CASE WHEN regexp_matches(cell, '^([0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2,4})([ T]|$)') THEN 1 END)
-FROM (SELECT /*<columns>*/ user_id AS c0 /*</>*/ FROM log_rows WHERE source IN (/*<sources>*/ 1 /*</>*/)) AS cells
-UNPIVOT (cell FOR place IN (/*<places>*/ c0 /*</>*/))
-GROUP BY place

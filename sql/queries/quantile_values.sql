@@ -1,7 +1,0 @@
--- One row per event that a quantile metric counts.
-SELECT own_variant AS variant, arm, own_unit, /*<value>*/ watch_pct /*</>*/ AS value
-FROM user_events
-JOIN (
-    SELECT participant, variant AS own_variant, unit_id AS own_unit, followed_us FROM user_facts WHERE /*<users>*/ true /*</>*/
-) AS own USING (participant)
-WHERE since_entry >= 0 AND /*<where>*/ true /*</>*/ AND abs(/*<value>*/ watch_pct /*</>*/) < 1e19

@@ -1,5 +1,0 @@
--- One row per participant: their unit, its size, and the block of units that it is dealt into.
-SELECT
-    participant, arm, entry_phase, draw AS unit_key, /*<block>*/ draw % 200 /*</>*/ AS block,
-    /*<size>*/ 1 /*</>*/ AS unit_users
-FROM user_draws /*<special>*/ /*</>*/
