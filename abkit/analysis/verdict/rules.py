@@ -8,11 +8,10 @@ from abkit.analysis.verdict.guardrails import Guardrail, judge_guardrails, risk_
 from abkit.choices import Ask, Question
 from abkit.errors import listing, setting
 from abkit.model.roles import Roles
-from abkit.results.analysis import Check, Decision, Definition, Interval, MetricRow, Risk, Verdict
+from abkit.results.analysis import NO_VERDICT, Check, Decision, Definition, Interval, MetricRow, Risk, Verdict
 
 # With no minimum_effect, an interval that reaches beyond this is inconclusive.
 MATTERS = 0.05
-NO_VERDICT = "No verdict"
 
 
 @dataclass(frozen=True)
