@@ -11,7 +11,7 @@ from abkit.commands.inputs import Inputs, find_config, gather
 from abkit.commands.workspace import Runtime
 from abkit.config.settings import FILE_NAME
 from abkit.errors import InputError, NeedsSetting, NotUnderstood, listing
-from abkit.output import write_files
+from abkit.output import refuse_link, write_files
 from abkit.progress import progress
 from abkit.report.starter import starter_config
 from abkit.results.analysis import Analysis
@@ -24,6 +24,7 @@ Answerer = Callable[[Question, Ask], Sequence[str] | None]
 def init(folder: Path, answerer: Answerer | None = None) -> Path:
     """Without an `answerer`, the proposals are taken, and the other questions are written down as open."""
     path = (folder if folder.is_dir() else folder.parent) / FILE_NAME
+    refuse_link(path)
     if os.path.lexists(path):
         raise InputError(f"{path}: already exists. Edit it, or remove it to start again.")
     inputs = gather([folder])

@@ -38,14 +38,24 @@ def key_rows(engine: Engine, stored: Collection[str]) -> bool:
         engine.table(f"{kind}_spellings", query_sql("reading/spellings", kind=kind, rows=rows, cleaned=cleaned))
     replaced = {*context, *(f"{kind}_id" for kind in keyed)}
     others = {name: _cleaned(name) for name in sorted(stored) if name not in replaced}
-    collide = hashes < combinations
-    engine.cache(
-        "keyed_rows",
-        query_sql("reading/keyed_rows", rows=rows, keyed=keyed, context=context, others=others, hashes_collide=collide),
+    query = query_sql(
+        "reading/keyed_rows",
+        rows=rows,
+        keyed=keyed,
+        context=context,
+        spelled=_spelled(context),
+        others=others,
+        hashes_collide=hashes < combinations,
     )
+    engine.cache("keyed_rows", query)
     engine.unload("raw_events")
     engine.view("tidy_events", query_sql("reading/tidy_events", keyed=keyed, context=context))
     return True
+
+
+def _spelled(context: Sequence[str]) -> list[str]:
+    """The columns of `contexts` that hold the files' own spellings."""
+    return [f"spelled_{number}" for number in range(1, len(context) + 1)]
 
 
 def _cleaned(name: str) -> str:
@@ -75,7 +85,9 @@ def _find_contexts(engine: Engine, rows: str, columns: Sequence[str]) -> tuple[i
     """Make `contexts`, and count its rows and their different hashes."""
     cleaned = {name: _cleaned(name) for name in columns}
     engine.table("contexts", query_sql("reading/contexts", rows=rows, columns=cleaned, most=MAX_CONTEXTS + 1))
-    [(combinations, hashes)] = engine.rows("SELECT count(*), count(DISTINCT combination) FROM contexts")
+    [(combinations, hashes)] = engine.rows(
+        f"SELECT count(*), count(DISTINCT hash({', '.join(_spelled(columns))})) FROM contexts"
+    )
     return combinations, hashes
 
 

@@ -49,7 +49,7 @@ def settle_orders(engine: Engine, log: OrderLog, settings: Orders) -> Settled:
     """Read `valid_rows` once, into the far smaller `order_rows`, and decide from those."""
     event = "CASE WHEN event = 'purchase' AND revenue < 0 THEN 'refund' ELSE event END"
     others = ", ".join(identifier(name) for name in log.columns if name != "event")
-    engine.table(
+    engine.scratch_table(
         "order_rows",
         f"""SELECT {event} AS event, event = 'purchase' AND revenue < 0 AS is_negative, {others}
         FROM valid_rows WHERE problem IS NULL AND ({log.is_order} OR event = 'refund')""",

@@ -109,7 +109,8 @@ def _which_is_which(
     missing = [event for event in (*ASKED, "watch") if event not in present and event not in config.events]
     proposals = {event: name for event in missing if (name := _proposal(event, unknown, counts, known))}
     half_a_ctr = _may_complete_ctr(unknown, counts, known, present, missing)
-    no_outcome = not config.metrics and not present & {"click", "watch", "purchase"}
+    has_outcome = bool(present & {"click", "purchase"}) or {"impression", "watch"} <= present
+    no_outcome = not config.metrics and not has_outcome
     holds = bool(proposals or half_a_ctr or no_outcome) and not _has_primary(config)
     rows = {name: counts[name]["rows"] for name in counts if known.get(name, name) not in ("assignment", "profile")}
     share = sum(rows[name] for name in unknown) / sum(rows.values())

@@ -10,10 +10,8 @@ FROM {{ rows }} AS loaded
 {% for kind in keyed %}
 JOIN {{ kind }}_spellings ON {{ kind }}_id IS NOT DISTINCT FROM spelled_{{ kind }}
 {% endfor %}
-JOIN (
-    SELECT context_key, combination{% for name in context %}, spelled_{{ loop.index }}{% endfor %} FROM contexts
-) AS known
-    ON hash({{ context | map("identifier") | join(", ") }}) = combination
+JOIN (SELECT context_key, {{ spelled | join(", ") }} FROM contexts) AS known
+    ON hash({{ context | map("identifier") | join(", ") }}) = hash({{ spelled | join(", ") }})
     {% for name in context if hashes_collide %}
     AND {{ name | identifier }} IS NOT DISTINCT FROM spelled_{{ loop.index }}
     {% endfor %}

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import abkit
+from abkit.config.settings import Input
 from abkit.read.find import find_logs
 from tests.support import refusal, write
 
@@ -57,5 +58,5 @@ def test_python_names_a_closed_parent_folder(function, place):
 def test_a_closed_folder_beside_the_logs_is_no_obstacle(place):
     (place / "metadata").mkdir()
     with closed(place / "metadata"):
-        files, _ = find_logs([Path("outer/logs")], (), ())
+        files = find_logs([Path("outer/logs")], Input(), ()).files
     assert [file.label for file in files] == ["outer/logs/log.csv"]

@@ -87,7 +87,7 @@ def orders(people, logs):
 def test_amounts_in_a_table_of_coupons_are_no_purchases(people, orders, logs):
     people[["user_id"]].assign(created_at="2026-01-06", amount=5).to_csv(logs / "coupons_issued.csv", index=False)
     result = analyze(logs)
-    assert pair(result, "conversion") == rates(people) and "coupons_issued have amounts" in result["warnings"][0]
+    assert pair(result, "conversion") == rates(people) and "coupons_issued" in " ".join(result["warnings"])
 
 
 def test_a_table_of_returns_holds_refunds(orders, logs):
@@ -95,24 +95,20 @@ def test_a_table_of_returns_holds_refunds(orders, logs):
     assert pair(analyze(logs), "revenue_per_user") == (0, 0)
 
 
-def test_lines_of_an_order_are_noticed_and_the_advice_sums_them(people, orders, logs):
-    pd.concat(orders.assign(product_name=name) for name in "xy").to_csv(logs / "orders.csv", index=False)
-    assert analyze(logs)["warnings"][0].endswith("add --set columns.item_id=product_name.")
-    result = cli_json("analyze", logs, "--set", "columns.item_id=product_name")
-    assert tuple(value / 20 for value in pair(result, "revenue_per_user")) == rates(people) and not result["warnings"]
+def test_lines_of_an_order_are_summed(people, orders, logs):
+    lines = (orders.assign(product_name="x", amount=4), orders.assign(product_name="y", amount=16))
+    pd.concat(lines).to_csv(logs / "orders.csv", index=False)
+    assert tuple(value / 20 for value in pair(analyze(logs), "revenue_per_user")) == rates(people)
 
 
 @pytest.mark.parametrize(
-    ("column", "values", "words"),
-    [
-        ("status", ["paid", "Cancelled"], "whose status is Cancelled"),
-        ("refund_amount", [0, 4.5], "whose refund_amount is set"),
-        ("is_cancelled", [False, True], "whose is_cancelled is set"),
-    ],
+    ("column", "values", "kept"),
+    [("status", ["paid", "Cancelled"], 0), ("refund_amount", [0, 4.5], 5.5), ("is_cancelled", [False, True], 0)],
 )
-def test_orders_that_were_not_paid_in_full_are_noticed(column, values, words, orders, logs):
+def test_orders_that_were_not_paid_in_full_bring_what_was_paid(column, values, kept, orders, logs):
     orders.assign(**{column: np.resize(values, len(orders))}).to_csv(logs / "orders.csv", index=False)
-    assert words in analyze(logs)["warnings"][0]
+    revenue = sum(pair(analyze(logs), "revenue_per_user")) * N / 2
+    assert revenue == pytest.approx(np.resize([10, kept], len(orders)).sum())
 
 
 def test_a_number_that_only_purchases_have_is_offered_as_revenue(simulated):
@@ -244,7 +240,8 @@ def test_times_that_end_with_their_year(time, people, logs):
 
 def test_an_abbreviation_with_several_meanings_needs_the_time_zone(people, logs):
     in_zone(people, "IST").to_csv(logs / "log.csv", index=False)
-    assert "input.time_zone=Asia/Kolkata" in refusal("analyze", logs)
+    message = refusal("analyze", logs)
+    assert "Asia/Kolkata" in message and "input.time_zone=?" in message
     query = ["--query", "SELECT hour(min(timestamp)) FROM events", "--set", "input.time_zone=Europe/Dublin"]
     assert cli("sql", logs, *query).stdout.split()[-1] == "23"
 
@@ -271,8 +268,9 @@ def test_a_rare_unknown_event_is_named_if_nothing_else_is_an_outcome(simulated):
         .astype({"event": str})
         .replace({"event": {"watch": "enroll"}})
     )
-    [warning] = analyze(log.drop(columns=["watch_pct", "revenue"]))["warnings"]
-    assert "--set events.purchase=enroll" in warning
+    [experiment] = analyze(log.drop(columns=["watch_pct", "revenue"]))["experiments"]
+    asks = {ask["setting"]: ask["options"] for question in experiment["questions"] for ask in question["asks"]}
+    assert asks["events.purchase"] == ["enroll"] and experiment["decisions"][0]["label"] == "No verdict"
 
 
 def test_settings_take_a_column_as_the_file_spells_it(people, logs):

@@ -13,6 +13,7 @@ import pytest
 
 import abkit.commands.workspace
 import abkit.events.load
+import abkit.events.survey
 from abkit.output import write_files
 from tests.support import analyze, cli, metrics, refusal, write
 
@@ -25,9 +26,9 @@ def test_database_follows_new_changed_and_removed_files(simulated, tmp_path, mon
     simulated.iloc[3::4].to_csv(logs / "day3.csv", index=False)
     simulated.iloc[1::8].to_csv(logs / "day1.csv", index=False)
     (logs / "day2.csv").unlink()
-    fresh, opened, real = analyze(logs), [], abkit.events.load.open_file
+    fresh, opened, real = analyze(logs), [], abkit.events.survey.open_file
     monkeypatch.setattr(
-        abkit.events.load, "open_file", lambda path, *rest: opened.append(path.name) or real(path, *rest)
+        abkit.events.survey, "open_file", lambda path, *rest: opened.append(path.name) or real(path, *rest)
     )
     assert analyze(logs, db="kept.duckdb") == fresh and opened == ["day1.csv", "day3.csv"]
     with duckdb.connect("kept.duckdb") as connection:
@@ -122,7 +123,15 @@ def test_database_suits_older_clients_and_keeps_no_working_tables(simulated):
         tables = {name for (name,) in connection.execute("SELECT table_name FROM duckdb_tables()").fetchall()}
     assert tags["storage_version"].startswith("v1.2")
     store = {"abkit_format", "abkit_sources", "abkit_result", "raw_events"}
-    assert tables == store | {"entries", "arms", "participants", "user_facts"}
+    assert tables == store | {
+        "contexts",
+        "user_spellings",
+        "item_spellings",
+        "entries",
+        "arms",
+        "participants",
+        "user_facts",
+    }
 
 
 def test_database_that_cannot_grow_is_a_clear_error(simulated):

@@ -100,7 +100,7 @@ def counts(logs, *settings):
 
 
 def total(result, name, side):
-    return metrics(result)[name][f"control_{side}"] + metrics(result)[name][side]
+    return metrics(result)[name]["control_totals"][side] + metrics(result)[name]["totals"][side]
 
 
 def test_requests_with_lists_of_articles_shown_and_clicked():

@@ -59,6 +59,7 @@ def test_rows_after_the_end_change_nothing():
     frame = shop(2, 300, ctr=0.5).assign(platform="web")
     later = shop(3, 6000).assign(platform="crawler", timestamp=lambda f: f.timestamp + pd.Timedelta(days=200))
     later.loc[::50, "user_id"] = None
+    later["order_id"] = "later " + later.order_id
     settings = ENDED, "users.exclude_where=platform = 'crawler'"
     before, after = analysed(frame, *settings), analysed({"old": frame, "new": later}, *settings)
     assert after["decisions"] == before["decisions"] and after["checks"] == before["checks"]

@@ -1,30 +1,25 @@
-"""The files in sql/ hold the real metrics and run as they stand, and experiments do not disturb each other."""
+"""The printed views give the reported numbers, and experiments do not disturb each other."""
 
 import duckdb
 import pandas as pd
 import pytest
-from tests.default_views import filled_views
 
-from abkit.measure.views import VIEWS
 from benchmarks.shop import day, shop
 from tests.released.pins import differences
-from tests.support import ROOT, analyze, cli, metrics
+from tests.support import analyze, cli, metrics
 
 
-def test_committed_views_list_the_default_metrics():
-    """If not, run python -m tests.default_views."""
-    assert [path.name for path, text in filled_views().items() if path.read_text() != text] == []
-
-
-def test_committed_views_give_the_reported_numbers(simulated, expected):
+def test_printed_views_give_the_reported_numbers_and_follow_a_growing_table(simulated, expected):
+    simulated[simulated.timestamp < simulated.timestamp.max() - pd.Timedelta(days=9)].to_parquet("early.parquet")
     simulated.to_parquet("log.parquet")
     cli("sql", "log.parquet", "--query", "COPY events TO 'events.parquet'")
-    connection = duckdb.connect()
-    connection.execute("CREATE TABLE events AS FROM 'events.parquet'")
-    for name in VIEWS:
-        connection.execute(f"CREATE TABLE {name} AS {(ROOT / 'sql' / f'{name}.sql').read_text()}")
-    found = connection.sql("FROM variant_metrics WHERE variant = 'treatment'").df().iloc[0, 3:].to_dict()
-    assert len(found) == 13 and found == pytest.approx({name: metrics(expected)[name]["value"] for name in found})
+    for printed in (cli("sql").stdout, cli("sql", "early.parquet").stdout):
+        connection = duckdb.connect()
+        connection.execute("CREATE TABLE events AS FROM 'events.parquet'")
+        connection.execute(printed.replace("CREATE VIEW", "CREATE TABLE"))
+        values = connection.sql("FROM variant_metrics WHERE variant = 'treatment'").df().iloc[0]
+        names = ["ctr", "long_ctr", "revenue_per_user", "retention_d1", "retention_d7", "sessions_per_user"]
+        assert values[names].tolist() == pytest.approx([metrics(expected)[name]["value"] for name in names])
 
 
 def test_each_experiment_of_a_log_gets_its_own_settings_and_the_result_that_it_has_alone():

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support import START, analyze, case, log, metrics
+from tests.support import START, analyze, case, cli_json, log, metrics
 
 FUNNEL = {"type": "funnel", "steps": ["event = 'trial'", "event = 'paid'"], "window_days": 7}
 
@@ -42,8 +42,8 @@ def test_variant_that_converts_sooner_but_not_more_shows_no_lift():
 
     times = rows[rows.variant == "test"].pivot(index="user_id", columns="event", values="timestamp")
     cutoff = rows.timestamp.max() - pd.Timedelta(days=7)
-    followed = times[times.assignment <= cutoff]
-    assert by_name["upgrade"]["value"] == pytest.approx(((followed.trial <= cutoff) & followed.paid.notna()).mean())
+    followed = times[(times.assignment <= cutoff) & ~(times.trial > cutoff)]
+    assert by_name["upgrade"]["value"] == pytest.approx(followed.paid.notna().mean())
 
 
 # The log ends at hour 100, so a window of one day closes for what happens by hour 76.
@@ -57,7 +57,7 @@ STEPS = """0 b control trial\n0.1 b control paid\n100 b control search
 
 @pytest.mark.parametrize(
     ("per", "totals"),
-    [("user", [(2, 4), (3, 4), (2, 3)]), ("session", [(2, 5), (3, 5), (2, 3)])],
+    [("user", [(2, 3), (3, 3), (2, 3)]), ("session", [(2, 5), (3, 5), (2, 3)])],
 )
 def test_funnel_counts_users_by_their_entry_and_first_steps_by_their_window(per, totals):
     result = analyze(log(STEPS), config={"metrics": {"m": FUNNEL | {"window_days": 1, "per": per}}})
@@ -70,7 +70,7 @@ def test_funnel_counts_users_by_their_entry_and_first_steps_by_their_window(per,
 def test_windows_close_by_the_end_of_the_experiment_and_not_of_the_log():
     config = {"metrics": {"m": FUNNEL | {"window_days": 1}}, "experiment": {"end": "2026-01-08"}}
     totals = metrics(analyze(log(STEPS + "\n500 b control search"), config=config))["m"]["totals"]
-    assert (totals["numerator"], totals["denominator"]) == (1, 3)
+    assert (totals["numerator"], totals["denominator"]) == (1, 2)
 
 
 def test_funnel_waits_until_a_window_has_closed():
@@ -104,7 +104,7 @@ def test_each_type_of_metric_leaves_out_users_whose_window_is_open(metric, value
 
 
 def test_quick_upgrades_are_no_reason_to_ship():
-    result = analyze(case("meaning/open_funnel"))
+    result = cli_json("analyze", case("meaning/open_funnel"), "--set", "good.upgrade=up")
     for name, tolerance in (("upgrade", 0.002), ("upgrade_step_2", 0.0005)):
         row = metrics(result)[name]
         assert (row["control_value"], row["value"]) == pytest.approx((0.282, 0.313), abs=tolerance)

@@ -92,7 +92,7 @@ def test_running_totals_survive_a_missing_snapshot():
     assert metrics(found)["conversion"]["totals"]["users"] == table.visitors.max()
 
 
-def test_cancelled_orders_beside_visitors_are_warned_of(tmp_path):
+def test_cancelled_orders_beside_visitors_do_not_count(tmp_path):
     table = daily()
     orders = table.loc[table.index.repeat(6), ["date", "variant"]].reset_index(drop=True)
     orders = orders.assign(order_id=orders.index, user_id=orders.index, revenue=9, status=["paid", "cancelled"] * 60)
@@ -101,7 +101,8 @@ def test_cancelled_orders_beside_visitors_are_warned_of(tmp_path):
         "orders_csv": orders.to_csv(index=False),
     }
     found = cli_json("analyze", write(tmp_path / "logs", **files))
-    assert "cancelled" in " ".join(found["warnings"]) and "not read" not in " ".join(found["mappings"])
+    assert "60 rows whose status is cancelled" in " ".join(found["mappings"])
+    assert "not read" not in " ".join(found["mappings"])
 
 
 @pytest.mark.parametrize("command", ["init", "report", "offline", "meta", "analyze"])
