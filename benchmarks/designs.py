@@ -101,7 +101,13 @@ def holdout(rng, lift):
     """Half of the lift is there in the first week, and all of it in the second."""
     arm, level = (rng.random(40_000) < 0.95).astype(int), rng.gamma(2, 1, 40_000)
     weeks = [np.c_[rng.poisson(level * (1 + lift * share * arm)), np.ones(len(arm))] for share in (0.5, 1)]
-    found = summary(weeks[0] + weeks[1] * [1, 0], arm, plan=Experiment(design="holdout"), split={"control": 5, "b": 95})
+    found = summary(
+        weeks[0] + weeks[1] * [1, 0],
+        arm,
+        plan=Experiment(design="holdout"),
+        holdout=True,
+        split={"control": 5, "b": 95},
+    )
     for day, values in zip((0, 7), weeks, strict=True):
         found.cells.update({("m", Slice("stretch", level=day), NAMES[n]): Moments.of(values[arm == n]) for n in (0, 1)})
     return found

@@ -64,4 +64,7 @@ def label(column: Column, missing: tuple[str, ...] = NO_ID) -> str:
 def has_content(table: Table) -> str:
     """False for a row of empty cells, which is not a row."""
     cells = [column.sql for column in table.columns.values() if not column.derived]
-    return " OR ".join(f"{cell} IS NOT NULL" for cell in cells) or "false"
+    tests = [f"{cell} IS NOT NULL" for cell in cells]
+    # In one chain, a thousand tests would be deeper than the parser allows.
+    chains = [" OR ".join(tests[first : first + 100]) for first in range(0, len(tests), 100)]
+    return " OR ".join(f"({chain})" for chain in chains) or "false"
