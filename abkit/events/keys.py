@@ -36,6 +36,7 @@ def key_rows(engine: Engine, stored: Collection[str]) -> bool:
     for kind in keyed:
         cleaned = _cleaned(f"{kind}_id")
         engine.table(f"{kind}_spellings", query_sql("reading/spellings", kind=kind, rows=rows, cleaned=cleaned))
+        engine.table(f"{kind}_ids", f"SELECT DISTINCT {kind}_key, meant_{kind} AS {kind}_id FROM {kind}_spellings")
     replaced = {*context, *(f"{kind}_id" for kind in keyed)}
     others = {name: _cleaned(name) for name in sorted(stored) if name not in replaced}
     query = query_sql(
@@ -49,7 +50,7 @@ def key_rows(engine: Engine, stored: Collection[str]) -> bool:
     )
     engine.cache("keyed_rows", query)
     engine.unload("raw_events")
-    engine.view("tidy_events", query_sql("reading/tidy_events", keyed=keyed, context=context))
+    engine.view("tidy_events", query_sql("reading/tidy_events", keyed=keyed, context=context, others=others))
     return True
 
 
@@ -94,12 +95,12 @@ def _find_contexts(engine: Engine, rows: str, columns: Sequence[str]) -> tuple[i
 def number_rows(engine: Engine, relation: str, stored: Collection[str], has_user_keys: bool) -> None:
     """Make `user_keys`, `item_keys` and `numbered_rows`, which is the relation with both keys."""
     if "item_id" in stored:
-        items = "SELECT item_key, min(meant_item) AS item_id FROM item_spellings WHERE item_key > 0 GROUP BY item_key"
+        items = "SELECT * FROM item_ids WHERE item_key > 0"
     else:
         items = "SELECT 0 AS item_key, '' AS item_id WHERE false"
     engine.view("item_keys", items)
     if has_user_keys:
-        engine.view("user_keys", "SELECT user_key, min(meant_user) AS user_id FROM user_spellings GROUP BY user_key")
+        engine.view("user_keys", "SELECT * FROM user_ids WHERE user_key > 0")
         engine.view("numbered_rows", f"SELECT * FROM {relation}")
         return
     key = "CAST(row_number() OVER (ORDER BY user_id) AS INTEGER)"

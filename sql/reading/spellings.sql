@@ -2,7 +2,7 @@
 SELECT
     spelled_{{ kind }},
     {{ kind }}_id AS meant_{{ kind }},
-    CASE WHEN {{ kind }}_id IS NOT NULL THEN CAST(dense_rank() OVER (ORDER BY {{ kind }}_id) AS INTEGER) END AS {{ kind }}_key
+    CASE WHEN {{ kind }}_id IS NULL THEN 0 ELSE CAST(dense_rank() OVER (ORDER BY {{ kind }}_id) AS INTEGER) END AS {{ kind }}_key
 FROM (
     SELECT {{ kind }}_id AS spelled_{{ kind }}, {{ cleaned }} AS {{ kind }}_id
     FROM (SELECT DISTINCT {{ kind }}_id FROM {{ rows }}) AS ids
