@@ -110,7 +110,8 @@ class Currency(Section, frozen=True):
 class Orders(Section, frozen=True):
     rows: Literal["lines", "repeats", "total"] | None = None
     unpaid: Names | None = None
-    refunded: str | None = None
+    refunded: str | Names | None = None
+    refund_rows: Names | None = None
 
 
 class Aggregate(Section, frozen=True):

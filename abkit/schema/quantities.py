@@ -8,8 +8,8 @@ from abkit.errors import listing, setting
 from abkit.names import words_of
 from abkit.schema import vocabulary
 from abkit.schema.candidates import is_person
+from abkit.schema.fates import fate_in
 from abkit.schema.money import is_money
-from abkit.schema.orders import fate_in
 from abkit.schema.phrases import mentions
 
 QUANTITIES = ("quantity", "qty")

@@ -28,13 +28,17 @@ def asked(result):
     [
         ("1 u t purchase 10 o1 Cancelled", "state", (0, 0)),
         ("1 u t purchase 10 - declined\n2 u t purchase 7 - ok", "result", (1, 7)),
-        ("1 u t purchase 10 o1 paid\n2 u t purchase 10 o1 cancelled", "x", (0, 0)),
-        ("1 u t purchase 10 o1 paid\n2 u t purchase - o1 cancelled", "x", (0, 0)),
-        ("1 u t purchase 10 o1 failed\n2 u t purchase 10 o1 paid", "x", (1, 10)),
-        ("1 u t purchase 10 o1 cancelled\n2 u t refund 10 o1", "x", (0, 0)),
+        ("1 u t purchase 10 o1 paid\n2 u t purchase 10 o1 cancelled", "status", (0, 0)),
+        ("1 u t purchase 10 o1 paid\n2 u t purchase - o1 cancelled", "status", (0, 0)),
+        ("1 u t purchase 10 o1 failed\n2 u t purchase 10 o1 paid", "status", (1, 10)),
+        ("1 u t purchase 10 o1 cancelled\n2 u t refund 10 o1", "status", (0, 0)),
         ("1 u t purchase 10 o1 true\n2 u t purchase 7 o2 false", "is_cancelled", (1, 7)),
-        ("1 u t purchase 10 o1 paid\n2 u t purchase 10 o1 refunded", "x", (1, 0)),
-        ("1 u t purchase 10 o1 refunded\n2 u t refund 10 o1", "x", (1, 0)),
+        ("1 u t purchase 10 o1 paid\n2 u t purchase 10 o1 refunded", "status", (1, 0)),
+        ("1 u t purchase 10 o1 refunded\n2 u t refund 10 o1", "status", (1, 0)),
+        ("1 u t purchase 50 o1 pending\n2 u t purchase 50 o1 paid", "status", (1, 50)),
+        ("1 u t purchase 10 o1 paid\n2 u t refund 10 o1 failed", "status", (1, 10)),
+        ("1 u t purchase 10 o1 sale\n2 u t purchase 4 r1 refund", "transaction_type", (1, 6)),
+        ("1 u t purchase 10 o1 1\n2 u t purchase 4 c1 -1", "quantity", (1, 6)),
         ("1 u t purchase 10 - 4.5\n2 u t purchase 7 - 0", "refund_amount", (1, 12.5)),
         ("1 u t purchase 10 o1 4\n2 u t refund 4 o1", "refund_amount", (1, 6)),
         ("1 u t purchase 10 o1\n2 u t purchase -4 o1", "x", (1, 6)),
@@ -49,6 +53,37 @@ def test_purchases_are_what_was_paid(rows, column, expected):
     values, result = bought(rows, column)
     assert values == expected and not asked(result)
     assert result["rows"]["read"] == rows.count("\n") + 3
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("1 u t purchase 50 o1 mug pending\n2 u t purchase 0 o1 mug cancelled", (0, 0)),
+        ("1 u t purchase 50 o1 mug paid\n1 u t purchase 7 o1 pot paid\n2 u t purchase 45 o1 mug cancelled", (1, 7)),
+        ("1 u t purchase 50 o1 mug paid\n2 u t purchase -50 o1 mug cancelled", (0, 0)),
+        ("1 u t purchase 50 o1 mug paid\n1 u t purchase 7 o1 mug cancelled", (1, 50)),
+    ],
+)
+def test_a_later_status_of_the_same_product_decides_whatever_its_amount(rows, expected):
+    values, result = bought(rows, "item_id", "status")
+    assert values == expected and not asked(result)
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "answer", "expected"),
+    [
+        ("is_paid", "true false", {"unpaid": ["is_paid=false"]}, 10),
+        ("cancelled_at", "- 2026-01-06", {"unpaid": ["cancelled_at"]}, 10),
+        ("returned_at", "- 1767700000", {"refunded": "returned_at"}, 10),
+        ("order_status", "2 3", {"unpaid": ["3"]}, 10),
+        ("art", "sale refund", {"refund_rows": ["art=refund"]}, 6),
+    ],
+)
+def test_the_answer_on_what_was_paid_gives_the_revenue(column, cells, answer, expected):
+    rows = "1 u t purchase 10 o1 {}\n2 u t purchase 4 o2 {}".format(*cells.split())
+    assert f"orders.{next(iter(answer))}" in asked(bought(rows, column)[1])
+    values, result = bought(rows, column, orders=answer)
+    assert values == (1, expected) and not asked(result)
 
 
 @pytest.mark.parametrize(("answer", "revenue"), [("lines", 24), ("total", 12), ("repeats", 10)])
