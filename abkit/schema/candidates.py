@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from abkit.names import words_of
 from abkit.schema import vocabulary
-from abkit.schema.controls import usual_control
+from abkit.schema.controls import may_have_control
 from abkit.schema.directions import online_direction
 from abkit.schema.phrases import mentions
 from abkit.schema.profile import MOSTLY, ColumnProfile
@@ -45,7 +45,7 @@ def variants(columns: Columns) -> list[str]:
 def _has_control(column: ColumnProfile) -> bool:
     """Any column of numbers or flags has a 0 or a false."""
     are_words = column.numbers < MOSTLY and {*map(str.lower, column.labels)} - {"true", "false"}
-    return bool(are_words and usual_control(column.labels))
+    return bool(are_words and may_have_control(column.labels))
 
 
 def sure_variant(columns: Columns) -> str | None:

@@ -204,7 +204,7 @@ def test_totals_are_never_read_as_users(text, options, logs):
     assert "These are totals" in said or "holds totals" in said
 
 
-@pytest.mark.parametrize("control", ["No E-Mail", "holdback", "global_holdout"])
+@pytest.mark.parametrize("control", ["holdback", "global_holdout"])
 def test_usual_names_of_a_control(control):
     assert usual_control(["Banner", control, "Coupon"]) == control
 

@@ -28,7 +28,7 @@ def test_groups_purchases_and_users_in_three_files():
 
 
 def test_customers_with_no_id_and_the_variant_in_segment():
-    result = pasted("analyze", shared("hillstrom"))
+    result = pasted("analyze", shared("hillstrom"), "--control", "No E-Mail")
     assert users(result) == {"No E-Mail": 21_306, "Mens E-Mail": 21_307, "Womens E-Mail": 21_387}
     assert pair(metrics(result, "Mens E-Mail")["conversion"]) == pytest.approx((0.005726, 0.012531), abs=1e-6)
     assert pair(metrics(result, "Womens E-Mail")["spend"]) == pytest.approx((0.652789, 1.07720), abs=1e-5)

@@ -25,7 +25,10 @@ RUNS = {
     "cookie_cats": ("analyze cookie_cats", ""),
     "open_bandit": ("analyze open_bandit --control random", ROWS_ARE_USERS + "variant_from_file_name = true"),
     "open_bandit_policy": ("counterfactual open_bandit/bts.csv.gz --policy uniform", ""),
-    "hillstrom": ("analyze hillstrom", ROWS_ARE_USERS + "[columns]\nvariant = 'segment'"),
+    "hillstrom": (
+        "analyze hillstrom",
+        ROWS_ARE_USERS + "[columns]\nvariant = 'segment'\n[experiment]\ncontrol = 'No E-Mail'",
+    ),
     "schools": ("analyze schools", "[columns]\nuser_id = 'student_id'\nvariant = 'treated'\nunit = 'school_id'"),
     "trec": ("offline trec --k 10 --k 100", ""),
 }

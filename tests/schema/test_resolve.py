@@ -133,6 +133,11 @@ def test_a_row_for_each_user_and_day_is_no_log_of_events_whatever_the_files_name
         (["C", "T"], "C"),
         (["A", "baseline"], "baseline"),
         (["golden", "bold"], None),
+        (["als", "no_popularity_bias"], None),
+        (["als", "old_items_boost"], None),
+        (["baseline_plus_rerank", "production"], None),
+        (["new_page", "old_page"], "old_page"),
+        (["legacy_v1", "two_tower"], "legacy_v1"),
     ],
 )
 def test_a_control_is_named_by_whole_words_that_agree(variants, control):
