@@ -35,6 +35,7 @@ class Input(Section, frozen=True):
     variant_from: Literal["folder", "sheet"] | None = None
     each_row_is_a_user: bool = False
     sum_rows: bool = False
+    count_once: Names | None = None
     tables: Names = ()
     ignore: Names = ()
     include: Names = ()

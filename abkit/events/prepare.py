@@ -23,13 +23,14 @@ from abkit.events.quantities import ExtraKind, Quantities, settle_quantities
 from abkit.events.screen import screen
 from abkit.events.sources import Source
 from abkit.events.tidy import tidy
+from abkit.events.user_rows import steady_columns
 from abkit.quoting import identifier, literals
 from abkit.read import values
 from abkit.read.table import Column
 from abkit.read.times import odd_time
 from abkit.schema import vendors
 from abkit.schema.diagnosis import MAX_REPEATED_USERS
-from abkit.schema.outcomes import Outcomes, resolve_outcomes
+from abkit.schema.outcomes import Outcomes, resolve_outcomes, with_several_rows
 from abkit.schema.quantities import describes_item, device_column
 
 Variants = Literal["required", "optional", "ignored"]
@@ -156,6 +157,9 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
     repeats = duplicates.mark_duplicates(engine, orders.relation, columns, keys)
     numbers = [name for name, kind in quantities.extras.items() if kind != "text"]
     outcomes = resolve_outcomes(numbers, quantities.flags, config.currency) if per_user else Outcomes()
+    if per_user and config.input.sum_rows:
+        steady = steady_columns(engine, [name for name in numbers if name not in quantities.flags])
+        outcomes = with_several_rows(outcomes, numbers, steady, config.input)
     inferred += [*orders.notes, *outcomes.notes]
     if duplicates.SAME_USER in keys and repeats:
         _refuse_repeated_users(engine, sources, columns)

@@ -15,7 +15,7 @@ def column_metrics(engine: Engine, log: Log, sum_rows: bool) -> list[Metric]:
         return []
     value = {name: f"CAST({identifier(name)} AS DOUBLE)" for name, kind in log.extras.items() if kind != "text"}
     sums = {name: f"sum({decimal(sql)})" for name, sql in value.items()}
-    repeated = _repeated_on_each_row(engine, value) if sum_rows else []
+    repeated = outcomes.once
     sums |= {name: f"max(CASE WHEN since_entry = 0 THEN {decimal(value[name])} END)" for name in repeated}
     facts = {name: Fact(f"sum_{name}", "user_events", sql, whole=False) for name, sql in sums.items()}
     counts = ", ".join(
@@ -25,6 +25,9 @@ def column_metrics(engine: Engine, log: Log, sum_rows: bool) -> list[Metric]:
     metrics = []
     for name, other_values, least in zip(outcomes.columns, row[::2], row[1::2], strict=True):
         title, earlier = name.removesuffix("_column"), dict(outcomes.history).get(name)
+        if name in outcomes.averaged:
+            metrics.append(_mean_of_rows(title, facts[name], value[name], (least or 0) < 0))
+            continue
         money = name in outcomes.amounts and bool(other_values)
         text = f"The {'mean' if other_values else 'share of users with a true value'} of the column {title}."
         if sum_rows and other_values:
@@ -53,15 +56,10 @@ def column_metrics(engine: Engine, log: Log, sum_rows: bool) -> list[Metric]:
     return metrics
 
 
-def _repeated_on_each_row(engine: Engine, values: dict[str, str]) -> list[str]:
-    """The columns that are filled in every row and never change within a user, as a total or a trait does."""
-    changes = ", ".join(
-        f"max(CASE WHEN least_{n} <> most_{n} OR filled_{n} < row_count THEN 1 ELSE 0 END)" for n in range(len(values))
+def _mean_of_rows(title: str, total: Fact, value: str, signed: bool) -> Metric:
+    rows = Fact(f"rows_{total.name}", "user_events", f"count({value})")
+    terms = Term(f"sum of {title}", total), Term("rows", rows)
+    text = f"The mean of the column {title} over the rows. A rate is not added up."
+    return Metric(
+        title, title, text, *terms, unit="number", good=online_direction(title), signed=signed, role=("guardrail",)
     )
-    ranges = ", ".join(
-        f"min({sql}) AS least_{n}, max({sql}) AS most_{n}, count({sql}) AS filled_{n}"
-        for n, sql in enumerate(values.values())
-    )
-    users = f"SELECT count(*) AS row_count, {ranges} FROM events GROUP BY user_id HAVING count(*) > 1"
-    [row] = engine.rows(f"SELECT {changes} FROM ({users}) AS users")
-    return [name for name, changed in zip(values, row, strict=True) if changed == 0]

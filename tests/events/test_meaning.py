@@ -168,12 +168,22 @@ def test_numbered_days_are_days(first, start, shown):
     assert values == [(1, 0), (0, 1)] and result["experiments"][0]["first_day"] == shown
 
 
-def test_a_users_days_add_up_and_a_value_on_every_row_counts_once(tmp_path):
+def test_a_users_counts_add_up_even_if_they_never_vary_and_rates_do_not():
+    rows = [(n, "ab"[n % 2], day, 10, day, day / 10, day / 5) for n in range(20) for day in range(1, 4 - n % 2)]
+    frame = pd.DataFrame(rows, columns=["user_id", "group", "day", "impressions", "clicks", "ctr", "bounce_rate"])
+    result = analyze(frame, config={"input": {"sum_rows": True}, "good": {"impressions": "neither"}})
+    rows = [metrics(result)[name] for name in ("impressions", "ctr", "bounce_rate")]
+    values = [row[side] for row in rows for side in ("control_value", "value")]
+    assert values == pytest.approx([30, 20, 0.2, 0.15, 0.4, 0.3]) and "input.count_once" not in asked(result)
+
+
+def test_a_users_days_add_up_and_a_total_on_every_row_counts_once_if_it_is_named(tmp_path):
     rows = [(n, "ab"[n % 2], day, day * 10, 100 + n) for n in range(20) for day in range(1, 4 - n % 2)]
     pd.DataFrame(rows, columns=["user_id", "group", "day", "minutes", "lifetime"]).to_csv(
         tmp_path / "t.csv", index=False
     )
-    found = metrics(pasted("analyze", tmp_path / "t.csv"))
+    assert "input.count_once" in asked(pasted("analyze", tmp_path / "t.csv"))
+    found = metrics(analyze(tmp_path, config={"input": {"sum_rows": True, "count_once": ["lifetime"]}}))
     assert [(found[name]["control_value"], found[name]["value"]) for name in ("minutes", "lifetime")] == [
         (60, 30),
         (109, 110),

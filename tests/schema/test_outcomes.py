@@ -2,9 +2,9 @@
 
 import pytest
 
-from abkit.config.settings import Currency
+from abkit.config.settings import Currency, Input
 from abkit.schema.money import is_money
-from abkit.schema.outcomes import resolve_outcomes
+from abkit.schema.outcomes import resolve_outcomes, with_several_rows
 
 
 @pytest.mark.parametrize("name", ["revenue", "Amount Spent", "ad_spend", "SalesInThousands"])
@@ -29,3 +29,25 @@ def test_a_guess_at_money_is_asked_about_before_it_is_converted():
     assert resolve_outcomes(columns, (), Currency(rates=rates)).questions[0].holds
     named = resolve_outcomes(columns, (), Currency(rates=rates, columns=("Revenue",)))
     assert named.amounts == ("revenue",) and not named.questions
+
+
+def test_an_id_that_the_views_rename_is_no_metric():
+    assert resolve_outcomes(["impression_id_column", "clicks"], (), Currency()).columns == ("clicks",)
+
+
+def by_day(numbers, steady=(), **settings):
+    return with_several_rows(resolve_outcomes(numbers, (), Currency()), numbers, steady, Input(**settings))
+
+
+def test_a_users_daily_rates_are_never_added_up():
+    outcomes = by_day(["clicks", "impressions", "ctr", "bounce_rate", "clicks_per_day"])
+    assert outcomes.rate == ("clicks", "impressions") and "ctr" not in outcomes.columns
+    assert outcomes.averaged == ("bounce_rate",) and not outcomes.once and not outcomes.questions
+
+
+def test_a_value_that_each_user_repeats_adds_up_and_is_asked_about():
+    numbers = steady = ["revenue", "pre_revenue"]
+    outcomes = by_day(numbers, steady)
+    assert outcomes.once == ("pre_revenue",) and outcomes.questions[0].asks[0].options == ("revenue",)
+    assert not by_day(numbers, steady, count_once=()).questions
+    assert by_day(numbers, steady, count_once=("Revenue",)).once == ("revenue", "pre_revenue")
