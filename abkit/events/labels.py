@@ -92,7 +92,8 @@ def settle_labels(
     by_name: dict[str, Counter[str]] = defaultdict(Counter)
     for event, _, _, *counts in found:
         by_name[event or ""].update(dict(zip(("rows", *COUNTED, *COUNTED_WATCHES), counts, strict=True)))
-    meaning = resolve_events({name: by_name[name] for name in by_name if name}, config, vendor_events, carried)
+    splits = {(event, experiment, variant): rows for event, experiment, variant, rows, *_ in found if event and variant}
+    meaning = resolve_events({name: by_name[name] for name in by_name if name}, config, vendor_events, carried, splits)
     events, spellings = meaning.kinds, _spellings(sum(variants.values(), Counter()), variants)
     filled: dict[str, Counter[str]] = defaultdict(Counter)
     for name, counts_of_name in by_name.items():

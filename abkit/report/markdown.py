@@ -39,6 +39,13 @@ def _questions(analysis: Analysis) -> list[str]:
     return ["# Open questions", "", *(f"    {' '.join(line.splitlines())}" for line in lines[1:]), ""]
 
 
+def _meanings(analysis: Analysis) -> list[str]:
+    rows = [(choice.subject, choice.value, choice.basis, choice.setting) for choice in analysis.choices]
+    table = _table([("Subject", "Choice", "Basis", "Setting"), *rows]) if rows else [""]
+    notes = [f"- {escape(note)}" for note in analysis.mappings]
+    return ["# What the data was taken to mean", *table, *notes, ""] if rows or notes else []
+
+
 def analysis_markdown(analysis: Analysis) -> str:
     analysis = without_paths(analysis)
     lines = (
@@ -52,7 +59,7 @@ def analysis_markdown(analysis: Analysis) -> str:
                 for table in content.tables:
                     lines += [*([f"**{escape(table.title)}**"] if table.title else []), *_table(table.rows)]
                 lines += [*(f"- {escape(note)}" for note in content.notes), ""]
-    lines += _not_analysed(analysis) + _questions(analysis)
+    lines += _not_analysed(analysis) + _questions(analysis) + _meanings(analysis)
     return "\n".join(
         [*lines, f"{analysis.rows.read:,} rows read. abkit {escape(analysis.version)}: {escape(analysis.command)}\n"]
     )

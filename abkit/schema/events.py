@@ -1,6 +1,6 @@
 """Which logged names are the impression, the click and the purchase, and what to ask about the others."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -14,9 +14,16 @@ from abkit.schema.phrases import mentions
 
 # For each logged name: its "rows", and those of them that have a value in each column.
 Counts = Mapping[str, Counter[str]]
+# The rows of each logged name, experiment and variant.
+Splits = Mapping[tuple[str, str | None, str], int]
 ASKED = ("impression", "click", "purchase")
 # Beside a whole funnel, unknown events are worth a question from this share of the rows.
 UNKNOWN_SHARE = 0.2
+# A variant lacks an event if it would have this many rows of it by its size, and has at most this share of those.
+EXPECTED_ROWS, LACKING_SHARE = 10, 0.05
+# An event matters from this share of the rows of the rarest known one.
+MATTERING_SHARE = 0.01
+MAX_LISTED = 500
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,9 @@ class Events:
     questions: list[Question]
 
 
-def resolve_events(counts: Counts, config: Config, vendor_events: Mapping[str, str], carried: set[str]) -> Events:
+def resolve_events(
+    counts: Counts, config: Config, vendor_events: Mapping[str, str], carried: set[str], splits: Splits
+) -> Events:
     """`carried` are the events that other rows hold as columns."""
     given = {key(name): event for event, spelled in config.events.items() for name in names(spelled)}
     kinds = _kinds({*counts}, given, config, vendor_events)
@@ -41,7 +50,7 @@ def resolve_events(counts: Counts, config: Config, vendor_events: Mapping[str, s
     notes = [f"The event '{name}' is read as {event}." for name, event in kinds.items() if key(name) not in given]
     others = sorted(counts.keys() - known.keys() - {"profile"}, key=lambda name: (-counts[name]["rows"], name))
     if others:
-        notes.append(f"These events count only as activity: {_with_counts(others, counts, 30)}.")
+        notes.append(f"These events count only as activity: {_with_counts(others, counts, MAX_LISTED)}.")
     unknown = [
         name for name in others if key(name) not in given and not vocabulary.is_among(name, vocabulary.PLAIN_EVENTS)
     ]
@@ -50,6 +59,7 @@ def resolve_events(counts: Counts, config: Config, vendor_events: Mapping[str, s
     questions = [
         *_absent_names(counts, config),
         *_which_is_which(unknown, counts, known, present, config),
+        *_in_some_variants(unknown, counts, known, splits),
         *_other_amounts(unknown, counts, known, config),
     ]
     return Events(kinds, choices, notes, questions)
@@ -170,6 +180,49 @@ def _proposal(event: str, unknown: list[str], counts: Counts, known: Mapping[str
 
     fitting = [name for name in unknown if is_named(name, event) and looks_right(name)]
     return fitting[0] if len(fitting) == 1 else None
+
+
+def _lacking_variants(splits: Splits) -> dict[str, list[str]]:
+    """For each name, the variants that have next to none of its rows, although others of their experiment do."""
+    sizes: dict[str | None, Counter[str]] = defaultdict(Counter)
+    by_variant: dict[tuple[str, str | None], Counter[str]] = defaultdict(Counter)
+    for (name, experiment, variant), rows in splits.items():
+        sizes[experiment][variant.casefold()] += rows
+        by_variant[name, experiment][variant.casefold()] += rows
+    lacking = defaultdict(list)
+    for (name, experiment), logged in by_variant.items():
+        share = logged.total() / sum(sizes[experiment][variant] for variant in logged)
+        for variant, size in sorted(sizes[experiment].items()):
+            if share * size >= EXPECTED_ROWS and logged[variant] <= LACKING_SHARE * share * size:
+                lacking[name].append(variant)
+    return lacking
+
+
+def _in_some_variants(unknown: list[str], counts: Counts, known: Mapping[str, str], splits: Splits) -> list[Question]:
+    """A variant may log some of its clicks, or of its impressions, under a name of its own."""
+    rows = Counter[str]()
+    for name, event in known.items():
+        rows[event] += counts[name]["rows"]
+    events = [event for event in (*ASKED, "watch") if rows[event]]
+    if not unknown or not events:
+        return []
+    lacking, least = _lacking_variants(splits), MATTERING_SHARE * min(rows[event] for event in events)
+    if not (odd := [name for name in unknown if name in lacking and counts[name]["rows"] >= least]):
+        return []
+    options = {event: (*odd, *(name for name in known if known[name] == event)) for event in events}
+    example = "click" if "click" in events else events[0]
+    named = [odd[0], *options[example][len(odd) :]]
+    return [
+        Question(
+            f"Only some variants log {_with_counts(odd, counts, 30)}, which count only as activity.",
+            f"If one is another name of a known event, add it, as in {setting(f'events.{example}', ','.join(named))};"
+            f" if none is, {setting('events.activity', ','.join(odd))}.",
+            (
+                *(Ask(f"events.{event}", options[event], several=True) for event in events),
+                Ask("events.activity", tuple(odd), several=True),
+            ),
+        )
+    ]
 
 
 def _other_amounts(unknown: list[str], counts: Counts, known: Mapping[str, str], config: Config) -> list[Question]:

@@ -226,3 +226,10 @@ def test_a_folder_that_is_set_apart_is_asked_about_only_if_it_may_hold_logs(tmp_
     for setting, conversion in (("include", 1), ("ignore", 0)):
         result = cli_json("analyze", logs, "--set", f"input.{setting}=_late/*")
         assert metrics(result)["conversion"]["value"] == conversion and not asked(result)
+
+
+def test_the_markdown_report_lists_the_choices_and_the_unknown_events(tmp_path):
+    logs = write(tmp_path / "logs", log_csv="ts,user,arm,event\n100,a,a,purchase\n100,b,b,wave\n")
+    cli("analyze", logs, "--out", tmp_path / "report.md")
+    ending = (tmp_path / "report.md").read_text().partition("# What the data was taken to mean")[2]
+    assert "| variant column | arm | certain | columns.variant |" in ending and "wave (1)" in ending

@@ -11,8 +11,8 @@ def rows(count, *filled):
     return Counter(dict.fromkeys(("rows", *filled), count))
 
 
-def questions(counts, **settings):
-    return resolve_events(counts, parse_config(settings), {}, set()).questions
+def questions(counts, splits=None, **settings):
+    return resolve_events(counts, parse_config(settings), {}, set(), splits or {}).questions
 
 
 def proposals(counts):
@@ -72,3 +72,22 @@ def test_only_sql_names_an_event_and_a_label_does_not():
 def test_a_setting_that_names_no_logged_event_is_said():
     [question] = questions({"purchase": rows(9)}, events={"purchase": ["purchase", "renewl"]})
     assert "renewl, which no row has" in question.text
+
+
+def split_log(control, treatment):
+    """Of an unknown event, so many rows are in each variant."""
+    split = {"impression": (2000, 2000), "click": (500, 300), "tap_v2": (control, treatment)}
+    splits = {(name, None, arm): n for name in split for arm, n in zip("ab", split[name], strict=True) if n}
+    return {name: rows(sum(split[name])) for name in split}, splits
+
+
+def test_an_unknown_event_of_one_variant_holds_the_verdict_until_it_is_named():
+    log = split_log(1, 200)
+    [question] = questions(*log, experiment={"primary": "ctr"})
+    assert question.holds and "--set events.click=tap_v2,click" in question.advice
+    assert questions(*log, events={"click": ["tap_v2", "click"]}) == []
+    assert questions(*log, events={"activity": ["tap_v2"]}) == []
+
+
+def test_an_unknown_event_that_is_rare_or_in_every_variant_holds_nothing():
+    assert questions(*split_log(0, 6)) == questions(*split_log(60, 140)) == []
