@@ -49,7 +49,7 @@ def _parts_of_ctr(numbers: Collection[str]) -> tuple[str, str] | None:
 def _is_rate(name: str) -> bool:
     """Clicks per day add up over the days."""
     rates = "rate ratio pct percent percentage share fraction avg average mean median ctr cvr cr aov arpu cpc cpm cpa"
-    return mentions(name, f"{rates} clickthrough roas score rating") or (
+    return mentions(name, f"{rates} clickthrough roas rating") or (
         mentions(name, "per") and not mentions(name, "per_day")
     )
 

@@ -86,6 +86,12 @@ def is_period(name: str) -> bool:
     return _ends_with(name, _PERIODS, "number no name")
 
 
+def is_before_test(level: str) -> bool:
+    """`Pre-test` is, and `pre-paid` is not."""
+    words = {*words_of(level)} - {"the", "test", "experiment", "period", "launch", "treatment", "phase"}
+    return len(words) == 1 and words <= {"pre", "before", "prior", "baseline", "pretest", "preperiod"}
+
+
 def means_a_day(base: str) -> bool:
     """For the value of `input.totals`."""
     return singular_words(base) in (["day"], ["date"])

@@ -25,6 +25,7 @@ from abkit.totals.days import number_days
 from abkit.totals.overlaps import check_blanks, check_segments, is_cumulative, running_choice, undated_rows
 from abkit.totals.sheets import Sheet
 from abkit.totals.subtotals import NO_LEVEL, Subtotals, without_subtotals, without_total_rows
+from abkit.totals.unsummable import refuse_earlier_period, refuse_frequencies
 
 MAX_EXPERIMENTS, MAX_LEVELS = 10_000, 50
 SUMMARY_ROW, BLANK_DAY = "a total of other rows", "a day with no counts"
@@ -73,6 +74,8 @@ def read_totals(engine: DuckEngine, sheets: Sequence[Sheet], config: Config) -> 
     layout, base_choice = choose_base(reading.rows, reading.amounts, config.input.totals, reading.where)
     layout = with_ratios(reading.rows, layout)
     segments = _segments(reading)
+    refuse_earlier_period(reading.rows, reading.words, reading.named_segments, config, reading.where)
+    refuse_frequencies(reading.rows, [_key(row, segments) for row in reading.rows], layout, reading.where)
     unique, duplicates = _without_repeats(reading, segments, layout)
     rows = _counted_once(reading, _merged(unique, segments, layout, reading.where, reading.aside), segments, layout)
     table = TotalsTable(
