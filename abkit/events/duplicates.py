@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from abkit.clock import DAY
 from abkit.engine.base import Engine
 from abkit.engine.files import query_sql
 from abkit.quoting import literal
@@ -12,15 +13,26 @@ DUPLICATE = "duplicate"
 
 @dataclass(frozen=True)
 class Repeat:
-    """Of the rows that meet `condition`, those with the same `column` and `others` count once: the earliest."""
+    """Of the rows that meet `condition`, those with the same `column` and `others` count once: the earliest.
+
+    A later row is kept if it is `apart`: SQL in which `gap_us` is the time since the one before.
+    """
 
     condition: str
     column: str
     others: str
+    apart: str = "false"
 
 
 # An id makes duplicates only within one user: two collectors may number their events alike.
-SAME_EVENT = Repeat("event_id IS NOT NULL", "event_id", "user_id, event, slot")
+# A short id may be a counter that starts again, so its rows must also agree in their item and order, and within an hour.
+_MAY_BE_A_COUNTER = "length(event_id) < 16"
+SAME_EVENT = Repeat(
+    "event_id IS NOT NULL",
+    "event_id",
+    f"user_id, event, slot, CASE WHEN {_MAY_BE_A_COUNTER} THEN concat_ws('|', item_id, order_id) END",
+    f"{_MAY_BE_A_COUNTER} AND gap_us > {DAY // 24}",
+)
 SAME_USER = Repeat("layout IS NOT NULL", "user_id", "experiment, variant, layout")
 
 
@@ -52,11 +64,13 @@ def _mark(engine: Engine, relation: str, columns: str, repeat: Repeat) -> str:
     engine.table(f"suspect_{name}s", f"{suspects} AND hash({key}) IN (SELECT h FROM repeated_{name}_hashes)")
     joined = f"{relation} LEFT JOIN suspect_{name}s ON {repeat.column} = suspect"
     doubtful = f"coalesce(suspect IS NOT NULL AND {keyed}, false)"
-    later = f"row_number() OVER (PARTITION BY {key} ORDER BY {columns}, source) > 1"
+    in_order = f"OVER (PARTITION BY {key} ORDER BY {columns}, source)"
+    placed = f"*, row_number() {in_order} AS nth_row, time_us - lag(time_us) {in_order} AS gap_us"
+    later = f"nth_row > 1 AND NOT coalesce({repeat.apart}, false)"
     engine.table(
         f"judged_{name}_rows",
         f"""SELECT source, {columns}, CASE WHEN {later} THEN '{DUPLICATE}' END AS problem, example
-        FROM {joined} WHERE {doubtful}""",
+        FROM (SELECT {placed} FROM {joined} WHERE {doubtful}) AS placed""",
     )
     engine.view(
         f"distinct_{name}_rows",

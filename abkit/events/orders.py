@@ -25,7 +25,7 @@ from abkit.schema.fates import (
     resolve_fates,
 )
 from abkit.schema.orders import RepeatProfile
-from abkit.schema.quantities import QUANTITIES
+from abkit.schema.quantities import QUANTITIES, parts_of_a_unit
 
 UNPAID = "unpaid_order"
 
@@ -192,12 +192,19 @@ def _joined(columns: Sequence[str]) -> str:
     return " || '|' || ".join(f"coalesce(CAST({column} AS VARCHAR), '')" for column in columns) or "''"
 
 
+def _refunded_amount(column: str, log: OrderLog) -> str:
+    """A column whose name gives no unit has the revenue's."""
+    return (
+        f"abs(CAST({extra_column(column)} AS DOUBLE)) / {parts_of_a_unit(column) or parts_of_a_unit(log.amount) or 1}"
+    )
+
+
 def _with_fates(
     engine: Engine, log: OrderLog, fates: Fates, product: Sequence[str], event: str
 ) -> tuple[dict[str, str], str]:
     """SQL for the columns that change, and the join that they need. A row with no order id has only its own fate."""
     line, in_full = _joined([*product, "abs(revenue)"]), f"CASE WHEN {_marked(log, fates, 'refunded')} THEN revenue END"
-    returned = f"abs(CAST({extra_column(fates.refunded)} AS DOUBLE))" if fates.refunded else in_full
+    returned = _refunded_amount(fates.refunded, log) if fates.refunded else in_full
     spans = {"line": line, "has_product": f"({' OR '.join(f'{column} IS NOT NULL' for column in product)})"}
     spans |= {
         "cancelled": _marked(log, fates, "cancelled"),

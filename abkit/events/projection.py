@@ -67,6 +67,8 @@ def stored_columns(mapping: Mapping, zone: str) -> dict[str, str]:
         own = stored.get("position", "NULL")
         stored["position"] = f"CASE WHEN len(abkit_slate) > 1 THEN CAST(abkit_slot AS INTEGER) ELSE {own} END"
         stored["position"] = f"coalesce({stored['position']}, 1)"
+        if "click" in stored and not export and mapping.table.columns[mapping.roles["click"][0]].kind != "list":
+            stored["click"] = f"CASE WHEN abkit_slot = 1 THEN {stored['click']} ELSE '0' END"
     if export:
         kept = export.readings.keys() if mapping.shape == "events" else {*stored, *IDENTITY}
         stored |= {name: sql for name, sql in export.readings.items() if name in kept}

@@ -13,7 +13,15 @@ from abkit.names import key
 from abkit.quoting import case, identifier, literal
 from abkit.read import numbers
 from abkit.schema.named import columns_in_sql
-from abkit.schema.quantities import QUANTITIES, WatchCounts, is_about_orders, is_unit_price, seconds_in, watch_scale
+from abkit.schema.quantities import (
+    QUANTITIES,
+    WatchCounts,
+    is_about_orders,
+    is_unit_price,
+    parts_of_a_unit,
+    seconds_in,
+    watch_scale,
+)
 
 ExtraKind = Literal["text", "boolean", "integer", "number"]
 
@@ -80,6 +88,12 @@ def settle_quantities(
         times = case("source", dict.fromkeys(priced, f"coalesce({sql[quantity]}, 1)"), "1")
         sql["revenue"] = f"({sql['revenue']} * {times})"
         inferred.append(f"revenue is the price times {quantity[2:]}.")
+    amounts = {s.id: s.roles["revenue"][0] for s in sources if s.roles.get("revenue") and not s.preset}
+    parts = {source: count for source, name in amounts.items() if (count := parts_of_a_unit(name))}
+    if parts and "revenue" in sql:
+        divisor = case("source", {source: str(count) for source, count in parts.items()}, "1")
+        sql["revenue"] = f"({sql['revenue']} / {divisor})"
+        inferred += [f"revenue is {amounts[source]} divided by {count:,}." for source, count in parts.items()]
     shares = []
     if "watch_pct" in sql:
         scales = _watch_scales(engine, sources, sql["watch_pct"], config.input.watch_scale, inferred)

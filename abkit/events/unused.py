@@ -25,6 +25,8 @@ def about_unused_columns(engine: Engine, log: Log, config: Config) -> list[Quest
     if is_unlinked and "item_id" not in config.columns:
         questions += quantities.unread_item([*log.extras])
     bought = log.filled.get("purchase")
+    if bought and bought["revenue"] and "revenue" not in config.columns:
+        questions += _about_small_amounts(engine, log, numbers)
     if "revenue" in config.columns or (bought and (bought["revenue"] or {"revenue", "purchase"} <= log.stored)):
         return questions
     if amounts := [name.removesuffix("_column") for name in numbers if quantities.may_be_paid(name)]:
@@ -32,6 +34,18 @@ def about_unused_columns(engine: Engine, log: Log, config: Config) -> list[Quest
     if bought and (amounts := _only_on_purchases(engine, numbers)):
         questions.append(quantities.only_purchases_have(amounts))
     return questions
+
+
+def _about_small_amounts(engine: Engine, log: Log, numbers: list[str]) -> list[Question]:
+    named = [name for source in log.loaded.sources if not source.preset for name in source.roles.get("revenue", ())]
+    revenue, rivals = next(filter(quantities.may_count_units, named), None), quantities.rival_amounts(numbers)
+    if not revenue or not rivals:
+        return []
+    means = ", ".join(f"coalesce(avg({extra_column(name)}), 0)" for name in rivals)
+    [(is_whole, mean, *others)] = engine.rows(
+        f"SELECT bool_and(revenue = floor(revenue)), avg(revenue), {means} FROM order_rows WHERE event = 'purchase'"
+    )
+    return quantities.which_is_revenue(revenue, mean, dict(zip(rivals, others, strict=True))) if is_whole else []
 
 
 def _only_on_purchases(engine: Engine, numbers: list[str]) -> list[str]:

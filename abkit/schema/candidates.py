@@ -72,7 +72,8 @@ def ids(columns: Columns) -> list[str]:
 
 def is_id(name: str) -> bool:
     """Whether the name is that of an id. `session` is one, and `sessions` a count."""
-    last = words_of(name)[-1].removesuffix("id") or "id"
+    words = [word for word in words_of(name) if word not in ("hash", "hashed")] or [name]
+    last = words[-1].removesuffix("id") or "id"
     return last in f"{_ID} {_PERSON} {_UNIT}".split()
 
 

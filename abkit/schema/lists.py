@@ -1,12 +1,17 @@
 """Rows that hold lists: of the items shown, of those clicked, or of a user's events."""
 
+import re
+from dataclasses import replace
+
 from abkit.names import key, words_of
-from abkit.read.table import Table
+from abkit.read.lists import as_list
+from abkit.read.table import Column, Table
 from abkit.schema import vocabulary
 from abkit.schema.profile import Profile
 
 # One list holds another if it does in this share of the rows.
 NEARLY_ALWAYS = 0.95
+_MARKED = r"\S+-[01]( \S+-[01])*"
 
 
 def is_slate(name: str, table: Table) -> bool:
@@ -43,3 +48,16 @@ def slate_and_clicks(profile: Profile) -> dict[str, list[str]]:
         return {}
     [(clicked, shown)] = pairs
     return {"clicked_item": [clicked], "item_id": [shown]}
+
+
+def with_marked_slate(table: Table, profile: Profile) -> tuple[Table, dict[str, list[str]]]:
+    """Split a list such as `N12-0 N7-1`, whose items each end in whether they were clicked. Also return the roles."""
+    named = [name for name in profile.columns if name in table.columns and key(name) == "impressions"]
+    labels = profile.columns[named[0]].labels if named else ()
+    if not labels or not all(re.fullmatch(_MARKED, label) for label in labels):
+        return table, {}
+    name, entries = named[0], as_list(table.columns[named[0]])
+    items = Column(f"list_transform({entries}, lambda entry: regexp_replace(entry, '-[01]$', ''))", "list")
+    clicks = Column(f"list_transform({entries}, lambda entry: regexp_extract(entry, '-([01])$', 1))", "list")
+    marks = f"marks of {name}"
+    return replace(table, columns=table.columns | {name: items, marks: clicks}), {"item_id": [name], "click": [marks]}

@@ -6,12 +6,12 @@ from typing import Literal
 
 from abkit.choices import Choice
 from abkit.config.settings import Config
-from abkit.errors import InputError
+from abkit.errors import InputError, listing
 from abkit.names import plain_name
 from abkit.quoting import literal
 from abkit.read.find import Found
 from abkit.read.table import Column, Table
-from abkit.schema import times, vocabulary
+from abkit.schema import guests, times, vocabulary
 from abkit.schema.designs import is_exposure
 from abkit.schema.lists import is_slate, slate_and_clicks
 from abkit.schema.matching import missing_column
@@ -84,8 +84,26 @@ def map_table(profile: Profile, config: Config, users_optional: bool) -> Mapping
     items, stamps = roles.get("item_id", []), roles.get("timestamp", [])
     slate = bool(items) and (is_slate(items[0], table) or items == slate_and_clicks(profile).get("item_id"))
     notes += _unseen_clicks(roles, profile)
+    if slate and "click" in roles and table.columns[roles["click"][0]].kind != "list" and not table.preset:
+        notes.append(
+            f"{roles['click'][0]} does not say which item of a list was clicked. It counts as one click, on the first,"
+            " so results by item or position mean nothing."
+        )
+    user = _user_beside_devices(table, roles, config) if shape == "events" else None
+    if user:
+        nobody = guests.guest_ids(user, profile)
+        table = guests.without_guests(table, user, nobody)
+        notes.append(f"Beside a device's id, these count as no {user}: {listing(nobody)}.")
     day_numbers = len(stamps) == 1 and times.counts_days(stamps[0], profile)
     return Mapping(table, shape, roles, _extras(table, roles), event, notes, choices, slate, day_numbers)
+
+
+def _user_beside_devices(table: Table, roles: Roles, config: Config) -> str | None:
+    """The user column, if another says whose a row is where it has no user. A vendor has rules of its own."""
+    if table.preset or len(users := roles.get("user_id", [])) != 1:
+        return None
+    is_given = "device_id" in config.columns
+    return users[0] if ("device_id" in roles if is_given else guests.has_devices(table, users[0])) else None
 
 
 def _roles_of_shape(shape: Shape, table: Table, roles: Roles, config: Config) -> Roles:

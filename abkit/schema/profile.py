@@ -23,7 +23,8 @@ MOSTLY = 0.9
 class ColumnProfile:
     """Of the `rows` looked at, `filled` have a value. `dates`, `clocks` and `numbers` are shares of those.
 
-    `rarest` and `commonest` count the rows of one value, and `labels` are the first values in sort order.
+    `rarest` and `commonest` count the rows of one value. `labels` are the first values in sort order, and `mode` the
+    commonest.
     """
 
     rows: int
@@ -37,6 +38,7 @@ class ColumnProfile:
     whole: bool = True
     mean: float = 0
     labels: Sequence[str] = ()
+    mode: str = ""
 
     @property
     def is_unique(self) -> bool:

@@ -1,11 +1,11 @@
 """The units of a log's numbers, and the columns that could be put to use and are not."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from abkit.choices import Ask, Question
 from abkit.errors import listing, setting
-from abkit.names import words_of
+from abkit.names import plain_name, words_of
 from abkit.schema import vocabulary
 from abkit.schema.candidates import is_person
 from abkit.schema.fates import fate_in
@@ -13,6 +13,8 @@ from abkit.schema.money import is_money
 from abkit.schema.phrases import mentions
 
 QUANTITIES = ("quantity", "qty")
+# How many of each make one unit of a currency.
+FRACTIONS = {"cents": 100, "pence": 100, "micros": 1_000_000}
 
 
 class WatchCounts(NamedTuple):
@@ -41,8 +43,14 @@ def watch_scale(name: str, counts: WatchCounts) -> int:
     return 1 if is_share and not counts.signs else 100
 
 
+def parts_of_a_unit(name: str) -> int | None:
+    """What an amount is divided by, if its name says so, as `amount_cents` does."""
+    return next((FRACTIONS[word] for word in words_of(name) if word in FRACTIONS), None)
+
+
 def is_unit_price(name: str) -> bool:
-    return words_of(name)[-1] == "price" and not mentions(name, "total")
+    words = [word for word in words_of(name) if word not in FRACTIONS]
+    return words[-1:] == ["price"] and not mentions(name, "total")
 
 
 def is_about_orders(name: str) -> bool:
@@ -72,6 +80,29 @@ def unused_money(columns: Sequence[str]) -> Question:
         (Ask("columns.revenue", tuple(columns)),),
         holds=False,
     )
+
+
+def may_count_units(revenue: str) -> bool:
+    """For the column that its name makes the revenue. An `amount` may be how many were bought."""
+    return plain_name(revenue) in ("amount", "total", "value")
+
+
+def rival_amounts(numbers: Sequence[str]) -> list[str]:
+    return [name for name in numbers if (may_be_paid(name) or mentions(name, "price")) and not fate_in(name)]
+
+
+def which_is_revenue(revenue: str, mean: float, rivals: Mapping[str, float]) -> list[Question]:
+    """For a revenue that `may_count_units` and is always whole. `rivals` has the means of the other amounts."""
+    if not (larger := [name.removesuffix("_column") for name, other in rivals.items() if other > mean]):
+        return []
+    return [
+        Question(
+            f"{revenue} is read as the revenue, but it is whole and below {listing(larger, 5)}, so it may count units.",
+            f"Name what was paid, as in {setting('columns.revenue', larger[0])}."
+            f" If {revenue} multiplies a price, rename it to quantity.",
+            (Ask("columns.revenue", (*larger, revenue)),),
+        )
+    ]
 
 
 def only_purchases_have(columns: Sequence[str]) -> Question:

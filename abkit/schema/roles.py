@@ -13,7 +13,7 @@ from abkit.read.find import Found
 from abkit.read.table import Column, Table
 from abkit.schema import times, vendors, vocabulary
 from abkit.schema.controls import usual_control
-from abkit.schema.lists import slate_and_clicks
+from abkit.schema.lists import slate_and_clicks, with_marked_slate
 from abkit.schema.matching import find, match_roles
 from abkit.schema.paths import CALENDAR, named_event, partitions, variant_in_path
 from abkit.schema.profile import MOSTLY, Profile
@@ -58,6 +58,9 @@ def _with_time(cast: Cast, profile: Profile, config: Config) -> Cast:
             cast = _by_names(table, profile, config)
             cast = replace(cast, notes=cast.notes + notes)
     stamps = cast.roles.get("timestamp", [])
+    if (parts := times.date_and_clock(profile)) and stamps and stamps[0] in parts and parts[0] in cast.table.columns:
+        name = " and ".join(parts)
+        return Cast(times.with_joined_time(cast.table, *parts, name), cast.roles | {"timestamp": [name]}, cast.notes)
     # Beside these, a small number in a column such as day can only be a time.
     takes_numbers = has_events or config.input.sum_rows or bool({"click", "item_id"} <= cast.roles.keys())
     if len(stamps) == 1 and times.is_no_time(stamps[0], takes_numbers, profile):
@@ -99,7 +102,8 @@ def _by_names(table: Table, profile: Profile, config: Config) -> Cast:
         table, filled, notes = vendors.apply(preset, table, with_paths)
         given = filled | given
     else:
-        given = slate_and_clicks(profile) | given
+        table, marked = with_marked_slate(table, profile)
+        given = marked | slate_and_clicks(profile) | given
     for role, named in config.columns.items():
         columns = configured_columns(table, config, role)
         if columns or not names(named):

@@ -20,6 +20,8 @@ DAY_WORDS = {"day", "days", "date", "dt"}
 PERIODS = {"week", "month", "year"}
 # A spreadsheet's number for a date is above this, and a count of days below it.
 MAX_DAY_NUMBER = 20_000
+# As a typed date is written.
+_MIDNIGHT = "[ T]00:00:00$"
 
 
 def may_be_a_date(name: str) -> bool:
@@ -81,3 +83,26 @@ def only_time(names: Iterable[str], profile: Profile) -> list[str]:
     columns = profile.of(names).items()
     times = [name for name, column in columns if column.dates >= MOSTLY and column.filled > column.rows / 2]
     return times if len(times) == 1 else []
+
+
+def date_and_clock(profile: Profile) -> tuple[str, str] | None:
+    """The columns of a table that gives each row's date in one, and its time of day in another."""
+    named = {name: column for name, column in profile.columns.items() if _may_be_the_time(name)}
+    clocks = [name for name, column in named.items() if column.clocks >= MOSTLY and column.dates < 0.5]
+    dates = [name for name, column in named.items() if column.dates >= MOSTLY]
+    if len(dates) != 1 or len(clocks) != 1:
+        return None
+    has_clock = any(":" in re.sub(_MIDNIGHT, "", label) for label in named[dates[0]].labels)
+    return None if has_clock else (dates[0], clocks[0])
+
+
+def _may_be_the_time(name: str) -> bool:
+    return vocabulary.rank_as(name, "timestamp") is not None or key(name) in ("timeofday", "clock")
+
+
+def with_joined_time(table: Table, date: str, clock: str, name: str) -> Table:
+    """The column `name` takes the date's place. A row with no time of day keeps its date."""
+    day = f"regexp_replace({values.text(table.columns[date], values.NO_ID)}, '{_MIDNIGHT}', '')"
+    joined = f"({day} || coalesce(' ' || {values.text(table.columns[clock], values.NO_ID)}, ''))"
+    others = {other: column for other, column in table.columns.items() if other != date}
+    return replace(table, columns=others | {name: Column(joined)})

@@ -22,6 +22,7 @@ SELECT
     sum(CASE WHEN number IS NOT NULL THEN n ELSE 0 END) / sum(n),
     coalesce(bool_and(number = floor(number)), true),
     coalesce(sum(number * n) / sum(CASE WHEN number IS NOT NULL THEN n END), 0),
-    min(cell, 12)
+    min(cell, 12),
+    arg_max(cell, (n, cell))
 FROM judged
 GROUP BY place

@@ -233,3 +233,47 @@ def test_the_markdown_report_lists_the_choices_and_the_unknown_events(tmp_path):
     cli("analyze", logs, "--out", tmp_path / "report.md")
     ending = (tmp_path / "report.md").read_text().partition("# What the data was taken to mean")[2]
     assert "| variant column | arm | certain | columns.variant |" in ending and "wave (1)" in ending
+
+
+@pytest.mark.parametrize(("event_id", "duplicates"), [("7", 1), ("5f0c2b7e-91aa-4c1e", 3)])
+def test_a_counter_that_starts_again_makes_no_duplicates(event_id, duplicates):
+    rows = "\n".join(
+        f"{hour} u t click {item} {event_id}" for hour, item in [(0, "x"), (0.1, "x"), (0.2, "y"), (24, "x")]
+    )
+    result = analyze(log(f"0 c control click x 1\n{rows}", "hour user_id variant event item_id event_id"))
+    assert result["rows"]["duplicate"] == duplicates
+
+
+@pytest.mark.parametrize("date", ["2026-01-25", "25/01/2026", pd.Timestamp("2026-01-25")])
+def test_a_date_and_a_time_of_day_are_one_timestamp(date):
+    frame = pd.DataFrame(
+        {"date": date, "time": ["13:05:09", "9:30"], "user": [*"ab"], "arm": [*"ab"], "event": "click"}
+    )
+    times = abkit.query("SELECT strftime(timestamp, '%d %H:%M:%S') AS t FROM events ORDER BY 1", frame)
+    assert [*times["t"]] == ["25 09:30:00", "25 13:05:09"]
+
+
+@pytest.mark.parametrize("cells", ["items,clicked\nx|y,0\nw|x|y|z,1", "impressions\nx-0 y-0\nw-0 x-0 y-1 z-0"])
+def test_a_list_with_one_click_has_one_click(cells, tmp_path):
+    starts = ["ts,user,arm", "1767600000,a,a", "1767600000,b,b"]
+    text = "".join(f"{start},{end}\n" for start, end in zip(starts, cells.splitlines(), strict=True))
+    assert metrics(analyze(write(tmp_path, log_csv=text)))["ctr"]["value"] == 0.25
+
+
+@pytest.mark.parametrize("guest", ["Guest", "0", "-1"])
+def test_a_guest_on_many_devices_is_not_one_person(guest):
+    rows = f"0 c control click d0\n0 {guest} t click d1\n1 u t click d1\n0 {guest} t click d2\n0 {guest} t click d3"
+    result = analyze(log(rows, "hour user_id variant event anonymous_id"))
+    assert [variant["users"] for variant in result["experiments"][0]["variants"]] == [1, 3]
+
+
+def test_an_amount_that_may_count_units_is_asked_about():
+    frame = log("0 a a purchase 1 20\n0 b b purchase 1 35", "hour user_id variant event amount price")
+    assert asked(analyze(frame)) == ["columns.revenue"]
+    result = analyze(frame, config={"columns": {"revenue": "price"}})
+    assert metrics(result)["revenue_per_user"]["value"] == 35 and not asked(result)
+
+
+def test_amounts_in_cents_are_hundredths():
+    frame = log("0 a a purchase 100 0\n0 b b purchase 3550 50", "hour user_id variant event amount_cents refund_amount")
+    assert metrics(analyze(frame, config={"columns": {"revenue": "amount_cents"}}))["revenue_per_user"]["value"] == 35

@@ -9,6 +9,7 @@ from abkit.read.find import Found
 from abkit.read.table import Column, Table
 from abkit.schema.controls import usual_control
 from abkit.schema.diagnosis import diagnose
+from abkit.schema.guests import guest_ids
 from abkit.schema.profile import ColumnProfile, Profile
 from abkit.schema.resolve import resolve
 
@@ -142,3 +143,20 @@ def test_a_row_for_each_user_and_day_is_no_log_of_events_whatever_the_files_name
 )
 def test_a_control_is_named_by_whole_words_that_agree(variants, control):
     assert usual_control(variants) == control
+
+
+def test_a_hashed_id_is_an_id():
+    assert asks(log(user_id=False, session_id_hash=IDS))["columns.user_id"].proposal == ("session_id_hash",)
+
+
+@pytest.mark.parametrize(("clock", "timestamp"), [("time", "date and time"), ("watch_time", "date")])
+def test_a_date_is_joined_with_its_time_of_day_and_with_no_length_of_time(clock, timestamp):
+    dates = ColumnProfile(ROWS, ROWS, 9, dates=1, labels=("2026-01-05",))
+    profile = log(timestamp=False, date=dates, **{clock: ColumnProfile(ROWS, ROWS, 900, clocks=1)})
+    assert mapping(profile).roles["timestamp"] == [timestamp]
+
+
+@pytest.mark.parametrize(("mode", "is_nobody"), [("0", True), ("17", False)])
+def test_user_0_among_numbered_users_is_nobody_only_if_it_has_the_most_rows(mode, is_nobody):
+    users = ColumnProfile(ROWS, ROWS, 100, numbers=1, mode=mode)
+    assert ("0" in guest_ids("user_id", log(user_id=users))) == is_nobody
