@@ -35,6 +35,7 @@ class Input(Section, frozen=True):
     variant_from: Literal["folder", "sheet"] | None = None
     each_row_is_a_user: bool = False
     sum_rows: bool = False
+    count_once: Names | None = None
     tables: Names = ()
     ignore: Names = ()
     include: Names = ()
@@ -110,7 +111,8 @@ class Currency(Section, frozen=True):
 class Orders(Section, frozen=True):
     rows: Literal["lines", "repeats", "total"] | None = None
     unpaid: Names | None = None
-    refunded: str | None = None
+    refunded: str | Names | None = None
+    refund_rows: Names | None = None
 
 
 class Aggregate(Section, frozen=True):

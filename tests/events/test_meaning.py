@@ -28,13 +28,17 @@ def asked(result):
     [
         ("1 u t purchase 10 o1 Cancelled", "state", (0, 0)),
         ("1 u t purchase 10 - declined\n2 u t purchase 7 - ok", "result", (1, 7)),
-        ("1 u t purchase 10 o1 paid\n2 u t purchase 10 o1 cancelled", "x", (0, 0)),
-        ("1 u t purchase 10 o1 paid\n2 u t purchase - o1 cancelled", "x", (0, 0)),
-        ("1 u t purchase 10 o1 failed\n2 u t purchase 10 o1 paid", "x", (1, 10)),
-        ("1 u t purchase 10 o1 cancelled\n2 u t refund 10 o1", "x", (0, 0)),
+        ("1 u t purchase 10 o1 paid\n2 u t purchase 10 o1 cancelled", "status", (0, 0)),
+        ("1 u t purchase 10 o1 paid\n2 u t purchase - o1 cancelled", "status", (0, 0)),
+        ("1 u t purchase 10 o1 failed\n2 u t purchase 10 o1 paid", "status", (1, 10)),
+        ("1 u t purchase 10 o1 cancelled\n2 u t refund 10 o1", "status", (0, 0)),
         ("1 u t purchase 10 o1 true\n2 u t purchase 7 o2 false", "is_cancelled", (1, 7)),
-        ("1 u t purchase 10 o1 paid\n2 u t purchase 10 o1 refunded", "x", (1, 0)),
-        ("1 u t purchase 10 o1 refunded\n2 u t refund 10 o1", "x", (1, 0)),
+        ("1 u t purchase 10 o1 paid\n2 u t purchase 10 o1 refunded", "status", (1, 0)),
+        ("1 u t purchase 10 o1 refunded\n2 u t refund 10 o1", "status", (1, 0)),
+        ("1 u t purchase 50 o1 pending\n2 u t purchase 50 o1 paid", "status", (1, 50)),
+        ("1 u t purchase 10 o1 paid\n2 u t refund 10 o1 failed", "status", (1, 10)),
+        ("1 u t purchase 10 o1 sale\n2 u t purchase 4 r1 refund", "transaction_type", (1, 6)),
+        ("1 u t purchase 10 o1 1\n2 u t purchase 4 c1 -1", "quantity", (1, 6)),
         ("1 u t purchase 10 - 4.5\n2 u t purchase 7 - 0", "refund_amount", (1, 12.5)),
         ("1 u t purchase 10 o1 4\n2 u t refund 4 o1", "refund_amount", (1, 6)),
         ("1 u t purchase 10 o1\n2 u t purchase -4 o1", "x", (1, 6)),
@@ -49,6 +53,37 @@ def test_purchases_are_what_was_paid(rows, column, expected):
     values, result = bought(rows, column)
     assert values == expected and not asked(result)
     assert result["rows"]["read"] == rows.count("\n") + 3
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("1 u t purchase 50 o1 mug pending\n2 u t purchase 0 o1 mug cancelled", (0, 0)),
+        ("1 u t purchase 50 o1 mug paid\n1 u t purchase 7 o1 pot paid\n2 u t purchase 45 o1 mug cancelled", (1, 7)),
+        ("1 u t purchase 50 o1 mug paid\n2 u t purchase -50 o1 mug cancelled", (0, 0)),
+        ("1 u t purchase 50 o1 mug paid\n1 u t purchase 7 o1 mug cancelled", (1, 50)),
+    ],
+)
+def test_a_later_status_of_the_same_product_decides_whatever_its_amount(rows, expected):
+    values, result = bought(rows, "item_id", "status")
+    assert values == expected and not asked(result)
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "answer", "expected"),
+    [
+        ("is_paid", "true false", {"unpaid": ["is_paid=false"]}, 10),
+        ("cancelled_at", "- 2026-01-06", {"unpaid": ["cancelled_at"]}, 10),
+        ("returned_at", "- 1767700000", {"refunded": "returned_at"}, 10),
+        ("order_status", "2 3", {"unpaid": ["3"]}, 10),
+        ("art", "sale refund", {"refund_rows": ["art=refund"]}, 6),
+    ],
+)
+def test_the_answer_on_what_was_paid_gives_the_revenue(column, cells, answer, expected):
+    rows = "1 u t purchase 10 o1 {}\n2 u t purchase 4 o2 {}".format(*cells.split())
+    assert f"orders.{next(iter(answer))}" in asked(bought(rows, column)[1])
+    values, result = bought(rows, column, orders=answer)
+    assert values == (1, expected) and not asked(result)
 
 
 @pytest.mark.parametrize(("answer", "revenue"), [("lines", 24), ("total", 12), ("repeats", 10)])
@@ -133,12 +168,22 @@ def test_numbered_days_are_days(first, start, shown):
     assert values == [(1, 0), (0, 1)] and result["experiments"][0]["first_day"] == shown
 
 
-def test_a_users_days_add_up_and_a_value_on_every_row_counts_once(tmp_path):
+def test_a_users_counts_add_up_even_if_they_never_vary_and_rates_do_not():
+    rows = [(n, "ab"[n % 2], day, 10, day, day / 10, day / 5) for n in range(20) for day in range(1, 4 - n % 2)]
+    frame = pd.DataFrame(rows, columns=["user_id", "group", "day", "impressions", "clicks", "ctr", "bounce_rate"])
+    result = analyze(frame, config={"input": {"sum_rows": True}, "good": {"impressions": "neither"}})
+    rows = [metrics(result)[name] for name in ("impressions", "ctr", "bounce_rate")]
+    values = [row[side] for row in rows for side in ("control_value", "value")]
+    assert values == pytest.approx([30, 20, 0.2, 0.15, 0.4, 0.3]) and "input.count_once" not in asked(result)
+
+
+def test_a_users_days_add_up_and_a_total_on_every_row_counts_once_if_it_is_named(tmp_path):
     rows = [(n, "ab"[n % 2], day, day * 10, 100 + n) for n in range(20) for day in range(1, 4 - n % 2)]
     pd.DataFrame(rows, columns=["user_id", "group", "day", "minutes", "lifetime"]).to_csv(
         tmp_path / "t.csv", index=False
     )
-    found = metrics(pasted("analyze", tmp_path / "t.csv"))
+    assert "input.count_once" in asked(pasted("analyze", tmp_path / "t.csv"))
+    found = metrics(analyze(tmp_path, config={"input": {"sum_rows": True, "count_once": ["lifetime"]}}))
     assert [(found[name]["control_value"], found[name]["value"]) for name in ("minutes", "lifetime")] == [
         (60, 30),
         (109, 110),
@@ -181,3 +226,54 @@ def test_a_folder_that_is_set_apart_is_asked_about_only_if_it_may_hold_logs(tmp_
     for setting, conversion in (("include", 1), ("ignore", 0)):
         result = cli_json("analyze", logs, "--set", f"input.{setting}=_late/*")
         assert metrics(result)["conversion"]["value"] == conversion and not asked(result)
+
+
+def test_the_markdown_report_lists_the_choices_and_the_unknown_events(tmp_path):
+    logs = write(tmp_path / "logs", log_csv="ts,user,arm,event\n100,a,a,purchase\n100,b,b,wave\n")
+    cli("analyze", logs, "--out", tmp_path / "report.md")
+    ending = (tmp_path / "report.md").read_text().partition("# What the data was taken to mean")[2]
+    assert "| variant column | arm | certain | columns.variant |" in ending and "wave (1)" in ending
+
+
+@pytest.mark.parametrize(("event_id", "duplicates"), [("7", 1), ("5f0c2b7e-91aa-4c1e", 3)])
+def test_a_counter_that_starts_again_makes_no_duplicates(event_id, duplicates):
+    rows = "\n".join(
+        f"{hour} u t click {item} {event_id}" for hour, item in [(0, "x"), (0.1, "x"), (0.2, "y"), (24, "x")]
+    )
+    result = analyze(log(f"0 c control click x 1\n{rows}", "hour user_id variant event item_id event_id"))
+    assert result["rows"]["duplicate"] == duplicates
+
+
+@pytest.mark.parametrize("date", ["2026-01-25", "25/01/2026", pd.Timestamp("2026-01-25")])
+def test_a_date_and_a_time_of_day_are_one_timestamp(date):
+    frame = pd.DataFrame(
+        {"date": date, "time": ["13:05:09", "9:30"], "user": [*"ab"], "arm": [*"ab"], "event": "click"}
+    )
+    times = abkit.query("SELECT strftime(timestamp, '%d %H:%M:%S') AS t FROM events ORDER BY 1", frame)
+    assert [*times["t"]] == ["25 09:30:00", "25 13:05:09"]
+
+
+@pytest.mark.parametrize("cells", ["items,clicked\nx|y,0\nw|x|y|z,1", "impressions\nx-0 y-0\nw-0 x-0 y-1 z-0"])
+def test_a_list_with_one_click_has_one_click(cells, tmp_path):
+    starts = ["ts,user,arm", "1767600000,a,a", "1767600000,b,b"]
+    text = "".join(f"{start},{end}\n" for start, end in zip(starts, cells.splitlines(), strict=True))
+    assert metrics(analyze(write(tmp_path, log_csv=text)))["ctr"]["value"] == 0.25
+
+
+@pytest.mark.parametrize("guest", ["Guest", "0", "-1"])
+def test_a_guest_on_many_devices_is_not_one_person(guest):
+    rows = f"0 c control click d0\n0 {guest} t click d1\n1 u t click d1\n0 {guest} t click d2\n0 {guest} t click d3"
+    result = analyze(log(rows, "hour user_id variant event anonymous_id"))
+    assert [variant["users"] for variant in result["experiments"][0]["variants"]] == [1, 3]
+
+
+def test_an_amount_that_may_count_units_is_asked_about():
+    frame = log("0 a a purchase 1 20\n0 b b purchase 1 35", "hour user_id variant event amount price")
+    assert asked(analyze(frame)) == ["columns.revenue"]
+    result = analyze(frame, config={"columns": {"revenue": "price"}})
+    assert metrics(result)["revenue_per_user"]["value"] == 35 and not asked(result)
+
+
+def test_amounts_in_cents_are_hundredths():
+    frame = log("0 a a purchase 100 0\n0 b b purchase 3550 50", "hour user_id variant event amount_cents refund_amount")
+    assert metrics(analyze(frame, config={"columns": {"revenue": "amount_cents"}}))["revenue_per_user"]["value"] == 35
