@@ -44,6 +44,10 @@ class Engine(ABC):
         """As `table`, for rows that no view reads, and that a --db file therefore does not keep."""
         self.table(name, sql)
 
+    def scratch_view(self, name: str, sql: str) -> None:
+        """As `view`, over a scratch table."""
+        self.view(name, sql)
+
     @abstractmethod
     def table_from_file(self, name: str, path: Path) -> None:
         """Keep the rows of a Parquet file that lies in `scratch`."""

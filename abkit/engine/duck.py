@@ -67,6 +67,11 @@ class DuckEngine(Engine):
         else:
             self.connection.execute(f"CREATE OR REPLACE TEMPORARY TABLE {name} AS {sql}")
 
+    def scratch_view(self, name: str, sql: str) -> None:
+        if (before := self.earlier.pop(name, None)) is not None:
+            self.connection.execute(f"DROP {before} {name}")
+        self.connection.execute(f"CREATE OR REPLACE TEMPORARY VIEW {name} AS {sql}")
+
     def _replace(self, kind: str, name: str, sql: str) -> None:
         # Only a --db file from an earlier run can hold the name as the other kind of thing.
         if (before := self.earlier.pop(name, kind)) != kind:

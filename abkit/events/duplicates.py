@@ -25,7 +25,7 @@ class Repeat:
 
 
 # An id makes duplicates only within one user: two collectors may number their events alike.
-# A short id may be a counter that starts again, so its rows must also agree in their item and order, and within an hour.
+# A short id may be a counter that starts again, so its rows must also agree in item and order, and within an hour.
 _MAY_BE_A_COUNTER = "length(event_id) < 16"
 SAME_EVENT = Repeat(
     "event_id IS NOT NULL",

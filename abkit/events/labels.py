@@ -53,7 +53,8 @@ def too_many_labels(where: str) -> InputError:
 def _count_combinations(engine: Engine, column: Callable[[str], str]) -> list[Row]:
     """Each event, experiment and variant, with its rows and then their values in each counted column."""
     counted = [
-        f"nullif({column(KEY_OF[name])}, 0)" if name in KEY_OF else column(name) for name in (*COUNTED, *COUNTED_WATCHES)
+        f"nullif({column(KEY_OF[name])}, 0)" if name in KEY_OF else column(name)
+        for name in (*COUNTED, *COUNTED_WATCHES)
     ]
     return engine.rows(query_sql("reading/label_counts", labels=[*map(column, COUNTED_LABELS)], counted=counted))
 

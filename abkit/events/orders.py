@@ -112,7 +112,8 @@ def _define_order_rows(engine: Engine, log: OrderLog, reversing: Sequence[Mark])
     is_reversal = f"event = 'purchase' AND ({' OR '.join(signs)} OR {_any_mark(log, reversing)})"
     event = f"CASE WHEN {is_reversal} THEN 'refund' ELSE event END"
     others = ", ".join(identifier(name) for name in log.columns if name != "event")
-    engine.view("order_rows", f"SELECT {event} AS event, {is_reversal} AS is_reversal, {others} FROM logged_orders")
+    rows = f"SELECT {event} AS event, {is_reversal} AS is_reversal, {others} FROM logged_orders"
+    engine.scratch_view("order_rows", rows)
     return event
 
 

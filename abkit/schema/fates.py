@@ -142,7 +142,7 @@ def _named(entry: str, marks: Iterable[Mark]) -> list[Mark]:
         return [mark for mark in same_column if (mark.value or "").casefold() == value.strip().casefold()]
     valued = [mark for mark in marks if mark.value and plain_name(mark.value) == plain_name(entry)]
     statuses = [mark for mark in valued if names_a_status(mark.column)]
-    return statuses or valued or [mark for mark in marks if mark == (plain_name(entry), None)]
+    return statuses or valued or [mark for mark in marks if mark == Mark(plain_name(entry))]
 
 
 def _all_named(entries: str | Sequence[str] | None, marks: Iterable[Mark]) -> list[Mark]:

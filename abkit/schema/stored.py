@@ -7,7 +7,7 @@ from abkit.config.settings import Config
 from abkit.errors import NeedsSetting
 from abkit.names import key, plain_name, words_of
 from abkit.read.table import Column, Table
-from abkit.schema import orders, vendors, vocabulary
+from abkit.schema import fates, vendors, vocabulary
 from abkit.schema.matching import match_roles
 from abkit.schema.named import named_columns
 from abkit.schema.phrases import mentions
@@ -52,7 +52,7 @@ def unused_columns(columns: Iterable[str], binary: set[str], roles: Roles, of_ev
         endings = words_of(column)[-1], "".join(words_of(column)[-2:])
         if column in binary or (of_events and any(vocabulary.is_among(end, _BULKY) for end in endings)):
             return True
-        is_needed = mentions(column, _ALWAYS) or plain_name(column).endswith("id") or orders.fate_in(column)
+        is_needed = mentions(column, _ALWAYS) or plain_name(column).endswith("id") or fates.fate_in(column)
         return of_events and only_segments and not is_needed
 
     return set(filter(is_unused, columns))
