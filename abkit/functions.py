@@ -16,7 +16,7 @@ import click
 from abkit import cli
 from abkit.commands import history as past
 from abkit.commands import planning, policies, queries
-from abkit.commands.analysing import Question
+from abkit.commands.analysing import Request
 from abkit.commands.guarding import guarding
 from abkit.commands.init import init
 from abkit.commands.inputs import ConfigSource, with_primary
@@ -97,9 +97,9 @@ def weekly(
     from abkit.commands.weekly import stored_weeks
     from abkit.commands.weekly import weekly as update
 
-    question = Question(None, control, None if until is None else str(until))
+    request = Request(None, control, None if until is None else str(until))
     runtime = Runtime(engine, Path(db) if db else None, memory_limit, master)
-    news, troubles = update(logs, with_primary(config, primary), question, runtime, Path(out))
+    news, troubles = update(logs, with_primary(config, primary), request, runtime, Path(out))
     return Weekly(news, troubles, stored_weeks(Path(out)))
 
 
@@ -205,7 +205,7 @@ def calibrate(
     """Each metric's false-positive rate, from random splits of the control."""
     options = _checked("calibrate", splits=splits, seed=seed)
     with guarding(logs, config) as guard:
-        return Findings(planning.calibrate(logs, config, Question(experiment, control), **options), guard)
+        return Findings(planning.calibrate(logs, config, Request(experiment, control), **options), guard)
 
 
 @explaining_permissions()

@@ -50,7 +50,7 @@ def analyze(
     **runtime: Any,
 ) -> None:
     """Analyse the experiments in LOGS and write a report."""
-    from abkit.commands.analysing import Question
+    from abkit.commands.analysing import Request
     from abkit.commands.analysis import run
     from abkit.commands.guarding import guarding
     from abkit.commands.workspace import Runtime
@@ -59,7 +59,7 @@ def analyze(
     reports = [(path, report_kind(path)) for path in outs]
     outputs = [*outs, *filter(None, [json_path])]
     with guarding(logs, config, [*reports, json_output(json_path, "analysis"), (runtime["db"], "database")]):
-        analysis = run(list(logs), config, Question(experiment, control, until), Runtime(**runtime), outputs)
+        analysis = run(list(logs), config, Request(experiment, control, until), Runtime(**runtime), outputs)
     deliver_report(analysis, outs, json_path, show, config.words)
     if strict and (analysis.not_analysed or any(result.invalid for result in analysis.experiments)):
         sys.exit(1)
@@ -98,11 +98,11 @@ def weekly(
     **runtime: Any,
 ) -> None:
     """Write a report for each finished week, with an index and a digest."""
-    from abkit.commands.analysing import Question
+    from abkit.commands.analysing import Request
     from abkit.commands.weekly import weekly as update
     from abkit.commands.workspace import Runtime
 
-    news, troubles = update(list(logs), config, Question(None, control, until), Runtime(**runtime), out)
+    news, troubles = update(list(logs), config, Request(None, control, until), Runtime(**runtime), out)
     say("\n".join(news))
     for trouble in troubles:
         say(f"Warning: {trouble}", to_stderr=True)

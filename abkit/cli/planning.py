@@ -77,10 +77,10 @@ def calibrate(
 ) -> None:
     """Measure each metric's false-positive rate by splitting the control's users at random."""
     from abkit.commands import planning
-    from abkit.commands.analysing import Question
+    from abkit.commands.analysing import Request
     from abkit.commands.guarding import guarding
     from abkit.report.terminal import calibration_text
 
     with guarding(logs, config, [json_output(json_path)]):
-        result = planning.calibrate(list(logs), config, Question(experiment, control), splits, seed)
+        result = planning.calibrate(list(logs), config, Request(experiment, control), splits, seed)
     deliver(result, calibration_text(result), json_path)

@@ -90,7 +90,7 @@ def _behind(inputs: Inputs, config: Config, outputs: Collection[Path]) -> list[Q
     is_remote = config.sources or any(is_url(given) or is_connection(given) for _, given in inputs.others)
     if is_remote or sum(file.path.stat().st_size for file in files if file.path) > MAX_TRIED_BYTES:
         return []
-    analysis = analysing.analyse_input(inputs, config, analysing.Question(), Runtime(), lambda _: None, outputs)
+    analysis = analysing.analyse_input(inputs, config, analysing.Request(), Runtime(), lambda _: None, outputs)
     return [question for question in questions_of(analysis) if question.asks]
 
 

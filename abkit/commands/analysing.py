@@ -8,11 +8,11 @@ from abkit.analysis.checks.logging import judge_file
 from abkit.analysis.effects.holdout import with_launches
 from abkit.analysis.experiment import analyse
 from abkit.clock import day_name, local, parse_time
+from abkit.commands.from_totals import analyse_totals, open_any
 from abkit.commands.history import Priors
 from abkit.commands.inputs import Inputs
 from abkit.commands.measuring import measure_experiments
 from abkit.commands.offline_side import OfflineSide
-from abkit.commands.totals import analyse_totals, open_any
 from abkit.commands.workspace import Purpose, Runtime, Workspace
 from abkit.config.settings import Config
 from abkit.errors import InputError, NotComparable, listing, suggestion
@@ -28,55 +28,57 @@ from abkit.version import VERSION
 
 
 @dataclass(frozen=True)
-class Question:
+class Request:
+    """What the command line adds to the settings."""
+
     experiment: str | None = None
     control: str | None = None
     until: str | None = None
 
 
 def analyse_input(
-    inputs: Inputs, config: Config, question: Question, runtime: Runtime, step: Step, outputs: Collection[Path]
+    inputs: Inputs, config: Config, request: Request, runtime: Runtime, step: Step, outputs: Collection[Path]
 ) -> Analysis:
-    purpose = purpose_of(question, config, outputs)
+    purpose = purpose_of(request, config, outputs)
     with open_any(inputs, config, runtime, step, purpose) as space:
-        return analyse_opened(space, config, question, runtime, purpose.reach.until, step)
+        return analyse_opened(space, config, request, runtime, purpose.reach.until, step)
 
 
-def purpose_of(question: Question, config: Config, outputs: Collection[Path]) -> Purpose:
-    until = parse_time(question.until, config.time_zone, "--until") if question.until else None
+def purpose_of(request: Request, config: Config, outputs: Collection[Path]) -> Purpose:
+    until = parse_time(request.until, config.time_zone, "--until") if request.until else None
     return Purpose(outputs, reach=Reach(until, whole=False))
 
 
 def analyse_opened(
-    space: Workspace | ReadTotals, config: Config, question: Question, runtime: Runtime, until: int | None, step: Step
+    space: Workspace | ReadTotals, config: Config, request: Request, runtime: Runtime, until: int | None, step: Step
 ) -> Analysis:
     if isinstance(space, Workspace):
-        return analyse_logs(space, OfflineSide(space, runtime.memory_limit), Priors(config), question, until, step)
-    return analyse_totals(space, config, Priors(config).given_to, question.experiment, question.control, until)
+        return analyse_logs(space, OfflineSide(space, runtime.memory_limit), Priors(config), request, until, step)
+    return analyse_totals(space, config, Priors(config).given_to, request.experiment, request.control, until)
 
 
 def analyse_logs(
     space: Workspace,
     offline: OfflineSide,
     priors: Priors,
-    question: Question,
+    request: Request,
     until: int | None,
     step: Step,
     as_of: bool = False,
 ) -> Analysis:
     """With `as_of`, the result is the one that a log which ended at `until` would have given."""
     log, config = space.log, space.config
-    if question.experiment and question.experiment not in log.experiments:
+    if request.experiment and request.experiment not in log.experiments:
         raise InputError(
-            f"{log.where}: no experiment '{question.experiment}'. {suggestion(question.experiment, log.experiments)}"
+            f"{log.where}: no experiment '{request.experiment}'. {suggestion(request.experiment, log.experiments)}"
         )
     if until is not None and not log.timed:
         raise InputError(
             f"{log.where}: has no timestamps, so it cannot be cut at a time. Use abkit analyze without --until."
         )
     step("Measuring")
-    names = [question.experiment] if question.experiment else log.experiments
-    measured = measure_experiments(space, names, question.control, until, as_of)
+    names = [request.experiment] if request.experiment else log.experiments
+    measured = measure_experiments(space, names, request.control, until, as_of)
     step("Testing the differences")
     experiments, books = (
         with_launches(measured.summaries, [analyse(priors.given_to(own)) for own in measured.summaries]),
@@ -114,7 +116,7 @@ def analyse_logs(
         choices=[
             kind_choice("users" if log.per_user else "events", config),
             *log.choices,
-            *experiment_choices(measured.summaries, config, question.control),
+            *experiment_choices(measured.summaries, config, request.control),
         ],
         questions=optional,
     )

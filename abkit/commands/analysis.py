@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from abkit.commands.advice import advising
-from abkit.commands.analysing import Question, analyse_input
+from abkit.commands.analysing import Request, analyse_input
 from abkit.commands.guarding import guarding
 from abkit.commands.inputs import ConfigSource, Inputs, as_flags, find_config, gather, with_primary
 from abkit.commands.reruns import analyse_or_recall
@@ -45,10 +45,10 @@ def analyze(
     an abkit.toml, or a dictionary with the same keys. The other arguments are the options of `abkit analyze`.
     Bad input raises `InputError`.
     """
-    question = Question(experiment, _as_text(control), _as_text(until))
+    request = Request(experiment, _as_text(control), _as_text(until))
     runtime = Runtime(engine, Path(db) if db else None, memory_limit, master)
     with guarding(paths_or_frames, config, [(db, "database")]) as guard:
-        return Result(run(paths_or_frames, with_primary(config, primary), question, runtime), guard)
+        return Result(run(paths_or_frames, with_primary(config, primary), request, runtime), guard)
 
 
 def _as_text(value: object) -> str | None:
@@ -56,16 +56,16 @@ def _as_text(value: object) -> str | None:
 
 
 def run(
-    logs: Any, source: ConfigSource, question: Question, runtime: Runtime, outputs: Collection[Path] = ()
+    logs: Any, source: ConfigSource, request: Request, runtime: Runtime, outputs: Collection[Path] = ()
 ) -> Analysis:
     inputs = gather(logs)
     config = find_config(source, inputs.paths)
-    words = command_words("analyze", inputs, source, question)
+    words = command_words("analyze", inputs, source, request)
     written = [*outputs, runtime.db] if runtime.db else outputs
     analyse = analyse_or_recall if runtime.db else analyse_input
     with advising(inputs, source, words, written), progress(5) as step:
-        analysis = analyse(inputs, config, question, runtime, step, outputs)
-    return replace(analysis, settings=shown_settings(config), command=command_line(inputs, source, question))
+        analysis = analyse(inputs, config, request, runtime, step, outputs)
+    return replace(analysis, settings=shown_settings(config), command=command_line(inputs, source, request))
 
 
 def shown_settings(config: Config) -> dict[str, Any]:
@@ -98,23 +98,23 @@ def _hide_ids_in_sql(shown: dict[str, Any]) -> None:
             metric["steps"] = [without_ids(step) for step in metric["steps"]]
 
 
-def _flags(source: ConfigSource, question: Question) -> list[str]:
+def _flags(source: ConfigSource, request: Request) -> list[str]:
     given = as_flags(source)
-    flags = {"config": given.path, "primary": given.primary} | vars(question)
+    flags = {"config": given.path, "primary": given.primary} | vars(request)
     return [word for flag, value in flags.items() if value for word in (f"--{flag}", str(value))]
 
 
-def command_words(command: str, inputs: Inputs, source: ConfigSource, question: Question) -> list[str]:
+def command_words(command: str, inputs: Inputs, source: ConfigSource, request: Request) -> list[str]:
     """The command as it was typed, if it was."""
     typed = as_flags(source).words
-    return [*map(without_secrets, typed)] or ["abkit", command, *(inputs.words or ()), *_flags(source, question)]
+    return [*map(without_secrets, typed)] or ["abkit", command, *(inputs.words or ()), *_flags(source, request)]
 
 
-def command_line(inputs: Inputs, source: ConfigSource, question: Question) -> str:
+def command_line(inputs: Inputs, source: ConfigSource, request: Request) -> str:
     """A command that gives the same result, without the ids of any users."""
     if inputs.words is None:
         return "abkit.analyze(...) in Python, with frames"
-    words = _flags(source, question)
+    words = _flags(source, request)
     for override in as_flags(source).overrides:
         name = override.partition("=")[0].strip()
         is_private = re.match(r"users(\.exclude|$)|sources(?!.*\.from$)", name)

@@ -11,8 +11,8 @@ import msgspec
 from abkit.analysis.effects.estimates import arms_of
 from abkit.analysis.experiment import bare_result
 from abkit.clock import day_name
+from abkit.commands.from_totals import totals_in
 from abkit.commands.inputs import ConfigSource, Inputs, find_config
-from abkit.commands.totals import totals_in
 from abkit.config.settings import Config
 from abkit.history.lifts import History
 from abkit.history.meta import prior_for, summarise

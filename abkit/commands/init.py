@@ -56,7 +56,7 @@ def _look(inputs: Inputs, answers: Sequence[str] | dict[str, str]) -> tuple[Anal
     try:
         try:
             with progress(5) as step:
-                analysis = analysing.analyse_input(inputs, config, analysing.Question(), Runtime(), step, ())
+                analysis = analysing.analyse_input(inputs, config, analysing.Request(), Runtime(), step, ())
         except NotUnderstood as refusal:
             return None, explain(inputs, config, refusal).questions or [Question(str(refusal))]
     except NeedsSetting as refusal:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from abkit.analysis.needs import left_out
 from abkit.clock import NEVER
 from abkit.commands.workspace import Workspace
+from abkit.design.designs import read_designs
 from abkit.errors import InputError, NotComparable
 from abkit.events.duplicates import count_identical
 from abkit.events.ledger import UNASSIGNED, Account, account
 from abkit.events.quality import Scope, count_rows, emptied_cells, rows_by_day, worst_file
 from abkit.measure.batch import Batch
-from abkit.measure.designs import read_designs
+from abkit.measure.build import Builder
 from abkit.measure.summaries import measure, measure_everyone
 from abkit.model.metric import Metric
 from abkit.model.summary import BadFile, Summary
@@ -31,8 +32,9 @@ def measure_experiments(
     space: Workspace, names: list[str], control: str | None, until: int | None, as_of: bool
 ) -> Measured:
     engine, log, horizon = space.engine, space.log, NEVER if until is None else until
-    everyone = _everyone(space, [name for name in names if space.config.plan(name).trigger], control, until)
-    built = space.build(until, control=control)
+    builder = space.enrol(until, control)
+    everyone = _everyone(space, builder, [name for name in names if space.config.plan(name).trigger], control)
+    built = builder.build()
     books = account(engine, log, until, as_of, built.timeline.windows, not space.carried and not log.switchback)
     enrolment = read_designs(engine, log, space.config, built.timeline, names, control)
     windows = {name: design.window for name, design in enrolment.designs.items()}
@@ -43,24 +45,21 @@ def measure_experiments(
     cuts = [horizon, *ends, *(at for scope in scopes.values() for gap in scope.gaps for at in gap)]
     counts, summaries = count_rows(engine, log, cuts), {}
     if scopes:
+        ends_by_name: dict[str | None, int] = {name: scope.end_us for name, scope in scopes.items()}
+        has_users = not log.row_units and not log.switchback
+        repeats = dict(zip(scopes, count_identical(engine, log.columns, has_users, ends_by_name), strict=True))
         known = {
             name: replace(
                 enrolment.entered[name],
                 bad_file=worst_file(counts, scope, books.problems),
                 bad_cells=emptied_cells(log, scope),
                 questions=tuple(question for question in log.questions if question.holds),
-                identical_rows=repeats,
+                identical_rows=repeats[name],
                 unassigned_rows=books.ledger.set_aside.get(UNASSIGNED, 0),
                 rows_by_day=rows_by_day(counts, scope, horizon) if log.timed else {},
                 currencies=space.money.mixed(windows[name].first_us, windows[name].end_us),
             )
-            for (name, scope), repeats in zip(
-                scopes.items(),
-                count_identical(
-                    engine, log.columns, not log.row_units and not log.switchback, dict(zip(scopes, ends, strict=True))
-                ),
-                strict=True,
-            )
+            for name, scope in scopes.items()
         }
         summaries = measure(Batch(engine, log, enrolment.designs, enrolment.arms), space.config, built, known)
     skipped = enrolment.not_comparable | {n: _no_metric(space, own) for n, own in summaries.items() if not own.metrics}
@@ -73,11 +72,11 @@ def measure_experiments(
     )
 
 
-def _everyone(space: Workspace, names: list[str], control: str | None, until: int | None) -> dict[str, Summary]:
+def _everyone(space: Workspace, builder: Builder, names: list[str], control: str | None) -> dict[str, Summary]:
     """The experiments that have a trigger, as they are without it."""
     if not names:
         return {}
-    built = space.build(until, control=control, everyone=True)
+    built = builder.build_for_everyone()
     enrolment = read_designs(space.engine, space.log, space.config, built.timeline, names, control)
     # Where only activity tells who took part in a phase, those who never triggered in it are not known.
     designs = {name: design for name, design in enrolment.designs.items() if design.window.reentry != "active"}

@@ -8,18 +8,18 @@ from typing import Any
 import msgspec
 
 from abkit.analysis.effects.estimates import arms_of
-from abkit.commands.analysing import Question
+from abkit.commands.analysing import Request
+from abkit.commands.from_totals import open_any
 from abkit.commands.history import Priors
 from abkit.commands.inputs import ConfigSource, as_flags, find_config, gather
-from abkit.commands.totals import open_any
 from abkit.commands.workspace import Purpose, Runtime, Workspace
 from abkit.config.settings import Config
+from abkit.design.designs import read_designs
 from abkit.errors import InputError, listing, suggestion
 from abkit.history.meta import MIN_FOR_PRIOR
 from abkit.measure.batch import Batch
 from abkit.measure.buckets import bucket_moments
-from abkit.measure.designs import read_designs
-from abkit.measure.summaries import measure_totals, with_covariates
+from abkit.measure.summaries import measure_scorecard, with_covariates
 from abkit.model.summary import Summary
 from abkit.planning.calibration import false_positive_rates
 from abkit.planning.sizing import Baseline, Goal, plan, with_prior
@@ -32,45 +32,45 @@ from abkit.totals.summaries import measure_table
 CALIBRATION_USERS = 20
 
 
-def _chosen(where: str, names: list[str], question: Question) -> str:
-    name = question.experiment or (names[0] if len(names) == 1 else "")
+def _chosen(where: str, names: list[str], request: Request) -> str:
+    name = request.experiment or (names[0] if len(names) == 1 else "")
     if name not in names:
         raise InputError(f"{where}: choose an experiment with --experiment. {suggestion(name, names)}")
     return name
 
 
 @contextmanager
-def _control_group(logs: object, source: ConfigSource, question: Question) -> Iterator[tuple[Batch | None, Summary]]:
+def _control_group(logs: object, source: ConfigSource, request: Request) -> Iterator[tuple[Batch | None, Summary]]:
     """Totals have no batch."""
     inputs = gather(logs)
     config = find_config(source, inputs.paths)
     with progress(4) as step, open_any(inputs, config, Runtime(), step, Purpose(variants="optional")) as space:
         if not isinstance(space, Workspace):
-            name = _chosen(space.table.where, sorted({row.experiment for row in space.table.rows}), question)
-            found = measure_table(space.table, config, name, question.control, None)
+            name = _chosen(space.table.where, sorted({row.experiment for row in space.table.rows}), request)
+            found = measure_table(space.table, config, name, request.control, None)
             if found.not_comparable:
                 raise found.not_comparable[name]
             yield None, found.summaries[0]
             return
-        name = _chosen(space.log.where, space.log.experiments, question)
+        name = _chosen(space.log.where, space.log.experiments, request)
         step("Building the views")
-        built = space.build(control=question.control)
-        enrolment = read_designs(space.engine, space.log, config, built.timeline, [name], question.control, fewest=1)
+        built = space.build(control=request.control)
+        enrolment = read_designs(space.engine, space.log, config, built.timeline, [name], request.control, fewest=1)
         if enrolment.not_comparable:
             raise enrolment.not_comparable[name]
         step("Measuring the control")
         batch = Batch(space.engine, space.log, enrolment.designs, enrolment.arms)
         batch, known = with_covariates(batch, config, enrolment.entered)
-        summary = measure_totals(batch, config, built, known)[name]
+        summary = measure_scorecard(batch, config, built, known)[name]
         if not summary.metrics:
             raise InputError(f"{space.log.where}: gives no metric. Set columns.event or [events] in abkit.toml.")
         yield batch, summary
 
 
 def baseline_from_logs(
-    logs: object, source: ConfigSource, question: Question, metric: str | None, users_per_day: float | None
+    logs: object, source: ConfigSource, request: Request, metric: str | None, users_per_day: float | None
 ) -> Baseline:
-    with _control_group(logs, source, question) as (batch, summary):
+    with _control_group(logs, source, request) as (batch, summary):
         by_name, design = {entry.name: entry for entry in summary.metrics if not entry.spread}, summary.design
         if not (name := metric or summary.roles.primary):
             raise InputError(f"{design.name}: has no usual primary metric. Set --metric to one of: {listing(by_name)}.")
@@ -119,8 +119,8 @@ def baseline_from_numbers(
     return Baseline(value, sd**2 if sd else value * (1 - value), users_per_day, variance_removed, is_share=not sd)
 
 
-def calibrate(logs: object, source: ConfigSource, question: Question, splits: int, seed: int) -> Calibration:
-    with _control_group(logs, source, question) as (batch, summary):
+def calibrate(logs: object, source: ConfigSource, request: Request, splits: int, seed: int) -> Calibration:
+    with _control_group(logs, source, request) as (batch, summary):
         if not batch:
             raise InputError("Calibration splits the control's users at random, and totals have none. Give it a log.")
         if (users := summary.users[summary.design.control]) < CALIBRATION_USERS:
@@ -151,7 +151,7 @@ def plan_test(
     if given and (baseline or sd or variance_removed):
         raise InputError("Give LOGS, or --baseline with --sd and --variance-removed, but not both.")
     if given:
-        known = baseline_from_logs(logs, source, Question(experiment, control), metric, users_per_day)
+        known = baseline_from_logs(logs, source, Request(experiment, control), metric, users_per_day)
     else:
         known = baseline_from_numbers(baseline, sd, users_per_day, variance_removed)
     return _size_test(

@@ -14,7 +14,7 @@ from abkit.errors import InputError
 from abkit.events.duplicates import count_identical
 from abkit.events.ledger import Account, account
 from abkit.events.quality import Scope, count_rows, worst_file
-from abkit.measure.builtin import linked_events
+from abkit.metrics.builtin import linked_events
 from abkit.offline.counterfactual import estimate_policy
 from abkit.offline.interleaving import compare_teams
 from abkit.progress import progress

@@ -7,7 +7,7 @@ from typing import TextIO, TypeVar
 
 import duckdb
 
-from abkit.commands.analysing import Question
+from abkit.commands.analysing import Request
 from abkit.commands.analysis import run
 from abkit.commands.guarding import guarding
 from abkit.commands.inputs import ConfigSource, find_config, gather
@@ -17,9 +17,9 @@ from abkit.engine.duck import open_duckdb
 from abkit.errors import InputError, suggestion
 from abkit.events.sources import holds_user_sql
 from abkit.measure.build import default_views
-from abkit.measure.builtin import builtin_metrics
-from abkit.measure.variables import ratio_sql
 from abkit.measure.views import CACHED, KEPT
+from abkit.metrics.builtin import builtin_metrics
+from abkit.metrics.variables import ratio_sql
 from abkit.output import CannotWrite
 from abkit.progress import progress
 
@@ -52,7 +52,7 @@ def _create(name: str, sql: str, dialect: str) -> str:
 
 def metric_sql(name: str, logs: object, source: ConfigSource, dialect: str) -> str:
     if _has_logs(logs, source):
-        analysis = run(logs, source, Question(), Runtime())
+        analysis = run(logs, source, Request(), Runtime())
         known = [(entry.name, entry.sql) for found in analysis.experiments for entry in found.definitions]
         for found in analysis.experiments:
             if name in found.left_out and name not in dict(known):
@@ -98,7 +98,7 @@ def run_query(
     ):
         step("Building the views")
         space.build()
-        return _run(space.engine.connection, query, read)
+        return _run(space.engine.reader.connection, query, read)
 
 
 def write_rows(out: TextIO, cursor: duckdb.DuckDBPyConnection) -> None:

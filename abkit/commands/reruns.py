@@ -7,9 +7,9 @@ from pathlib import Path
 import duckdb
 import msgspec
 
-from abkit.commands.analysing import Question, analyse_opened, purpose_of
+from abkit.commands.analysing import Request, analyse_opened, purpose_of
+from abkit.commands.from_totals import open_any
 from abkit.commands.inputs import Inputs, config_beside
-from abkit.commands.totals import open_any
 from abkit.commands.versions import file_versions, files_beside, offline_files
 from abkit.commands.workspace import Runtime, Workspace
 from abkit.config.settings import Config, Source
@@ -26,30 +26,28 @@ from abkit.version import VERSION
 
 
 def analyse_or_recall(
-    inputs: Inputs, config: Config, question: Question, runtime: Runtime, step: Step, outputs: Collection[Path]
+    inputs: Inputs, config: Config, request: Request, runtime: Runtime, step: Step, outputs: Collection[Path]
 ) -> Analysis:
     """The fingerprint is taken before anything is read, so a file that changes meanwhile makes the next run miss."""
     assert runtime.db
-    purpose = purpose_of(question, config, outputs)
+    purpose = purpose_of(request, config, outputs)
     reach = replace(purpose.reach, in_parts=True)
     written = [*outputs, runtime.db]
     with gathering(inputs.paths, inputs.others, config, written, reach, runtime.memory_limit) as gathered:
-        seen = _fingerprint(inputs, gathered, config, question, runtime)
+        seen = _fingerprint(inputs, gathered, config, request, runtime)
         if seen and runtime.db.is_file():
             with open_duckdb(runtime.db, runtime.memory_limit) as engine:
                 if kept := recall_result(engine, runtime.db, seen):
                     return kept
         with open_any(inputs, config, runtime, step, replace(purpose, gathered=gathered)) as space:
-            analysis = analyse_opened(space, config, question, runtime, purpose.reach.until, step)
+            analysis = analyse_opened(space, config, request, runtime, purpose.reach.until, step)
             store = space.engine if isinstance(space, Workspace) else None
             if seen and isinstance(store, DuckEngine) and is_repeatable(store, config.expressions):
                 keep_result(store, seen, analysis)
     return analysis
 
 
-def _fingerprint(
-    inputs: Inputs, gathered: Gathered, config: Config, question: Question, runtime: Runtime
-) -> str | None:
+def _fingerprint(inputs: Inputs, gathered: Gathered, config: Config, request: Request, runtime: Runtime) -> str | None:
     """Of all that a result depends on. None if a part of that cannot tell whether it has changed."""
     given_beside = [path for path in (gathered.catalogue, gathered.offline) if path]
     is_fetched = any(path.is_relative_to(gathered.scratch) for path in given_beside)
@@ -61,7 +59,7 @@ def _fingerprint(
     other_files += _history_files(Path(config.statistics.history)) if config.statistics.history else []
     return fingerprint(
         [VERSION, duckdb.__version__, runtime.engine, runtime.master],
-        question,
+        request,
         _without_passwords(config),
         [_version(file) for file in gathered.files],
         [(_version(file), folder) for file, folder in gathered.set_apart],

@@ -14,15 +14,15 @@ import msgspec
 
 from abkit.clock import day_name, day_start, local, micros, parse_time
 from abkit.commands.advice import advising
-from abkit.commands.analysing import Question, analyse_logs
+from abkit.commands.analysing import Request, analyse_logs
 from abkit.commands.analysis import command_line, command_words, shown_settings
+from abkit.commands.from_totals import analyse_totals, open_any
 from abkit.commands.guarding import guarding
 from abkit.commands.history import Priors
 from abkit.commands.inputs import ConfigSource, Inputs, find_config, gather
 from abkit.commands.offline_side import OfflineSide
 from abkit.commands.overwrites import Guard
 from abkit.commands.permissions import explaining_permissions
-from abkit.commands.totals import analyse_totals, open_any
 from abkit.commands.versions import file_versions, files_beside
 from abkit.commands.workspace import Purpose, Runtime, Workspace
 from abkit.config.settings import Config
@@ -55,12 +55,12 @@ def stored_weeks(out: Path) -> dict[str, Path]:
 
 @explaining_permissions()
 def weekly(
-    logs: object, source: ConfigSource, question: Question, runtime: Runtime, out: Path
+    logs: object, source: ConfigSource, request: Request, runtime: Runtime, out: Path
 ) -> tuple[list[str], list[str]]:
     """Bring the history in `out` up to date. Return what changed, and what is wrong in the latest week."""
     inputs = gather(logs)
     config = find_config(source, inputs.paths)
-    now = parse_time(question.until, config.time_zone, "--until") if question.until else micros(datetime.now(UTC))
+    now = parse_time(request.until, config.time_zone, "--until") if request.until else micros(datetime.now(UTC))
     monday = _monday(now, config.time_zone)
     with guarding(logs, source, [(runtime.db, "database")]) as guard, _locked(out), progress(8) as step:
         state = read_state(out)
@@ -75,7 +75,7 @@ def weekly(
         files = [*listed.files, *(file for file, _ in listed.set_apart)]
         log_paths = [file.path for file in files if file.path]
         settings = msgspec.structs.replace(config, sources={})
-        rules = fingerprint(VERSION, settings, question.control, file_versions(files_beside(inputs)))
+        rules = fingerprint(VERSION, settings, request.control, file_versions(files_beside(inputs)))
         seen = fingerprint(rules, file_versions(log_paths), runtime.db, monday)
         is_unchanged = seen == state.inputs and _shows_changes(inputs, config, log_paths)
         is_whole = paths and not spoilt and (not runtime.db or runtime.db.exists())
@@ -84,15 +84,15 @@ def weekly(
 
         stored = {week: read_analysis(path) for week, path in paths.items()}
         past = {experiment.name for analysis in stored.values() for experiment in analysis.experiments}
-        words = command_words("weekly", inputs, source, question)
+        words = command_words("weekly", inputs, source, request)
         with (
             advising(inputs, source, words, outputs),
             open_any(inputs, config, runtime, step, Purpose([out], past=past)) as space,
         ):
             if isinstance(space, Workspace):
-                log = _of_events(space, Priors(config, out), question, runtime, now, rules, step)
+                log = _of_events(space, Priors(config, out), request, runtime, now, rules, step)
             else:
-                log = _of_totals(space, config, Priors(config, out), question, now, rules)
+                log = _of_totals(space, config, Priors(config, out), request, now, rules)
             stored = _migrated(stored, log)
             same_rows = {week for week in log.ends if state.weeks.get(week) == log.marks[week]}
             sound = {week for week in same_rows if f"{week}/{RESULT}" not in spoilt}
@@ -101,7 +101,7 @@ def weekly(
 
             def analysed(end: int) -> Analysis:
                 analysis = log.as_of(end)
-                command = command_line(inputs, source, replace(question, until=analysis.until))
+                command = command_line(inputs, source, replace(request, until=analysis.until))
                 return msgspec.structs.replace(analysis, settings=shown_settings(config), command=command)
 
             weeks, news = _update(analysed, log.rows_now, stored, {week: log.ends[week] for week in due})
@@ -154,7 +154,7 @@ class _Log:
 
 
 def _of_events(
-    space: Workspace, priors: Priors, question: Question, runtime: Runtime, now: int, rules: str, step: Step
+    space: Workspace, priors: Priors, request: Request, runtime: Runtime, now: int, rules: str, step: Step
 ) -> _Log:
     if not space.log.timed:
         raise InputError(f"{space.log.where}: has no timestamps, so it has no weeks. Use abkit analyze.")
@@ -165,12 +165,12 @@ def _of_events(
     return _Log(
         ends,
         _fingerprints(space, ends, rules),
-        lambda end: analyse_logs(space, offline, priors, question, end, step, as_of=True),
+        lambda end: analyse_logs(space, offline, priors, request, end, step, as_of=True),
         cache(lambda name: rows_by_day(counts, Scope(name))),
     )
 
 
-def _of_totals(totals: ReadTotals, config: Config, priors: Priors, question: Question, now: int, rules: str) -> _Log:
+def _of_totals(totals: ReadTotals, config: Config, priors: Priors, request: Request, now: int, rules: str) -> _Log:
     table = totals.table
     zone = config.time_zone
     if not table.dated or not table.rows or table.rows[0].day is None:
@@ -183,7 +183,7 @@ def _of_totals(totals: ReadTotals, config: Config, priors: Priors, question: Que
             week: fingerprint(rules, [row for row, at in zip(table.rows, starts, strict=True) if at < end])
             for week, end in ends.items()
         },
-        lambda end: analyse_totals(totals, config, priors.given_to, None, question.control, end, as_of=True),
+        lambda end: analyse_totals(totals, config, priors.given_to, None, request.control, end, as_of=True),
         lambda name: Counter(day_name(row.day or 0) for row in table.rows if row.experiment == name),
     )
 

@@ -27,7 +27,7 @@ from abkit.events.survey import Survey, survey
 from abkit.events.unused import about_unused_columns
 from abkit.events.view import define_events
 from abkit.events.wide import unfold
-from abkit.measure.build import Built, build, views_of_log
+from abkit.measure.build import Builder, Built
 from abkit.offline.inputs import offline_folder
 from abkit.progress import Step
 from abkit.read.find import Found
@@ -60,14 +60,16 @@ class Workspace:
     # The columns that users' SQL names.
     named: frozenset[str]
 
-    def build(self, until: int | None = None, control: str | None = None, everyone: bool = False) -> Built:
-        """Define `events` up to a time, and every view on top of it. For `everyone`, triggers are only noted."""
+    def enrol(self, until: int | None = None, control: str | None = None) -> Builder:
+        """Define `events` up to a time, and enrol the users."""
         define_events(self.engine, self.log, self.carried, self.money, until, self.named)
-        return build(self.engine, self.log, self.config, self.money, control, everyone)
+        return Builder(self.engine, self.log, self.config, self.money, control)
+
+    def build(self, until: int | None = None, control: str | None = None) -> Built:
+        return self.enrol(until, control).build()
 
     def view_queries(self) -> dict[str, str]:
-        define_events(self.engine, self.log, self.carried, self.money, None, self.named)
-        return views_of_log(self.engine, self.log, self.config, self.money)
+        return self.enrol().printed_views()
 
 
 def _open_engine(files: list[Found], runtime: Runtime) -> AbstractContextManager[Engine]:
@@ -134,7 +136,7 @@ def open_input(
         with _open_engine(files, runtime) as engine:
             engine.set_zone(config.stamp_zone)
             pending, opened, schema, loaded = _read(engine, files, config, runtime.db, purpose.variants == "ignored")
-            questions, notices = about_folders(engine, gathered.set_apart, config)
+            questions, notices = about_folders(engine.reader, gathered.set_apart, config)
             gathered.notices += notices
             if not loaded:
                 yield _totals_input(inputs, config, gathered, opened, schema, pending, questions)
@@ -154,7 +156,7 @@ def _read(
     known = sources.open_store(store, db) if store and db else []
     with sources.transaction(store) if store else nullcontext(), refusing_changes():
         pending = find_pending(files, config, known)
-        opened = survey(engine, pending.files, config)
+        opened = survey(engine.reader, pending.files, config)
         schema = resolve(opened.profiles, config, users_optional, beside_log=bool(pending.kept))
         loaded = load(engine, pending, opened, schema, config) if schema.kind == "log" else None
         if store and loaded:

@@ -3,19 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
-
-from duckdb import DuckDBPyConnection
+from typing import TYPE_CHECKING, Any
 
 from abkit.engine.scan import Scan
+
+if TYPE_CHECKING:
+    from abkit.engine.duck import DuckEngine
 
 Row = tuple[Any, ...]
 
 
 class Engine(ABC):
-    """`connection` opens files for every engine, and `scratch` is a folder that goes when the engine closes."""
+    """`reader` is the local engine that opens files, and `scratch` a folder that goes when the engine closes."""
 
-    connection: DuckDBPyConnection
+    reader: "DuckEngine"
     scratch: Path
 
     @abstractmethod

@@ -22,7 +22,7 @@ class DuckEngine(Engine):
     """With `keeps_views` the database is a --db file, and cached rows stay out of it."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, scratch: Path) -> None:
-        self.connection, self.scratch = connection, scratch
+        self.connection, self.scratch, self.reader = connection, scratch, self
         self.keeps_views = self.scratch_on_disk = False
         held = "SELECT table_name, replace(table_type, 'BASE ', '') FROM information_schema.tables"
         self.earlier: dict[str, str] = dict(self.rows(held))

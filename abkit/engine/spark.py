@@ -31,7 +31,7 @@ SETTINGS = {
 class SparkEngine(Engine):
     def __init__(self, session: Any, reader: DuckEngine) -> None:
         self.session, self.reader = session, reader
-        self.connection, self.scratch = reader.connection, reader.scratch
+        self.scratch = reader.scratch
         self.frames: dict[str, Any] = {}
 
     def _frame(self, sql: str) -> Any:
@@ -63,7 +63,7 @@ class SparkEngine(Engine):
             added = self._frame(select).localCheckpoint()
         else:
             staged = self.scratch / f"{uuid.uuid4().hex}.parquet"
-            self.connection.execute(f"COPY ({rows.query(select)}) TO {literal(str(staged))}")
+            self.reader.rows(f"COPY ({rows.query(select)}) TO {literal(str(staged))}")
             added = self.session.read.parquet(str(staged))
         before = self.frames.get(name)
         self._name(name, added if before is None else before.unionByName(added, allowMissingColumns=True))
@@ -74,7 +74,7 @@ class SparkEngine(Engine):
             return False
         schema = f"parquet_schema({rows.patterns})"
         unread = "logical_type LIKE '%NANOS=NanoSeconds%' OR logical_type LIKE 'Null%' OR logical_type LIKE 'UUID%'"
-        return not self.connection.execute(f"SELECT 1 FROM {schema} WHERE {unread}").fetchall()
+        return not self.reader.rows(f"SELECT 1 FROM {schema} WHERE {unread}")
 
     def unload(self, name: str) -> None:
         self.frames.pop(name)

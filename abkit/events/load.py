@@ -73,7 +73,7 @@ def load(engine: Engine, pending: Pending, opened: Survey, schema: Schema, confi
         added, in_place = _load_group(engine, group, mapping, fresh, config)
         sources += added
         linked += [source.file for source in added if in_place]
-    drop_staged(engine.connection)
+    drop_staged(engine.reader.connection)
     _check_columns(sources, config)
     return Loaded(sorted(sources, key=lambda source: source.label), pending.copies, linked, opened.left)
 
@@ -108,7 +108,7 @@ def _load_group(
     """The sources, and whether their rows were left in place."""
     flat, in_place = group.profile.table, False
     described: dict[str, Any] = {}
-    with open_flat(group.tables if flat.path else [flat], engine.connection) as opened:
+    with open_flat(group.tables if flat.path else [flat], engine.reader.connection) as opened:
         if mapping:
             stored, rows = projection.stored_columns(mapping, config.stamp_zone), opened.rows
             in_place = _reads_quickly(mapping, stored, fresh, config)
@@ -137,7 +137,7 @@ def _reads_quickly(mapping: Mapping, stored: dict[str, str], sources: list[Sourc
 def _is_never_empty(engine: Engine, rows: Scan, mapping: Mapping) -> bool:
     """If one column is always filled, no query needs to read the others to skip empty rows."""
     column = mapping.table.columns[mapping.roles.get("timestamp", [next(iter(mapping.table.columns))])[0]]
-    return not engine.connection.execute(rows.query(f"FROM scanned WHERE {column.sql} IS NULL LIMIT 1")).fetchall()
+    return not engine.reader.rows(rows.query(f"FROM scanned WHERE {column.sql} IS NULL LIMIT 1"))
 
 
 def _check_columns(sources: list[Source], config: Config) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from abkit.choices import Ask, Question
 from abkit.config.settings import Config
-from abkit.engine.base import Engine
+from abkit.engine.duck import DuckEngine
 from abkit.errors import InputError, listing, setting
 from abkit.events.survey import open_groups
 from abkit.read.find import Found
@@ -13,7 +13,7 @@ from abkit.schema.resolve import id_columns
 
 
 def about_folders(
-    engine: Engine, set_apart: Sequence[tuple[Found, str]], config: Config
+    engine: DuckEngine, set_apart: Sequence[tuple[Found, str]], config: Config
 ) -> tuple[list[Question], list[str]]:
     """A question on the folders whose tables name users, and a notice on the rest."""
     logs: list[str] = []
@@ -35,7 +35,7 @@ def about_folders(
     return [question], notices
 
 
-def _may_be_a_log(engine: Engine, file: Found, config: Config) -> bool:
+def _may_be_a_log(engine: DuckEngine, file: Found, config: Config) -> bool:
     """Only a header that names no user rules it out."""
     if not file.path or file.path.is_dir():
         return True

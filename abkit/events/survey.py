@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from abkit.config.settings import Config
-from abkit.engine.base import Engine
+from abkit.engine.duck import DuckEngine
 from abkit.read.find import Found
 from abkit.read.formats import open_file, open_frame, reading
 from abkit.read.lists import exploded
@@ -43,14 +43,14 @@ class Survey:
         return [group.profile for group in self.groups]
 
 
-def survey(engine: Engine, files: Sequence[Found], config: Config, thorough: bool = False) -> Survey:
+def survey(engine: DuckEngine, files: Sequence[Found], config: Config, thorough: bool = False) -> Survey:
     """Unless it is `thorough`, a table whose names tell what it is gets only a glance."""
     fetched, left = fetch(files, engine.scratch)
     groups, empty = open_groups(engine, fetched, config)
     return Survey([_opened(engine, group, config, thorough) for group in groups], empty, left)
 
 
-def _opened(engine: Engine, group: Group, config: Config, thorough: bool) -> Opened:
+def _opened(engine: DuckEngine, group: Group, config: Config, thorough: bool) -> Opened:
     tables, files = [table for table, _ in group], [file for _, file in group]
     with reading([table.label for table in tables]):
         flat = flatten(tables, engine.connection)
@@ -69,7 +69,7 @@ def fetch(files: Sequence[Found], scratch: Path) -> tuple[list[Found], int]:
     return fetched, sum(copy.left for copy in copies.values())
 
 
-def open_groups(engine: Engine, files: Sequence[Found], config: Config) -> tuple[list[Group], list[Found]]:
+def open_groups(engine: DuckEngine, files: Sequence[Found], config: Config) -> tuple[list[Group], list[Found]]:
     """The files' tables in groups that are alike, and the files that are empty."""
     reader = Reader(engine.connection, engine.scratch, config.input.encoding, partial(is_heading, config=config))
     groups: dict[object, Group] = defaultdict(list)

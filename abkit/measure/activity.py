@@ -7,7 +7,7 @@ from abkit.config.settings import Config
 from abkit.engine.files import query_sql, unpivoted
 from abkit.events.projection import extra_column
 from abkit.measure.batch import Batch
-from abkit.measure.builtin import SIGN_OF_USER, counts, linked_events
+from abkit.metrics.builtin import SIGN_OF_USER, counts, linked_events
 from abkit.model.summary import FUNNEL, MIN_UNASSIGNED_IDS, MIN_UNASSIGNED_SHARE, Bots, Diagnostics, Points, Unassigned
 from abkit.quoting import literals
 from abkit.schema import traits

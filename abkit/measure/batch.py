@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from abkit.config.settings import MAX_PHASES
 from abkit.engine.base import Engine, Row
 from abkit.engine.moments import Population, query_moments
 from abkit.events.prepare import Log
-from abkit.measure.variables import history, variables
+from abkit.metrics.variables import history, variables
 from abkit.model.design import Design
 from abkit.model.metric import Metric
 from abkit.model.moments import Moments
@@ -21,18 +21,52 @@ Cells = dict[str, dict[tuple[str, Slice, str], Moments]]
 # By experiment.
 Metrics = Mapping[str, Sequence[Metric]]
 
+ARM_AND_PHASE = f"arm * {MAX_PHASES} + entry_phase"
+
 
 def no_cells() -> Cells:
     return defaultdict(dict)
 
 
 @dataclass(frozen=True)
+class Groups:
+    """A way to split users. `level` is SQL over `user_facts` and what `join` adds. A null level counts nowhere."""
+
+    level: str = "''"
+    slice_of: Callable[[Any], Slice] = lambda _: ALL
+    join: str = ""
+
+
+EVERYONE = Groups()
+
+
+@dataclass(frozen=True)
 class Batch:
+    """`has_history` tells whether any user has events before entry. Only users who meet `where` count."""
+
     engine: Engine
     log: Log
     designs: Mapping[str, Design]
     arms: Mapping[int, tuple[str, str]]
     covariates: Mapping[str, Sequence[Covariate]] = field(default_factory=dict)
+    has_history: bool = False
+    where: str = "true"
+    # The query behind each scratch table that several questions may share.
+    made: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def users(self) -> str:
+        """The rows of `user_facts` that count."""
+        return "user_facts" if self.where == "true" else f"(SELECT * FROM user_facts WHERE {self.where}) AS user_facts"
+
+    @property
+    def clustered(self) -> bool:
+        return "unit" in self.log.stored
+
+    def make(self, name: str, sql: str) -> None:
+        if self.made.get(name) != sql:
+            self.engine.scratch_table(name, sql)
+            self.made[name] = sql
 
     def rows(self, sql: str) -> Iterator[tuple[str, str, Row]]:
         """The experiment, variant and other cells of each row of a query whose first column is the arm."""
@@ -48,63 +82,73 @@ class Batch:
             "arm", {arm: literal(values[name]) for arm, (name, _) in self.arms.items() if name in values}, "NULL"
         )
 
-    def population(self, relation: str = "user_facts") -> Population:
-        return Population(relation, "unit" in self.log.stored, "arm")
+    def population(self, relation: str) -> Population:
+        return Population(relation, self.clustered, "arm")
 
-    def variables(self, metrics: Metrics, name: str, others: Sequence[str] = ()) -> list[str]:
-        """A metric's variables, with each experiment's own winsorising caps."""
-        own = {experiment: metric for experiment in metrics for metric in metrics[experiment] if metric.name == name}
-        capped = {experiment: metric.caps for experiment, metric in own.items() if metric.caps}
-        metric = next(iter(own.values()))
-        caps = [self.by_arm({e: caps[n] for e, caps in capped.items()}) for n in range(len(metric.terms)) if capped]
-        return variables(metric, others, caps)
+    def variables(self, metrics: Metrics, adjusted: bool = False) -> dict[str, list[str]]:
+        """SQL for each ratio's numerator and denominator and, if it is `adjusted`, for its covariates."""
+        return {
+            metric.name: variables(metric, self.adjusters(metric) if adjusted else (), self._caps(metrics, metric))
+            for metric in distinct(metrics)
+            if metric.is_ratio
+        }
 
-    def adjusters(self, metric: Metric, has_history: bool) -> list[str]:
+    def _caps(self, metrics: Metrics, metric: Metric) -> list[str]:
+        """Each experiment winsorises at its own users' quantiles."""
+        caps = {name: same.caps for name in metrics for same in metrics[name] if same.name == metric.name and same.caps}
+        sides = range(len(metric.terms) if caps else 0)
+        return [self.by_arm({name: caps[name][side] for name in caps}) for side in sides]
+
+    def adjusters(self, metric: Metric) -> list[str]:
         """What is known of a user before entry."""
-        found = history(metric, self.log.per_user) if has_history or self.log.per_user else []
+        adjusters = history(metric, self.log.per_user) if self.has_history or self.log.per_user else []
         for covariates in zip(*self.covariates.values(), strict=True):
-            own = {name: covariate.sql for name, covariate in zip(self.covariates, covariates, strict=True)}
-            found.append(covariates[0].sql if len({*own.values()}) == 1 else case("experiment", own, "0"))
-        return found
+            by_name = {name: covariate.sql for name, covariate in zip(self.covariates, covariates, strict=True)}
+            is_shared = len({*by_name.values()}) == 1
+            adjusters.append(covariates[0].sql if is_shared else case("experiment", by_name, "0"))
+        return adjusters
 
-    def cells(
-        self,
-        requests: Mapping[str, Sequence[str]],
-        by: str = "''",
-        part: Callable[[Any], Slice] = lambda _: ALL,
-        relation: str = "user_facts",
-    ) -> Cells:
-        """The moments of each request in the slice that `part` makes of each level: of each phase, and pooled."""
-        cells, population = no_cells(), replace(self.population(relation), group=f"arm * {MAX_PHASES} + entry_phase")
-        for name, found in query_moments(self.engine, population, requests, by).items():
-            for (group, level), moments in sorted(found.items(), key=lambda item: item[0][0]):
+    def cells(self, requests: Mapping[str, Sequence[str]], by: Groups = EVERYONE, relation: str = "") -> Cells:
+        """The moments of each request's variables in each group: of each phase, and pooled.
+
+        `relation` has a row for each user and group, if `user_facts` does not.
+        """
+        cells = no_cells()
+        population = Population(f"{relation or self.users} {by.join}", self.clustered, ARM_AND_PHASE)
+        for name, by_group in query_moments(self.engine, population, requests, by.level).items():
+            for (group, level), moments in sorted(by_group.items(), key=lambda item: item[0][0]):
                 arm, phase = divmod(group, MAX_PHASES)
                 experiment, variant = self.arms[arm]
                 if experiment in self.designs and level is not None:
-                    self.add(cells, experiment, (name, part(level)._replace(phase=phase), variant), moments)
+                    self.add(cells, experiment, (name, by.slice_of(level)._replace(phase=phase), variant), moments)
         return cells
 
     def add(self, cells: Cells, experiment: str, key: tuple[str, Slice, str], moments: Moments) -> None:
         """Add one phase's cell to the pooled one, and keep it too if there are several."""
-        own, pooled = cells[experiment], (key[0], key[1]._replace(phase=None), key[2])
-        own[pooled] = own[pooled] + moments if pooled in own else moments
+        metric, part, variant = key
+        held, pooled = cells[experiment], (metric, part._replace(phase=None), variant)
+        held[pooled] = held[pooled] + moments if pooled in held else moments
         if self.designs[experiment].window.phases:
-            own[key] = moments
+            held[key] = moments
 
 
 def only(cells: Cells, metrics: Metrics) -> Cells:
     """The cells of each experiment's own metrics."""
     kept = no_cells()
-    for experiment, own in cells.items():
+    for experiment in cells:
         names = {metric.name for metric in metrics.get(experiment, ())}
-        kept[experiment] = {key: moments for key, moments in own.items() if key[0] in names}
+        kept[experiment] = {key: moments for key, moments in cells[experiment].items() if key[0] in names}
     return kept
+
+
+def merged(*parts: Cells) -> Cells:
+    cells = no_cells()
+    for part in parts:
+        for experiment in part:
+            cells[experiment] |= part[experiment]
+    return cells
 
 
 def distinct(metrics: Metrics) -> list[Metric]:
     """Each metric once, whichever experiments have it."""
-    return list({metric.name: metric for own in metrics.values() for metric in own}.values())
-
-
-def has(metrics: Metrics, experiment: str, name: str) -> bool:
-    return any(metric.name == name for metric in metrics.get(experiment, ()))
+    return list({metric.name: metric for listed in metrics.values() for metric in listed}.values())

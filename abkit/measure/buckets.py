@@ -1,7 +1,9 @@
 """The control's users dealt into random buckets, for calibration."""
 
+from dataclasses import replace
+
 from abkit.engine.files import query_sql
-from abkit.measure.batch import Batch
+from abkit.measure.batch import Batch, Groups
 from abkit.model.moments import Moments
 from abkit.model.summary import Slice, Summary
 
@@ -14,8 +16,8 @@ def bucket_moments(batch: Batch, summary: Summary) -> dict[str, list[Moments | N
     arm = next(arm for arm, key in batch.arms.items() if key == (design.name, design.control))
     batch.engine.scratch_table("dealt_users", query_sql("metrics/dealt_users", buckets=BUCKETS, arm=arm))
     ratios = [metric for metric in summary.metrics if metric.is_ratio]
-    requests = {m.name: batch.variables({design.name: ratios}, m.name, batch.adjusters(m, True)) for m in ratios}
-    found = batch.cells(requests, "bucket", lambda bucket: Slice(level=bucket), "dealt_users")[design.name]
+    requests = replace(batch, has_history=True).variables({design.name: ratios}, adjusted=True)
+    found = batch.cells(requests, Groups("bucket", lambda bucket: Slice(level=bucket)), "dealt_users")[design.name]
     buckets = sorted({draw % BUCKETS for draw in range(1, min(summary.units[design.control], BUCKETS) + 1)})
     return {
         metric.name: [found.get((metric.name, Slice(level=n), design.control)) for n in buckets] for metric in ratios

@@ -1,23 +1,24 @@
 """From `events` to the views: enrol the users, then fill in and create the rest."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from abkit.clock import DAY
 from abkit.config.settings import Config
+from abkit.design.tables import Filters, design_tables
+from abkit.design.timeline import Enroller, Timeline
 from abkit.engine.base import Engine
 from abkit.events.money import Money
 from abkit.events.prepare import Log
 from abkit.measure import views
-from abkit.measure.builtin import builtin_metrics, linked_events
-from abkit.measure.catalogue import catalogue
 from abkit.measure.levels import Levels, choose_levels
-from abkit.measure.row_sql import row_expression
-from abkit.measure.segment_columns import kept_columns
-from abkit.measure.sessions import session_id
-from abkit.measure.tables import Filters, design_tables
-from abkit.measure.timeline import Enroller, Timeline
-from abkit.measure.variables import around_gaps
+from abkit.metrics.builtin import builtin_metrics, linked_events
+from abkit.metrics.catalogue import catalogue
+from abkit.metrics.row_sql import row_expression
+from abkit.metrics.segment_columns import kept_columns
+from abkit.metrics.sessions import session_id
+from abkit.metrics.variables import around_gaps
 from abkit.model.design import Window
 from abkit.model.metric import Metric
 from abkit.model.summary import Cut
@@ -42,27 +43,73 @@ class Built:
     breakdown_cuts: list[Cut]
 
 
-def build(engine: Engine, log: Log, config: Config, money: Money, control: str | None, everyone: bool) -> Built:
-    timeline, _, filling = _enrol(engine, log, config, money, control, everyone)
-    absent = [] if any(filled["impression_id"] for filled in log.filled.values()) else ["impression_id"]
-    views.create_views(engine, filling.queries(views.BEFORE_SHOWN), absent)
+class Builder:
+    """Enrols the users once. The views can then be built for those who triggered, or for everyone."""
 
-    first_us = min((window.first_us for window in timeline.windows.values()), default=0)
-    breakdowns, cuts = ([], []) if everyone else choose_levels(engine, log, config, first_us)
-    stored = [levels for levels in breakdowns if levels.stored]
-    named = sorted(columns_in_sql(config) & {*log.extras})
-    tie_break = [*(levels.code for levels in stored), *map(identifier, named), "slot"]
-    filling = replace(filling, breakdowns=stored, tie_break=tie_break)
-    views.create_views(engine, filling.queries(views.from_shown()), absent)
-    return Built(timeline, list(filling.metrics), _unmet(log, timeline, money), breakdowns, cuts)
+    def __init__(self, engine: Engine, log: Log, config: Config, money: Money, control: str | None) -> None:
+        self.engine, self.log, self.config, self.money = engine, log, config, money
+        if config.has_sql:
+            engine.confine()
+        triggers = {
+            name: row_expression(engine, log, trigger, "trigger", "BOOLEAN")
+            for name in log.experiments
+            if (trigger := config.plan(name).trigger)
+        }
+        self.metrics = catalogue(engine, log, config)
+        self.filters = Filters(_exclusion(engine, log, config), triggers)
+        self.enroller = Enroller(engine, log, config, self.filters, control)
+        self.timeline = self.enroller.enrol()
+        self.session_id = session_id(engine, log)
 
+    def build(self) -> Built:
+        self.enroller.restore(self.timeline)
+        filling = self._filling(self.timeline, kept_columns(self.log, self.config))
+        self._create(filling, views.BEFORE_SHOWN)
+        first_us = min((window.first_us for window in self.timeline.windows.values()), default=0)
+        breakdowns, cuts = choose_levels(self.engine, self.log, self.config, first_us)
+        self._create_from_shown(filling, [levels for levels in breakdowns if levels.stored])
+        return Built(self.timeline, list(filling.metrics), self._unmet(self.timeline), breakdowns, cuts)
 
-def views_of_log(engine: Engine, log: Log, config: Config, money: Money) -> dict[str, str]:
-    """The query of each view, with the designs that the log shows."""
-    timeline, filters, filling = _enrol(engine, log, config, money, None, False)
-    ahead = replace(timeline, last=timeline.last + PRINTED_AHEAD)
-    filling = replace(filling, day=partial(ahead.day, zone=config.time_zone))
-    return views.printed_views(filling, design_tables(timeline.windows, filters, log.per_user, config.time_zone))
+    def build_for_everyone(self) -> Built:
+        """Users enter when they are assigned, whether or not they trigger. There are no segments or breakdowns.
+
+        Credit and retention count from entry, so these totals do not follow from those of the users who triggered.
+        """
+        timeline = self.enroller.ignore_triggers()
+        filling = self._filling(timeline, [])
+        self._create(filling, views.BEFORE_SHOWN)
+        self._create_from_shown(filling, [])
+        return Built(timeline, list(filling.metrics), self._unmet(timeline), [], [])
+
+    def printed_views(self) -> dict[str, str]:
+        """The query of each view, with the designs that the log shows."""
+        zone = self.config.time_zone
+        ahead = replace(self.timeline, last=self.timeline.last + PRINTED_AHEAD)
+        filling = self._filling(ahead, kept_columns(self.log, self.config))
+        return views.printed_views(filling, design_tables(ahead.windows, self.filters, self.log.per_user, zone))
+
+    def _filling(self, timeline: Timeline, segments: Sequence[str]) -> views.Filling:
+        return views.Filling(
+            metrics=[around_gaps(metric, timeline.windows) for metric in self.metrics],
+            config=self.config,
+            day=partial(timeline.day, zone=self.config.time_zone),
+            unmet=self._unmet(timeline),
+            several_experiments=len(self.log.experiments) > 1,
+            segments=segments,
+            session_id=self.session_id,
+        )
+
+    def _create_from_shown(self, filling: views.Filling, breakdowns: Sequence[Levels]) -> None:
+        named = sorted(columns_in_sql(self.config) & {*self.log.extras})
+        tie_break = [*(levels.code for levels in breakdowns), *map(identifier, named), "slot"]
+        self._create(replace(filling, breakdowns=breakdowns, tie_break=tie_break), views.from_shown())
+
+    def _create(self, filling: views.Filling, names: Iterable[str]) -> None:
+        has_ids = any(filled["impression_id"] for filled in self.log.filled.values())
+        views.create_views(self.engine, filling.queries(names), absent=[] if has_ids else ["impression_id"])
+
+    def _unmet(self, timeline: Timeline) -> dict[str, set[str]]:
+        return {name: _unmet_needs(self.log, window, self.money) for name, window in timeline.windows.items()}
 
 
 def default_views() -> dict[str, str]:
@@ -70,35 +117,6 @@ def default_views() -> dict[str, str]:
     config = Config()
     filling = views.Filling(builtin_metrics(config.definitions), config, partial(Timeline(0, 0, {}).day, zone="UTC"))
     return views.printed_views(filling, design_tables({}, Filters("false", {}), False, "UTC"))
-
-
-def _enrol(
-    engine: Engine, log: Log, config: Config, money: Money, control: str | None, everyone: bool
-) -> tuple[Timeline, Filters, views.Filling]:
-    if config.has_sql:
-        engine.confine()
-    triggers = {
-        name: row_expression(engine, log, trigger, "trigger", "BOOLEAN")
-        for name in log.experiments
-        if (trigger := config.plan(name).trigger)
-    }
-    metrics = catalogue(engine, log, config)
-    filters = Filters(_exclusion(engine, log, config), triggers)
-    timeline = Enroller(engine, log, config, filters, control).enrol(everyone)
-    filling = views.Filling(
-        metrics=[around_gaps(metric, timeline.windows) for metric in metrics],
-        config=config,
-        day=partial(timeline.day, zone=config.time_zone),
-        unmet=_unmet(log, timeline, money),
-        several_experiments=len(log.experiments) > 1,
-        segments=kept_columns(log, config),
-        session_id=session_id(engine, log),
-    )
-    return timeline, filters, filling
-
-
-def _unmet(log: Log, timeline: Timeline, money: Money) -> dict[str, set[str]]:
-    return {name: _unmet_needs(log, window, money) for name, window in timeline.windows.items()}
 
 
 def _exclusion(engine: Engine, log: Log, config: Config) -> str:

@@ -6,8 +6,8 @@ from abkit.config.settings import Config
 from abkit.engine.files import query_sql
 from abkit.errors import InputError
 from abkit.measure.batch import Batch
-from abkit.measure.segment_columns import known_column, named_covariates, segment_column
 from abkit.measure.segments import MAX_VALUES, read_levels
+from abkit.metrics.segment_columns import known_column, named_covariates, segment_column
 from abkit.model.summary import NO_VALUE, Covariate, Cut, SegmentColumn
 from abkit.quoting import literal
 from abkit.schema import traits
@@ -65,7 +65,7 @@ def _is_from_before(batch: Batch, config: Config, column: str, found: SegmentCol
     if found.unfit or found.varying or found.band or found.known < users / 2:
         return False
     # A column that differs between the variants may have been filled in afterwards, and would absorb the effect.
-    for levels in () if batch.population().clustered else found.by_phase.values():
+    for levels in () if batch.clustered else found.by_phase.values():
         variants = sorted(set().union(*levels.values()))
         table = sorted(([own[variant] for variant in variants] for own in levels.values()), key=sum)
         if len(variants) > 1 and (p_value := independence(table)) is not None and p_value < UNEVEN:
@@ -99,7 +99,7 @@ def find_covariates(
         found[name] = levels[:limit]
         if beyond := tuple(dict.fromkeys(level.column for level in levels[limit:])):
             cuts[name].append(Cut("covariates", MAX_LEVELS_UNASKED, beyond))
-    if batch.population().clustered:
+    if batch.clustered:
         # A unit's sum of a covariate mostly tells its size, unless that is there too.
         found = {name: own and [*own, Covariate("", "1")] for name, own in found.items()}
     most = max(map(len, found.values()), default=0)

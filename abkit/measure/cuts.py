@@ -5,8 +5,8 @@ from abkit.events.prepare import Log
 from abkit.measure.build import Built
 from abkit.measure.levels import MAX_LEVELS
 from abkit.measure.residuals import MAX_CORRELATED
-from abkit.measure.segment_columns import segment_cuts
 from abkit.measure.served import MAX_K
+from abkit.metrics.segment_columns import segment_cuts
 from abkit.model.summary import Cut, Summary
 
 

@@ -3,44 +3,60 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from abkit.clock import day_start
 from abkit.engine.files import query_sql
 from abkit.engine.sums import decimal
-from abkit.measure.batch import Batch, Cells, Metrics, distinct, no_cells
-from abkit.measure.variables import term_of
+from abkit.measure.batch import Batch, Cells, Groups, Metrics, distinct, merged, no_cells
+from abkit.metrics.variables import term_of
 from abkit.model.design import Design
-from abkit.model.metric import Metric
+from abkit.model.metric import Fact, Metric
 from abkit.model.moments import Moments, Vector
 from abkit.model.summary import Slice
 from abkit.quoting import identifier
 
-# By experiment, then by variant, phase and day.
-Changes = dict[str, dict[tuple[str, int, int], Vector]]
+# By experiment and metric, then by variant, phase and day.
+Changes = dict[tuple[str, str], dict[tuple[str, int, int], Vector]]
 # A user's amount on a day, up to and with it, and before it.
 STATES = {"day": "today_{0}", "after": "so_far_{0}", "before": "so_far_{0} - today_{0}"}
 
 
-def day_cells(batch: Batch, watched: Metrics, adjusts: bool, has_history: bool) -> Cells:
+@dataclass(frozen=True)
+class Days:
+    """A split of users' rows by calendar day."""
+
+
+def day_cells(batch: Batch, metrics: Metrics, adjusted: bool) -> Cells:
+    if batch.clustered:
+        return _days_of_clusters(batch, metrics, adjusted)
+    cohorts = batch.cells(batch.variables(metrics, adjusted), Groups("entry_day", lambda day: Slice(level=day)))
+    daily = {name: [metric for metric in listed if metric.by_day] for name, listed in metrics.items()}
+    changes = _changes(batch, distinct(daily), adjusted)
     cells = no_cells()
-    for metric in distinct(watched):
-        past = batch.adjusters(metric, has_history) if adjusts else []
-        own = {name: found for name in watched for found in watched[name] if found.name == metric.name}
-        variables = batch.variables(watched, metric.name, past)
-        if batch.population().clustered:
-            ways = {name: _by_day(batch.designs[name], found) for name, found in own.items()}
-            for by_day in {*ways.values()}:
-                for name, of_units in _unit_days(batch, metric, variables, by_day).items():
-                    cells[name] |= of_units if ways.get(name) == by_day else {}
-            continue
-        cohorts = batch.cells({"": variables}, "entry_day", lambda day: Slice(level=day))
-        changes = _changes(batch, metric, past) if any(found.by_day for found in own.values()) else {}
-        for name, found in own.items():
-            sums = changes.get(name, {}) if found.by_day else None
-            for part, variant, moments in _user_days(batch.designs[name], metric, cohorts[name], sums):
+    for name, listed in metrics.items():
+        for metric in listed:
+            entered = {key: moments for key, moments in cohorts[name].items() if key[0] == metric.name}
+            sums = changes[name, metric.name] if metric.by_day else None
+            for part, variant, moments in _user_days(batch.designs[name], metric, entered, sums):
                 batch.add(cells, name, (metric.name, part, variant), moments)
+    return cells
+
+
+def _days_of_clusters(batch: Batch, metrics: Metrics, adjusted: bool) -> Cells:
+    cells, variables = no_cells(), batch.variables(metrics, adjusted)
+    for metric in distinct(metrics):
+        ways = {
+            name: same.by_day and not batch.designs[name].switchback
+            for name in metrics
+            for same in metrics[name]
+            if same.name == metric.name
+        }
+        for by_day in {*ways.values()}:
+            for name, of_units in _unit_days(batch, metric, variables[metric.name], by_day).items():
+                cells[name] |= of_units if ways.get(name) == by_day else {}
     return cells
 
 
@@ -53,7 +69,7 @@ def _user_days(
     window = design.window
     days = sorted({int(part.level) for _, part, _ in cohorts} | {day for _, _, day in changes or ()})
     for variant, phase in itertools.product(design.variants, range(max(len(window.phases), 1))):
-        keys = {day: ("", Slice(level=day, phase=phase if window.phases else None), variant) for day in days}
+        keys = {day: (metric.name, Slice(level=day, phase=phase if window.phases else None), variant) for day in days}
         entered = {day: cohorts[key] for day, key in keys.items() if key in cohorts}
         daily = {key[2]: sums for key, sums in (changes or {}).items() if key[:2] == (variant, phase)}
         for part, moments in _timecourse(metric, days, entered, None if changes is None else daily):
@@ -63,13 +79,9 @@ def _user_days(
                 yield part._replace(phase=phase), variant, moments
 
 
-def _by_day(design: Design, metric: Metric) -> bool:
-    return metric.by_day and not design.switchback
-
-
-def _amounts(metric: Metric) -> dict[str, str]:
-    """The spans that give a user's amounts on each day, and so far."""
-    sums = [f"CAST(coalesce(sum({identifier(term.fact.name)}), 0) AS DOUBLE)" for term in metric.terms]
+def _amounts(facts: Sequence[Fact]) -> dict[str, str]:
+    """SQL for a user's amounts on each day, and so far."""
+    sums = [f"CAST(coalesce(sum({identifier(fact.name)}), 0) AS DOUBLE)" for fact in facts]
     return {
         "today": ", ".join(f"{sql} AS today_{n}" for n, sql in enumerate(sums)),
         "so_far": ", ".join(f"sum(today_{n}) OVER so_far AS so_far_{n}" for n in range(len(sums))),
@@ -82,22 +94,24 @@ def _unit_days(batch: Batch, metric: Metric, variables: list[str], by_day: bool)
     arrivals = [decimal("0" if n < moving else sql) for n, sql in enumerate(variables)]
     terms = [[term_of(term, amount.format(n)) for amount in STATES.values()] for n, term in enumerate(metric.terms)]
     changes = [f"{decimal(day)}, {decimal(after)} - {decimal(before)}" for day, after, before in terms[:moving]]
+    facts = [term.fact for term in metric.terms]
     query = query_sql(
         "metrics/unit_days",
+        users=batch.users,
         by_day=by_day,
         arrivals=", ".join(f"{sql} AS own_{n}, {sql} AS added_{n}" for n, sql in enumerate(arrivals)),
         changes=", ".join(changes + ["0, 0"] * (len(variables) - moving)),
         sums=", ".join(f"sum(own_{n}) AS own_{n}, sum(added_{n}) AS added_{n}" for n in places),
         totals=", ".join(f"sum(added_{n}) OVER so_far AS total_{n}" for n in places),
-        **(_amounts(metric) if by_day else {"today": "0 AS today_0", "so_far": "0 AS so_far_0"}),
+        **(_amounts(facts) if by_day else {"today": "0 AS today_0", "so_far": "0 AS so_far_0"}),
     )
     batch.engine.scratch_table("unit_days", query)
     today = [f"coalesce(own_{n}, 0)" if n < moving else f"{'total' if by_day else 'own'}_{n}" for n in (0, 1)]
-    cells = batch.cells({metric.name: today}, "event_day", lambda day: Slice("day", level=day), "unit_days")
-    so_far = {metric.name: [f"total_{n}" for n in places]}
-    for name, own in batch.cells(so_far, "event_day", lambda day: Slice("through", level=day), "unit_days").items():
-        cells[name] |= own
-    return cells
+    so_far = [f"total_{n}" for n in places]
+    return merged(
+        batch.cells({metric.name: today}, Groups("event_day", lambda day: Slice("day", level=day)), "unit_days"),
+        batch.cells({metric.name: so_far}, Groups("event_day", lambda day: Slice("through", level=day)), "unit_days"),
+    )
 
 
 def _pairs(metric: Metric, size: int) -> list[tuple[int, int]]:
@@ -108,30 +122,54 @@ def _pairs(metric: Metric, size: int) -> list[tuple[int, int]]:
     ]
 
 
-def _changes(batch: Batch, metric: Metric, past: list[str]) -> Changes:
-    """Two rows for each day: the sums of its own products, and what it adds to those of the running totals. The last
-    of each counts users with a denominator."""
-    sides, amounts, products = range(len(metric.terms)), [f"c{n}" for n in range(len(past))], {}
-    for state, amount in STATES.items():
-        amounts += [f"CAST({term_of(metric.terms[n], amount.format(n))} AS DOUBLE) AS {state}_{n}" for n in sides]
-        values = ["1", f"{state}_0", f"{state}_1" if metric.denominator else "1", *amounts[: len(past)]]
-        products[state] = [f"{values[a]} * {values[b]}" for a, b in _pairs(metric, len(past) + 2)] + [
-            f"sign(abs({values[2]}))"
-        ]
-    added = [f"{after} - {before}" for after, before in zip(products["after"], products["before"], strict=True)]
-    named = any(own.named for found in batch.covariates.values() for own in found)
-    exact = all(term.any or (term.fact.whole and not term.cap) for term in metric.terms) and not named
+def _changes(batch: Batch, metrics: Sequence[Metric], adjusted: bool) -> Changes:
+    """Two rows for each metric and day: the sums of the day's own products, and what it adds to those of the running
+    totals. The last of each counts users with a denominator."""
+    changes: Changes = defaultdict(dict)
+    if not metrics:
+        return changes
+    facts = [*dict.fromkeys(term.fact for metric in metrics for term in metric.terms)]
+    adjusters = {metric.name: batch.adjusters(metric) if adjusted else [] for metric in metrics}
+    covariates = {sql: f"c{n}" for n, sql in enumerate(dict.fromkeys(itertools.chain(*adjusters.values())))}
+    has_fractions = any(covariate.named for listed in batch.covariates.values() for covariate in listed)
+    # Metrics share amounts and sums, such as those of impressions.
+    amounts: dict[str, str] = {}
+    sums: dict[str, int] = {}
+    places = {}
+    for metric in metrics:
+        sides = {}
+        for state, amount in STATES.items():
+            values = [term_of(term, amount.format(facts.index(term.fact))) for term in metric.terms]
+            sides[state] = [amounts.setdefault(sql, f"a{len(amounts)}") for sql in values]
+        past = [covariates[sql] for sql in adjusters[metric.name]]
+        places[metric.name] = [sums.setdefault(sql, len(sums)) for sql in _sums(metric, sides, past, has_fractions)]
     query = query_sql(
         "metrics/running_totals",
-        **_amounts(metric),
-        covariates="".join(f", CAST({sql} AS DOUBLE) AS c{n}" for n, sql in enumerate(past)),
-        amounts=", ".join(amounts),
-        products=", ".join(f"sum({sql if exact else decimal(f'nullif({sql}, 0)')})" for sql in products["day"] + added),
+        **_amounts(facts),
+        users=batch.users,
+        covariates=covariates,
+        amounts=amounts,
+        sums=sums,
     )
-    changes: Changes = defaultdict(dict)
     for name, variant, (phase, day, *row) in batch.rows(query):
-        changes[name][variant, phase, day] = np.array([float(value or 0) for value in row]).reshape(2, -1)
+        totals = np.array([float(value or 0) for value in row])
+        for metric in metrics:
+            changes[name, metric.name][variant, phase, day] = totals[places[metric.name]].reshape(2, -1)
     return changes
+
+
+def _sums(metric: Metric, sides: Mapping[str, Sequence[str]], past: Sequence[str], has_fractions: bool) -> list[str]:
+    """`sides` has the metric's numerator and any denominator, in each of the `STATES`."""
+    products = {}
+    for state in STATES:
+        numerator, denominator = [*sides[state], "1"][:2]
+        values = ["1", numerator, denominator, *past]
+        products[state] = [f"{values[a]} * {values[b]}" for a, b in _pairs(metric, len(past) + 2)]
+        products[state].append(f"sign(abs({denominator}))")
+    added = [f"{after} - {before}" for after, before in zip(products["after"], products["before"], strict=True)]
+    if not has_fractions and all(term.any or (term.fact.whole and not term.cap) for term in metric.terms):
+        return [f"sum({sql})" for sql in products["day"] + added]
+    return [f"sum({decimal(f'nullif({sql}, 0)')})" for sql in products["day"] + added]
 
 
 def _timecourse(
@@ -142,12 +180,12 @@ def _timecourse(
     for day in days:
         if new := cohorts.get(day):
             enrolled = enrolled + new if enrolled else new
-        own, so_far = new, enrolled
+        that_day, so_far = new, enrolled
         if enrolled and changes is not None:
             today, added = changes.get(day, np.zeros((2, len(_pairs(metric, len(enrolled.sums))) + 1)))
             totals += added
-            own, so_far = (_with(metric, enrolled, np.asarray(sums)) for sums in (today, totals))
-        parts = {Slice("day", level=day): own, Slice("through", level=day): so_far}
+            that_day, so_far = (_with(metric, enrolled, np.asarray(sums)) for sums in (today, totals))
+        parts = {Slice("day", level=day): that_day, Slice("through", level=day): so_far}
         yield from ((part, moments) for part, moments in parts.items() if moments)
 
 

@@ -9,9 +9,8 @@ from abkit.engine.files import query_sql
 from abkit.errors import InputError
 from abkit.events.prepare import Log
 from abkit.measure.bands import Bands, banded, quartiles
-from abkit.measure.builtin import linked_events
-from abkit.measure.segment_columns import usual_segments, varies_column
-from abkit.measure.segments import MAX_VARYING
+from abkit.metrics.builtin import linked_events
+from abkit.metrics.segment_columns import MAX_VARYING, usual_segments, varies_column
 from abkit.model.summary import NO_VALUE, Cut
 from abkit.names import natural_order, plain_name
 from abkit.quoting import case, identifier

@@ -8,8 +8,8 @@ from statistics import fmean
 
 from abkit.clock import DAY, day_start
 from abkit.engine.files import query_sql
-from abkit.measure.batch import Batch, Cells, distinct, no_cells, only
-from abkit.measure.variables import term_of
+from abkit.measure.batch import Batch, Cells, Groups, distinct, no_cells, only
+from abkit.metrics.variables import term_of
 from abkit.model.metric import Metric
 from abkit.model.summary import CALENDAR, SINCE_ENTRY, TYPICAL, Slice, Summary
 from abkit.quoting import identifier, literal
@@ -98,7 +98,7 @@ def period_cells(batch: Batch, summaries: Mapping[str, Summary]) -> Cells:
     listed = ", ".join(f"{total} AS {name}" for total, name in sums.items())
     batch.engine.scratch_table("user_periods", query_sql("metrics/user_periods", sums=listed, **spans))
     for part, own in requests.items():
-        for name, moments in batch.cells(own, "''", partial(_same, part), "user_periods").items():
+        for name, moments in batch.cells(own, Groups(slice_of=partial(_same, part)), "user_periods").items():
             cells[name] |= moments
     return only(cells, chosen)
 
@@ -123,4 +123,5 @@ def stretch_cells(batch: Batch, summary: Summary) -> Cells:
     )
     batch.engine.scratch_table("user_stretches", query)
     values = [*(term_of(term, f"sum_{n}") for n, term in enumerate(metric.terms)), "1"][:2]
-    return batch.cells({metric.name: values}, "first_day", lambda day: Slice("stretch", level=day), "user_stretches")
+    by_stretch = Groups("first_day", lambda day: Slice("stretch", level=day))
+    return batch.cells({metric.name: values}, by_stretch, "user_stretches")

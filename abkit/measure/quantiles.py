@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from abkit.engine.files import query_sql
 from abkit.engine.moments import Population, query_moments
-from abkit.measure.batch import Batch, Metrics, distinct, has
-from abkit.measure.variables import eligibility
+from abkit.measure.batch import Batch, Metrics, distinct
+from abkit.metrics.variables import eligibility
 from abkit.model.metric import Metric
 from abkit.model.moments import Estimate
 from abkit.model.summary import QuantileValue
@@ -36,7 +36,7 @@ def measure_quantiles(
     for metric in (metric for metric in distinct(metrics) if metric.quantile):
         for arm, value in _outer_intervals(batch, metric, f"entry_phase = {batch.by_arm(phases)}").items():
             experiment, variant = batch.arms[arm]
-            if has(metrics, experiment, metric.name):
+            if _has(metrics, experiment, metric.name):
                 found[experiment][metric.name, variant] = value
     return found
 
@@ -67,3 +67,7 @@ def _outer_intervals(batch: Batch, metric: Metric, users: str) -> dict[int, Quan
                 estimate = Estimate(centres[arm], (half / critical) ** 2, error.df)
         found[arm] = QuantileValue(centres[arm], moments.n, estimate)
     return found
+
+
+def _has(metrics: Metrics, experiment: str, name: str) -> bool:
+    return any(metric.name == name for metric in metrics.get(experiment, ()))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from abkit.engine.files import query_sql
-from abkit.measure.batch import Batch, Cells, Metrics, distinct
+from abkit.measure.batch import Batch, Cells, Metrics
 from abkit.model.design import Design
 from abkit.model.moments import Moments
 from abkit.model.summary import ALL, Tail
@@ -35,7 +35,7 @@ def _fits(design: Design, moments: list[Moments]) -> list[list[float]]:
     return weights
 
 
-def measure_residuals(batch: Batch, ranked: Metrics, cells: Cells, has_history: bool) -> dict[str, Residuals]:
+def measure_residuals(batch: Batch, ranked: Metrics, cells: Cells) -> dict[str, Residuals]:
     """`ranked` has each experiment's ratio metrics, the deciding ones first."""
     fits: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(dict)
     usable: dict[str, list[str]] = defaultdict(list)
@@ -52,9 +52,7 @@ def measure_residuals(batch: Batch, ranked: Metrics, cells: Cells, has_history: 
     }
     products = sorted({tuple(sorted(pair)) for own in pairs.values() for pair in own})
     found: dict[str, Residuals] = defaultdict(Residuals)
-    for arm, *row in (
-        batch.engine.ordered_rows(_query(batch, ranked, fits, sizes, products, has_history)) if fits else ()
-    ):
+    for arm, *row in batch.engine.ordered_rows(_query(batch, ranked, fits, sizes, products)) if fits else ():
         name, variant = batch.arms[arm]
         powers = {metric: row[3 * n : 3 * n + 3] for n, metric in enumerate(sizes)}
         sums = dict(zip(products, row[3 * len(sizes) :], strict=True))
@@ -72,12 +70,10 @@ def _query(
     fits: dict[tuple[str, str], dict[str, list[float]]],
     sizes: dict[str, int],
     products: list[tuple[str, ...]],
-    has_history: bool,
 ) -> str:
-    metrics, number = {metric.name: metric for metric in distinct(ranked)}, {name: n for n, name in enumerate(sizes)}
-    own = {
-        name: batch.variables(ranked, name, batch.adjusters(metrics[name], has_history)) for name, size in sizes.items()
-    }
+    number = {name: n for n, name in enumerate(sizes)}
+    variables = batch.variables(ranked, adjusted=True)
+    own = {name: variables[name] for name in sizes}
     place = {sql: f"v{n}" for n, sql in enumerate(dict.fromkeys(itertools.chain(*own.values())))}
     plain = []
     for name, n in number.items():
@@ -98,7 +94,7 @@ def _query(
     return query_sql(
         "metrics/residuals",
         fits=f"SELECT arm, {columns} FROM ({split}) AS split",
-        units=batch.population().values(list(place)),
+        units=batch.population(batch.users).values(list(place)),
         plain=", ".join(plain),
         adjusted=", ".join(f"r{n} - e{n} AS a{n}" for n in number.values()),
         sums=", ".join(sums + [f"sum(a{number[a]} * a{number[b]})" for a, b in products]),

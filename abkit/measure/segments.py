@@ -10,8 +10,9 @@ from abkit.config.settings import Config
 from abkit.engine.files import query_sql
 from abkit.errors import InputError, NeedsSetting
 from abkit.measure.bands import ACCOUNT_AGES, banded, quartiles
-from abkit.measure.batch import Batch, Cells, Metrics, distinct, no_cells, only
-from abkit.measure.segment_columns import candidate_segments, known_column, segment_column, varies_column
+from abkit.measure.batch import Batch, Cells, Groups, Metrics, merged, no_cells
+from abkit.measure.moments import moments
+from abkit.metrics.segment_columns import MAX_VARYING, candidate_segments, known_column, segment_column, varies_column
 from abkit.model.summary import NO_VALUE, SegmentColumn, Slice
 from abkit.quoting import identifier
 from abkit.read import numbers
@@ -22,8 +23,6 @@ MAX_VALUES = 200
 MAX_VALUES_UNASKED = 20
 # Numbers and dates with more values than this are put into bands.
 MAX_UNBANDED = 12
-# A column describes users if it changes for at most this share of them.
-MAX_VARYING = 0.01
 
 
 def _level(name: str, band: str | None) -> str:
@@ -114,21 +113,18 @@ def _judged(column: SegmentColumn, is_text: bool) -> SegmentColumn:
     return replace(column, varying=varies, unfit="it changes within users" if varies else None, checks_split=is_text)
 
 
-def segment_cells(batch: Batch, watched: Metrics, segments: dict[str, dict[str, SegmentColumn]]) -> Cells:
-    cells = no_cells()
-    requests = {metric.name: batch.variables(watched, metric.name) for metric in distinct(watched)}
-    for column in dict.fromkeys(name for own in segments.values() for name in own):
-        if fit := {name: 1 for name, own in segments.items() if column in own and not own[column].unfit}:
+def segment_cells(batch: Batch, metrics: Metrics, segments: dict[str, dict[str, SegmentColumn]]) -> Cells:
+    parts = []
+    for column in dict.fromkeys(column for columns in segments.values() for column in columns):
+        if fit := {name: 1 for name, columns in segments.items() if column in columns and not columns[column].unfit}:
             level = f"CASE WHEN {batch.by_arm(fit)} = 1 THEN {_level(column, segments[min(fit)][column].band)} END"
-            for name, own in batch.cells(requests, level, partial(Slice, "segment", column)).items():
-                cells[name] |= own
-    return only(cells, watched)
+            parts.append(moments(batch, metrics, by=Groups(level, partial(Slice, "segment", column))))
+    return merged(*parts)
 
 
-def overlap_cells(batch: Batch, primaries: Metrics) -> Cells:
+def overlap_cells(batch: Batch, metrics: Metrics) -> Cells:
     """Each concurrent experiment's variants, as segments of this one."""
     if len(batch.log.experiments) == 1:
         return no_cells()
-    relation = f"({query_sql('metrics/overlaps')}) AS others JOIN user_facts USING (participant)"
-    requests = {metric.name: batch.variables(primaries, metric.name) for metric in distinct(primaries)}
-    return only(batch.cells(requests, "other_arm", lambda arm: Slice("overlap", *batch.arms[arm]), relation), primaries)
+    join = f"JOIN ({query_sql('metrics/overlaps')}) AS others USING (participant)"
+    return moments(batch, metrics, by=Groups("other_arm", lambda arm: Slice("overlap", *batch.arms[arm]), join))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from abkit.config.settings import Config
 from abkit.engine.files import query_sql, unpivoted
 from abkit.measure.batch import Batch
-from abkit.measure.segment_columns import candidate_segments, segment_column, varies_column
+from abkit.metrics.segment_columns import candidate_segments, segment_column, varies_column
 from abkit.quoting import identifier
 from abkit.schema import traits
 

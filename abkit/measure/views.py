@@ -7,9 +7,9 @@ from abkit.clock import DAY, HOUR
 from abkit.config.settings import Config
 from abkit.engine.base import Engine
 from abkit.engine.files import view_sources, view_sql
-from abkit.measure.builtin import counts, part_facts
 from abkit.measure.levels import Levels
-from abkit.measure.variables import cap_quantiles, variables
+from abkit.metrics.builtin import counts, part_facts
+from abkit.metrics.variables import cap_quantiles, variables
 from abkit.model.metric import Fact, Mark, Metric
 from abkit.quoting import identifier, literals
 

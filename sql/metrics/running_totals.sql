@@ -10,9 +10,21 @@ running AS (
     FROM days
     WINDOW so_far AS (PARTITION BY participant ORDER BY event_day ROWS UNBOUNDED PRECEDING)
 ),
+users AS (
+    SELECT
+        participant, arm, entry_phase
+        {%- for sql, name in covariates.items() %},
+        CAST({{ sql }} AS DOUBLE) AS {{ name }}
+        {%- endfor +%}
+    FROM {{ users }}
+),
 amounts AS (
-    SELECT arm, entry_phase, event_day, {{ amounts }}
+    SELECT
+        users.*, event_day
+        {%- for sql, name in amounts.items() %},
+        CAST({{ sql }} AS DOUBLE) AS {{ name }}
+        {%- endfor +%}
     FROM running
-    JOIN (SELECT participant, arm, entry_phase {{ covariates }} FROM user_facts) AS users USING (participant)
+    JOIN users ON running.participant = users.participant
 )
-SELECT arm, entry_phase, event_day, {{ products }} FROM amounts GROUP BY 1, 2, 3
+SELECT arm, entry_phase, event_day, {{ sums | join(", ") }} FROM amounts GROUP BY 1, 2, 3

@@ -13,11 +13,11 @@ running AS (
 ),
 steps AS (
     SELECT arm, entry_phase, unit_id, entry_day AS event_day, {{ arrivals }}
-    FROM user_facts
+    FROM {{ users }}
     UNION ALL
     SELECT arm, entry_phase, unit_id, event_day, {{ changes }}
     FROM running
-    JOIN (SELECT participant, arm, entry_phase, unit_id FROM participants) AS users USING (participant)
+    JOIN (SELECT participant, arm, entry_phase, unit_id FROM {{ users }}) AS users USING (participant)
 ),
 unit_steps AS (
     SELECT arm, entry_phase, unit_id, event_day, {{ sums }}

@@ -127,6 +127,8 @@ def test_database_suits_older_clients_and_keeps_no_working_tables(simulated):
         "contexts",
         "user_spellings",
         "item_spellings",
+        "user_ids",
+        "item_ids",
         "entries",
         "arms",
         "participants",

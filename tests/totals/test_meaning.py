@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from abkit.choices import Choice
+from abkit.commands.from_totals import totals_in
 from abkit.commands.inputs import gather
-from abkit.commands.totals import totals_in
 from abkit.config.settings import Config
 from abkit.errors import NeedsSetting
 from abkit.totals.bases import is_rounded, split_swings

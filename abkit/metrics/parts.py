@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from abkit.measure.builtin import counts, part_facts
+from abkit.metrics.builtin import counts, part_facts
 from abkit.model.metric import Fact, Metric, Term
 from abkit.model.summary import Parts
 from abkit.results.analysis import Unit

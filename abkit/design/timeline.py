@@ -8,14 +8,14 @@ from functools import partial
 
 from abkit.clock import DAY, HOUR, NEVER, day_sql, day_start, parse_time
 from abkit.config.settings import Config
+from abkit.design import moves, ramps
+from abkit.design.tables import Filters, design_tables
+from abkit.design.variants import check_variants, set_aside
+from abkit.design.windows import NEED_TIMES, planned_window
 from abkit.engine.base import Engine
 from abkit.engine.files import query_sql, view_sql
 from abkit.errors import InputError
 from abkit.events.prepare import Log
-from abkit.measure import moves, ramps
-from abkit.measure.tables import Filters, design_tables
-from abkit.measure.variants import check_variants, set_aside
-from abkit.measure.windows import NEED_TIMES, planned_window
 from abkit.model.design import Window
 from abkit.model.summary import Reach
 from abkit.names import natural_order
@@ -63,8 +63,7 @@ class Enroller:
         engine.view("log_span", f"SELECT {span}")
         self.defined: dict[str, str] = {}
 
-    def enrol(self, everyone: bool) -> Timeline:
-        """For `everyone`, users enter when they are assigned, whether or not they trigger."""
+    def enrol(self) -> Timeline:
         planned = {name: planned_window(name, self.log, self.config) for name in self.log.experiments}
         self._enter({name: _within(window, self.timeline.last) for name, window in planned.items()})
         for name, window in self.timeline.windows.items():
@@ -75,10 +74,19 @@ class Enroller:
             self._follow_arrivals()
         if self.filters.triggers:
             reach = count_reach(self.engine)
-            for name in self.filters.triggers:
-                applies = not everyone and _all_trigger(reach.get(name, {}))
-                self._enter({name: replace(self.timeline.windows[name], triggered=applies)})
+            self._apply_triggers({name: _all_trigger(reach.get(name, {})) for name in self.filters.triggers})
         return self.timeline
+
+    def ignore_triggers(self) -> Timeline:
+        """Let users enter when they are assigned. Their triggers are only noted."""
+        self._apply_triggers(dict.fromkeys(self.filters.triggers, False))
+        return self.timeline
+
+    def restore(self, timeline: Timeline) -> None:
+        self._enter(timeline.windows)
+
+    def _apply_triggers(self, applies: Mapping[str, bool]) -> None:
+        self._enter({name: replace(self.timeline.windows[name], triggered=applies[name]) for name in applies})
 
     def _enter(self, changed: Mapping[str, Window]) -> None:
         """With no end, a plan ends on the day that it is reached."""

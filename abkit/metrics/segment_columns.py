@@ -9,6 +9,8 @@ from abkit.quoting import identifier
 from abkit.schema import traits
 
 MAX_SEGMENTS = 20
+# A column describes users if it changes for at most this share of them.
+MAX_VARYING = 0.01
 
 
 def segment_column(name: str) -> str:

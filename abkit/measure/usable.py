@@ -1,4 +1,4 @@
-"""Each metric over all of an experiment's users, and which metrics it can give."""
+"""Which metrics each experiment can give, and where they are capped."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from abkit.engine.files import query_sql
 from abkit.measure.batch import Batch, Metrics, distinct
-from abkit.measure.builtin import counts
-from abkit.measure.variables import cap_quantiles
+from abkit.metrics.builtin import counts
+from abkit.metrics.variables import cap_quantiles
 from abkit.model.metric import Metric
 from abkit.quoting import identifier
 
@@ -61,8 +61,3 @@ def winsorised(batch: Batch, metrics: Metrics, shares: Mapping[str, float]) -> d
             caps |= {(experiment, name): tuple(next(values) for _ in sides) for name, sides in quantiles.items()}
     caps = {key: own for key, own in caps.items() if None not in own}
     return {name: [replace(m, caps=caps.get((name, m.name), ())) for m in own] for name, own in metrics.items()}
-
-
-def overall_requests(batch: Batch, metrics: Metrics, has_history: bool) -> dict[str, list[str]]:
-    ratios = [metric for metric in distinct(metrics) if metric.is_ratio]
-    return {m.name: batch.variables(metrics, m.name, batch.adjusters(m, has_history)) for m in ratios}

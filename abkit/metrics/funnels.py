@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from abkit.config.settings import Aggregate
 from abkit.engine.expressions import without_ids
-from abkit.measure.builtin import SIGN_OF_USER
-from abkit.measure.terms import Terms, on_impression
+from abkit.metrics.builtin import SIGN_OF_USER
+from abkit.metrics.terms import Terms, on_impression
 from abkit.model.metric import Fact, Mark, Term
 
 

@@ -9,9 +9,9 @@ from abkit.engine.expressions import columns_of, conditions_of, substituted, wit
 from abkit.engine.sums import decimal
 from abkit.errors import InputError
 from abkit.events.prepare import Log
-from abkit.measure.builtin import RESPONSES, SIGN_OF_USER
-from abkit.measure.heartbeats import refuse_running_totals
-from abkit.measure.row_sql import checked_expression
+from abkit.metrics.builtin import RESPONSES, SIGN_OF_USER
+from abkit.metrics.heartbeats import refuse_running_totals
+from abkit.metrics.row_sql import checked_expression
 from abkit.model.metric import Fact, Mark, Source, Term
 from abkit.quoting import identifier
 from abkit.schema.traits import is_watch_time

@@ -7,9 +7,9 @@ from abkit.config.settings import Config, check_keys
 from abkit.engine.base import Engine
 from abkit.errors import InputError
 from abkit.events.prepare import Log
-from abkit.measure.builtin import builtin_metrics, linked_events
-from abkit.measure.columns import column_metrics
-from abkit.measure.segment_columns import named_covariates
+from abkit.metrics.builtin import builtin_metrics, linked_events
+from abkit.metrics.columns import column_metrics
+from abkit.metrics.segment_columns import named_covariates
 from abkit.model.metric import Metric
 from abkit.schema.directions import stated_direction
 
@@ -27,7 +27,7 @@ def catalogue(engine: Engine, log: Log, config: Config) -> list[Metric]:
         if name in metrics and not log.per_user and not isinstance(custom, Replacement):
             raise InputError(f"abkit.toml: metrics.{name} has the name of a built-in metric. Choose another.")
         # It imports the SQL parser, which is slow to load.
-        from abkit.measure.custom import custom_metrics
+        from abkit.metrics.custom import custom_metrics
 
         own, *steps = custom_metrics(engine, log, name, f"custom_{number}", custom)
         if taken := [step.name for step in steps if step.name in config.metrics]:

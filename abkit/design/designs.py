@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from abkit.config.settings import Config
+from abkit.design.timeline import Timeline, count_reach, has_reached
 from abkit.engine.base import Engine
 from abkit.engine.files import query_sql
 from abkit.errors import InputError, NotComparable, listing
 from abkit.events.prepare import Log
-from abkit.measure.timeline import Timeline, count_reach, has_reached
 from abkit.model.design import Design, Window
 from abkit.model.summary import NOT_TRIGGERED, Diagnostics, Entries
 from abkit.names import natural_order

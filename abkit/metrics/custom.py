@@ -9,9 +9,9 @@ from abkit.engine.expressions import columns_of, conditions_of, without_ids
 from abkit.errors import InputError
 from abkit.events.money import amount_columns
 from abkit.events.prepare import Log
-from abkit.measure.builtin import linked_events
-from abkit.measure.funnels import reached, without_open_windows
-from abkit.measure.terms import Part, Terms
+from abkit.metrics.builtin import linked_events
+from abkit.metrics.funnels import reached, without_open_windows
+from abkit.metrics.terms import Part, Terms
 from abkit.model.metric import Metric, Quantile
 from abkit.results.analysis import Unit
 from abkit.schema.shares import is_share

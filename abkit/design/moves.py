@@ -8,9 +8,9 @@ import numpy as np
 
 from abkit.clock import day_of, day_start, roundest
 from abkit.config.settings import MAX_PHASES
+from abkit.design.ramps import is_ramp, sole_variant, usual_phases
 from abkit.engine.base import Engine
 from abkit.engine.files import query_sql
-from abkit.measure.ramps import is_ramp, sole_variant, usual_phases
 from abkit.model.design import Phase, Reentry, Window
 from abkit.quoting import literal, literals
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from abkit.errors import InputError
-from abkit.measure.heartbeats import Steps
+from abkit.metrics.heartbeats import Steps
 from tests.support import START, analyze, case, metrics
 
 

@@ -2,7 +2,7 @@
 
 from abkit.engine.base import Engine
 from abkit.events.prepare import Log
-from abkit.measure.builtin import SIGN_OF_USER
+from abkit.metrics.builtin import SIGN_OF_USER
 from abkit.quoting import identifier
 from abkit.schema import traits
 

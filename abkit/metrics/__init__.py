@@ -1,0 +1,1 @@
+"""Built-in and custom metrics, as one type of definition."""
