@@ -46,22 +46,21 @@ def read_designs(
         entered[name].entry_events[event] = users
         if event and is_exposure(event):
             entered[name].exposure_events.add(event)
-    found, ends = Enrolment(arms, entered, {}, {}), {timeline.windows[name].end_us for name in names}
+    enrolment = Enrolment(arms, entered, {}, {})
+    ends = {timeline.windows[name].end_us for name in names}
     reached = {end: not log.timed or has_reached(engine, timeline, end) for end in ends}
     for name in names:
-        window, plan, variants = (
-            timeline.windows[name],
-            config.plan(name),
-            sorted((v for e, v in arms.values() if e == name), key=natural_order),
-        )
+        window = timeline.windows[name]
+        plan = config.plan(name)
+        variants = sorted((v for e, v in arms.values() if e == name), key=natural_order)
         try:
             chosen = _control(log, config, name, variants, control, entered[name], fewest)
         except NotComparable as reason:
-            found.not_comparable[name] = reason
+            enrolment.not_comparable[name] = reason
             continue
         _check_phases(name, window, entered[name])
         window = replace(window, phases=window.phases if window.phases[1:] else ())
-        found.designs[name] = Design(
+        enrolment.designs[name] = Design(
             name,
             tuple(dict.fromkeys((chosen or variants[0], *variants))),
             plan,
@@ -80,17 +79,17 @@ def read_designs(
             alone=len(log.experiments) == 1,
             holdout=is_holdout(plan, name, chosen or variants[0]),
         )
-    return found
+    return enrolment
 
 
 def _count_entries(engine: Engine, arms: dict[int, tuple[str, str]], clustered: bool) -> dict[str, Diagnostics]:
     entered: dict[str, Diagnostics] = defaultdict(Diagnostics)
     for arm, phase, day, users, units in engine.rows(query_sql("diagnostics/enrolment", clustered=clustered)):
         experiment, variant = arms[arm]
-        for own in (entered[experiment], entered[experiment].entries_by_phase.setdefault(phase, Entries())):
-            own.users_by_day.setdefault(day, Counter())[variant] += users
+        for entries in (entered[experiment], entered[experiment].entries_by_phase.setdefault(phase, Entries())):
+            entries.users_by_day.setdefault(day, Counter())[variant] += users
             if units or not clustered:
-                own.units_by_day.setdefault(day, Counter())[variant] += units if clustered else users
+                entries.units_by_day.setdefault(day, Counter())[variant] += units if clustered else users
     for experiment, reason, users in engine.rows(query_sql("diagnostics/excluded")):
         entered[experiment].excluded[reason] = users
     return entered
@@ -146,8 +145,8 @@ def _planned_split(
     """A split that several experiments share is meant for those that have its variants."""
     plan = config.plan(name)
     split = {variant: share for variant, share in plan.split.items() if share and variant not in set_aside}
-    own = len(log.experiments) == 1 or (name in config.experiments and config.experiments[name].split)
-    if not own:
+    is_specific = len(log.experiments) == 1 or (name in config.experiments and config.experiments[name].split)
+    if not is_specific:
         return {variant: split[variant] for variant in variants} if split.keys() >= {*variants} else {}
     if split and (missing := [variant for variant in variants if variant not in split]):
         raise InputError(

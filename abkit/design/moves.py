@@ -66,17 +66,18 @@ def likeliest_moves(engine: Engine, zone: str) -> list[Move]:
         return "(" + " OR ".join(["false", *(f"(last_us < {at} AND next_us >= {at})" for at in times)]) + ")"
 
     while len(times) < MAX_PHASES - 1:
-        found = engine.rows(query_sql("diagnostics/likeliest_move", explained=explained()))
-        if not found or found[0][2] < max(MIN_MOVES, EACH * changes):
+        rows = engine.rows(query_sql("diagnostics/likeliest_move", explained=explained()))
+        if not rows or rows[0][2] < max(MIN_MOVES, EACH * changes):
             break
-        times.append(roundest(found[0][0], found[0][1], zone))
+        times.append(roundest(rows[0][0], rows[0][1], zone))
     [(covered,)] = engine.rows(f"SELECT count(*) FROM stays WHERE {explained()}")
     return [move_at(engine, at) for at in sorted(times)] if covered >= EXPLAINED * changes else []
 
 
 def reentry(moves: Sequence[Move]) -> Reentry:
     """Movers and those who stay must enter a phase by the same rule, whichever way the moves were logged."""
-    moved, seen = sum(move.moved.total() for move in moves), sum(move.users.total() for move in moves)
+    moved = sum(move.moved.total() for move in moves)
+    seen = sum(move.users.total() for move in moves)
     if seen - moved >= RERANDOMISED * moved and sum(move.prompt for move in moves) < EXPLAINED * moved:
         return "exposed"
     return "at once" if sum(move.prompt for move in moves) >= EXPLAINED * moved else "active"
@@ -90,8 +91,8 @@ def in_periods(window: Window, moves: Sequence[Move], zone: str) -> Window:
 def judged(before: Window, periods: Window, users: Sequence[Counter[str]], variants: Sequence[str]) -> Window:
     """The window in periods, if the `users` of each show a ramp or a rollout, and else the one `before`."""
     starts = [phase.start_us for phase in periods.phases]
-    totals = [np.array([own[variant] for variant in variants], dtype=float) for own in users]
-    if not all(own.sum() for own in totals):
+    totals = [np.array([counts[variant] for variant in variants], dtype=float) for counts in users]
+    if not all(total.sum() for total in totals):
         return before
     if (winner := sole_variant(totals[-1])) is not None:
         before = replace(before, end_us=starts.pop(), rollout=variants[winner], by_users=False)

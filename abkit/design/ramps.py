@@ -31,27 +31,28 @@ UNEVEN_BELOW = 0.0005
 
 
 def arrivals(engine: Engine, stretch: str, experiments: str = "true") -> dict[str, dict[int, Counter[str]]]:
-    found: dict[str, dict[int, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    counts: dict[str, dict[int, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     for name, at, variant, users in engine.rows(
         query_sql("diagnostics/entry_times", stretch=stretch, experiments=experiments)
     ):
-        found[name][at][variant] = users
-    return found
+        counts[name][at][variant] = users
+    return counts
 
 
 def _table(counts: Arrivals, variants: Sequence[str]) -> Vector:
-    return np.array([[own[variant] for variant in variants] for own in counts.values()], dtype=float)
+    return np.array([[users[variant] for variant in variants] for users in counts.values()], dtype=float)
 
 
 def with_uneven_gaps(window: Window, by_day: Arrivals, variants: Sequence[str], zone: str) -> Window:
     """An excluded day's split is judged by the days next to it, of which one has it even in a ramp."""
     days = {day_of(gap[0], zone): gap for gap in window.gaps}
-    others, uneven = [day for day in by_day if day not in days], []
+    others = [day for day in by_day if day not in days]
+    uneven = []
     for day, gap in days.items():
         near = [*[d for d in others if d < day][-1:], *[d for d in others if d > day][:1]]
-        own = [by_day[day][variant] for variant in variants] if day in by_day else []
-        tables = [[own, [by_day[d][variant] for variant in variants]] for d in near]
-        if own and near and all(_differ(table) for table in tables):
+        users = [by_day[day][variant] for variant in variants] if day in by_day else []
+        tables = [[users, [by_day[d][variant] for variant in variants]] for d in near]
+        if users and near and all(_differ(table) for table in tables):
             uneven.append(gap)
     return replace(window, uneven_gaps=tuple(uneven))
 
@@ -73,7 +74,8 @@ def with_ramp(
     span = (max(by_day) - min(by_day) + 1) * DAY
     width = MINUTE * next((minutes for minutes in MINUTES if span <= STRETCHES * minutes * MINUTE), MINUTES[-1])
     counts = arrivals(engine, f"enrolled_us // {width} * {width}", f"experiment = {literal(name)}")[name]
-    times, table = np.array([*counts]), _table(counts, variants)
+    times = np.array([*counts])
+    table = _table(counts, variants)
     changes = change_points(table, MAX_PHASES)
     starts = sorted({roundest(int(times[first - 1]), int(times[last]), zone) for first, last in changes})
     starts = [max(window.start_us, day_start(min(by_day), zone)), *starts]
@@ -112,7 +114,7 @@ def _gained(times: Vector, table: Vector, at: int, totals: Sequence[Vector], var
     """Whether a variant's arrivals rose with its share, as they do not where another variant's rows are missing."""
     length = min(DAY, at - times[0], times[-1] - at + MINUTE)
     before, after = (table[(times >= a) & (times < a + length), variant].sum() for a in (at - length, at))
-    earlier, later = (own[variant] / own.sum() for own in totals)
+    earlier, later = (total[variant] / total.sum() for total in totals)
     return not earlier or bool(after > before * math.sqrt(later / earlier))
 
 

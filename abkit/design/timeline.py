@@ -42,11 +42,11 @@ class Timeline:
 
 def count_reach(engine: Engine) -> dict[str, dict[int, Reach]]:
     """By experiment and phase."""
-    found: dict[str, dict[int, Reach]] = defaultdict(lambda: defaultdict(Reach))
+    by_experiment: dict[str, dict[int, Reach]] = defaultdict(lambda: defaultdict(Reach))
     for name, phase, variant, *counts in engine.rows(query_sql("diagnostics/reach")):
-        own = found[name][phase]
-        own.users[variant], own.units[variant], own.triggered[variant] = counts
-    return {name: dict(own) for name, own in found.items()}
+        reach = by_experiment[name][phase]
+        reach.users[variant], reach.units[variant], reach.triggered[variant] = counts
+    return {name: dict(by_phase) for name, by_phase in by_experiment.items()}
 
 
 class Enroller:
@@ -58,7 +58,8 @@ class Enroller:
         ends = [parse_time(plan.end, config.time_zone, "end", whole_day=True) for plan in config.plans if plan.end]
         # Rows that were left at their source show that the log goes on past the end.
         beyond = ends if log.loaded.left and log.cut_at_end else []
-        self.timeline, self.zone = Timeline(first, max([last, *beyond]), {}), config.time_zone
+        self.timeline = Timeline(first, max([last, *beyond]), {})
+        self.zone = config.time_zone
         span = f"CAST({first} AS BIGINT) AS log_start_us, CAST({self.timeline.last} AS BIGINT) AS log_end_us"
         engine.view("log_span", f"SELECT {span}")
         self.defined: dict[str, str] = {}
@@ -112,7 +113,7 @@ class Enroller:
 
     def _ordered(self, name: str, counts: Mapping[int, Counter[str]]) -> list[str]:
         """The variants, with the control first."""
-        variants = sorted({variant for own in counts.values() for variant in own}, key=natural_order)
+        variants = sorted({variant for users in counts.values() for variant in users}, key=natural_order)
         wanted = [self.control, self.config.plan(name).control, usual_control(variants)]
         return list(dict.fromkeys([*(variant for variant in wanted if variant in variants), *variants]))
 
@@ -136,14 +137,16 @@ class Enroller:
     def _with_moves(self, name: str, window: Window) -> Window:
         if window.phases:
             planned = [moves.move_at(self.engine, phase.start_us) for phase in window.phases[1:]]
-            found = [move for move in planned if moves.is_restart(move) or move.moved.total() >= 10 * moves.MIN_MOVES]
-            return replace(window, reentry=moves.reentry(found)) if found else window
-        found = [move for move in moves.likeliest_moves(self.engine, self.zone) if move.at_us > window.start_us]
-        if swaps := [move.at_us for move in found if move.swaps]:
+            happened = [
+                move for move in planned if moves.is_restart(move) or move.moved.total() >= 10 * moves.MIN_MOVES
+            ]
+            return replace(window, reentry=moves.reentry(happened)) if happened else window
+        likeliest = [move for move in moves.likeliest_moves(self.engine, self.zone) if move.at_us > window.start_us]
+        if swaps := [move.at_us for move in likeliest if move.swaps]:
             return replace(window, likely_restart_us=swaps[-1])
-        if not found:
+        if not likeliest:
             return window
-        periods = moves.in_periods(window, found, self.zone)
+        periods = moves.in_periods(window, likeliest, self.zone)
         self._enter({name: periods})
         # Where users must be active to enter a phase, only those who did count.
         rows = "entry_phase = 0 OR triggered_us IS NOT NULL" if periods.reentry == "active" else "true"
@@ -156,7 +159,8 @@ class Enroller:
         # Users of one unit arrive together, so their counts cannot show a change of split.
         if not known or "unit" in self.log.stored:
             return
-        by_day, windows = ramps.arrivals(self.engine, day), self.timeline.windows
+        by_day = ramps.arrivals(self.engine, day)
+        windows = self.timeline.windows
         uneven = {
             n: ramps.with_uneven_gaps(windows[n], by_day[n], self._ordered(n, by_day[n]), self.zone) for n in known
         }
@@ -165,7 +169,8 @@ class Enroller:
             by_day = ramps.arrivals(self.engine, day)
         changed = {}
         for name in known:
-            window, variants = self.timeline.windows[name], self._ordered(name, by_day[name])
+            window = self.timeline.windows[name]
+            variants = self._ordered(name, by_day[name])
             if not window.phases and not window.likely_restart_us and ramps.may_ramp(by_day[name], variants):
                 changed[name] = ramps.with_ramp(self.engine, name, window, by_day[name], variants, self.zone)
         self._enter(changed)
@@ -182,8 +187,8 @@ def _within(window: Window, last_us: int) -> Window:
 
 def _all_trigger(reach: Mapping[int, Reach]) -> bool:
     """Whether users trigger in every variant, or in none."""
-    triggered = sum((own.triggered for own in reach.values()), Counter[str]())
-    return len({bool(triggered[variant]) for own in reach.values() for variant in own.users}) <= 1
+    triggered = sum((phase.triggered for phase in reach.values()), Counter[str]())
+    return len({bool(triggered[variant]) for phase in reach.values() for variant in phase.users}) <= 1
 
 
 def _other_variants(engine: Engine, log: Log, config: Config, control: str | None) -> dict[str, dict[str, int]]:
@@ -192,7 +197,8 @@ def _other_variants(engine: Engine, log: Log, config: Config, control: str | Non
     for plan in config.plans:
         check_variants(plan.variants, labels)
     users: dict[str, dict[str, int]] = defaultdict(dict)
-    alone, plans = len(log.experiments) == 1, {name: config.plan(name) for name in log.experiments}
+    alone = len(log.experiments) == 1
+    plans = {name: config.plan(name) for name in log.experiments}
     seen = {name: labels if alone else log.variants.get(name, ()) for name in plans}
     if doubtful := [name for name, plan in plans.items() if len(seen[name]) > 2 or plan.split or plan.variants]:
         query = query_sql("diagnostics/variant_users", experiments=doubtful)
@@ -202,9 +208,9 @@ def _other_variants(engine: Engine, log: Log, config: Config, control: str | Non
 
 
 def _observed(engine: Engine, log: Log, config: Config, timeline: Timeline) -> dict[str, Window]:
-    found = engine.rows(query_sql("diagnostics/entry_days", day=timeline.day("entered_us", config.time_zone)))
+    entry_days = engine.rows(query_sql("diagnostics/entry_days", day=timeline.day("entered_us", config.time_zone)))
     windows = dict(timeline.windows)
-    for name, rows in itertools.groupby(found, lambda row: row[0]):
+    for name, rows in itertools.groupby(entry_days, lambda row: row[0]):
         _, days, users, guessed, firsts = zip(*rows, strict=True)
         window = replace(windows[name], first_us=min(firsts), entries_known=sum(guessed) <= GUESSED_SHARE * sum(users))
         planned = config.plan(name).planned_users

@@ -23,9 +23,9 @@ def set_aside(experiment: str, users: Mapping[str, int], config: Config, control
     """`users` counts the users seen with each label. An experiment is `alone` if its log has no other."""
     plan = config.plan(experiment)
     listed = {name.casefold() for name in plan.variants}
-    own = alone or (experiment in config.experiments and config.experiments[experiment].variants)
+    is_specific = alone or (experiment in config.experiments and config.experiments[experiment].variants)
     # A list that all experiments share is meant for those that have its treatments.
-    if listed and (own or sum(name.casefold() in listed for name in users) > 1):
+    if listed and (is_specific or sum(name.casefold() in listed for name in users) > 1):
         return sorted(name for name in users if name.casefold() not in listed or plan.split.get(name) == 0)
     wanted = {*plan.split, plan.control, control}
     few = min(FEW_USERS, FEW_SHARE * max(users.values(), default=0))

@@ -13,7 +13,8 @@ NEED_TIMES = ("entry_start", "entry_end", "exclude_days", "phases")
 
 
 def planned_window(name: str, log: Log, config: Config) -> Window:
-    plan, zone = config.plan(name), config.time_zone
+    plan = config.plan(name)
+    zone = config.time_zone
     if not log.timed:
         if needless := [key for key in NEED_TIMES if getattr(plan, key)]:
             raise InputError(f"abkit.toml: {needless[0]} needs times, and the log has none. Set columns.timestamp.")
@@ -27,7 +28,8 @@ def planned_window(name: str, log: Log, config: Config) -> Window:
             raise InputError(f"abkit.toml: {name} ends before it starts. Correct {first} or {last}.")
         return start, end
 
-    (start, end), entry = stretch("start", "end"), stretch("entry_start", "entry_end")
+    start, end = stretch("start", "end")
+    entry = stretch("entry_start", "entry_end")
     if entry[0] >= end:
         raise InputError(f"abkit.toml: the entry_start of {name} is after its end. Correct entry_start or end.")
     phases = _phases(name, plan, log, zone)
@@ -51,7 +53,9 @@ def _gaps(plan: Experiment, zone: str) -> tuple[Stretch, ...]:
 
 
 def _phases(name: str, plan: Experiment, log: Log, zone: str) -> tuple[Phase, ...]:
-    phases = tuple(Phase(parse_time(own.start, zone, "abkit.toml: phases"), own.split) for own in plan.phases)
+    phases = tuple(
+        Phase(parse_time(planned.start, zone, "abkit.toml: phases"), planned.split) for planned in plan.phases
+    )
     for (before, earlier), (after, later) in itertools.pairwise(zip(plan.phases, phases, strict=True)):
         if later.start_us <= earlier.start_us:
             raise InputError(
@@ -64,6 +68,6 @@ def _phases(name: str, plan: Experiment, log: Log, zone: str) -> tuple[Phase, ..
         raise InputError(
             f"abkit.toml: phases names {listing(unknown)}, which no row has. {suggestion(unknown[0], labels)}"
         )
-    if empty := [own.start for own in plan.phases if own.split and not any(own.split.values())]:
+    if empty := [planned.start for planned in plan.phases if planned.split and not any(planned.split.values())]:
         raise InputError(f"abkit.toml: the phase from {empty[0]} gives no variant a share. Correct its split.")
     return phases
