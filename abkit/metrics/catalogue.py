@@ -29,12 +29,12 @@ def catalogue(engine: Engine, log: Log, config: Config) -> list[Metric]:
         # It imports the SQL parser, which is slow to load.
         from abkit.metrics.custom import custom_metrics
 
-        own, *steps = custom_metrics(engine, log, name, f"custom_{number}", custom)
+        defined, *steps = custom_metrics(engine, log, name, f"custom_{number}", custom)
         if taken := [step.name for step in steps if step.name in config.metrics]:
             raise InputError(f"abkit.toml: metrics.{taken[0]} has the name of a step of {name}. Choose another.")
         # One that redefines a column takes its place.
         column = metrics.get(name) if log.per_user else None
-        metrics[name] = replace(own, role=column.role, good=custom.good or column.good) if column else own
+        metrics[name] = replace(defined, role=column.role, good=custom.good or column.good) if column else defined
         metrics |= {step.name: step for step in steps}
     if sum(not metric.spread for metric in metrics.values()) > MAX_METRICS:
         raise InputError(f"{log.where}: gives over {MAX_METRICS} metrics. Keep the columns and metrics that you need.")

@@ -5,6 +5,7 @@ from abkit.engine.sums import decimal
 from abkit.events.prepare import Log
 from abkit.model.metric import Fact, Metric, Term
 from abkit.quoting import identifier
+from abkit.results.analysis import Unit
 from abkit.schema.directions import online_direction
 
 
@@ -24,7 +25,8 @@ def column_metrics(engine: Engine, log: Log, sum_rows: bool) -> list[Metric]:
     [row] = engine.rows(f"SELECT {counts} FROM events")
     metrics = []
     for name, other_values, least in zip(outcomes.columns, row[::2], row[1::2], strict=True):
-        title, earlier = name.removesuffix("_column"), dict(outcomes.history).get(name)
+        title = name.removesuffix("_column")
+        earlier = dict(outcomes.history).get(name)
         if name in outcomes.averaged:
             metrics.append(_mean_of_rows(title, facts[name], value[name], (least or 0) < 0))
             continue
@@ -33,13 +35,14 @@ def column_metrics(engine: Engine, log: Log, sum_rows: bool) -> list[Metric]:
         if sum_rows and other_values:
             text += " A user's rows repeat one value." if name in repeated else " A user's rows are added up first."
         text += " An empty cell counts as zero." if money else " Users with an empty cell are left out."
+        plain_unit: Unit = "number" if other_values else "rate"
         metrics.append(
             Metric(
                 title,
                 title,
                 text,
                 Term(f"sum of {title}", facts[name], any=not other_values),
-                unit="money" if money else "number" if other_values else "rate",
+                unit="money" if money else plain_unit,
                 good=online_direction(title),
                 signed=(least or 0) < 0,
                 needs=("currency",) if name in outcomes.amounts else (),

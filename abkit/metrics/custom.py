@@ -30,14 +30,18 @@ def custom_metrics(engine: Engine, log: Log, name: str, fact: str, custom: Custo
     terms = Terms(engine, log, name, custom.per, None if custom.steps else window)
     good = custom.good or "neither"
     metric = Metric(name, custom.label or name, good=good, custom=True, credited=custom.per == "impression")
-    found = _funnel(metric, terms, fact, custom, window) if custom.steps else [_aggregate(metric, terms, fact, custom)]
+    if custom.steps:
+        metrics = _funnel(metric, terms, fact, custom, window)
+    else:
+        metrics = [_aggregate(metric, terms, fact, custom)]
     needs = {
         "currency": terms.columns & {"revenue", *amount_columns(log)},
         "entry": window,
         "follow_up": window and custom.steps,
         "time": custom.per == "session",
     }
-    return [replace(own, needs=tuple(need for need, holds in needs.items() if holds)) for own in found]
+    needed = tuple(need for need, holds in needs.items() if holds)
+    return [replace(metric, needs=needed) for metric in metrics]
 
 
 def _sentence(text: str) -> str:
@@ -45,9 +49,11 @@ def _sentence(text: str) -> str:
 
 
 def _aggregate(metric: Metric, terms: Terms, fact: str, custom: CustomMetric) -> Metric:
-    numerator, base = terms.term(custom.numerator or custom, fact), f"{fact}_base"
+    numerator = terms.term(custom.numerator or custom, fact)
+    base = f"{fact}_base"
     denominator = terms.term(custom.denominator, base) if custom.denominator else terms.base(custom, base)
-    text, quantile = f"{numerator.label}, divided by {denominator.label if denominator else 'users'}.", None
+    text = f"{numerator.label}, divided by {denominator.label if denominator else 'users'}."
+    quantile = None
     if custom.quantile:
         where = terms.where(custom)
         quantile = Quantile(custom.quantile, terms.value(custom), where, without_ids(where))
@@ -107,10 +113,12 @@ def _funnel(metric: Metric, terms: Terms, fact: str, custom: CustomMetric, windo
     order = "" if custom.per == "impression" else " in this order"
     order += f", within {custom.window_days:g} days of the first" if window_us else ""
     text = f"The share of {custom.per}s that go through these steps{order}: {'; '.join(steps)}.{closed}"
-    found = [replace(metric, text=text, numerator=counts[-1], denominator=bases[0])]
+    metrics = [replace(metric, text=text, numerator=counts[-1], denominator=bases[0])]
     for n, step in enumerate(steps):
         among = f"those that reach step {n}" if n else f"all {custom.per}s"
-        own = replace(metric, name=f"{metric.name}_step_{n + 1}", label=f"{metric.label}, step {n + 1}")
+        rate = replace(metric, name=f"{metric.name}_step_{n + 1}", label=f"{metric.label}, step {n + 1}")
         text = f"The share of {among} that go on to {step}.{closed}"
-        found.append(replace(own, text=text, numerator=counts[n], denominator=bases[n], step_of=metric.name, step=step))
-    return found
+        metrics.append(
+            replace(rate, text=text, numerator=counts[n], denominator=bases[n], step_of=metric.name, step=step)
+        )
+    return metrics

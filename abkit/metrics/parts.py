@@ -21,7 +21,8 @@ def parts_of(metrics: Sequence[Metric], has_refunds: bool) -> Parts:
     amounts += [_part("orders_per_user", "orders", "number", part_facts()["orders"])] if "conversion" in facts else []
     if "average_order_value" not in facts:
         return Parts(amounts=tuple(reversed(amounts)))
-    (gross, orders), [net] = facts["average_order_value"], facts["revenue_per_user"]
+    gross, orders = facts["average_order_value"]
+    [net] = facts["revenue_per_user"]
     amounts.append(_part("revenue_per_user", "revenue", "money", net))
     factors = [_part("priced_orders_per_user", "Orders per user", "number", orders)]
     if "ctr" in facts:

@@ -48,8 +48,8 @@ def usual_segments(log: Log) -> list[str]:
 def _labelling(log: Log) -> list[str]:
     """The columns whose values may be labels, words first."""
     kinds = ("text",) if log.per_user else ("text", "boolean", "integer")
-    found = [name for kind in kinds for name in log.extras if log.extras[name] == kind]
-    return [name for name in found if traits.may_be_segment(name)]
+    names = [name for kind in kinds for name in log.extras if log.extras[name] == kind]
+    return [name for name in names if traits.may_be_segment(name)]
 
 
 def named_covariates(log: Log, config: Config) -> list[str]:

@@ -33,14 +33,14 @@ class Terms:
     columns: set[str] = field(default_factory=set)
 
     def checked(self, sql: str, key: str, type_name: str) -> str:
-        found = checked_expression(self.engine, self.log, sql, f"metrics.{self.name}.{key}", type_name)
-        self.columns.update(columns_of(found))
-        if self.per == "impression" and (lost := columns_of(found) & {"event_name", "order_id"}):
+        expression = checked_expression(self.engine, self.log, sql, f"metrics.{self.name}.{key}", type_name)
+        self.columns.update(columns_of(expression))
+        if self.per == "impression" and (lost := columns_of(expression) & {"event_name", "order_id"}):
             raise InputError(
                 f"abkit.toml: metrics.{self.name} is per impression, so it has no {min(lost)}. Test `event`, which is"
                 " 'impression', 'click', 'watch' or 'purchase'."
             )
-        return found
+        return expression
 
     def within(self, condition: str) -> str:
         return condition + (f" AND since_entry < {self.window_us}" if self.window_us else "")
@@ -56,7 +56,9 @@ class Terms:
         return f"CAST({self.checked(part.value, 'value', kind)} AS {kind})" if part.value else "1"
 
     def term(self, part: Part, column: str) -> Term:
-        where, value, shown = self.where(part), self.value(part), without_ids(part.value or "1")
+        where = self.where(part)
+        value = self.value(part)
+        shown = without_ids(part.value or "1")
         counted = {"user": "users", "session": "sessions", "impression": "impressions"}[self.per]
         labels = {"sum": f"the sum of {shown}", "distinct": f"distinct values of {shown}"}
         label = labels.get(part.type, f"{counted} with an event" if part.type == "any" else "events")
@@ -86,30 +88,29 @@ class Terms:
             there = Aggregate("any", SIGN_OF_USER)
             return Term("sessions", self.term(there, column).fact)
         if self.per == "impression":
-            own = [sql for sql in conditions_of(part.where or "true") if not self._reads_response(sql) and part.where]
-            return self.term(
-                Aggregate("count", " AND ".join(sql[1:-1] if len(own) == 1 else sql for sql in own)), column
-            )
+            conditions = conditions_of(part.where or "true")
+            of_impression = [sql for sql in conditions if not self._reads_response(sql) and part.where]
+            where = " AND ".join(sql[1:-1] if len(of_impression) == 1 else sql for sql in of_impression)
+            return self.term(Aggregate("count", where), column)
         return None
 
     def doubt(self, part: Part) -> str:
         """A filter on clicks that reads a column of impressions, or one that is split in an unexpected place."""
         if self.per == "impression":
-            mixed = [own for own in conditions_of(part.where or "true") if part.where and self._reads_response(own)]
-            lost = {name for own in mixed for name in columns_of(own)} - OF_RESPONSE
+            conditions = conditions_of(part.where or "true")
+            mixed = [condition for condition in conditions if part.where and self._reads_response(condition)]
+            lost = {name for condition in mixed for name in columns_of(condition)} - OF_RESPONSE
+            if not lost or not isinstance(part, CustomMetric):
+                return ""
             advice = "If it should, join that condition to the rest with AND."
-            return (
-                f"{min(lost)} does not narrow its denominator. {advice}"
-                if lost and isinstance(part, CustomMetric)
-                else ""
-            )
+            return f"{min(lost)} does not narrow its denominator. {advice}"
         sql = f"{self.where(part)} AND {self.value(part)} IS NULL"
         names = sorted(columns_of(sql) & {"position", *self.log.extras})
         kinds = [kind for kind in RESPONSES if kind in self.log.filled and f"'{kind}'" in sql]
         if not names or not kinds:
             return ""
         counts = ", ".join(f"count({identifier(name)})" for name in names)
-        filled = {event: own for event, *own in self.engine.rows(f"SELECT event, {counts} FROM events GROUP BY 1")}
+        filled = {event: cells for event, *cells in self.engine.rows(f"SELECT event, {counts} FROM events GROUP BY 1")}
         for (place, name), kind in itertools.product(enumerate(names), kinds):
             if "impression" in filled and filled["impression"][place] and kind in filled and not filled[kind][place]:
                 fix = (
@@ -138,12 +139,13 @@ def _for_each_row(sql: str) -> list[str]:
     """An expression's value on an impression, and on each kind of response credited to it if it can tell them apart."""
     if not columns_of(sql) & OF_RESPONSE:
         return [sql]
-    nothing, found = dict.fromkeys(("watch_pct", "revenue"), "CAST(NULL AS DOUBLE)"), []
-    own = {"watch": {"watch_pct": "credited_watch_pct"}, "purchase": {"revenue": "credited_revenue"}}
+    nothing = dict.fromkeys(("watch_pct", "revenue"), "CAST(NULL AS DOUBLE)")
+    values = []
+    credited = {"watch": {"watch_pct": "credited_watch_pct"}, "purchase": {"revenue": "credited_revenue"}}
     for kind in ("impression", *RESPONSES):
-        value = substituted(sql, nothing | own.get(kind, {}) | {"event": f"'{kind}'"})
-        found.append(value if kind == "impression" else f"CASE WHEN credited_{kind} THEN {value} END")
-    return found
+        value = substituted(sql, nothing | credited.get(kind, {}) | {"event": f"'{kind}'"})
+        values.append(value if kind == "impression" else f"CASE WHEN credited_{kind} THEN {value} END")
+    return values
 
 
 def on_impression(condition: str) -> str:
