@@ -32,7 +32,8 @@ MAX_LABELS, BALANCE = 5, 0.6
 def variants(columns: Columns) -> list[str]:
     scores = {}
     for name, column in columns.items():
-        named, balance = mentions(name, _VARIANT), column.rarest / max(column.commonest, 1)
+        named = mentions(name, _VARIANT)
+        balance = column.rarest / max(column.commonest, 1)
         few_labels = 2 <= column.distinct <= (12 if named else MAX_LABELS)
         if not few_labels or column.filled < column.rows / 2 or column.dates >= 0.5:
             continue

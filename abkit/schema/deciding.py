@@ -52,20 +52,18 @@ def experiment_choices(summaries: Sequence[Summary], config: Config, control: st
     """Each experiment's control, design and primary metric, and the good direction of each metric that decides."""
     choices = []
     for summary in summaries:
-        design, primary = summary.design, summary.roles.primary
+        design = summary.design
+        primary = summary.roles.primary
+        kind = design.plan.design or ("holdout" if design.holdout else None)
         decided: list[tuple[str, str, str | None, bool]] = [
             ("control", "control", design.control, design.control in (control, design.plan.control)),
-            (
-                "design",
-                "design",
-                design.plan.design or ("holdout" if design.holdout else None),
-                bool(design.plan.design),
-            ),
+            ("design", "design", kind, bool(design.plan.design)),
             ("primary metric", "primary", primary, bool(design.plan.primary)),
         ]
         for subject, name, value, is_set in decided:
-            is_guess = name == "control" and design.control_is_guessed
-            basis: Basis = "guessed" if is_guess else "set" if is_set else "certain"
+            basis: Basis = "set" if is_set else "certain"
+            if name == "control" and design.control_is_guessed:
+                basis = "guessed"
             key = own_key(design.name, name, design.alone)
             choices += [Choice(f"{subject} of {design.name}", value, basis, key)] if value else []
         for metric in summary.metrics:

@@ -55,7 +55,8 @@ class _Seen:
 
 
 def diagnose(profiles: Sequence[Profile], config: Config) -> Diagnosis:
-    tables, ties = [], []
+    tables = []
+    ties = []
     for profile in profiles:
         if not any(column.filled for column in profile.columns.values()):
             continue
@@ -176,7 +177,8 @@ def _find_rest(
     table: _Seen, tables: Sequence[_Seen], variant: str | None, has_variant: bool, config: Config
 ) -> Iterator[Question]:
     """`variant` is the column proposed for that role, if one is."""
-    free, columns = table.free(variant), table.profile.columns
+    free = table.free(variant)
+    columns = table.profile.columns
     others = [other for other in tables if other.profile.columns.keys() != columns.keys()]
     user = next(iter(table.roles.get("user_id", table.roles.get("device_id", []))), None)
     about_user = []
@@ -184,7 +186,8 @@ def _find_rest(
         if ids := candidates.ids(free):
             shared = [name for name in ids if any(name in other.profile.columns for other in others)]
             proposal = candidates.sure_id(table.profile.of(shared)) or candidates.sure_id(free)
-            user, about_user = proposal or ids[0], [_missing(table, "user_id", ids, proposal)]
+            user = proposal or ids[0]
+            about_user = [_missing(table, "user_id", ids, proposal)]
         elif others and not has_variant and (not table.has_events or any("user_id" in o.roles for o in others)):
             if not table.profile.table.optional:
                 yield _left_out(table, f"{table.label}: no user column, so it is left out below.")

@@ -86,7 +86,9 @@ def offline_direction(name: str) -> Good:
     words = plain_name(name.partition("@")[0].lower()).split("_")
     subject = "".join(word for word in words if not re.fullmatch(_OFFLINE_QUALIFIERS, word))
     forms = {subject, re.sub(r"(at)?\d+$", "", subject)}
-    return "up" if forms & set(_OFFLINE_UP.split()) else "down" if forms & set(_OFFLINE_DOWN.split()) else "neither"
+    if forms & set(_OFFLINE_UP.split()):
+        return "up"
+    return "down" if forms & set(_OFFLINE_DOWN.split()) else "neither"
 
 
 def stated_direction(name: str, good: Mapping[str, Good]) -> Good | None:

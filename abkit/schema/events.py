@@ -207,7 +207,8 @@ def _in_some_variants(unknown: list[str], counts: Counts, known: Mapping[str, st
     events = [event for event in (*ASKED, "watch") if rows[event]]
     if not unknown or not events:
         return []
-    lacking, least = _lacking_variants(splits), MATTERING_SHARE * min(rows[event] for event in events)
+    lacking = _lacking_variants(splits)
+    least = MATTERING_SHARE * min(rows[event] for event in events)
     if not (odd := [name for name in unknown if name in lacking and counts[name]["rows"] >= least]):
         return []
     options = {event: (*odd, *(name for name in known if known[name] == event)) for event in events}

@@ -290,7 +290,9 @@ def _other_refund_columns(profile: OrderProfile, refunded: str | None, settings:
 
 def marks_choice(subject: str, marks: Iterable[Mark], key: str, is_set: bool) -> list[Choice]:
     shown = " or ".join(map(str, marks))
-    return [Choice(subject, shown, "set" if is_set else "certain", key)] if shown else []
+    if not shown:
+        return []
+    return [Choice(subject, shown, "set" if is_set else "certain", key)]
 
 
 def _choices(unpaid: list[Mark], in_full: list[Mark], refunded: str | None, settings: Orders) -> list[Choice]:
@@ -327,7 +329,8 @@ def _are_they_paid(doubtful: Mapping[Mark, int], sure: Sequence[Mark]) -> Questi
 
 
 def _are_they_refunded(doubtful: Mapping[Mark, int], sure: Sequence[Mark]) -> Question:
-    options, rows = _entries([*sure, *doubtful]), _entries(doubtful)
+    options = _entries([*sure, *doubtful])
+    rows = _entries(doubtful)
     proposal = _proposal(doubtful, sure)
     asks = (
         Ask("orders.refunded", options, proposal, several=True),

@@ -152,7 +152,8 @@ def _absolute(headings: Sequence[Heading], where: str) -> list[Heading]:
 
 def _with_metrics(headings: Iterable[Heading]) -> list[Heading]:
     """An interval or a p-value that names no metric belongs to the lift on its left."""
-    named, on_left = [], ""
+    named = []
+    on_left = ""
     for heading in headings:
         if heading.kind == "lift":
             on_left = heading.metric

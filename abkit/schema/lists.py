@@ -56,7 +56,8 @@ def with_marked_slate(table: Table, profile: Profile) -> tuple[Table, dict[str, 
     labels = profile.columns[named[0]].labels if named else ()
     if not labels or not all(re.fullmatch(_MARKED, label) for label in labels):
         return table, {}
-    name, entries = named[0], as_list(table.columns[named[0]])
+    name = named[0]
+    entries = as_list(table.columns[named[0]])
     items = Column(f"list_transform({entries}, lambda entry: regexp_replace(entry, '-[01]$', ''))", "list")
     clicks = Column(f"list_transform({entries}, lambda entry: regexp_extract(entry, '-([01])$', 1))", "list")
     marks = f"marks of {name}"

@@ -54,8 +54,11 @@ class Mapping:
 
 def map_table(profile: Profile, config: Config, users_optional: bool) -> Mapping | None:
     """None for an optional table that holds no log."""
-    cast, file = cast_roles(profile, config), profile.files[0]
-    table, roles, notes = cast.table, cast.roles, [*cast.notes]
+    cast = cast_roles(profile, config)
+    file = profile.files[0]
+    table = cast.table
+    roles = cast.roles
+    notes = [*cast.notes]
     rows_are_users = config.input.each_row_is_a_user
     if not roles.keys() & {"user_id", "device_id"}:
         if table.optional and not (rows_are_users and "variant" in roles):
@@ -66,7 +69,9 @@ def map_table(profile: Profile, config: Config, users_optional: bool) -> Mapping
     named = table_event(profile, config)
     shape, event = _shape(table, file, roles, named)
     if shape == "events" and event and not named and _holds_payments(roles, event):
-        table, roles, event = _as_purchases(table, roles, event), roles | {"event": [PAID]}, None
+        table = _as_purchases(table, roles, event)
+        roles = roles | {"event": [PAID]}
+        event = None
         notes.append(f"Rows with an amount in {roles['revenue'][0]} and no event column are read as purchases.")
     is_wide = "event" not in roles and event == "impression" and bool(roles.keys() & {"click", "clicked_item"})
     if shape == "events" and "timestamp" not in roles and not is_wide:
@@ -81,7 +86,8 @@ def map_table(profile: Profile, config: Config, users_optional: bool) -> Mapping
     ]
     if event and shape == "events":
         notes.append(f"Rows with no event column are read as '{event}', from their file's name or columns.")
-    items, stamps = roles.get("item_id", []), roles.get("timestamp", [])
+    items = roles.get("item_id", [])
+    stamps = roles.get("timestamp", [])
     slate = bool(items) and (is_slate(items[0], table) or items == slate_and_clicks(profile).get("item_id"))
     notes += _unseen_clicks(roles, profile)
     if slate and "click" in roles and table.columns[roles["click"][0]].kind != "list" and not table.preset:
@@ -103,7 +109,8 @@ def _user_beside_devices(table: Table, roles: Roles, config: Config) -> str | No
     if table.preset or len(users := roles.get("user_id", [])) != 1:
         return None
     is_given = "device_id" in config.columns
-    return users[0] if ("device_id" in roles if is_given else guests.has_devices(table, users[0])) else None
+    has_devices = "device_id" in roles if is_given else guests.has_devices(table, users[0])
+    return users[0] if has_devices else None
 
 
 def _roles_of_shape(shape: Shape, table: Table, roles: Roles, config: Config) -> Roles:
@@ -137,7 +144,7 @@ def _as_purchases(table: Table, roles: Roles, otherwise: str) -> Table:
     return replace(table, columns=table.columns | {PAID: event})
 
 
-def _shape(table: Table, found: Found, roles: Roles, named: str | None) -> tuple[Shape, str | None]:
+def _shape(table: Table, file: Found, roles: Roles, named: str | None) -> tuple[Shape, str | None]:
     if "event" in roles:
         return "events", None
     timed = "timestamp" in roles
@@ -149,7 +156,7 @@ def _shape(table: Table, found: Found, roles: Roles, named: str | None) -> tuple
         return "events", named
     if "variant" in roles:
         return "users", None
-    words = name_words(table.part or stem(found))
+    words = name_words(table.part or stem(file))
     if not timed or any(vocabulary.is_among(word, vocabulary.PROFILES) for word in words[-1:]):
         return "profiles", None
     if roles.keys() & {"revenue", "order_id"} and any(vocabulary.is_among(word, vocabulary.RETURNS) for word in words):
@@ -163,7 +170,8 @@ def _extras(table: Table, roles: dict[str, list[str]]) -> dict[str, str]:
     for column in sorted(table.columns, key=lambda name: (name.count("."), name)):
         if column in used or table.columns[column].kind == "list" or re.fullmatch(r"(Unnamed: \d+|__index.*)", column):
             continue
-        short, full = plain_name(column.rpartition(".")[2]), plain_name(column)
+        short = plain_name(column.rpartition(".")[2])
+        full = plain_name(column)
         short = short if short[:1].isalpha() else full
         choices = [name for name in (short, full) if name not in RESERVED.split()] + [f"{full}_column"]
         name = next((name for name in choices if name not in extras), None)

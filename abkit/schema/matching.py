@@ -43,17 +43,17 @@ def match_roles(
             wanted = {key(name) for name in tiers[depth].split()}
             # A bare `id` or `name` deep in a property belongs to that property.
             specific = wanted - {"id", "name", "type", "value", "date", "time", "version", "group", "index"}
-            found = [column for column in whole if whole[column] in wanted and column not in taken] or [
+            matches = [column for column in whole if whole[column] in wanted and column not in taken] or [
                 column
                 for column in leaf
                 if leaf[column] in specific and column not in taken and not (role == "variant" and _of_product(column))
             ]
-            if len(found) > 1:
-                message = f"{table.label}: {listing(found)} could each be the {role}. {fix.format(role=role)}"
-                raise NeedsSetting(message, f"columns.{role}", found)
-            if found:
-                roles[role] = found
-                taken.update(found)
+            if len(matches) > 1:
+                message = f"{table.label}: {listing(matches)} could each be the {role}. {fix.format(role=role)}"
+                raise NeedsSetting(message, f"columns.{role}", matches)
+            if matches:
+                roles[role] = matches
+                taken.update(matches)
     return {role: columns for role, columns in roles.items() if columns}
 
 

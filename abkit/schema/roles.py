@@ -48,13 +48,15 @@ def _without(cast: Cast, role: str, note: str) -> Cast:
 
 
 def _with_time(cast: Cast, profile: Profile, config: Config) -> Cast:
-    table, named = profile.table, table_event(profile, config)
+    table = profile.table
+    named = table_event(profile, config)
     has_events = "event" in cast.roles or bool(named and vocabulary.usual_event(named) != "assignment")
     if "event" not in cast.roles:
         configured = [column for role in config.columns for column in configured_columns(table, config, role)]
         with_outcomes, notes = times.with_outcomes(profile, configured)
         if notes and not (has_events and _has_own_time(cast.roles, with_outcomes, profile)):
-            table, has_events = with_outcomes, False
+            table = with_outcomes
+            has_events = False
             cast = _by_names(table, profile, config)
             cast = replace(cast, notes=cast.notes + notes)
     stamps = cast.roles.get("timestamp", [])

@@ -40,7 +40,8 @@ def outcome_of(name: str) -> str | None:
 
 def with_outcomes(profile: Profile, taken: Collection[str]) -> tuple[Table, list[str]]:
     """Turn each time that only some rows have, such as `clicked_at`, into a yes-or-no column."""
-    columns, notes = dict(profile.table.columns), []
+    columns = dict(profile.table.columns)
+    notes = []
     for name, column in profile.columns.items():
         outcome = outcome_of(name)
         if not outcome or name in taken or key(outcome) in map(key, columns):

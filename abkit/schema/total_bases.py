@@ -23,7 +23,8 @@ EXPOSURES = {"impression", "impressions", "sessions", "visits", "pageviews", "vi
 SPREADS = {"sd", "std", "stddev", "stdev", "variance", "var"}
 # No one user has this many impressions or sessions, on average, in a table with so few rows.
 MANY, FEW_ROWS = 300, 2000
-FEW_CELLS, FEW_COLUMNS = 24, 30
+FEW_CELLS = 24
+FEW_COLUMNS = 30
 
 
 def _words(name: str) -> set[str]:
@@ -43,8 +44,8 @@ def _words(name: str) -> set[str]:
 def bases(columns: Iterable[str]) -> tuple[list[str], list[str]]:
     """The columns that are named like a count of people, and like one of impressions or sessions."""
     words = {name: _words(name) for name in columns}
-    people = [name for name, own in words.items() if own - {"count", "total", "size"} <= PEOPLE and own & PEOPLE]
-    return people, [name for name, own in words.items() if own and own <= EXPOSURES]
+    people = [name for name, terms in words.items() if terms - {"count", "total", "size"} <= PEOPLE and terms & PEOPLE]
+    return people, [name for name, terms in words.items() if terms and terms <= EXPOSURES]
 
 
 def base_of_totals(profile: Profile) -> str | None:
@@ -52,26 +53,30 @@ def base_of_totals(profile: Profile) -> str | None:
     table = profile.table
     people, exposures = bases(table.columns)
     words = {name: _words(name) for name in table.columns}
-    has_spread = any(own & SPREADS for own in words.values())
-    for name, found in profile.of([*people, *exposures]).items():
-        few = found.rows <= FEW_ROWS or any(own & {"test", "experiment"} for own in words.values())
-        large = found.mean >= (10 if name in people or has_spread else MANY if few else 10 * MANY)
-        if found.numbers >= MOSTLY and large:
+    has_spread = any(terms & SPREADS for terms in words.values())
+    for name, column in profile.of([*people, *exposures]).items():
+        few = column.rows <= FEW_ROWS or any(terms & {"test", "experiment"} for terms in words.values())
+        least = MANY if few else 10 * MANY
+        if name in people or has_spread:
+            least = 10
+        large = column.mean >= least
+        if column.numbers >= MOSTLY and large:
             return name
     return _count_of_cells(profile)
 
 
 def _count_of_cells(profile: Profile) -> str | None:
     """Totals have a row for each combination of their labels: of days and variants, or in a contingency table."""
-    found = profile.columns if 3 <= len(profile.table.columns) <= FEW_COLUMNS else {}
+    columns = profile.columns if 3 <= len(profile.table.columns) <= FEW_COLUMNS else {}
     counts = [
         name
-        for name, own in found.items()
-        if own.numbers >= MOSTLY and own.whole and own.mean >= 10 and key(name) != "id"
+        for name, column in columns.items()
+        if column.numbers >= MOSTLY and column.whole and column.mean >= 10 and key(name) != "id"
     ]
-    labels = [own for own in found.values() if own.numbers < MOSTLY and own.distinct > 1]
+    labels = [column for column in columns.values() if column.numbers < MOSTLY and column.distinct > 1]
     if not counts or len(labels) < 2:
         return None
-    rows, cells = labels[0].rows, math.prod(own.distinct for own in labels)
-    daily = any(own.dates >= MOSTLY for own in labels) and 0.9 * cells <= rows <= min(cells, FEW_ROWS)
-    return max(counts, key=lambda name: found[name].mean) if daily or cells == rows <= FEW_CELLS else None
+    rows = labels[0].rows
+    cells = math.prod(column.distinct for column in labels)
+    daily = any(column.dates >= MOSTLY for column in labels) and 0.9 * cells <= rows <= min(cells, FEW_ROWS)
+    return max(counts, key=lambda name: columns[name].mean) if daily or cells == rows <= FEW_CELLS else None

@@ -43,13 +43,13 @@ def experiment_column(columns: Iterable[str]) -> list[str]:
 
 def sides_of(columns: Collection[str]) -> dict[str, tuple[str, str]]:
     """Each name that has a column for the control and one for the treatment, as count_c and count_t."""
-    found: dict[str, dict[int, str]] = {}
+    by_name: dict[str, dict[int, str]] = {}
     for column in columns:
         first, *rest = words = plain_name(column).split("_")
         for side, others in ((words[-1], words[:-1]), (first, rest)):
             if side in _SIDES and others:
-                found.setdefault("_".join(others), {})[_SIDES[side]] = column
-    return {name: (own[0], own[1]) for name, own in found.items() if len(own) == 2}
+                by_name.setdefault("_".join(others), {})[_SIDES[side]] = column
+    return {name: (sides[0], sides[1]) for name, sides in by_name.items() if len(sides) == 2}
 
 
 @dataclass(frozen=True)

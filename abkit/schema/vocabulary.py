@@ -214,5 +214,5 @@ def event_in_name(name: str) -> str | None:
     words = re.findall(r"[^\W\d_]+", plain_name(name))
     if usual_event("_".join(words)):
         return "_".join(words)
-    found = {usual_event(word) or "view": word for word in words if usual_event(word) or is_among(word, VIEWS)}
-    return next(iter(found.values())) if len(found) == 1 else None
+    by_event = {usual_event(word) or "view": word for word in words if usual_event(word) or is_among(word, VIEWS)}
+    return next(iter(by_event.values())) if len(by_event) == 1 else None

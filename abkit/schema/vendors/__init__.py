@@ -38,4 +38,4 @@ def apply(name: str, table: Table, config: Config) -> tuple[Export, dict[str, li
 
 def event_names(presets: Collection[str]) -> dict[str, str]:
     """The vendors' own names for events."""
-    return {name: event for own in PRESETS if own in presets for name, event in PRESETS[own].events.items()}
+    return {name: event for vendor in PRESETS if vendor in presets for name, event in PRESETS[vendor].events.items()}

@@ -7,7 +7,8 @@ from abkit.schema.vendors.experiments import read_flags, read_variants
 from abkit.schema.vendors.export import Preset
 from abkit.schema.vendors.fields import NOTHING, Fields, first
 
-ASSIGNMENT, EXPOSURE = "[Experiment] Assignment", "[Experiment] Exposure"
+ASSIGNMENT = "[Experiment] Assignment"
+EXPOSURE = "[Experiment] Exposure"
 FLAG = r"^event_properties\.(?:\[Experiment\] )?(.+)\.variant$"
 
 
@@ -18,7 +19,8 @@ def read(fields: Fields) -> None:
     if fields.use("user_id", users):
         account = fields.text(fields.at_top("user_id"))
         fields.link(known=f"{account} IS NOT NULL", anonymous="true", device=fields.text(fields.at_top("device_id")))
-    inserts, uuids = fields.at_top("$insert_id"), fields.at_top("uuid")
+    inserts = fields.at_top("$insert_id")
+    uuids = fields.at_top("uuid")
     own_insert = f"{fields.text(inserts)} || ' ' || {fields.text(users)}"
     fields.use("event_id", [*inserts, *uuids], first([own_insert, fields.text(uuids)]) if inserts else None)
     _read_experiments(fields)
@@ -34,7 +36,8 @@ def _read_experiments(fields: Fields) -> None:
     if "variant" in fields.readings:
         fields.readings["variant"] = f"nullif({fields.readings['variant']}, 'off')"
     if not chosen:
-        exposure, variant = fields.is_named(EXPOSURE, "$exposure"), fields.readings.get("variant", NOTHING)
+        exposure = fields.is_named(EXPOSURE, "$exposure")
+        variant = fields.readings.get("variant", NOTHING)
         fields.rename(f"{exposure} AND {variant} IS NULL", "exposure outside an experiment")
     if flags and not chosen and (fields.is_mapped(ASSIGNMENT) or "assignment" not in fields.config.events):
         read_flags(fields, {flag: f"nullif({fields.label([name])}, 'off')" for name, flag in flags.items()}, False)
@@ -45,20 +48,18 @@ def _read_experiments(fields: Fields) -> None:
 
 def _read_sales(fields: Fields) -> None:
     """Any event with Amplitude's revenue properties is a sale, and a negative one is a refund."""
-    revenues, prices = (
-        fields.matching(r"^event_properties\.\$revenue$"),
-        fields.matching(r"^event_properties\.\$price$"),
-    )
-    own = first(
+    revenues = fields.matching(r"^event_properties\.\$revenue$")
+    prices = fields.matching(r"^event_properties\.\$price$")
+    reported = first(
         [fields.number(revenues), commerce.priced(fields.number(prices), fields.number(fields.named("$quantity")))]
     )
     columns = list(dict.fromkeys([*revenues, *(fields.named("revenue") or fields.usual("revenue"))]))
-    amount = first([own, fields.number(columns)])
-    if own != NOTHING and "purchase" not in fields.config.events:
+    amount = first([reported, fields.number(columns)])
+    if reported != NOTHING and "purchase" not in fields.config.events:
         # Amplitude logs the outcome of a receipt's verification beside the sale.
         known = f"{fields.is_kind('assignment', 'impression', 'click', 'watch', *commerce.SALES)}"
         echo = fields.is_named("verified_revenue", "unverified_revenue")
-        fields.rename(f"{commerce.double(own)} <> 0 AND NOT {known} AND NOT {echo}", "purchase")
+        fields.rename(f"{commerce.double(reported)} <> 0 AND NOT {known} AND NOT {echo}", "purchase")
         fields.notes.append("Events with $revenue or $price are purchases, and those with a negative one are refunds.")
     returned = f"({commerce.double(amount)} < 0 OR lower({fields.text(fields.named('$revenueType'))}) = 'refund')"
     fields.rename(f"{returned} AND {fields.is_kind('purchase')}", "refund")

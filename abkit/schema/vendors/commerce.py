@@ -26,8 +26,8 @@ class Products:
 
 def lists(fields: Fields, parent: str, *leaves: str) -> list[str]:
     """The list columns with these last parts, under a path that ends in the pattern `parent`."""
-    found = (name for leaf in leaves for name in fields.matching(rf"{parent}\.{leaf}$"))
-    return [name for name in found if fields.table.columns[name].kind == "list"]
+    columns = (name for leaf in leaves for name in fields.matching(rf"{parent}\.{leaf}$"))
+    return [name for name in columns if fields.table.columns[name].kind == "list"]
 
 
 def usual_products(fields: Fields) -> Products:
@@ -58,7 +58,7 @@ def _at(fields: Fields, columns: Sequence[str], place: str) -> list[str]:
 
 
 def _worth(fields: Fields, products: Products, place: str) -> str:
-    price, quantity = (double(first(_at(fields, own, place))) for own in (products.prices, products.quantities))
+    price, quantity = (double(first(_at(fields, columns, place))) for columns in (products.prices, products.quantities))
     return f"abs(coalesce({double(first(_at(fields, products.amounts, place)))}, {price} * coalesce({quantity}, 1)))"
 
 
@@ -79,7 +79,8 @@ def read_items(fields: Fields, products: Products, single: Sequence[str], positi
         fields.use("item_id", single or fields.usual("item_id"))
         fields.use("position", position or fields.usual("position"))
         return
-    single, position = single or fields.usual("item_id"), position or fields.usual("position")
+    single = single or fields.usual("item_id")
+    position = position or fields.usual("position")
     item = first(values.label(Column(cell)) for cell in _at(fields, products.ids, SLOT))
     in_list = f"CASE WHEN {SLATE} IS NOT NULL THEN {item} END"
     if not fields.use("item_id", [*dict.fromkeys([*products.ids, *single])], first([in_list, fields.text(single)])):
@@ -88,9 +89,10 @@ def read_items(fields: Fields, products: Products, single: Sequence[str], positi
     listed = first(f"CASE WHEN len({cell}) > 0 THEN {cell} END" for cell in cells)
     in_funnel = fields.is_kind("impression", "click", "watch", *SALES)
     fields.slate = f"CASE WHEN len({listed}) = 1 OR {in_funnel} THEN {listed} END"
-    own, beside = double(first(_at(fields, products.positions, SLOT))), double(fields.text(position))
+    in_product = double(first(_at(fields, products.positions, SLOT)))
+    beside = double(fields.text(position))
     place = f"""CASE WHEN {SLATE} IS NULL THEN {beside}
-        ELSE coalesce({own}, CASE WHEN len({SLATE}) = 1 THEN {beside} END, {SLOT}) END"""
+        ELSE coalesce({in_product}, CASE WHEN len({SLATE}) = 1 THEN {beside} END, {SLOT}) END"""
     fields.use("position", [*products.positions, *position], f"TRY_CAST({place} AS INTEGER)")
     # An order's amount is divided by its number of products later on.
     share = f"{_worth(fields, products, SLOT)} * len({SLATE}) / nullif({basket(fields, products)}, 0)"
@@ -113,7 +115,8 @@ def read_revenue(fields: Fields, columns: Sequence[str], amount: str, on_sales: 
     """
     if amount == on_sales == NOTHING:
         return fields.use("revenue", columns)
-    sale, number = fields.is_kind(*SALES), f"{double(amount)} >= 0 AND {double(amount)} < 1e15"
+    sale = fields.is_kind(*SALES)
+    number = f"{double(amount)} >= 0 AND {double(amount)} < 1e15"
     reading = f"CASE WHEN {sale} THEN {first([amount, on_sales])} WHEN {number} THEN {amount} END"
     if followed := fields.use("revenue", columns, reading):
         fields.notes += [] if columns else ["A purchase's amount is its value, or else price times quantity."]

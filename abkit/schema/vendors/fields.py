@@ -53,7 +53,7 @@ class Fields:
         paths = [prefix + name for name in wanted for prefix in (*self.preset.properties, "")]
         plain = [name for name, column in self.table.columns.items() if column.kind != "list"]
         alike = ([path] if path in plain else [name for name in plain if key(name) == key(path)][:1] for path in paths)
-        return list(dict.fromkeys(name for found in alike for name in found))
+        return list(dict.fromkeys(name for matches in alike for name in matches))
 
     def at_top(self, *wanted: str) -> list[str]:
         """As `named`, for the fields that the vendor writes, which a property of the same name must not replace."""
@@ -66,7 +66,7 @@ class Fields:
         """The column that has one of the role's usual names, and no other role."""
         if role in self._configured:
             return self._configured[role]
-        taken = {name for found in (*self.roles.values(), *self._configured.values()) for name in found} | self._hidden
+        taken = {name for held in (*self.roles.values(), *self._configured.values()) for name in held} | self._hidden
         columns = {name: cell for name, cell in self.table.columns.items() if name not in taken}
         eligible = replace(self.table, columns={name: cell for name, cell in columns.items() if self._fits(name, role)})
         tiers = [" ".join(name for name in tier.split() if name not in MISLEADING) for tier in vocabulary.COLUMNS[role]]
@@ -124,9 +124,9 @@ class Fields:
             return "true"
         words = " ".join(vocabulary.EVENTS[kind] for kind in kinds).split()
         words += vocabulary.VIEWS.split() if "impression" in kinds else []
-        own = [name for name, kind in self.preset.events.items() if kind in kinds]
+        of_vendor = [name for name, kind in self.preset.events.items() if kind in kinds]
         configured = [name for kind in kinds for name in names(self.config.events.get(kind, ()))]
-        return self.is_named(*words, *(f"{word}s" for word in words), *own, *configured)
+        return self.is_named(*words, *(f"{word}s" for word in words), *of_vendor, *configured)
 
     def is_mapped(self, event: str) -> bool:
         """Whether abkit.toml says what this event is."""
@@ -147,7 +147,7 @@ class Fields:
         for role in vocabulary.COLUMNS:
             if role not in self.roles:
                 self.roles[role] = self.usual(role) if vocabulary.COLUMNS[role] else []
-        hidden = self._hidden - {name for found in (*self.roles.values(), *self._configured.values()) for name in found}
+        hidden = self._hidden - {name for held in (*self.roles.values(), *self._configured.values()) for name in held}
         columns = {name: column for name, column in self.table.columns.items() if name not in hidden}
         table = vars(replace(self.table, columns=columns))
         export = Export(**table, readings=self.readings, slate=self.slate, assignments=self.assignments)

@@ -7,7 +7,8 @@ from abkit.schema.vendors.fields import Fields
 
 
 def read(fields: Fields) -> None:
-    times, users = fields.at_top("time") or fields.named("time"), fields.named("distinct_id")
+    times = fields.at_top("time") or fields.named("time")
+    users = fields.named("distinct_id")
     fields.use("timestamp", times)
     fields.use("event", fields.at_top("event", "event_name"))
     if fields.use("user_id", users):
@@ -21,7 +22,8 @@ def read(fields: Fields) -> None:
 
 
 def _read_identity(fields: Fields) -> None:
-    user, device = fields.text(fields.roles["user_id"]), fields.text(fields.named("$device_id"))
+    user = fields.text(fields.roles["user_id"])
+    device = fields.text(fields.named("$device_id"))
     known = fields.named("resolved_distinct_id", "$identified_id", "$user_id")
     fields.link(
         known=f"{fields.text(known)} = {user}",

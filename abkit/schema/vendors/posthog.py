@@ -19,7 +19,8 @@ def read(fields: Fields) -> None:
 
 
 def _read_identity(fields: Fields) -> None:
-    user, device = fields.text(fields.roles["user_id"]), fields.text(fields.named("$device_id"))
+    user = fields.text(fields.roles["user_id"])
+    device = fields.text(fields.named("$device_id"))
     identified = f"lower({fields.text(fields.named('$is_identified'))})"
     merges = fields.is_named("$create_alias", "$merge_dangerously")
     alias = f"CASE WHEN {merges} THEN {fields.text(fields.named('alias'))} END"
@@ -36,7 +37,8 @@ def _read_identity(fields: Fields) -> None:
 def _read_flags(fields: Fields) -> None:
     """An experiment's flag answers with a variant's name, or with false for a user who is not in it."""
     fields.hide(fields.matching(r"\$feature/|\$feature_flag_(payload|bootstrapped|reason|original)"))
-    responses, flags = fields.named("$feature_flag_response"), fields.named("$feature_flag")
+    responses = fields.named("$feature_flag_response")
+    flags = fields.named("$feature_flag")
     if not responses:
         return read_variants(fields, flags, ())
     response = fields.label(responses)

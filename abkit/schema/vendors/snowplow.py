@@ -42,7 +42,8 @@ def read(fields: Fields) -> None:
 
 def _read_event(fields: Fields) -> None:
     actions = fields.matching(rf"^unstruct_event_.*{ENTITY.format('action')}\.type$")
-    whole, names = fields.named("unstruct_event.data.data.type"), fields.at_top("se_action", "event_name", "event")
+    whole = fields.named("unstruct_event.data.data.type")
+    names = fields.at_top("se_action", "event_name", "event")
     schema = fields.text(fields.named("unstruct_event.data.schema"))
     action = (
         [f"CASE WHEN {schema} LIKE '%/snowplow_ecommerce_action/%' THEN {fields.label(whole)} END"] if whole else []
