@@ -48,7 +48,8 @@ def explain(inputs: Inputs, config: Config, refusal: NotUnderstood, outputs: Col
 
 def examine(inputs: Inputs, source: ConfigSource, refusal: NotUnderstood, outputs: Collection[Path]) -> Inquiry:
     """Try the likeliest answers, and go on to whatever is asked next."""
-    inquiry, error = Inquiry(), InputError()
+    inquiry = Inquiry()
+    error = InputError()
     for _ in range(ROUNDS):
         try:
             diagnosis = explain(inputs, _with_likeliest(inputs, source, inquiry.questions), refusal, outputs)

@@ -67,7 +67,8 @@ def analyse_logs(
     as_of: bool = False,
 ) -> Analysis:
     """With `as_of`, the result is the one that a log which ended at `until` would have given."""
-    log, config = space.log, space.config
+    log = space.log
+    config = space.config
     if request.experiment and request.experiment not in log.experiments:
         raise InputError(
             f"{log.where}: no experiment '{request.experiment}'. {suggestion(request.experiment, log.experiments)}"
@@ -80,10 +81,9 @@ def analyse_logs(
     names = [request.experiment] if request.experiment else log.experiments
     measured = measure_experiments(space, names, request.control, until, as_of)
     step("Testing the differences")
-    experiments, books = (
-        with_launches(measured.summaries, [analyse(priors.given_to(own)) for own in measured.summaries]),
-        measured.account,
-    )
+    experiments = [analyse(priors.given_to(summary)) for summary in measured.summaries]
+    experiments = with_launches(measured.summaries, experiments)
+    books = measured.account
     skipped = [str(reason) for reason in measured.not_comparable.values()]
     not_analysed = [
         NotAnalysed(name, str(reason), day_name(reason.last_day) if log.timed else None)
@@ -94,7 +94,7 @@ def analyse_logs(
         lost = [f"{problem.reason} ({problem.rows:,})" for problem in books.problems]
         raise NotComparable(f"{skipped[0]} Rows set aside: {listing(lost, 4)}." if lost else skipped[0])
     overall = judge_file(measured.worst_file)
-    if overall.status == "fail" and not as_of and not any(overall in found.checks for found in experiments):
+    if overall.status == "fail" and not as_of and not any(overall in experiment.checks for experiment in experiments):
         skipped.append(f"In the log as a whole, {overall.message}")
     step("Computing offline metrics")
     experiments, conventions, warnings = offline.attach(experiments)

@@ -18,7 +18,8 @@ def refuse_leaving(config: Path, key: str, value: str) -> None:
 
 def _stays_in(folder: Path, place: Path) -> bool:
     """Whether the place does, and every link in it."""
-    waiting, seen = [place], set()
+    waiting = [place]
+    seen = set()
     while waiting:
         target = Path(os.path.realpath(waiting.pop()))
         if not target.is_relative_to(folder):

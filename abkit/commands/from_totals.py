@@ -57,30 +57,27 @@ def _read(given: TotalsInput, config: Config) -> ReadTotals:
 
 
 def _with_orders(
-    found: ReadTotals, open_orders: Callable[[], AbstractContextManager[Workspace]], config: Config
+    totals: ReadTotals, open_orders: Callable[[], AbstractContextManager[Workspace]], config: Config
 ) -> ReadTotals:
-    table = found.table
+    table = totals.table
     if table.cumulative or table.segments or not table.dated:
         raise InputError(
             f"{table.where}: beside orders, the totals must be one row for each variant, or variant and date."
         )
     with open_orders() as space:
-        engine, log = space.engine, space.log
+        engine = space.engine
+        log = space.log
         define_events(engine, log, space.carried, space.money, None, ())
         [(first, last)] = engine.rows("SELECT min(time_us), max(time_us) FROM events")
         if first is None or space.money.mixed(first, last + 1):
             raise InputError(f"{log.where}: has no usable order, or mixes currencies. Check it, or set currency.rates.")
         day = "NULL" if table.rows[0].day is None else day_sql("time_us", config.time_zone, first, last)
-        sums, buyers = (
-            engine.rows(query_sql("metrics/order_totals", day=day)),
-            engine.rows(query_sql("diagnostics/buyers_in_both")),
-        )
+        sums = engine.rows(query_sql("metrics/order_totals", day=day))
+        buyers = engine.rows(query_sql("diagnostics/buyers_in_both"))
         fates = engine.rows("SELECT source, problem, count(*) FROM log_rows WHERE slot = 1 GROUP BY 1, 2")
         questions = [question for question in log.questions if question.holds]
-        sources, has_revenue = (
-            {source.id: source for source in log.loaded.sources},
-            log.filled.get("purchase", Counter())["revenue"],
-        )
+        sources = {source.id: source for source in log.loaded.sources}
+        has_revenue = log.filled.get("purchase", Counter())["revenue"]
     names = {row.experiment for row in table.rows}
 
     def key(experiment: str, variant: str | None, day: int | None) -> tuple[str, str, int | None]:
@@ -95,7 +92,8 @@ def _with_orders(
         )
     for row in rows.values():
         row.sums |= {"orders": 0} | ({"revenue": 0} if has_revenue else {})
-    aside, files = found.set_aside.copy(), Counter[int]()
+    aside = totals.set_aside.copy()
+    files = Counter[int]()
     for experiment, variant, when, orders, revenue, lines in sums:
         if not (total := rows.get(key(experiment, variant, when))):
             aside["an order of a day or variant that the totals lack"] += lines
@@ -108,9 +106,10 @@ def _with_orders(
         files[source] += count
         aside.update({problem: count} if problem else {})
     aside.update({"row does not parse": sum(source.unparsed for source in sources.values())})
-    duplicates, lost = aside.pop(DUPLICATE, 0), (aside - found.set_aside).total()
+    duplicates = aside.pop(DUPLICATE, 0)
+    lost = (aside - totals.set_aside).total()
     if lost > 0.01 * files.total():
-        reasons = listing(f"{reason}: {count:,}" for reason, count in (aside - found.set_aside).items())
+        reasons = listing(f"{reason}: {count:,}" for reason, count in (aside - totals.set_aside).items())
         raise InputError(
             f"{log.where}: over 1% of the orders cannot be used ({reasons})."
             " Export both tables for the same days and variants."
@@ -119,23 +118,23 @@ def _with_orders(
     in_both = {
         name: (mixed, everyone)
         for name in names
-        for own, mixed, everyone in buyers
-        if key(own, "", 0) == key(name, "", 0)
+        for of_buyers, mixed, everyone in buyers
+        if key(of_buyers, "", 0) == key(name, "", 0)
     }
-    notes = [note for note in log.mappings if not note.startswith(tuple(file.name for file in found.files))]
+    notes = [note for note in log.mappings if not note.startswith(tuple(file.name for file in totals.files))]
     return replace(
-        found,
+        totals,
         table=replace(table, in_both=in_both),
-        files=[*found.files, *listed],
+        files=[*totals.files, *listed],
         set_aside=+aside,
-        duplicates=found.duplicates + duplicates,
-        notes=found.notes + notes,
+        duplicates=totals.duplicates + duplicates,
+        notes=totals.notes + notes,
         questions=tuple(questions),
     )
 
 
 def analyse_totals(
-    found: ReadTotals,
+    totals: ReadTotals,
     config: Config,
     with_priors: Callable[[Summary], Summary],
     only: str | None,
@@ -144,35 +143,36 @@ def analyse_totals(
     as_of: bool = False,
 ) -> Analysis:
     """With `as_of`, rows from `until` on are left out as if they had not arrived yet."""
-    measured = measure_table(found.table, config, only, control, until)
+    measured = measure_table(totals.table, config, only, control, until)
     not_analysed = [
         NotAnalysed(name, str(reason), day_name(reason.last_day) if reason.last_day else None)
         for name, reason in measured.not_comparable.items()
         if reason.last_day is not None
     ]
     if not measured.summaries and not (as_of and not_analysed):
-        raise next(iter(measured.not_comparable.values()), NotComparable(f"{found.table.where}: counts nobody."))
-    aside = found.set_aside + measured.set_aside
-    read = sum(own.rows for own in found.files) - (aside.pop(LATER, 0) if as_of else 0)
-    summaries = [_with_questions(summary, found, control) for summary in measured.summaries]
+        raise next(iter(measured.not_comparable.values()), NotComparable(f"{totals.table.where}: counts nobody."))
+    aside = totals.set_aside + measured.set_aside
+    read = sum(file.rows for file in totals.files) - (aside.pop(LATER, 0) if as_of else 0)
+    summaries = [_with_questions(summary, totals, control) for summary in measured.summaries]
     return Analysis(
-        rows=Ledger(read, read - found.duplicates - aside.total(), 0, found.duplicates, dict(sorted(aside.items()))),
-        experiments=[analyse(with_priors(own)) for own in summaries],
+        rows=Ledger(read, read - totals.duplicates - aside.total(), 0, totals.duplicates, dict(sorted(aside.items()))),
+        experiments=[analyse(with_priors(summary)) for summary in summaries],
         alpha=config.statistics.alpha,
         currency=config.currency.report,
         until=None if until is None else local(until, config.time_zone).isoformat(),
-        mappings=found.notes,
-        files=found.files,
+        mappings=totals.notes,
+        files=totals.files,
         version=VERSION,
         not_analysed=not_analysed,
-        warnings=[*found.warnings],
-        choices=[kind_choice("totals", config), *found.choices, *experiment_choices(summaries, config, control)],
+        warnings=[*totals.warnings],
+        choices=[kind_choice("totals", config), *totals.choices, *experiment_choices(summaries, config, control)],
     )
 
 
 def _with_questions(summary: Summary, totals: ReadTotals, control: str | None) -> Summary:
     """Where rows are variants for want of a column, the order of the rows is all that tells the control."""
-    design, questions = summary.design, totals.questions
+    design = summary.design
+    questions = totals.questions
     is_by_order = any(choice.subject == "variants" and choice.basis == "guessed" for choice in totals.choices)
     if is_by_order and not (control or design.plan.control):
         ask = Ask("experiment.control", ("control", "row 2"))

@@ -28,8 +28,8 @@ from abkit.totals.summaries import measure_table
 
 def load_history(path: Path, config: Config) -> History:
     def of_totals(paths: list[Path]) -> list[Experiment] | None:
-        found = totals_in(Inputs(paths, []), config)
-        return [*map(bare_result, measure_table(found.table, config, None, None, None).summaries)] if found else None
+        totals = totals_in(Inputs(paths, []), config)
+        return [*map(bare_result, measure_table(totals.table, config, None, None, None).summaries)] if totals else None
 
     return read_history(path, config.good, config.input, of_totals)
 
@@ -54,8 +54,8 @@ def agreement(
 
 def other_history(path: Path, config: Config) -> History:
     """For a command with other input, whose settings for columns and dates do not hold for the history."""
-    own = find_config(None, [path])
-    return load_history(path, msgspec.structs.replace(own, good=own.good | config.good))
+    beside = find_config(None, [path])
+    return load_history(path, msgspec.structs.replace(beside, good=beside.good | config.good))
 
 
 class Priors:
@@ -63,7 +63,8 @@ class Priors:
 
     def __init__(self, config: Config, own_folder: Path | None = None) -> None:
         """`own_folder` is a weekly history, which may be empty so far."""
-        self.config, self.path = config, Path(config.statistics.history) if config.statistics.history else None
+        self.config = config
+        self.path = Path(config.statistics.history) if config.statistics.history else None
         self.may_be_empty = bool(own_folder and self.path and own_folder.resolve() == self.path.resolve())
         self.fitted: dict[tuple[str, frozenset[str]], Belief | None] = {}
 
@@ -89,7 +90,9 @@ class Priors:
 
     def _copies(self, summary: Summary) -> set[str]:
         """Past experiments with the same users and the same lift are this one under another name."""
-        control, users, found = summary.design.control, summary.users, set()
+        control = summary.design.control
+        users = summary.users
+        copies = set()
         sizes = {(users[control], users[variant]) for variant in summary.design.treatments}
         for metric in summary.metrics:
             past = self.history.online_lifts(metric.name)
@@ -98,15 +101,15 @@ class Priors:
             arms = arms_of(summary, metric)
             base = arms.pop(control)
             pairs = [
-                own for arm in arms.values() for own in ((base.estimate, arm.estimate), (base.adjusted, arm.adjusted))
+                pair for arm in arms.values() for pair in ((base.estimate, arm.estimate), (base.adjusted, arm.adjusted))
             ]
             values = [(a.value, b.value) for a, b in pairs if a and b]
-            found |= {name for name, lift in alike if any(math.isclose(b, a * (1 + lift)) for a, b in values)}
-        return found
+            copies |= {name for name, lift in alike if any(math.isclose(b, a * (1 + lift)) for a, b in values)}
+        return copies
 
     def given_to(self, summary: Summary) -> Summary:
         if not self.path:
             return summary
-        own = summary.design.name, f"{summary.design.name} {day_name(summary.first_day)}", *self._copies(summary)
-        priors = {metric.name: prior for metric in summary.metrics if (prior := self.of(metric.name, own))}
+        names = summary.design.name, f"{summary.design.name} {day_name(summary.first_day)}", *self._copies(summary)
+        priors = {metric.name: prior for metric in summary.metrics if (prior := self.of(metric.name, names))}
         return replace(summary, design=replace(summary.design, priors=priors))

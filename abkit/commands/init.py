@@ -33,7 +33,8 @@ def init(folder: Path, answerer: Answerer | None = None) -> Path:
     analysis, questions = _look(inputs, answers)
     while fresh := [question for question in questions if any(ask.setting not in asked for ask in question.asks)]:
         # One answer may settle or change the next questions, so a person is asked one at a time.
-        due, before = fresh[:1] if answerer else fresh, len(answers)
+        due = fresh[:1] if answerer else fresh
+        before = len(answers)
         for ask in (ask for ask in merged_asks(due) if ask.setting not in asked):
             question = asked[ask.setting] = next(q for q in due if ask.setting in (one.setting for one in q.asks))
             values = answerer(question, ask) if answerer else ask.proposal or None

@@ -41,7 +41,7 @@ class Inputs:
     @property
     def words(self) -> list[str] | None:
         """As a command would name them, if it can."""
-        named = [*map(str, self.paths), *(without_secrets(own) for _, own in self.others if is_url(own))]
+        named = [*map(str, self.paths), *(without_secrets(address) for _, address in self.others if is_url(address))]
         return named if len(named) == len(self.paths) + len(self.others) else None
 
     @property
@@ -74,7 +74,7 @@ def gather(logs: Any) -> Inputs:
         raise InputError(f"{without_secrets(odd)}: is no address that abkit reads. Write postgresql://user@host/db.")
     on_disk = [isinstance(item, str | os.PathLike) and not is_url(item) and name not in BESIDE for name, item in named]
     paths = [Path(item) for (_, item), is_path in zip(named, on_disk, strict=True) if is_path]
-    return Inputs(paths, [own for own, is_path in zip(named, on_disk, strict=True) if not is_path])
+    return Inputs(paths, [pair for pair, is_path in zip(named, on_disk, strict=True) if not is_path])
 
 
 def find_config(source: ConfigSource, paths: Sequence[Path | str], more: Sequence[str] = ()) -> Config:
@@ -85,30 +85,30 @@ def find_config(source: ConfigSource, paths: Sequence[Path | str], more: Sequenc
         return parse_config(given)
     flags = as_flags(source)
     places = [config_beside(path) for path in paths if isinstance(path, Path)]
-    found = [flags.path] if flags.path else list({p.resolve(): p for p in places if p.is_file()}.values())
-    if len(found) > 1:
-        raise InputError(f"{listing(found)}: more than one config applies. Choose one with --config.")
-    data = read_toml(found[0]) if found else {}
+    files = [flags.path] if flags.path else list({p.resolve(): p for p in places if p.is_file()}.values())
+    if len(files) > 1:
+        raise InputError(f"{listing(files)}: more than one config applies. Choose one with --config.")
+    data = read_toml(files[0]) if files else {}
     if data.get("sources") and not flags.path:
         raise InputError(
-            f"{found[0]}: has [sources], which can reach any file or server, so it counts only if you name it."
-            f" Read it, then add --config {found[0]}."
+            f"{files[0]}: has [sources], which can reach any file or server, so it counts only if you name it."
+            f" Read it, then add --config {files[0]}."
         )
-    for own in map(_tables, _tables(data.get("sources")).values()):
-        if isinstance(own.get("from"), str) and not is_url(own["from"]):
-            own["from"] = str(found[0].parent / own["from"])
+    for table in map(_tables, _tables(data.get("sources")).values()):
+        if isinstance(table.get("from"), str) and not is_url(table["from"]):
+            table["from"] = str(files[0].parent / table["from"])
     past = _tables(data.get("statistics")).get("history")
     apply_overrides(data, [*flags.overrides, *more])
     # A path from --set is the user's own, and starts from the current folder.
     is_from_file = _tables(data.get("statistics")).get("history") is past
     if is_from_file and past and isinstance(past, str):
         if not flags.path:
-            refuse_leaving(found[0], "statistics.history", past)
-        if not flags.path or (found[0].parent / past).exists():
-            data["statistics"]["history"] = str(found[0].parent / past)
+            refuse_leaving(files[0], "statistics.history", past)
+        if not flags.path or (files[0].parent / past).exists():
+            data["statistics"]["history"] = str(files[0].parent / past)
     if flags.primary:
         _set_primary(data, flags.primary)
-    return parse_config(data, " or ".join([*map(str, found), *(["--set"] if flags.overrides else [])]))
+    return parse_config(data, " or ".join([*map(str, files), *(["--set"] if flags.overrides else [])]))
 
 
 def config_beside(path: Path) -> Path:

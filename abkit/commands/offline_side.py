@@ -38,14 +38,17 @@ class OfflineSide:
         """The experiments with their offline rows, the conventions in use, and warnings."""
         if not self.folder or not any(self.folder.iterdir()):
             return experiments, {}, []
-        config, conventions, warnings, attached = self.space.config, {}, [], []
-        own = {path.name: path for path in self.folder.iterdir() if path.is_dir()}
+        config = self.space.config
+        conventions = {}
+        warnings = []
+        attached = []
+        subfolders = {path.name: path for path in self.folder.iterdir() if path.is_dir()}
         shared = any(path.is_file() for path in self.folder.iterdir())
         for experiment in experiments:
             attached.append(experiment)
-            if experiment.name not in own and not shared:
+            if experiment.name not in subfolders and not shared:
                 continue
-            result = self._evaluate(own.get(experiment.name, self.folder), experiment)
+            result = self._evaluate(subfolders.get(experiment.name, self.folder), experiment)
             names = {label_key(variant.name): variant.name for variant in experiment.variants}
             rows = [
                 replace(r, variant=names[label_key(r.variant)])
@@ -59,7 +62,9 @@ class OfflineSide:
                     " Name them alike to see them side by side."
                 )
             elif (
-                experiment.name not in own and not result.experiment and self._is_ambiguous(experiment, rows[0].variant)
+                experiment.name not in subfolders
+                and not result.experiment
+                and self._is_ambiguous(experiment, rows[0].variant)
             ):
                 warnings.append(
                     "Several experiments have the variants of the offline files."
@@ -68,7 +73,8 @@ class OfflineSide:
             else:
                 verdicts = align(experiment, rows, config.offline.primary or usual_lead(rows), config.statistics.alpha)
                 attached[-1] = replace(experiment, offline=rows, alignment=verdicts)
-                conventions, warnings = result.conventions, warnings + result.warnings
+                conventions = result.conventions
+                warnings = warnings + result.warnings
         return attached, conventions, list(dict.fromkeys(warnings))
 
     def _is_ambiguous(self, experiment: Experiment, variant: str) -> bool:

@@ -47,10 +47,10 @@ def _control_group(logs: object, source: ConfigSource, request: Request) -> Iter
     with progress(4) as step, open_any(inputs, config, Runtime(), step, Purpose(variants="optional")) as space:
         if not isinstance(space, Workspace):
             name = _chosen(space.table.where, sorted({row.experiment for row in space.table.rows}), request)
-            found = measure_table(space.table, config, name, request.control, None)
-            if found.not_comparable:
-                raise found.not_comparable[name]
-            yield None, found.summaries[0]
+            measured = measure_table(space.table, config, name, request.control, None)
+            if measured.not_comparable:
+                raise measured.not_comparable[name]
+            yield None, measured.summaries[0]
             return
         name = _chosen(space.log.where, space.log.experiments, request)
         step("Building the views")
@@ -71,7 +71,8 @@ def baseline_from_logs(
     logs: object, source: ConfigSource, request: Request, metric: str | None, users_per_day: float | None
 ) -> Baseline:
     with _control_group(logs, source, request) as (batch, summary):
-        by_name, design = {entry.name: entry for entry in summary.metrics if not entry.spread}, summary.design
+        by_name = {entry.name: entry for entry in summary.metrics if not entry.spread}
+        design = summary.design
         if not (name := metric or summary.roles.primary):
             raise InputError(f"{design.name}: has no usual primary metric. Set --metric to one of: {listing(by_name)}.")
         if name not in by_name:
@@ -79,12 +80,13 @@ def baseline_from_logs(
         arm = arms_of(summary, by_name[name])[design.control]
         if not arm.estimate or not arm.estimate.variance or arm.estimate.value <= 0:
             raise InputError(f"{design.name}: {name} is zero or does not vary in the control. Choose another --metric.")
-        reach, users = summary.diagnostics.reach_by_phase.values(), sum(summary.users.values())
-        assigned = sum(own.users.total() for own in reach) if design.window.triggered else users
+        reach = summary.diagnostics.reach_by_phase.values()
+        users = sum(summary.users.values())
+        assigned = sum(phase.users.total() for phase in reach) if design.window.triggered else users
         arrivals = assigned
         if batch and design.window.reentry:
-            own = f"experiment = {literal(design.name)}"
-            [(arrivals,)] = batch.engine.rows(f"SELECT count(DISTINCT user_id) FROM entries WHERE {own}")
+            condition = f"experiment = {literal(design.name)}"
+            [(arrivals,)] = batch.engine.rows(f"SELECT count(DISTINCT user_id) FROM entries WHERE {condition}")
         return Baseline(
             arm.estimate.value,
             arm.estimate.variance * summary.users[design.control],
@@ -163,7 +165,8 @@ def _size_test(known: Baseline, goal: dict[str, Any], config: Config, metric: st
     """With a history and no other aim, the test is sized for the usual gain."""
     if not config.statistics.history:
         return plan(known, Goal(**goal))
-    priors, has_aim = Priors(config), any(goal[key] for key in ("lift", "users", "days", "margin"))
+    priors = Priors(config)
+    has_aim = any(goal[key] for key in ("lift", "users", "days", "margin"))
     name = known.metric or priors.history.primary(metric or config.experiment.primary)
     if not (prior := priors.of(name, [known.experiment] if known.experiment else [])) or not prior.shows_effects:
         note = f"The history has too few experiments with {name}: it takes {MIN_FOR_PRIOR}."

@@ -62,14 +62,15 @@ def _warnings(space: Workspace, books: Account) -> list[str]:
 def counterfactual(logs: object, source: ConfigSource, policy: str | None, clip: float) -> Counterfactual:
     with _impressions(logs, source, [Path(policy)] if policy else []) as (space, books):
         assert isinstance(space.engine, DuckEngine)
-        options, alpha = Options(space.config.input.encoding, space.config.input.decimal), space.config.statistics.alpha
-        found = estimate_policy(space.engine, space.log, books.ledger, policy, clip, alpha, options)
-        found.warnings.extend(_warnings(space, books))
-        return found
+        options = Options(space.config.input.encoding, space.config.input.decimal)
+        alpha = space.config.statistics.alpha
+        estimate = estimate_policy(space.engine, space.log, books.ledger, policy, clip, alpha, options)
+        estimate.warnings.extend(_warnings(space, books))
+        return estimate
 
 
 def interleaving(logs: object, source: ConfigSource, control: str | None) -> Interleaving:
     with _impressions(logs, source, []) as (space, books):
-        found = compare_teams(space.engine, space.log, books.ledger, control, space.config.statistics.alpha)
-        found.warnings.extend(_warnings(space, books))
-        return found
+        comparison = compare_teams(space.engine, space.log, books.ledger, control, space.config.statistics.alpha)
+        comparison.warnings.extend(_warnings(space, books))
+        return comparison

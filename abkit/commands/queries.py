@@ -53,10 +53,10 @@ def _create(name: str, sql: str, dialect: str) -> str:
 def metric_sql(name: str, logs: object, source: ConfigSource, dialect: str) -> str:
     if _has_logs(logs, source):
         analysis = run(logs, source, Request(), Runtime())
-        known = [(entry.name, entry.sql) for found in analysis.experiments for entry in found.definitions]
-        for found in analysis.experiments:
-            if name in found.left_out and name not in dict(known):
-                raise InputError(f"{name} is left out of {found.name}. {found.left_out[name]}")
+        known = [(entry.name, entry.sql) for experiment in analysis.experiments for entry in experiment.definitions]
+        for experiment in analysis.experiments:
+            if name in experiment.left_out and name not in dict(known):
+                raise InputError(f"{name} is left out of {experiment.name}. {experiment.left_out[name]}")
     else:
         known = [(m.name, ratio_sql(m, None)) for m in builtin_metrics(Definitions()) if m.is_ratio]
     if name not in dict(known):
