@@ -12,7 +12,8 @@ from abkit.read.times import dates_in
 
 def date_columns(engine: Engine, log: Log, config: Config, named: Collection[str]) -> dict[str, str]:
     """SQL for each as a timestamp."""
-    wanted, typed = {*map(key, named)}, {}
+    wanted = {*map(key, named)}
+    typed = {}
     for name in (name for name, kind in log.extras.items() if kind == "text" and key(name) in wanted):
         column = extra_column(name)
         cells = f"(SELECT DISTINCT {column} FROM log_rows WHERE {column} IS NOT NULL) AS cells"

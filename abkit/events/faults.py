@@ -105,7 +105,8 @@ class CellCount:
 
 
 def count_bad_cells(engine: Engine, relation: str, typed: dict[str, str], faults: Sequence[Fault]) -> list[CellCount]:
-    of_rows, of_cells = [fault for fault in faults if not fault.cell], [fault for fault in faults if fault.cell]
+    of_rows = [fault for fault in faults if not fault.cell]
+    of_cells = [fault for fault in faults if fault.cell]
     counts = ", ".join(
         f"count(CASE WHEN {fault.condition} THEN 1 END),"
         f" count(CASE WHEN {fault.condition} THEN NULL ELSE {identifier(f'typed_{fault.cell}')} END),"

@@ -61,19 +61,19 @@ def gathering(
 ) -> Iterator[Gathered]:
     """`others` are frames, addresses, connections and open tables, by name. Each database is one snapshot."""
     with ExitStack() as stack:
-        found = Gathered(stack.enter_context(scratch_folder()), stack.enter_context(ExitStack()))
-        _Gatherer(config, reach, memory_limit, found).gather(paths, others, outputs)
-        if not found.files:
-            where = listing([*paths, *(without_secrets(own) if is_url(own) else name for name, own in others)])
+        gathered = Gathered(stack.enter_context(scratch_folder()), stack.enter_context(ExitStack()))
+        _Gatherer(config, reach, memory_limit, gathered).gather(paths, others, outputs)
+        if not gathered.files:
+            where = listing([*paths, *(without_secrets(thing) if is_url(thing) else name for name, thing in others)])
             advice = " ".join(
-                [*found.notices, "Name the tables in input.tables, or their user column in columns.user_id."]
+                [*gathered.notices, "Name the tables in input.tables, or their user column in columns.user_id."]
             )
             raise InputError(
                 f"{where}: no logs found. {advice}"
                 if where
                 else "No logs were given. Name a folder, a file or an address."
             )
-        yield found
+        yield gathered
 
 
 @dataclass
@@ -81,41 +81,46 @@ class _Gatherer:
     config: Config
     reach: Reach
     memory_limit: str | None
-    found: Gathered
+    gathered: Gathered
     databases: dict[object, Database] = field(default_factory=dict)
 
     def gather(self, paths: Sequence[Path], others: Sequence[tuple[str, Any]], outputs: Collection[Path]) -> None:
         """What [sources] reads from is not also read as it stands, unless input.tables names it."""
         listed = find_logs(paths, self.config.input, outputs)
-        files, self.found.unknown = listed.files, listed.unknown
+        files = listed.files
+        self.gathered.unknown = listed.unknown
         if listed.hidden:
-            self.found.notices.append(f"Hidden folders are not read: {listing(listed.hidden, 5)}.")
+            self.gathered.notices.append(f"Hidden folders are not read: {listing(listed.hidden, 5)}.")
         reshaped = [
-            Path(own.origin).resolve() for own in self.config.sources.values() if own.origin and not is_url(own.origin)
+            Path(source.origin).resolve()
+            for source in self.config.sources.values()
+            if source.origin and not is_url(source.origin)
         ]
         past = Path(self.config.statistics.history).resolve() if self.config.statistics.history else None
         reshaped += [past] if past and past not in [path.resolve() for path in paths] else []
-        self.found.set_apart = [
+        self.gathered.set_apart = [
             (file, folder)
             for file, folder in listed.set_apart
             if not any(map(Path(file.label).resolve().is_relative_to, reshaped))
         ]
-        places = [own.path for own in files] + [thing for _, thing in others]
-        given = [own for thing in places if (own := self.database(thing))]
-        queried = [own for name, source in self.config.sources.items() if (own := self.add_source(name, source, given))]
+        places = [file.path for file in files] + [thing for _, thing in others]
+        given = [opened for thing in places if (opened := self.database(thing))]
+        queried = [
+            opened for name, source in self.config.sources.items() if (opened := self.add_source(name, source, given))
+        ]
         for database in given:
-            if self.config.input.tables or not any(database is own for own in queried):
+            if self.config.input.tables or not any(database is other for other in queried):
                 self.add_tables(database.tables(self.config.input.tables))
         for file in files:
             assert file.path
             if not self.database(file.path) and not any(map(file.path.resolve().is_relative_to, reshaped)):
-                self.found.files += self.of_file(file)
-        origins = [own.origin for own in self.config.sources.values()]
+                self.gathered.files += self.of_file(file)
+        origins = [source.origin for source in self.config.sources.values()]
         for name, thing in others:
             if table := lake_of(thing, name):
                 self.add_tables([table])
             elif is_url(thing) and not self.database(thing):
-                self.found.files += [] if thing in origins else self.of_store(thing)
+                self.gathered.files += [] if thing in origins else self.of_store(thing)
             elif not self.database(thing):
                 self.add_frame(name, thing)
 
@@ -131,25 +136,27 @@ class _Gatherer:
                 raise InputError(
                     f"{frame}: no such {'folder' if name == 'offline' else 'file'}. Check the path of {name}."
                 )
-            setattr(self.found, "offline" if name == "offline" else "catalogue", Path(frame))
+            setattr(self.gathered, "offline" if name == "offline" else "catalogue", Path(frame))
         elif name.lower() == "offline" and isinstance(frame, Mapping):
-            self.found.offline = save_frames(frame, self.found.scratch / "offline")
+            self.gathered.offline = save_frames(frame, self.gathered.scratch / "offline")
         elif name.lower() == "items" and not (roles_of(columns, self.config) or {}).keys() & {"user_id", "variant"}:
-            self.found.catalogue = save(self.found.scratch / "items").path
+            self.gathered.catalogue = save(self.gathered.scratch / "items").path
         elif is_relation(frame):
-            self.found.files.append(Found(name, (name,), part=Part(name, UNKNOWN_SIZE, None, save)))
+            self.gathered.files.append(Found(name, (name,), part=Part(name, UNKNOWN_SIZE, None, save)))
         else:
-            self.found.files.append(Found(name, (name,), frame=frame))
+            self.gathered.files.append(Found(name, (name,), frame=frame))
 
     def database(self, thing: Any) -> Database | None:
-        key = thing.resolve() if isinstance(thing, Path) else thing if isinstance(thing, str) else id(thing)
+        key: object = thing if isinstance(thing, str) else id(thing)
+        if isinstance(thing, Path):
+            key = thing.resolve()
         wait = self.config.input.wait_seconds
         if key in self.databases:
             pass
         elif is_url(thing) and thing.lower().startswith(("postgresql", "postgres:")):
-            self.databases[key] = self.found.connections.enter_context(open_postgres(thing, wait))
+            self.databases[key] = self.gathered.connections.enter_context(open_postgres(thing, wait))
         elif isinstance(thing, Path) and is_sqlite(thing):
-            self.databases[key] = self.found.connections.enter_context(open_sqlite(thing, str(thing), wait))
+            self.databases[key] = self.gathered.connections.enter_context(open_sqlite(thing, str(thing), wait))
         elif is_connection(thing):
             self.databases[key] = Connection(thing, f"connection {len(self.databases) + 1}")
         return self.databases.get(key)
@@ -161,24 +168,24 @@ class _Gatherer:
                 continue
             roles = roles_of(table.columns(), self.config) if table.optional else None
             if roles is None or table.name.lower() == "items" or roles.keys() & {"user_id", "device_id", "variant"}:
-                self.found.files += self.of_table(table, Found(table.label, (table.name,)))
+                self.gathered.files += self.of_table(table, Found(table.label, (table.name,)))
             else:
                 skipped.append(table.name)
-        self.found.notices += [f"Tables with no user column are not read: {listing(skipped)}."] if skipped else []
+        self.gathered.notices += [f"Tables with no user column are not read: {listing(skipped)}."] if skipped else []
 
-    def of_table(self, table: StoredTable, found: Found) -> list[Found]:
+    def of_table(self, table: StoredTable, file: Found) -> list[Found]:
         columns = table.columns()
         if table.name.lower() == "items" and not (roles_of(columns, self.config) or {}).get("variant"):
             [part] = table.parts(Wanted([name for name, kind in columns.items() if kind != "binary"]))
-            self.found.catalogue = part.save(self.found.stem()).path
+            self.gathered.catalogue = part.save(self.gathered.stem()).path
             return []
         wanted = wanted_of(table.name, columns, self.config, self.reach)
         if unused := [name for name in columns if name not in wanted.columns]:
-            self.found.notices.append(
+            self.gathered.notices.append(
                 f"{table.label}: no setting names these columns, so they are not read: {listing(unused)}."
             )
-        own = replace(found, path=None, optional=table.optional, encoding="utf-8")
-        return [replace(own, label=part.label, part=part) for part in table.parts(wanted)]
+        template = replace(file, path=None, optional=table.optional, encoding="utf-8")
+        return [replace(template, label=part.label, part=part) for part in table.parts(wanted)]
 
     def lake(self, path: Path, label: str, name: str) -> StoredTable | None:
         names = lake_files(path)
@@ -188,12 +195,12 @@ class _Gatherer:
             else None
         )
 
-    def of_file(self, found: Found) -> list[Found]:
-        assert found.path
-        if found.path.name.endswith(".metadata.json"):
-            found = replace(found, names=(found.path.resolve().parent.parent.name,))
-        table = self.lake(found.path or Path(), found.label, found.names[0])
-        return self.of_table(table, found) if table else [found]
+    def of_file(self, file: Found) -> list[Found]:
+        assert file.path
+        if file.path.name.endswith(".metadata.json"):
+            file = replace(file, names=(file.path.resolve().parent.parent.name,))
+        table = self.lake(file.path or Path(), file.label, file.names[0])
+        return self.of_table(table, file) if table else [file]
 
     def of_store(self, url: str) -> list[Found]:
         if url != without_secrets(url) or not url.lower().startswith(("s3://", "s3a://")):
@@ -201,13 +208,14 @@ class _Gatherer:
                 f"{without_secrets(url)}: abkit reads postgresql:// and s3:// addresses, and takes a store's keys from"
                 " AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. For others, pass a connection to abkit.analyze."
             )
-        objects, url = list_objects(url, self.config.input.wait_seconds), url.rstrip("/")
+        objects = list_objects(url, self.config.input.wait_seconds)
+        url = url.rstrip("/")
         if url.endswith(".metadata.json"):
             name = url.split("/")[-3]
             return self.of_table(open_lake(url, url, name, (), self.config.input.wait_seconds), Found(url, (name,)))
         lakes: dict[str, list[str]] = {}
-        for own in objects:
-            steps = own.inside.split("/")
+        for stored in objects:
+            steps = stored.inside.split("/")
             lakes.setdefault("/".join(steps[:-2]), []).append("/".join(steps[-2:]))
         lakes = {folder: names for folder, names in lakes.items() if any(map(is_lake_file, names))}
         files = []
@@ -218,43 +226,45 @@ class _Gatherer:
                 open_lake(place, place, name, names, self.config.input.wait_seconds), Found(place, (name,))
             )
         loose = [
-            own for own in objects if not any(PurePosixPath(own.inside).is_relative_to(folder) for folder in lakes)
+            stored
+            for stored in objects
+            if not any(PurePosixPath(stored.inside).is_relative_to(folder) for folder in lakes)
         ]
-        files += [found for own in loose if (found := self.of_object(own, url))]
-        steps_of = zip(*(own.label.split("/")[:-1] for own in files), strict=False)
+        files += [file for stored in loose if (file := self.of_object(stored, url))]
+        steps_of = zip(*(file.label.split("/")[:-1] for file in files), strict=False)
         shared = len([*takewhile(lambda alike: len({*alike}) == 1, steps_of)])
-        return [replace(own, branch="".join(own.label.split("/")[:-1][shared : shared + 1])) for own in files]
+        return [replace(file, branch="".join(file.label.split("/")[:-1][shared : shared + 1])) for file in files]
 
-    def of_object(self, own: StoredObject, root: str) -> Found | None:
+    def of_object(self, stored: StoredObject, root: str) -> Found | None:
         """By the rules for a folder's files."""
-        *folders, name = own.inside.split("/")
+        *folders, name = stored.inside.split("/")
         if any(part.startswith(".") or part.lower() in LITTER for part in folders) or name.startswith(
             (".", "~$", "_SUCCESS")
         ):
             return None
         if folders and folders[0].lower() == "offline":
-            self.found.offline = self.found.scratch / "offline"
-            self.found.offline.joinpath(*folders[1:]).mkdir(parents=True, exist_ok=True)
-            own.save(self.found.stem()).path.rename(self.found.offline.joinpath(*folders[1:], name))
-        elif any(fnmatch(own.inside, text) for text in self.config.input.ignore):
+            self.gathered.offline = self.gathered.scratch / "offline"
+            self.gathered.offline.joinpath(*folders[1:]).mkdir(parents=True, exist_ok=True)
+            stored.save(self.gathered.stem()).path.rename(self.gathered.offline.joinpath(*folders[1:], name))
+        elif any(fnmatch(stored.inside, text) for text in self.config.input.ignore):
             pass
-        elif apart := folder_set_apart(PurePosixPath(own.inside), self.config.input.include):
-            self.found.set_apart += [(Found(own.url, (name,)), apart)] if is_readable(Path(name)) else []
+        elif apart := folder_set_apart(PurePosixPath(stored.inside), self.config.input.include):
+            self.gathered.set_apart += [(Found(stored.url, (name,)), apart)] if is_readable(Path(name)) else []
         elif is_catalogue(Path(name)):
-            self.found.catalogue = self.found.catalogue or own.save(self.found.stem()).path
-        elif own.inside == FILE_NAME:
-            self.found.notices.append(f"{own.url} is not read. To use it, copy it here and name it in --config.")
+            self.gathered.catalogue = self.gathered.catalogue or stored.save(self.gathered.stem()).path
+        elif stored.inside == FILE_NAME:
+            self.gathered.notices.append(f"{stored.url} is not read. To use it, copy it here and name it in --config.")
         elif is_readable(Path(name)):
             *higher, top = root.split("/")[2:]
             above = [
                 *reversed(folders),
-                *[top] * (own.url != root),
+                *[top] * (stored.url != root),
                 *(step for step in reversed(higher) if "=" in step),
             ]
-            size = own.size * (1 if name.lower().endswith((".csv", ".tsv", ".jsonl", ".json")) else 6)
-            return Found(own.url, (name, *above), part=Part(own.url, size, own.version, own.save))
+            size = stored.size * (1 if name.lower().endswith((".csv", ".tsv", ".jsonl", ".json")) else 6)
+            return Found(stored.url, (name, *above), part=Part(stored.url, size, stored.version, stored.save))
         elif Path(name).suffix.lower() not in UNREMARKABLE:
-            self.found.unknown.append(own.url)
+            self.gathered.unknown.append(stored.url)
         return None
 
     def add_source(self, name: str, source: Source, given: Sequence[Database]) -> Database | None:
@@ -269,19 +279,19 @@ class _Gatherer:
         plain = replace(self, reach=Reach(every_column=True)) if source.query else self
         files = plain.of_origin(origin) if origin else []
         if not source.query:
-            self.found.files += [replace(own, names=(name, *own.names[1:])) for own in files]
+            self.gathered.files += [replace(file, names=(name, *file.names[1:])) for file in files]
             return None
-        aliases = ["source", name, *(own.names[0].partition(".")[0] for own in files[:1])]
+        aliases = ["source", name, *(file.names[0].partition(".")[0] for file in files[:1])]
 
         def save(stem: Path) -> Copy:
-            copies = [own.part.save(self.found.stem()).path if own.part else own.path for own in files]
+            copies = [file.part.save(self.gathered.stem()).path if file.part else file.path for file in files]
             options = self.config.input.encoding, self.memory_limit, partial(is_heading, config=self.config)
             return reshape([*filter(None, copies)], aliases, source.query or "", f"sources.{name}", *options, stem)
 
         if name.lower() == "items":
-            self.found.catalogue = save(self.found.stem()).path
+            self.gathered.catalogue = save(self.gathered.stem()).path
         else:
-            self.found.files.append(
+            self.gathered.files.append(
                 Found(f"sources.{name}", (name,), part=Part(f"sources.{name}", UNKNOWN_SIZE, None, save))
             )
         return None
@@ -289,4 +299,4 @@ class _Gatherer:
     def of_origin(self, origin: str | Path) -> list[Found]:
         if isinstance(origin, str):
             return self.of_store(origin)
-        return [own for found in find_logs([origin], Input(), ()).files for own in self.of_file(found)]
+        return [file for listed in find_logs([origin], Input(), ()).files for file in self.of_file(listed)]

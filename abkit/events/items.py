@@ -38,7 +38,7 @@ class Items:
 
     def named(self, name: str) -> str | None:
         """The column that a name means. `item_category` is the item's, also where the log has a `category`."""
-        return next((own for own in (name, name.removeprefix("item_")) if own in self.columns), None)
+        return next((column for column in (name, name.removeprefix("item_")) if column in self.columns), None)
 
 
 def read_items(engine: Engine, path: Path, schema: TableSpec, config: Config, memory_limit: str | None) -> Items:

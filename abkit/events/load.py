@@ -67,7 +67,8 @@ def load(engine: Engine, pending: Pending, opened: Survey, schema: Schema, confi
     def source_of(file: Found, label: str) -> Source:
         return Source(next(ids), file.label, label, pending.stamps[file.label], _size(file))
 
-    sources, linked = [*pending.kept, *(source_of(file, file.label) for file in opened.empty)], []
+    sources = [*pending.kept, *(source_of(file, file.label) for file in opened.empty)]
+    linked = []
     for group, mapping in zip(opened.groups, schema.mappings, strict=True):
         fresh = [source_of(file, table.label) for table, file in zip(group.tables, group.profile.files, strict=True)]
         added, in_place = _load_group(engine, group, mapping, fresh, config)
@@ -78,16 +79,16 @@ def load(engine: Engine, pending: Pending, opened: Survey, schema: Schema, confi
     return Loaded(sorted(sources, key=lambda source: source.label), pending.copies, linked, opened.left)
 
 
-def _size(found: Found) -> int | None:
-    return found.path.stat().st_size if found.path else None
+def _size(file: Found) -> int | None:
+    return file.path.stat().st_size if file.path else None
 
 
-def _stamp(found: Found, config: Config) -> str:
-    identity: object = found.part and found.part.version
-    if found.path:
-        with reading([found.label]):
-            file = found.path.stat()
-        identity = (str(found.path.resolve()), file.st_size, file.st_mtime_ns, file.st_ctime_ns)
+def _stamp(file: Found, config: Config) -> str:
+    identity: object = file.part and file.part.version
+    if file.path:
+        with reading([file.label]):
+            status = file.path.stat()
+        identity = (str(file.path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     if not identity:
         return ""
     reading_rules = (
@@ -96,8 +97,8 @@ def _stamp(found: Found, config: Config) -> str:
         config.columns,
         config.events,
         config.stamp_zone,
-        found.names,
-        found.branch if config.input.variant_from else "",
+        file.names,
+        file.branch if config.input.variant_from else "",
     )
     return hashlib.sha256(msgspec.json.encode((reading_rules, identity))).hexdigest()
 
@@ -106,11 +107,13 @@ def _load_group(
     engine: Engine, group: Opened, mapping: Mapping | None, fresh: list[Source], config: Config
 ) -> tuple[list[Source], bool]:
     """The sources, and whether their rows were left in place."""
-    flat, in_place = group.profile.table, False
+    flat = group.profile.table
+    in_place = False
     described: dict[str, Any] = {}
     with open_flat(group.tables if flat.path else [flat], engine.reader.connection) as opened:
         if mapping:
-            stored, rows = projection.stored_columns(mapping, config.stamp_zone), opened.rows
+            stored = projection.stored_columns(mapping, config.stamp_zone)
+            rows = opened.rows
             in_place = _reads_quickly(mapping, stored, fresh, config)
             filled = in_place and _is_never_empty(engine, rows, mapping)
             select = projection.select(mapping, stored, fresh[0].id, filled)
@@ -144,9 +147,9 @@ def _check_columns(sources: list[Source], config: Config) -> None:
     if not any(source.stored for source in sources):
         files = listing(sorted({source.file for source in sources}), 5)
         raise NotUnderstood(f"{files}: no rows with a user column. Check the export, or set columns.user_id.")
-    found = sorted({column for source in sources for column in source.found})
-    keys = {key(name) for column in found for name in (column, column.rpartition(".")[2])}
+    columns = sorted({column for source in sources for column in source.found})
+    keys = {key(name) for column in columns for name in (column, column.rpartition(".")[2])}
     for role, wanted in config.columns.items():
         if names(wanted) and not any(key(name) in keys for name in names(wanted)):
             used = {column for source in sources for column in source.roles.get(role, [])}
-            check_keys(f"columns.{role}", [name for name in names(wanted) if name not in used], found)
+            check_keys(f"columns.{role}", [name for name in names(wanted) if name not in used], columns)

@@ -29,14 +29,15 @@ def extra_column(name: str) -> str:
 
 def stored_columns(mapping: Mapping, zone: str) -> dict[str, str]:
     """SQL for each column that this table adds to `raw_events`, by name."""
-    slate, export = _slate(mapping), _export(mapping)
+    slate = _slate(mapping)
+    export = _export(mapping)
 
     def cells(role: str) -> list[Column]:
-        found = [mapping.table.columns[name] for name in mapping.roles[role]]
+        columns = [mapping.table.columns[name] for name in mapping.roles[role]]
         if slate and role == "item_id":
-            return [Column("abkit_slate[abkit_slot]"), *(cell for cell in found[1:] if cell.kind != "list")]
+            return [Column("abkit_slate[abkit_slot]"), *(cell for cell in columns[1:] if cell.kind != "list")]
         slot = "abkit_slot" if slate and not (export and export.slate) else "1"
-        return [Column(f"{cell.sql}[{slot}]") if cell.kind == "list" else cell for cell in found]
+        return [Column(f"{cell.sql}[{slot}]") if cell.kind == "list" else cell for cell in columns]
 
     def first(options: list[str]) -> str:
         return options[0] if len(options) == 1 else f"coalesce({', '.join(options)})"
@@ -63,9 +64,10 @@ def stored_columns(mapping: Mapping, zone: str) -> dict[str, str]:
         if (cell := cells("position")[0]).kind == "text" and not slate and not export:
             stored["position_text"] = f"CASE WHEN {stored['position']} IS NULL THEN CAST({cell.sql} AS VARCHAR) END"
     if slate:
-        stored["slot"], stored["slots"] = "CAST(abkit_slot AS INTEGER)", "CAST(len(abkit_slate) AS INTEGER)"
-        own = stored.get("position", "NULL")
-        stored["position"] = f"CASE WHEN len(abkit_slate) > 1 THEN CAST(abkit_slot AS INTEGER) ELSE {own} END"
+        stored["slot"] = "CAST(abkit_slot AS INTEGER)"
+        stored["slots"] = "CAST(len(abkit_slate) AS INTEGER)"
+        logged = stored.get("position", "NULL")
+        stored["position"] = f"CASE WHEN len(abkit_slate) > 1 THEN CAST(abkit_slot AS INTEGER) ELSE {logged} END"
         stored["position"] = f"coalesce({stored['position']}, 1)"
         if "click" in stored and not export and mapping.table.columns[mapping.roles["click"][0]].kind != "list":
             stored["click"] = f"CASE WHEN abkit_slot = 1 THEN {stored['click']} ELSE '0' END"
@@ -90,14 +92,14 @@ def stored_columns(mapping: Mapping, zone: str) -> dict[str, str]:
 
 
 def _with_assignments(stored: dict[str, str]) -> dict[str, str]:
-    own = {
+    of_assignment = {
         "event": "'assignment'",
         "experiment": f"abkit_experiments[{_ASSIGNMENT}]",
         "variant": f"abkit_variants[{_ASSIGNMENT}]",
     }
     changed = {
-        name: f"CASE WHEN {_ASSIGNMENT} > 0 THEN {own.get(name, 'NULL')} ELSE {stored.get(name, 'NULL')} END"
-        for name in (*own, *stored)
+        name: f"CASE WHEN {_ASSIGNMENT} > 0 THEN {of_assignment.get(name, 'NULL')} ELSE {stored.get(name, 'NULL')} END"
+        for name in (*of_assignment, *stored)
         if name not in (*OF_USER, *IDENTITY)
     }
     return stored | changed | {"slot": "CAST(abkit_slot AS INTEGER)"}
@@ -105,7 +107,8 @@ def _with_assignments(stored: dict[str, str]) -> dict[str, str]:
 
 def _slots(mapping: Mapping, rows: str) -> str:
     """The rows, with one for each item and each assignment that they hold."""
-    slate, assignments = _slate(mapping), _assignments(mapping)
+    slate = _slate(mapping)
+    assignments = _assignments(mapping)
     if not assignments:
         return (
             f"""(SELECT *, unnest(range(1, greatest(len(abkit_slate), 1) + 1)) AS abkit_slot
@@ -132,12 +135,14 @@ def _daily_first(outer: dict[str, str]) -> str:
 
 def select(mapping: Mapping, stored: dict[str, str], first_source: int, never_empty: bool) -> str:
     rows = "scanned" if never_empty else f"(SELECT * FROM scanned WHERE {values.has_content(mapping.table)}) AS filled"
-    rows, only = _slots(mapping, rows), ""
+    rows = _slots(mapping, rows)
+    only = ""
     # The prefix keeps a stored name from being taken for the input's column of that name.
     inner = ", ".join(f"{sql} AS {identifier('abkit_' + name + '_')}" for name, sql in stored.items())
     outer = {name: identifier(f"abkit_{name}_") for name in stored}
     if (assignments := _assignments(mapping)) and assignments.standing and "time_us" in outer:
-        inner, only = f"{inner}, {_ASSIGNMENT} > 0 AS abkit_added", _daily_first(outer)
+        inner = f"{inner}, {_ASSIGNMENT} > 0 AS abkit_added"
+        only = _daily_first(outer)
     if "time_text" in outer:
         outer["time_text"] = f"CASE WHEN {outer['time_us']} IS NULL THEN {outer['time_text']} END"
     named = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in outer.items())
@@ -168,7 +173,8 @@ def _slate(mapping: Mapping) -> str | None:
 
 def _is_clicked(mapping: Mapping, item: str) -> str:
     """Whether the row's clicked item, or any in its list of them, is this one."""
-    clicked, shown = mapping.table.columns[mapping.roles["clicked_item"][0]], values.label(Column(item))
+    clicked = mapping.table.columns[mapping.roles["clicked_item"][0]]
+    shown = values.label(Column(item))
     entry = values.label(Column("entry"))
     listed = f"list_contains(list_transform({as_list(clicked)}, lambda entry: {entry}), {shown})"
     return listed if clicked.kind == "list" else f"{values.label(clicked)} = {shown} OR {listed}"

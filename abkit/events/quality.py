@@ -53,15 +53,16 @@ class Scope:
 
 def count_rows(engine: Engine, log: Log, cuts: Sequence[int] = ()) -> list[RowCount]:
     """A stray's time is not believed, unless its file has no other."""
-    found = log.row_days
-    if found is None or any(first is not None and first < cut <= last for *_, first, last in found for cut in {*cuts}):
+    row_days = log.row_days
+    is_cut = any(first is not None and first < cut <= last for *_, first, last in row_days or () for cut in {*cuts})
+    if row_days is None or is_cut:
         query = query_sql("reading/row_days", rows="log_rows WHERE slot = 1", cuts=sorted({*cuts}))
-        found = engine.rows(query)
+        row_days = engine.rows(query)
     files = {source.id: source.file for source in log.loaded.sources}
     unparsed = [RowCount(s.file, None, UNPARSED, None, None, s.unparsed) for s in log.loaded.sources if s.unparsed]
     counts = [
         RowCount(files[source], experiment, problem, first, last, rows, rows if event == "refund" else 0)
-        for _, problem, experiment, source, event, rows, first, last in found
+        for _, problem, experiment, source, event, rows, first, last in row_days
     ]
     dated = {count.file for count in counts if count.problem is None}
     return unparsed + [

@@ -59,7 +59,8 @@ def cut_into_slots(engine: Engine, log: Log, config: Config) -> Log:
         )
     minutes, offset = grid or (0, 0)
     shift -= offset * MINUTE
-    length, burn_in = (minutes or 0) * MINUTE, round(config.plan(log.experiments[0]).burn_in_minutes * MINUTE)
+    length = (minutes or 0) * MINUTE
+    burn_in = round(config.plan(log.experiments[0]).burn_in_minutes * MINUTE)
     if minutes and burn_in >= length:
         raise InputError(
             f"abkit.toml: burn_in_minutes leaves nothing of a slot of {minutes} minutes. Lower it or, if the slots are"

@@ -51,7 +51,8 @@ def survey(engine: DuckEngine, files: Sequence[Found], config: Config, thorough:
 
 
 def _opened(engine: DuckEngine, group: Group, config: Config, thorough: bool) -> Opened:
-    tables, files = [table for table, _ in group], [file for _, file in group]
+    tables = [table for table, _ in group]
+    files = [file for _, file in group]
     with reading([table.label for table in tables]):
         flat = flatten(tables, engine.connection)
         if path := list_of_events(flat):
@@ -64,8 +65,8 @@ def _opened(engine: DuckEngine, group: Group, config: Config, thorough: bool) ->
 
 def fetch(files: Sequence[Found], scratch: Path) -> tuple[list[Found], int]:
     """The files, with a copy of each stored part, and the rows that were left at their source."""
-    copies = {own.label: own.part.save(scratch / uuid.uuid4().hex) for own in files if own.part}
-    fetched = [replace(own, path=copies[own.label].path) if own.part else own for own in files]
+    copies = {file.label: file.part.save(scratch / uuid.uuid4().hex) for file in files if file.part}
+    fetched = [replace(file, path=copies[file.label].path) if file.part else file for file in files]
     return fetched, sum(copy.left for copy in copies.values())
 
 
@@ -87,9 +88,9 @@ def open_groups(engine: DuckEngine, files: Sequence[Found], config: Config) -> t
     return list(groups.values()), empty
 
 
-def _likeness(table: Table, found: Found, config: Config) -> object:
+def _likeness(table: Table, file: Found, config: Config) -> object:
     """Tables with the same likeness are mapped once, and read in one scan."""
     if not table.path:
         return table.label, table.source
     columns = tuple(table.columns.items())
-    return table.source, table.options, table.optional, columns, table.first_keys, path_says(found, table.part, config)
+    return table.source, table.options, table.optional, columns, table.first_keys, path_says(file, table.part, config)

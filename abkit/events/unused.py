@@ -38,7 +38,8 @@ def about_unused_columns(engine: Engine, log: Log, config: Config) -> list[Quest
 
 def _about_small_amounts(engine: Engine, log: Log, numbers: list[str]) -> list[Question]:
     named = [name for source in log.loaded.sources if not source.preset for name in source.roles.get("revenue", ())]
-    revenue, rivals = next(filter(quantities.may_count_units, named), None), quantities.rival_amounts(numbers)
+    revenue = next(filter(quantities.may_count_units, named), None)
+    rivals = quantities.rival_amounts(numbers)
     if not revenue or not rivals:
         return []
     means = ", ".join(f"coalesce(avg({extra_column(name)}), 0)" for name in rivals)

@@ -73,7 +73,8 @@ def _part(log: Log, carried: dict[str, str], money: Money, kind: str | None, add
     others |= {name: money.converted(others[name]) for name in amount_columns(log)}
     others |= lengths
     # A value that became an event of its own must not be counted on its impression too.
-    watch_pct, paid = "watch_pct", "revenue"
+    watch_pct = "watch_pct"
+    paid = "revenue"
     if "watch" in carried:
         watch_pct = f"CASE WHEN {event} = 'watch' THEN watch_pct END"
         plays = [name for name, role in lengths.items() if role == "watch_time"]
@@ -97,4 +98,7 @@ def _lengths(log: Log) -> dict[str, str]:
 def _item_columns(log: Log, words: Collection[str]) -> dict[str, str]:
     free = sorted({*words} - {*log.extras, *RESERVED.split()})
     columns = {word: log.items.columns[name] for word in free if (name := log.items.named(word))}
-    return {word: f"make_timestamp({own.sql})" if own.kind == "date" else own.sql for word, own in columns.items()}
+    return {
+        word: f"make_timestamp({column.sql})" if column.kind == "date" else column.sql
+        for word, column in columns.items()
+    }

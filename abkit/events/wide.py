@@ -14,7 +14,8 @@ def unfold(engine: Engine, log: Log) -> tuple[Log, dict[str, str]]:
 
     Rows that stand alone or carry events are numbered, in an order that depends on their content alone.
     """
-    shown, carried = "event = 'impression'", dict(log.carried)
+    shown = "event = 'impression'"
+    carried = dict(log.carried)
     refunds = {"refund": "returned_amount > 0"} if '"returned_amount"' in log.columns else {}
     if not carried and not log.row_units:
         engine.view("unfolded_rows", "SELECT * FROM log_rows")
