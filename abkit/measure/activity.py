@@ -15,14 +15,14 @@ from abkit.schema import traits
 
 def active_users(batch: Batch) -> dict[str, dict[tuple[str, int], Counter[str]]]:
     """By experiment, kind of event, day and variant. The kind "event" is any sign of the user."""
-    found: dict[str, dict[tuple[str, int], Counter[str]]] = defaultdict(dict)
+    active: dict[str, dict[tuple[str, int], Counter[str]]] = defaultdict(dict)
     query = query_sql(
         "diagnostics/active_days", kinds=", ".join(f"count(nullif({counts()[kind].name}, 0))" for kind in FUNNEL)
     )
     for name, variant, (day, *users) in batch.rows(query):
         for kind, count in zip(("event", *FUNNEL), users, strict=True):
-            found[name].setdefault((kind, day), Counter())[variant] = count
-    return found
+            active[name].setdefault((kind, day), Counter())[variant] = count
+    return active
 
 
 def find_bots(batch: Batch) -> dict[str, Bots]:
@@ -32,36 +32,43 @@ def find_bots(batch: Batch) -> dict[str, Bots]:
 
 def unassigned_ids(batch: Batch, known: Mapping[str, Diagnostics]) -> dict[str, Unassigned]:
     """For the experiments in which they have many of the outcomes. Only then is every row's user looked up."""
-    outcomes, reached = FUNNEL[1:], {name: own.reached for name, own in known.items()}
-    if all(own.unassigned_rows < MIN_UNASSIGNED_IDS for own in known.values()):
+    outcomes = FUNNEL[1:]
+    reached = {name: diagnostics.reached for name, diagnostics in known.items()}
+    if all(diagnostics.unassigned_rows < MIN_UNASSIGNED_IDS for diagnostics in known.values()):
         return {}
 
     def count(rows: str) -> dict[str, Unassigned]:
-        found = batch.engine.rows(query_sql("diagnostics/unassigned_ids", rows=rows))
-        return {name: Unassigned(ids, dict(zip(outcomes, each, strict=True))) for name, ids, *each in found}
+        counted = batch.engine.rows(query_sql("diagnostics/unassigned_ids", rows=rows))
+        return {name: Unassigned(ids, dict(zip(outcomes, each, strict=True))) for name, ids, *each in counted}
 
     doubtful = [
         name
-        for name, own in count(f"event IN ({literals(outcomes)})").items()
+        for name, unassigned in count(f"event IN ({literals(outcomes)})").items()
         if name in reached
-        and any(n and n >= MIN_UNASSIGNED_SHARE * (n + reached[name][kind].total()) for kind, n in own.reached.items())
+        and any(
+            n and n >= MIN_UNASSIGNED_SHARE * (n + reached[name][kind].total())
+            for kind, n in unassigned.reached.items()
+        )
     ]
-    return {name: own for name, own in count(SIGN_OF_USER).items() if name in doubtful} if doubtful else {}
+    if not doubtful:
+        return {}
+    return {name: unassigned for name, unassigned in count(SIGN_OF_USER).items() if name in doubtful}
 
 
 def picture_points(batch: Batch) -> dict[str, dict[str, Points]]:
     """By experiment, and by the name of the query that counted them."""
-    log, linked = batch.log, linked_events(batch.log.filled)
+    log = batch.log
+    linked = linked_events(batch.log.filled)
     queries = ["watch_depths"] if {"click", "watch"} <= linked else []
     queries += (
         ["shown_positions", "clicked_positions"] if "click" in linked and log.filled["impression"]["position"] else []
     )
     queries += ["closed_days", "returns"] if any(design.follows_users for design in batch.designs.values()) else []
-    found: dict[str, dict[str, Points]] = {name: {query: {} for query in queries} for name in batch.designs}
+    points: dict[str, dict[str, Points]] = {name: {query: {} for query in queries} for name in batch.designs}
     for query in queries:
         for name, variant, (at, count) in batch.rows(query_sql(f"diagnostics/{query}")):
-            found[name][query][variant, int(at)] = count
-    return found
+            points[name][query][variant, int(at)] = count
+    return points
 
 
 def early_entries(batch: Batch) -> dict[str, float]:
@@ -79,8 +86,8 @@ def unused_times(batch: Batch, config: Config) -> list[str]:
     if not names or "timestamp" in config.columns:
         return []
     columns = unpivoted(extra_column(name) for name in names)
-    found = batch.engine.rows(
+    counted = batch.engine.rows(
         query_sql("diagnostics/date_columns", sources=literals(source.id for source in untimed), **columns)
     )
-    dated = {names[int(place[1:])]: dates > values / 2 for place, values, dates in found}
+    dated = {names[int(place[1:])]: dates > values / 2 for place, values, dates in counted}
     return [name for name in sorted(dated) if dated[name] or traits.is_time(name)]

@@ -18,12 +18,12 @@ ACCOUNT_AGES: Bands = (
 def quartiles(engine: Engine, value: str, relation: str) -> Bands:
     """Edges are rounded to three digits. A value that most rows share ends up in a band of its own."""
     cuts = ", ".join(f"quantile_cont({value}, {share})" for share in (0.25, 0.5, 0.75))
-    [(least, *found)] = engine.rows(f"SELECT min({value}), {cuts} FROM {relation}")
+    [(least, *quantiles)] = engine.rows(f"SELECT min({value}), {cuts} FROM {relation}")
     if least is None:
         return (), ("all",)
-    if found[0] == least:
-        found += engine.rows(f"SELECT min({value}) FROM {relation} WHERE {value} > {literal(least)}")[0]
-    edges = sorted({edge for cut in found if cut is not None and (edge := float(f"{cut:.3g}")) > least})
+    if quantiles[0] == least:
+        quantiles += engine.rows(f"SELECT min({value}) FROM {relation} WHERE {value} > {literal(least)}")[0]
+    edges = sorted({edge for cut in quantiles if cut is not None and (edge := float(f"{cut:.3g}")) > least})
     if not edges:
         return (), ("all",)
     middle = [f"{low:,.10g} to under {high:,.10g}" for low, high in itertools.pairwise(edges)]
@@ -32,6 +32,6 @@ def quartiles(engine: Engine, value: str, relation: str) -> Bands:
 
 def banded(value: str, edges: Sequence[float], results: Sequence[str | int], missing: str | int | None = None) -> str:
     whens = "".join(
-        f" WHEN {value} < {literal(edge)} THEN {literal(own)}" for edge, own in zip(edges, results, strict=False)
+        f" WHEN {value} < {literal(edge)} THEN {literal(result)}" for edge, result in zip(edges, results, strict=False)
     )
     return f"CASE WHEN {value} IS NULL THEN {literal(missing)}{whens} ELSE {literal(results[len(edges)])} END"

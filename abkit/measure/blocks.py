@@ -18,17 +18,18 @@ BLOCKS = 1000
 
 def blocks_query(design: Design, most: int) -> str:
     """A query for each participant's block. With few units, each has its own."""
-    own = f"WHERE experiment = {literal(design.name)}"
+    where = f"WHERE experiment = {literal(design.name)}"
     if design.switchback:
-        first, span = design.window.first_us, min(design.log_end_us, design.window.end_us) - design.window.first_us
+        first = design.window.first_us
+        span = min(design.log_end_us, design.window.end_us) - design.window.first_us
         width = design.slot_us or HOUR // 12
         width *= span // (width * most) + 1
         origin = first // width * width
-        return f"SELECT participant, greatest(entered_us - {origin}, 0) // {width} AS block FROM participants {own}"
+        return f"SELECT participant, greatest(entered_us - {origin}, 0) // {width} AS block FROM participants {where}"
     if design.window.reentry:
         draw = "dense_rank() OVER (ORDER BY md5(unit_id), unit_id)"
-        return f"SELECT participant, {draw} % {most} AS block FROM participants {own}"
-    return f"SELECT participant, draw % {most} AS block FROM user_draws {own}"
+        return f"SELECT participant, {draw} % {most} AS block FROM participants {where}"
+    return f"SELECT participant, draw % {most} AS block FROM user_draws {where}"
 
 
 def block_sums(batch: Batch, design: Design, requests: Mapping[str, Sequence[str]]) -> dict[str, Vector]:

@@ -17,8 +17,8 @@ def bucket_moments(batch: Batch, summary: Summary) -> dict[str, list[Moments | N
     batch.engine.scratch_table("dealt_users", query_sql("metrics/dealt_users", buckets=BUCKETS, arm=arm))
     ratios = [metric for metric in summary.metrics if metric.is_ratio]
     requests = replace(batch, has_history=True).variables({design.name: ratios}, adjusted=True)
-    found = batch.cells(requests, Groups("bucket", lambda bucket: Slice(level=bucket)), "dealt_users")[design.name]
+    cells = batch.cells(requests, Groups("bucket", lambda bucket: Slice(level=bucket)), "dealt_users")[design.name]
     buckets = sorted({draw % BUCKETS for draw in range(1, min(summary.units[design.control], BUCKETS) + 1)})
     return {
-        metric.name: [found.get((metric.name, Slice(level=n), design.control)) for n in buckets] for metric in ratios
+        metric.name: [cells.get((metric.name, Slice(level=n), design.control)) for n in buckets] for metric in ratios
     }

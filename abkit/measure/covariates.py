@@ -15,7 +15,8 @@ from abkit.stats.counts import independence
 
 # Each level costs a degree of freedom, and a product with every metric.
 MAX_LEVELS, MAX_LEVELS_UNASKED = 30, 8
-UNITS_PER_LEVEL, MIN_LEVEL_USERS = 50, 30
+UNITS_PER_LEVEL = 50
+MIN_LEVEL_USERS = 30
 UNEVEN = 0.01
 
 
@@ -23,9 +24,9 @@ def _known(column: str) -> str:
     return f"CASE WHEN {known_column(column)} THEN {segment_column(column)} END"
 
 
-def _levels(column: str, found: SegmentColumn, named: bool) -> list[Covariate]:
+def _levels(column: str, segment: SegmentColumn, named: bool) -> list[Covariate]:
     """One for each level, but the commonest."""
-    sizes = {level: users.total() for level, users in found.users.items() if level != NO_VALUE}
+    sizes = {level: users.total() for level, users in segment.users.items() if level != NO_VALUE}
     ranked = sorted((level for level in sizes if sizes[level] >= MIN_LEVEL_USERS), key=lambda v: (-sizes[v], v))
     return [
         Covariate(column, f"CASE WHEN {_known(column)} = {literal(level)} THEN 1 ELSE 0 END", named)
@@ -34,7 +35,8 @@ def _levels(column: str, found: SegmentColumn, named: bool) -> list[Covariate]:
 
 
 def _named_levels(column: str, segment: SegmentColumn) -> tuple[list[Covariate], list[Cut]]:
-    levels, cuts = _levels(column, segment, True), []
+    levels = _levels(column, segment, True)
+    cuts = []
     if len(levels) > MAX_LEVELS:
         cuts.append(Cut("covariate levels", MAX_LEVELS, (column,)))
     elif len(levels) < len(segment.users.keys() - {NO_VALUE}) - 1:
@@ -55,26 +57,26 @@ def _named(batch: Batch, column: str) -> dict[str, tuple[list[Covariate], list[C
         terms = [f"coalesce({number}, 0)", f"CASE WHEN {number} IS NULL THEN 1 ELSE 0 END"]
         return {name: ([Covariate(column, sql, True) for sql in terms], []) for name in batch.designs}
     levels = read_levels(batch, column, MAX_VALUES)
-    if any(len(own.users) > MAX_VALUES for own in levels.values()):
+    if any(len(segment.users) > MAX_VALUES for segment in levels.values()):
         raise InputError(f"abkit.toml: the covariate {column} has over {MAX_VALUES} values. Group them, or remove it.")
-    return {name: _named_levels(column, own) for name, own in levels.items()}
+    return {name: _named_levels(column, segment) for name, segment in levels.items()}
 
 
-def _is_from_before(batch: Batch, config: Config, column: str, found: SegmentColumn) -> bool:
-    users = sum(own.total() for own in found.users.values())
-    if found.unfit or found.varying or found.band or found.known < users / 2:
+def _is_from_before(batch: Batch, config: Config, column: str, segment: SegmentColumn) -> bool:
+    users = sum(counts.total() for counts in segment.users.values())
+    if segment.unfit or segment.varying or segment.band or segment.known < users / 2:
         return False
     # A column that differs between the variants may have been filled in afterwards, and would absorb the effect.
-    for levels in () if batch.clustered else found.by_phase.values():
+    for levels in () if batch.clustered else segment.by_phase.values():
         variants = sorted(set().union(*levels.values()))
-        table = sorted(([own[variant] for variant in variants] for own in levels.values()), key=sum)
+        table = sorted(([counts[variant] for variant in variants] for counts in levels.values()), key=sum)
         if len(variants) > 1 and (p_value := independence(table)) is not None and p_value < UNEVEN:
             return False
     if traits.is_surely_background(column):
         return True
     sources = [source for source in batch.log.loaded.sources if f"x_{column}" in source.stored]
     timed = not batch.log.per_user and all("timestamp" in source.roles for source in sources)
-    return config.users.segments is not None or (timed and found.checks_split and not traits.is_standing(column))
+    return config.users.segments is not None or (timed and segment.checks_split and not traits.is_standing(column))
 
 
 def find_covariates(
@@ -84,23 +86,27 @@ def find_covariates(
 
     One query serves all experiments, so one with fewer covariates than another is filled up with zeros.
     """
-    found: dict[str, list[Covariate]] = {name: [] for name in batch.designs}
+    chosen: dict[str, list[Covariate]] = {name: [] for name in batch.designs}
     cuts: dict[str, list[Cut]] = {name: [] for name in batch.designs}
     if not config.statistics.cuped:
         return {}, cuts
     for column in named_covariates(batch.log, config):
         for name, (covariates, left_out) in _named(batch, column).items():
-            found[name] += covariates
+            chosen[name] += covariates
             cuts[name] += left_out
-    for name in found if config.statistics.covariates is None and not batch.log.switchback else ():
-        usable = {c: own for c, own in segments.get(name, {}).items() if _is_from_before(batch, config, c, own)}
-        levels = [level for column, own in usable.items() for level in _levels(column, own, False)]
+    for name in chosen if config.statistics.covariates is None and not batch.log.switchback else ():
+        usable = {
+            c: segment for c, segment in segments.get(name, {}).items() if _is_from_before(batch, config, c, segment)
+        }
+        levels = [level for column, segment in usable.items() for level in _levels(column, segment, False)]
         limit = min(MAX_LEVELS_UNASKED, units[name] // UNITS_PER_LEVEL)
-        found[name] = levels[:limit]
+        chosen[name] = levels[:limit]
         if beyond := tuple(dict.fromkeys(level.column for level in levels[limit:])):
             cuts[name].append(Cut("covariates", MAX_LEVELS_UNASKED, beyond))
     if batch.clustered:
         # A unit's sum of a covariate mostly tells its size, unless that is there too.
-        found = {name: own and [*own, Covariate("", "1")] for name, own in found.items()}
-    most = max(map(len, found.values()), default=0)
-    return {name: (*own, *[Covariate("", "0")] * (most - len(own))) for name, own in found.items()}, cuts
+        chosen = {name: covariates and [*covariates, Covariate("", "1")] for name, covariates in chosen.items()}
+    most = max(map(len, chosen.values()), default=0)
+    zero = Covariate("", "0")
+    padded = {name: (*covariates, *[zero] * (most - len(covariates))) for name, covariates in chosen.items()}
+    return padded, cuts

@@ -16,7 +16,8 @@ from abkit.names import natural_order, plain_name
 from abkit.quoting import case, identifier
 from abkit.schema import traits
 
-MAX_LEVELS, OTHER = 20, "(other)"
+MAX_LEVELS = 20
+OTHER = "(other)"
 # With no setting: so many columns of impressions and of items, beside the position.
 MAX_UNASKED, MAX_OF_ITEMS = 2, 3
 NEW_DAYS = 30
@@ -55,17 +56,22 @@ def choose_levels(engine: Engine, log: Log, config: Config, first_us: int) -> tu
     of_items = [*log.items.columns, *(f"item_{name}" for name in log.items.columns)]
     check_keys("breakdowns", named, [*log.extras, "position", *of_items, POPULARITY])
     usual, cuts = _suitable(engine, log) if None in plans else ([], [])
-    found = [_levels(engine, log, config, name, n, first_us) for n, name in enumerate(dict.fromkeys(named + usual))]
-    if empty := [own.name for own in found if own.name in named and len(own.labels) == 1]:
+    candidates = [
+        _levels(engine, log, config, name, n, first_us) for n, name in enumerate(dict.fromkeys(named + usual))
+    ]
+    if empty := [levels.name for levels in candidates if levels.name in named and len(levels.labels) == 1]:
         raise InputError(f"abkit.toml: breakdowns names {empty[0]}, which no impression has. Remove it.")
-    kept = [levels for levels in found if levels.name in named or len(levels.labels) > 2]
+    kept = [levels for levels in candidates if levels.name in named or len(levels.labels) > 2]
     return [replace(levels, unasked=levels.name in usual) for levels in kept], cuts
 
 
 def _suitable(engine: Engine, log: Log) -> tuple[list[str], list[Cut]]:
     """The columns to use with no setting, and those that suit but are beyond a limit."""
-    places, of_items = _places(engine, log), _of_items(log)
-    chosen, wide, beyond = list[str](), [], []
+    places = _places(engine, log)
+    of_items = _of_items(log)
+    chosen = list[str]()
+    wide = []
+    beyond = []
     for number, name in enumerate(places):
         # Each count of values scans the log.
         if len(chosen) == MAX_UNASKED or number >= 3 * MAX_UNASKED:
@@ -114,8 +120,8 @@ def _levels(engine: Engine, log: Log, config: Config, name: str, number: int, fi
         return _in_bands(name, "CASE WHEN position >= 0 THEN position END", POSITIONS if has_any else ((), ()))
     if name in log.extras and (_commonest(engine, identifier(name)) or not log.items.named(name)):
         rows = {"rows": "facts", "condition": "event = 'impression'"}
-        found = _of_values(engine, name, identifier(name), log.extras[name] in ("integer", "number"), rows)
-        return replace(found, code=f"CAST({found.code} AS TINYINT)", stored=f"level_{number}")
+        levels = _of_values(engine, name, identifier(name), log.extras[name] in ("integer", "number"), rows)
+        return replace(levels, code=f"CAST({levels.code} AS TINYINT)", stored=f"level_{number}")
     if not (listed := log.items.named(name)):
         return Levels(
             name,
@@ -127,12 +133,12 @@ def _levels(engine: Engine, log: Log, config: Config, name: str, number: int, fi
     if column.kind == "date":
         day = day_of(first_us - NEW_DAYS * DAY, config.time_zone)
         labels = f"before {day_name(day)}", f"new: since {day_name(day)}"
-        found = _in_bands(name, column.sql, ([day_start(day, config.time_zone)], labels))
+        levels = _in_bands(name, column.sql, ([day_start(day, config.time_zone)], labels))
     else:
         rows = {"rows": "item_columns", "condition": "true"}
-        found = _of_values(engine, name, column.sql, column.kind == "number", rows)
-    items = f"SELECT item_key, {found.code} AS item_level FROM item_keys JOIN item_columns ON item_id = listed_item"
-    return replace(found, code=f"coalesce(item_level, {len(found.labels) - 1})", items=items)
+        levels = _of_values(engine, name, column.sql, column.kind == "number", rows)
+    items = f"SELECT item_key, {levels.code} AS item_level FROM item_keys JOIN item_columns ON item_id = listed_item"
+    return replace(levels, code=f"coalesce(item_level, {len(levels.labels) - 1})", items=items)
 
 
 def _in_bands(name: str, value: str, bands: Bands) -> Levels:

@@ -32,20 +32,22 @@ def measure_quantiles(
     batch: Batch, metrics: Metrics, phases: Mapping[str, int]
 ) -> dict[str, dict[tuple[str, str], QuantileValue]]:
     """In one phase of each experiment, since quantiles cannot be weighed together."""
-    found: dict[str, dict[tuple[str, str], QuantileValue]] = defaultdict(dict)
+    quantiles: dict[str, dict[tuple[str, str], QuantileValue]] = defaultdict(dict)
     for metric in (metric for metric in distinct(metrics) if metric.quantile):
         for arm, value in _outer_intervals(batch, metric, f"entry_phase = {batch.by_arm(phases)}").items():
             experiment, variant = batch.arms[arm]
             if _has(metrics, experiment, metric.name):
-                found[experiment][metric.name, variant] = value
-    return found
+                quantiles[experiment][metric.name, variant] = value
+    return quantiles
 
 
 def _outer_intervals(batch: Batch, metric: Metric, users: str) -> dict[int, QuantileValue]:
     """Deng, Knoblich and Lu (2018): the delta method gives the error of the share of events below the quantile, and
     the quantiles at the ends of that share's interval give the error of the value."""
     assert metric.quantile
-    engine, share, alpha = batch.engine, metric.quantile.share, next(iter(batch.designs.values())).alpha
+    engine = batch.engine
+    share = metric.quantile.share
+    alpha = next(iter(batch.designs.values())).alpha
     engine.scratch_table("quantile_values", _values(metric, metric.quantile.where, users))
     centres: dict[int, float] = dict(
         engine.rows(f"SELECT arm, quantile_cont(value, {share}) FROM quantile_values GROUP BY arm")
@@ -53,7 +55,7 @@ def _outer_intervals(batch: Batch, metric: Metric, users: str) -> dict[int, Quan
     centre = case("arm", {arm: literal(value) for arm, value in centres.items()}, "NULL")
     engine.scratch_table("quantile_units", query_sql("metrics/quantile_units", centre=centre))
     below = query_moments(engine, Population("quantile_units", group="arm"), {"": ["below", "events"]})[""]
-    found = {}
+    quantiles = {}
     for (arm, _), moments in below.items():
         estimate = None
         if error := ratio_estimate(moments):
@@ -65,8 +67,8 @@ def _outer_intervals(batch: Batch, metric: Metric, users: str) -> dict[int, Quan
                 # Ties make a quantile jump. With an end on the centre, all of the width lies to one side.
                 half = (high - low) / (1 if centres[arm] in (low, high) else 2)
                 estimate = Estimate(centres[arm], (half / critical) ** 2, error.df)
-        found[arm] = QuantileValue(centres[arm], moments.n, estimate)
-    return found
+        quantiles[arm] = QuantileValue(centres[arm], moments.n, estimate)
+    return quantiles
 
 
 def _has(metrics: Metrics, experiment: str, name: str) -> bool:

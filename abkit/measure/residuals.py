@@ -28,10 +28,10 @@ def _fits(design: Design, moments: list[Moments]) -> list[list[float]]:
     in the part of it that CUPED explains. Both are shares of the metric's value."""
     fit = cuped(moments) if design.statistics.cuped else None
     weights = []
-    for own in moments:
-        x, y = own.sums[:2]
-        slopes = fit[1] * y / (own.n * x) if fit else 0 * own.sums[2:]
-        weights.append([float(value) for value in (1 / x, -1 / y, -slopes @ own.means[2:], *slopes)])
+    for arm in moments:
+        x, y = arm.sums[:2]
+        slopes = fit[1] * y / (arm.n * x) if fit else 0 * arm.sums[2:]
+        weights.append([float(value) for value in (1 / x, -1 / y, -slopes @ arm.means[2:], *slopes)])
     return weights
 
 
@@ -41,27 +41,28 @@ def measure_residuals(batch: Batch, ranked: Metrics, cells: Cells) -> dict[str, 
     usable: dict[str, list[str]] = defaultdict(list)
     for name, design in batch.designs.items():
         for metric in ranked[name]:
-            moments = [own for v in design.variants if (own := cells[name].get((metric.name, ALL, v)))]
-            if len(moments) == len(design.variants) and all(ratio_estimate(own) and own.ratio for own in moments):
+            moments = [cell for v in design.variants if (cell := cells[name].get((metric.name, ALL, v)))]
+            if len(moments) == len(design.variants) and all(ratio_estimate(cell) and cell.ratio for cell in moments):
                 usable[name].append(metric.name)
                 for variant, weights in zip(design.variants, _fits(design, moments), strict=True):
                     fits[name, variant][metric.name] = weights
-    sizes = {name: len(weights) for own in fits.values() for name, weights in own.items()}
+    sizes = {name: len(weights) for by_metric in fits.values() for name, weights in by_metric.items()}
     pairs = {
-        name: list(itertools.combinations_with_replacement(own[:MAX_CORRELATED], 2)) for name, own in usable.items()
+        name: list(itertools.combinations_with_replacement(names[:MAX_CORRELATED], 2)) for name, names in usable.items()
     }
-    products = sorted({tuple(sorted(pair)) for own in pairs.values() for pair in own})
-    found: dict[str, Residuals] = defaultdict(Residuals)
+    products = sorted({tuple(sorted(pair)) for of_experiment in pairs.values() for pair in of_experiment})
+    residuals: dict[str, Residuals] = defaultdict(Residuals)
     for arm, *row in batch.engine.ordered_rows(_query(batch, ranked, fits, sizes, products)) if fits else ():
         name, variant = batch.arms[arm]
         powers = {metric: row[3 * n : 3 * n + 3] for n, metric in enumerate(sizes)}
         sums = dict(zip(products, row[3 * len(sizes) :], strict=True))
-        found[name].products[variant] = {pair: sums[tuple(sorted(pair))] for pair in pairs[name]}
+        residuals[name].products[variant] = {pair: sums[tuple(sorted(pair))] for pair in pairs[name]}
         for metric in (metric for metric in ranked[name] if metric.name in usable[name] and not metric.binary):
-            (square, cube, top), estimate = powers[metric.name], ratio_estimate(cells[name][metric.name, ALL, variant])
+            square, cube, top = powers[metric.name]
+            estimate = ratio_estimate(cells[name][metric.name, ALL, variant])
             if estimate and estimate.variance:
-                found[name].tails.append(Tail(metric.name, variant, round(top / square, 12), cube / square**1.5))
-    return found
+                residuals[name].tails.append(Tail(metric.name, variant, round(top / square, 12), cube / square**1.5))
+    return residuals
 
 
 def _query(
@@ -73,11 +74,11 @@ def _query(
 ) -> str:
     number = {name: n for n, name in enumerate(sizes)}
     variables = batch.variables(ranked, adjusted=True)
-    own = {name: variables[name] for name in sizes}
-    place = {sql: f"v{n}" for n, sql in enumerate(dict.fromkeys(itertools.chain(*own.values())))}
+    of_metric = {name: variables[name] for name in sizes}
+    place = {sql: f"v{n}" for n, sql in enumerate(dict.fromkeys(itertools.chain(*of_metric.values())))}
     plain = []
     for name, n in number.items():
-        x, y, *past = (place[sql] for sql in own[name])
+        x, y, *past = (place[sql] for sql in of_metric[name])
         explained = " + ".join([f"w{n}_2", *(f"w{n}_{k} * {value}" for k, value in enumerate(past, 3))])
         plain += [f"coalesce(w{n}_0 * {x} + w{n}_1 * {y}, 0) AS r{n}", f"coalesce({explained}, 0) AS e{n}"]
     weights = ", ".join(f"w{number[name]}_{k}" for name, size in sizes.items() for k in range(size))

@@ -31,12 +31,12 @@ def _level(name: str, band: str | None) -> str:
 
 def _bands(batch: Batch, config: Config, name: str) -> tuple[str, Sequence[str]] | None:
     """SQL for a number's quartile, or for how old a date was at entry. One from after entry may be an outcome."""
-    value, rows = segment_column(name), batch.engine.rows
+    value = segment_column(name)
+    rows = batch.engine.rows
     if time := dates_in(rows, "user_facts", value, config.input.date_order, f"{batch.log.where}: {name}"):
         if batch.log.timed:
-            return banded(f"CASE WHEN {time} <= entered_us THEN entered_us - {time} END", *ACCOUNT_AGES), ACCOUNT_AGES[
-                1
-            ]
+            age = f"CASE WHEN {time} <= entered_us THEN entered_us - {time} END"
+            return banded(age, *ACCOUNT_AGES), ACCOUNT_AGES[1]
         [(latest,)] = rows(f"SELECT max({time}) FROM user_facts")
         return banded(f"({latest} - {time})", *ACCOUNT_AGES), ACCOUNT_AGES[1]
     number = f"CAST({value} AS DOUBLE)"
@@ -50,43 +50,46 @@ def _bands(batch: Batch, config: Config, name: str) -> tuple[str, Sequence[str]]
 
 
 def _with_bands(batch: Batch, config: Config, name: str, limit: int) -> dict[str, SegmentColumn]:
-    found, asked = read_levels(batch, name, limit), config.users.segments is not None
-    many = any(len(own.users.keys() - {NO_VALUE}) > MAX_UNBANDED for own in found.values())
+    segments = read_levels(batch, name, limit)
+    asked = config.users.segments is not None
+    many = any(len(segment.users.keys() - {NO_VALUE}) > MAX_UNBANDED for segment in segments.values())
     is_measure = (asked or traits.is_trait(name)) and not traits.is_id(name)
     with suppress(*(() if asked else (NeedsSetting,))):
         if many and is_measure and (bands := _bands(batch, config, name)):
-            found = read_levels(batch, name, limit, bands[0])
-            return {e: replace(own, band=bands[0], order=(*bands[1], NO_VALUE)) for e, own in found.items()}
-    return found
+            segments = read_levels(batch, name, limit, bands[0])
+            return {e: replace(segment, band=bands[0], order=(*bands[1], NO_VALUE)) for e, segment in segments.items()}
+    return segments
 
 
 def read_levels(batch: Batch, name: str, limit: int, band: str | None = None) -> dict[str, SegmentColumn]:
     """A column in each experiment, with up to two levels more than the `limit`."""
-    found: dict[str, SegmentColumn] = defaultdict(lambda: SegmentColumn({}))
+    segments: dict[str, SegmentColumn] = defaultdict(lambda: SegmentColumn({}))
     spans = {"level": _level(name, band), "varies": varies_column(name), "known": known_column(name), "most": limit + 2}
     rows = sorted(batch.rows(query_sql("metrics/segment_levels", **spans)), key=lambda row: row[2][1])
     for experiment, variant, (phase, level, users, changed, known) in rows:
-        own = found[experiment]
-        for levels in (own.users, own.by_phase.setdefault(phase, {})):
+        segment = segments[experiment]
+        for levels in (segment.users, segment.by_phase.setdefault(phase, {})):
             levels.setdefault(level, Counter())[variant] += users
-        found[experiment] = replace(own, changed=own.changed + changed, known=own.known + known)
-    return dict(found)
+        segments[experiment] = replace(segment, changed=segment.changed + changed, known=segment.known + known)
+    return dict(segments)
 
 
 def find_segments(batch: Batch, config: Config) -> dict[str, dict[str, SegmentColumn]]:
     asked = config.users.segments is not None
     limit = MAX_VALUES if asked else MAX_VALUES_UNASKED
-    found: dict[str, dict[str, SegmentColumn]] = defaultdict(dict)
+    segments: dict[str, dict[str, SegmentColumn]] = defaultdict(dict)
     for name in candidate_segments(batch.log, config):
-        for experiment, own in _with_bands(batch, config, name, limit).items():
-            if len(own.users.keys() - {NO_VALUE}) <= limit:
-                is_text = batch.log.extras[name] == "text" and not own.band and not _is_served(batch, name, own)
-                found[experiment][name] = replace(own, varying=bool(own.changed)) if asked else _judged(own, is_text)
+        for experiment, segment in _with_bands(batch, config, name, limit).items():
+            if len(segment.users.keys() - {NO_VALUE}) <= limit:
+                is_text = batch.log.extras[name] == "text" and not segment.band and not _is_served(batch, name, segment)
+                segments[experiment][name] = (
+                    replace(segment, varying=bool(segment.changed)) if asked else _judged(segment, is_text)
+                )
             elif asked:
                 raise InputError(f"abkit.toml: the segment {name} has over {limit} values. Group them, or remove it.")
             else:
-                found[experiment][name] = SegmentColumn({}, unfit=f"over {limit} values", checks_split=False)
-    return found
+                segments[experiment][name] = SegmentColumn({}, unfit=f"over {limit} values", checks_split=False)
+    return segments
 
 
 def _is_served(batch: Batch, name: str, column: SegmentColumn) -> bool:

@@ -26,7 +26,8 @@ def _scores(k: int) -> dict[str, str]:
 
 
 def served_cells(batch: Batch, ks: Sequence[int], first_positions: Mapping[str, int]) -> Cells:
-    engine, depths = batch.engine, sorted({min(k, MAX_K) for k in ks})
+    engine = batch.engine
+    depths = sorted({min(k, MAX_K) for k in ks})
     shared_ids = batch.log.filled["impression"]["impression_id"] and engine.rows(
         query_sql("attribution/shared_list_ids")
     )
@@ -45,4 +46,5 @@ def served_cells(batch: Batch, ks: Sequence[int], first_positions: Mapping[str, 
         spare.update({experiment: (items or 0) - LIST_LENGTH * (lists or 0)} if lists else {})
     requests = {name: [f"coalesce({column}, 0)", "coalesce(lists, 0)"] for name, (column, _) in scores.items()}
     cells = batch.cells(requests, relation="served_lists")
-    return no_cells() | {name: own for name, own in cells.items() if name in spare and spare[name] >= 0}
+    kept = {name: moments for name, moments in cells.items() if name in spare and spare[name] >= 0}
+    return no_cells() | kept

@@ -35,8 +35,8 @@ def _nestings(batch: Batch, columns: Mapping[str, str], rows: str) -> list[Nesti
     if not columns:
         return []
     names = list(columns)
-    found = batch.engine.rows(query_sql("diagnostics/nesting", rows=rows, **unpivoted(columns.values())))
-    return [Nesting(name, names[int(place[1:])], *counts) for name, place, *counts in found if name in batch.designs]
+    counted = batch.engine.rows(query_sql("diagnostics/nesting", rows=rows, **unpivoted(columns.values())))
+    return [Nesting(name, names[int(place[1:])], *counts) for name, place, *counts in counted if name in batch.designs]
 
 
 def likely_units(batch: Batch, config: Config, users: Mapping[str, Mapping[str, int]]) -> dict[str, tuple[str, int]]:
@@ -47,33 +47,33 @@ def likely_units(batch: Batch, config: Config, users: Mapping[str, Mapping[str, 
     names = [name for name in names if not traits.is_set_by_variant(name)]
     at_hand = [name for name in candidate_segments(batch.log, config) if name in names]
     # What would stray by chance, which is little under a split such as 99/1.
-    chance = {name: 1 - max(own.values()) / sum(own.values()) for name, own in users.items()}
+    chance = {name: 1 - max(counts.values()) / sum(counts.values()) for name, counts in users.items()}
 
-    def by_chance(found: Nesting) -> float:
-        return chance[found.experiment] * (found.users - found.values)
+    def by_chance(nesting: Nesting) -> float:
+        return chance[nesting.experiment] * (nesting.users - nesting.values)
 
-    def is_ruled_out(found: Nesting) -> bool:
-        mixed = by_chance(found) >= ENOUGH_USERS and found.strays > 5 * MAX_STRAYS * by_chance(found)
-        return mixed or (found.seen >= 100 and found.users < found.seen / 4)
+    def is_ruled_out(nesting: Nesting) -> bool:
+        mixed = by_chance(nesting) >= ENOUGH_USERS and nesting.strays > 5 * MAX_STRAYS * by_chance(nesting)
+        return mixed or (nesting.seen >= 100 and nesting.users < nesting.seen / 4)
 
     others = {name: identifier(name) for name in names if name not in at_hand}
     sample = _nestings(batch, others, f"(SELECT * FROM user_events LIMIT {FIRST_ROWS}) AS first_rows")
-    ruled_out = {(found.experiment, found.column) for found in sample if is_ruled_out(found)}
+    ruled_out = {(nesting.experiment, nesting.column) for nesting in sample if is_ruled_out(nesting)}
     others = {name: sql for name, sql in others.items() if any((e, name) not in ruled_out for e in batch.designs)}
     constant = {
         name: f"CASE WHEN NOT coalesce({varies_column(name)}, false) THEN {segment_column(name)} END"
         for name in at_hand
     }
     nested = [
-        found
-        for found in (*_nestings(batch, constant, "user_facts"), *_nestings(batch, others, "user_events"))
-        if 2 * by_chance(found) >= ENOUGH_USERS and found.strays <= MAX_STRAYS * by_chance(found)
-        if found.values >= 2 * len(users[found.experiment]) and found.variants == len(users[found.experiment])
-        if found.users >= found.seen / 2
+        nesting
+        for nesting in (*_nestings(batch, constant, "user_facts"), *_nestings(batch, others, "user_events"))
+        if 2 * by_chance(nesting) >= ENOUGH_USERS and nesting.strays <= MAX_STRAYS * by_chance(nesting)
+        if nesting.values >= 2 * len(users[nesting.experiment]) and nesting.variants == len(users[nesting.experiment])
+        if nesting.users >= nesting.seen / 2
     ]
     return _fewest_values(nested)
 
 
 def _fewest_values(nested: Sequence[Nesting]) -> dict[str, tuple[str, int]]:
-    ordered = sorted(nested, key=lambda found: (found.values, found.column), reverse=True)
-    return {found.experiment: (found.column.removesuffix("_column"), found.values) for found in ordered}
+    ordered = sorted(nested, key=lambda nesting: (nesting.values, nesting.column), reverse=True)
+    return {nesting.experiment: (nesting.column.removesuffix("_column"), nesting.values) for nesting in ordered}

@@ -31,23 +31,23 @@ def count_events(batch: Batch, metrics: Sequence[Metric]) -> dict[str, EventCoun
     custom = [metric for metric in metrics if metric.custom]
     aggregates = [f"coalesce(sum({name}), 0), count(nullif({name}, 0))" for name in columns.values()]
     aggregates += [f"count({identifier(metric.terms[0].fact.name)})" for metric in custom]
-    found = {name: EventCounts() for name in batch.designs}
+    by_experiment = {name: EventCounts() for name in batch.designs}
     query = query_sql("metrics/by_arm", aggregates=", ".join(["max(followed_us)", *aggregates]))
     for experiment, variant, (followed_us, *row) in batch.rows(query):
-        own = found[experiment]
-        own.followed_us[variant] = followed_us
+        counted = by_experiment[experiment]
+        counted.followed_us[variant] = followed_us
         for n, kind in enumerate(columns):
-            own.events[kind][variant], own.reached[kind][variant] = row[2 * n : 2 * n + 2]
-        own.matched.update(metric.name for metric, n in zip(custom, row[2 * len(columns) :], strict=True) if n)
-    return found
+            counted.events[kind][variant], counted.reached[kind][variant] = row[2 * n : 2 * n + 2]
+        counted.matched.update(metric.name for metric, n in zip(custom, row[2 * len(columns) :], strict=True) if n)
+    return by_experiment
 
 
-def unmet_need(metric: Metric, found: EventCounts, unmet: Collection[str]) -> str | None:
-    absent = {kind for kind, events in found.events.items() if not events.total()}
-    if metric.follow_us and metric.follow_us > max(found.followed_us.values(), default=0):
+def unmet_need(metric: Metric, counted: EventCounts, unmet: Collection[str]) -> str | None:
+    absent = {kind for kind, events in counted.events.items() if not events.total()}
+    if metric.follow_us and metric.follow_us > max(counted.followed_us.values(), default=0):
         absent.add("follow_up")
     need = next((need for need in metric.needs if need in absent or need in unmet), None)
-    return need or ("match" if metric.custom and metric.name not in found.matched else None)
+    return need or ("match" if metric.custom and metric.name not in counted.matched else None)
 
 
 def winsorised(batch: Batch, metrics: Metrics, shares: Mapping[str, float]) -> dict[str, list[Metric]]:
@@ -59,5 +59,8 @@ def winsorised(batch: Batch, metrics: Metrics, shares: Mapping[str, float]) -> d
         for experiment, *row in batch.engine.rows(query_sql("metrics/caps", quantiles=listed)):
             values = iter(row)
             caps |= {(experiment, name): tuple(next(values) for _ in sides) for name, sides in quantiles.items()}
-    caps = {key: own for key, own in caps.items() if None not in own}
-    return {name: [replace(m, caps=caps.get((name, m.name), ())) for m in own] for name, own in metrics.items()}
+    caps = {key: limits for key, limits in caps.items() if None not in limits}
+    return {
+        name: [replace(m, caps=caps.get((name, m.name), ())) for m in of_experiment]
+        for name, of_experiment in metrics.items()
+    }
