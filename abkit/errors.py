@@ -51,7 +51,7 @@ def setting(key: str, value: object) -> str:
     return f"--set {shlex.quote(f'{key}={value}')}"
 
 
-def check_format(source: object, found: object, known: int) -> None:
+def check_format(source: object, stored: object, known: int) -> None:
     """Refuse a stored file that a later abkit wrote."""
-    if found != known:
-        raise InputError(f"{source}: format {found} is unknown; this abkit reads {known}. Upgrade abkit.")
+    if stored != known:
+        raise InputError(f"{source}: format {stored} is unknown; this abkit reads {known}. Upgrade abkit.")

@@ -34,7 +34,7 @@ def has_secrets(text: object) -> bool:
 
 def scrubbed(message: str, url: str) -> str:
     """A driver's message without the secrets of the address, nor any piece that a stray @, / or & cuts from one."""
-    secrets = [found[2] for pattern in (_PASSWORD, _PARAMETER) for found in pattern.finditer(url)]
+    secrets = [match[2] for pattern in (_PASSWORD, _PARAMETER) for match in pattern.finditer(url)]
     pieces = {
         form
         for secret in secrets

@@ -35,7 +35,7 @@ def measure_experiments(
     builder = space.enrol(until, control)
     everyone = _everyone(space, builder, [name for name in names if space.config.plan(name).trigger], control)
     built = builder.build()
-    books = account(engine, log, until, as_of, built.timeline.windows, not space.carried and not log.switchback)
+    books = account(engine, log, until, as_of, built.timeline.windows, not space.carried and log.follows_people)
     enrolment = read_designs(engine, log, space.config, built.timeline, names, control)
     windows = {name: design.window for name, design in enrolment.designs.items()}
     scopes = {
@@ -46,7 +46,7 @@ def measure_experiments(
     counts, summaries = count_rows(engine, log, cuts), {}
     if scopes:
         ends_by_name: dict[str | None, int] = {name: scope.end_us for name, scope in scopes.items()}
-        has_users = not log.row_units and not log.switchback
+        has_users = not log.row_units and log.follows_people
         repeats = dict(zip(scopes, count_identical(engine, log.columns, has_users, ends_by_name), strict=True))
         known = {
             name: replace(
@@ -62,9 +62,11 @@ def measure_experiments(
             for name, scope in scopes.items()
         }
         summaries = measure(Batch(engine, log, enrolment.designs, enrolment.arms), space.config, built, known)
-    skipped = enrolment.not_comparable | {n: _no_metric(space, own) for n, own in summaries.items() if not own.metrics}
+    skipped = enrolment.not_comparable | {
+        n: _no_metric(space, summary) for n, summary in summaries.items() if not summary.metrics
+    }
     return Measured(
-        [replace(own, everyone=everyone.get(name)) for name, own in summaries.items() if own.metrics],
+        [replace(summary, everyone=everyone.get(name)) for name, summary in summaries.items() if summary.metrics],
         dict(sorted(skipped.items())),
         built.metrics,
         books,

@@ -22,7 +22,7 @@ from abkit.events.money import Money, settle_money
 from abkit.events.prepare import Log, Variants, prepare
 from abkit.events.pushdown import Reach
 from abkit.events.set_apart import about_folders
-from abkit.events.slots import cut_into_slots, is_switchback
+from abkit.events.slots import cut_into_slots, needs_slots
 from abkit.events.survey import Survey, survey
 from abkit.events.unused import about_unused_columns
 from abkit.events.view import define_events
@@ -73,11 +73,11 @@ class Workspace:
 
 
 def _open_engine(files: list[Found], runtime: Runtime) -> AbstractContextManager[Engine]:
-    sessions = [found.frame.sparkSession for found in files if is_spark_frame(found.frame)]
+    sessions = [file.frame.sparkSession for file in files if is_spark_frame(file.frame)]
     if runtime.engine not in ("duckdb", "spark"):
         raise InputError(f"engine '{runtime.engine}' is unknown. Use duckdb or spark.")
     if runtime.engine == "duckdb" and not sessions and not runtime.master:
-        size = sum(expected_bytes(own.path) if own.path else 4 * own.part.size if own.part else 0 for own in files)
+        size = sum(expected_bytes(file.path) if file.path else 4 * file.part.size if file.part else 0 for file in files)
         return open_for_logs(runtime.db, runtime.memory_limit, size)
     if runtime.db:
         raise InputError("--db keeps a DuckDB database, so it does not go with Spark. Leave one of them out.")
@@ -205,7 +205,7 @@ def _prepared(
 ) -> Workspace:
     log = replace(prepare(engine, loaded, config, purpose.variants), cut_at_end=purpose.reach.until is None)
     has_variants, named = purpose.variants != "ignored", frozenset(columns_in_sql(config, purpose.query))
-    in_slots = has_variants and is_switchback(log, config)
+    in_slots = has_variants and needs_slots(log, config)
     log, carried = unfold(engine, log)
     log = cut_into_slots(engine, log, config) if in_slots else log
     number_rows(engine, "slot_rows" if in_slots else "unfolded_rows", log.stored, "user_key" in log.keys)

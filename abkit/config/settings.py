@@ -177,8 +177,10 @@ class Config(Section, frozen=True):
 
     def plan(self, experiment: str) -> Experiment:
         """`[experiment]`, overridden by `[experiments.NAME]`."""
-        own = self.experiments.get(experiment, Experiment())
-        return msgspec.structs.replace(self.experiment, **{key: getattr(own, key) for key in msgspec.to_builtins(own)})
+        overrides = self.experiments.get(experiment, Experiment())
+        return msgspec.structs.replace(
+            self.experiment, **{key: getattr(overrides, key) for key in msgspec.to_builtins(overrides)}
+        )
 
     @property
     def has_sql(self) -> bool:

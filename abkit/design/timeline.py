@@ -70,7 +70,7 @@ class Enroller:
         for name, window in self.timeline.windows.items():
             if not window.entries_known and any(getattr(self.config.plan(name), key) for key in NEED_TIMES[:2]):
                 raise InputError("abkit.toml: an entry window needs the times of assignments. Set columns.timestamp.")
-        if self.log.timed and not self.log.switchback:
+        if self.log.timed and self.log.follows_people:
             self._follow_moves()
             self._follow_arrivals()
         if self.filters.triggers:

@@ -12,9 +12,9 @@ GROUPS = 20
 
 def query_spreads(engine: Engine, counts: str, item: str) -> dict[Any, Spread]:
     """`counts` has one row per variant, user_group and `item`, with the times that it occurs as `n`."""
-    found = engine.rows(query_sql("metrics/item_histograms", counts=counts, item=item))
+    histograms = engine.rows(query_sql("metrics/item_histograms", counts=counts, item=item))
     spreads: dict[Any, Spread] = defaultdict(lambda: Spread(Counter(), [Counter() for _ in range(GROUPS)]))
-    for variant, group, total, in_group, items, first_seen in found:
+    for variant, group, total, in_group, items, first_seen in histograms:
         spreads[variant].whole[total] += first_seen
         spreads[variant].without[group][total] -= items
         spreads[variant].without[group][total - in_group] += items

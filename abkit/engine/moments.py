@@ -35,9 +35,9 @@ def query_moments(
     engine: Engine, population: Population, requests: Mapping[Key, Sequence[str]], by: str = "''"
 ) -> dict[Key, dict[Cell, Moments]]:
     """The moments of each request's variables, by variant and level. A unit whose variables are null is left out."""
-    found: dict[Key, dict[Cell, Moments]] = defaultdict(dict)
+    by_request: dict[Key, dict[Cell, Moments]] = defaultdict(dict)
     if not requests:
-        return found
+        return by_request
     expressions = list(dict.fromkeys(itertools.chain(*requests.values())))
     place = {expression: n for n, expression in enumerate(expressions)}
     wanted: dict[str, int] = {}
@@ -67,5 +67,5 @@ def query_moments(
         for key, (n, contributors, sums, covariances) in layouts.items():
             if values[n]:
                 moments = Moments(int(values[n]), int(values[contributors]), values[sums], values[covariances])
-                found[key][variant, level] = moments
-    return found
+                by_request[key][variant, level] = moments
+    return by_request

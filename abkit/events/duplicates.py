@@ -95,9 +95,9 @@ def count_identical(
         "columns": ", ".join(columns),
         "users": "user_id IN (SELECT user_id FROM suspect_users)" if has_users else "true",
     }
-    own = {name: "true" if name is None else f"coalesce(named = {literal(name)}, true)" for name in ends}
+    belongs = {name: "true" if name is None else f"coalesce(named = {literal(name)}, true)" for name in ends}
     sums = ", ".join(
-        f"sum(CASE WHEN coalesce(time_us < {ends[name]}, true) AND {own[name]} THEN repeats END)" for name in ends
+        f"sum(CASE WHEN coalesce(time_us < {ends[name]}, true) AND {belongs[name]} THEN repeats END)" for name in ends
     )
     return [
         int(repeats or 0) for repeats in engine.rows(query_sql("diagnostics/identical_rows", sums=sums, **spans))[0]

@@ -68,23 +68,25 @@ def settle_labels(
     carried: set[str],
 ) -> Labels:
     """`carried` are the events that other rows may hold as columns."""
-    found = _count_combinations(engine, column)
+    combinations = _count_combinations(engine, column)
     clean = {name: column(name) for name in COUNTED_LABELS}
     variants: dict[str | None, Counter[str]] = defaultdict(Counter)
-    for _, experiment, variant, rows, *_ in found:
+    for _, experiment, variant, rows, *_ in combinations:
         if variant is not None:
             variants[experiment][variant] += rows
     for seen in variants.values():
         if len(seen) > MAX_VARIANTS:
             raise InputError(f"{where}: over {MAX_VARIANTS} variants ({listing(seen, 4)}). Check columns.variant.")
-    named = sorted({row[1] for row in found} - {None})
+    named = sorted({row[1] for row in combinations} - {None})
     if len(named) > MAX_EXPERIMENTS:
         raise too_many_labels(where)
 
     by_name: dict[str, Counter[str]] = defaultdict(Counter)
-    for event, _, _, *counts in found:
+    for event, _, _, *counts in combinations:
         by_name[event or ""].update(dict(zip(("rows", *COUNTED, *COUNTED_WATCHES), counts, strict=True)))
-    splits = {(event, experiment, variant): rows for event, experiment, variant, rows, *_ in found if event and variant}
+    splits = {
+        (event, experiment, variant): rows for event, experiment, variant, rows, *_ in combinations if event and variant
+    }
     meaning = resolve_events({name: by_name[name] for name in by_name if name}, config, vendor_events, carried, splits)
     events, spellings = meaning.kinds, _spellings(sum(variants.values(), Counter()), variants)
     filled: dict[str, Counter[str]] = defaultdict(Counter)
@@ -104,7 +106,7 @@ def settle_labels(
         {name: set(seen) for name, seen in variants.items()},
         dict(filled),
         inferred,
-        sum(events.get(name, name) == "assignment" for name in {row[0] for row in found}),
+        sum(events.get(name, name) == "assignment" for name in {row[0] for row in combinations}),
         meaning,
     )
 

@@ -96,8 +96,10 @@ def _fates(
 def _in_gaps(windows: Mapping[str, Window]) -> str:
     """A row that names no experiment is set aside if all of them exclude its day."""
     shared = set.intersection(*({*window.gaps} for window in windows.values()))
-    own = {name: within("time_us", window.gaps) for name, window in windows.items() if {*window.gaps} != shared}
-    return case("experiment", own, within("time_us", sorted(shared)))
+    by_experiment = {
+        name: within("time_us", window.gaps) for name, window in windows.items() if {*window.gaps} != shared
+    }
+    return case("experiment", by_experiment, within("time_us", sorted(shared)))
 
 
 def account(
@@ -107,13 +109,13 @@ def account(
 
     Rows are `single` if each is one event.
     """
-    found, fates = _fates(engine, log, NEVER if until is None else until, windows, single)
+    screened, fates = _fates(engine, log, NEVER if until is None else until, windows, single)
     sources = {source.id: source for source in log.loaded.sources}
     if forget_later:
-        found = [row for row in found if row[1] != LATER]
-        arrived = {source for source, _, bad, _ in found if not bad}
+        screened = [row for row in screened if row[1] != LATER]
+        arrived = {source for source, _, bad, _ in screened if not bad}
         sources = {number: source for number, source in sources.items() if number in arrived}
-    counted = [row for row in found if row[0] in sources]
+    counted = [row for row in screened if row[0] in sources]
     counted += [(source.id, UNPARSED, True, source.unparsed) for source in sources.values() if source.unparsed]
 
     file_rows: Counter[str] = Counter({source.file: 0 for source in sources.values()})
@@ -156,12 +158,12 @@ def _emptied(log: Log, files: Mapping[int, str], until: int | None) -> list[Prob
 
 
 def _examples(engine: Engine) -> dict[tuple[int, str], list[str]]:
-    found = engine.rows(
+    examples = engine.rows(
         "SELECT source, problem, min(example), max(example) FROM log_rows WHERE example IS NOT NULL GROUP BY 1, 2"
     )
     return {
         (source, problem): sorted({_moment(int(value)) if problem == STRAY else value[:60] for value in values})
-        for source, problem, *values in found
+        for source, problem, *values in examples
     }
 
 

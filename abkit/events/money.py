@@ -35,10 +35,10 @@ class Money:
 
     def mixed(self, first_us: int, end_us: int) -> MixedCurrencies | None:
         """What keeps the amounts of a stretch of time from being added up, if anything does."""
-        found = {part.currency for part in self.amounts if part.last_us >= first_us and part.first_us < end_us}
-        named = sorted(code for code in found if code)
+        currencies = {part.currency for part in self.amounts if part.last_us >= first_us and part.first_us < end_us}
+        named = sorted(code for code in currencies if code)
         unrated = [code for code in named if code not in self.rated]
-        unnamed = None in found and named and len({part.currency for part in self.amounts}) > 2
+        unnamed = None in currencies and named and len({part.currency for part in self.amounts}) > 2
         return MixedCurrencies(self.currency, named, unrated) if unrated or unnamed else None
 
 
@@ -71,8 +71,8 @@ def _amounts(engine: Engine, log: Log) -> tuple[Amounts, ...]:
         rows = "problem IS NULL AND revenue <> 0"
     else:
         return ()
-    found = engine.rows(f"""
+    spans = engine.rows(f"""
         SELECT currency, coalesce(min(time_us), 0), coalesce(max(time_us), {NEVER}), count(*) FROM log_rows WHERE {rows}
         GROUP BY currency, time_us // {DAY} ORDER BY 2, 4 DESC, 1 LIMIT {MAX_CURRENCY_DAYS}
     """)
-    return tuple(Amounts(*row[:3]) for row in found)
+    return tuple(Amounts(*row[:3]) for row in spans)

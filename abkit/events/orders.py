@@ -190,7 +190,8 @@ def _on_other_events(engine: Engine, log: OrderLog, fates: Fates) -> frozenset[M
 
 
 def _joined(columns: Sequence[str]) -> str:
-    return " || '|' || ".join(f"coalesce(CAST({column} AS VARCHAR), '')" for column in columns) or "''"
+    cells = ", ".join(f"coalesce(CAST({column} AS VARCHAR), '')" for column in columns)
+    return f"concat_ws('|', {cells})" if columns else "''"
 
 
 def _refunded_amount(column: str, log: OrderLog) -> str:

@@ -61,7 +61,8 @@ class Log:
     row_days: list[Row] | None
     # Whether assignments may have been logged under several names, such as assignment and exposure.
     entries_differ: bool = False
-    switchback: bool = False
+    # The column that names a person. It is not `user_id` where they count as a new user in each time slot.
+    person: str = "user_id"
     slot_us: int | None = None
     cut_at_end: bool = False
     items: Items = field(default_factory=Items)
@@ -73,6 +74,11 @@ class Log:
     bad_cells: list[CellCount] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
+
+    @property
+    def follows_people(self) -> bool:
+        """Whether a person is one user for the whole log, so that they have a past and can return."""
+        return self.person == "user_id"
 
 
 def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) -> Log:
@@ -97,9 +103,9 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
     if not labels.total("rows"):
         raise InputError(f"{where}: no rows could be read. Check the export.")
     if not labels.experiments:
-        found = listing(sorted({name for source in sources for name in source.found}), 20)
+        headers = listing(sorted({name for source in sources for name in source.found}), 20)
         raise NotUnderstood(
-            f"{where}: no variant column with values (found: {found}). Set columns.variant in abkit.toml, add an"
+            f"{where}: no variant column with values (found: {headers}). Set columns.variant in abkit.toml, add an"
             " assignments file, or set input.variant_from_file_name = true."
         )
     per_user = all(source.shape != "events" for source in sources)

@@ -70,12 +70,11 @@ def settle_quantities(
 
     extras: dict[str, ExtraKind] = {}
     for name in (name for name in candidates if name not in NUMBERS):
-        found = spellings.get(name)
-        if not found:
+        if name not in spellings:
             extras[name[2:]], sql[name] = "text", extra_column(name[2:])
-        elif found.binary and found.words:
+        elif spellings[name].binary and spellings[name].words:
             extras[name[2:]], sql[name] = "boolean", f"({sql[name]} = 1)"
-        elif found.whole:
+        elif spellings[name].whole:
             extras[name[2:]], sql[name] = "integer", f"CAST({sql[name]} AS BIGINT)"
         else:
             extras[name[2:]] = "number"
@@ -117,17 +116,17 @@ def _watch_scales(engine: Engine, sources: Sequence[Source], value: str, scale: 
     """SQL for the factor that turns each source's watch values into percentages."""
     if scale:
         return str(100 // scale)
-    found = engine.rows(f"""
+    by_source = engine.rows(f"""
         SELECT source, count(*), count(CASE WHEN {value} < 1 THEN 1 END), count(CASE WHEN {value} > 1 THEN 1 END),
             count(CASE WHEN {value} > 5 THEN 1 END), count(CASE WHEN contains(watch_pct, '%') THEN 1 END)
         FROM tidy_events WHERE {value} > 0 GROUP BY source
     """)
     names = {source.id: source.roles["watch_pct"][0] for source in sources if "watch_pct" in source.roles}
     pooled: dict[str, list[int]] = defaultdict(lambda: [0] * 5)
-    for source, *counts in found:
+    for source, *counts in by_source:
         pooled[names[source]] = [a + b for a, b in zip(pooled[names[source]], counts, strict=True)]
     factors = {}
-    for source, *counts in sorted(found):
+    for source, *counts in sorted(by_source):
         name = names[source]
         decisive = counts[0] >= ENOUGH_WATCHES and (counts[1] or counts[2])
         whole = watch_scale(name, WatchCounts(*(counts if decisive else pooled[name])))

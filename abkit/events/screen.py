@@ -73,8 +73,8 @@ def screen(
     """
     define = engine.table if costly else engine.view
     define("parsed_rows", parsed_rows(relation, typed, faults))
-    found = engine.rows(query_sql("reading/row_days", rows="parsed_rows", cuts=()))
-    reasons = {row[1] for row in found}
+    row_days = engine.rows(query_sql("reading/row_days", rows="parsed_rows", cuts=()))
+    reasons = {row[1] for row in row_days}
     has_bad_cells = any(fault.cell and fault.reason in reasons for fault in faults)
     bad_cells = count_bad_cells(engine, relation, typed, faults) if has_bad_cells else []
     if has_bad_cells or not costly:
@@ -83,8 +83,8 @@ def screen(
         of_cells = [fault for fault in faults if fault.reason in {count.reason for count in bad_cells}]
         define("parsed_rows", parsed_rows(relation, typed, of_rows, of_cells))
     if has_bad_cells:
-        found = engine.rows(query_sql("reading/row_days", rows="parsed_rows", cuts=()))
-    days = [(day, name, RowDay(*rest)) for day, problem, name, *rest in found if day is not None and problem is None]
+        row_days = engine.rows(query_sql("reading/row_days", rows="parsed_rows", cuts=()))
+    days = [(day, name, RowDay(*rest)) for day, problem, name, *rest in row_days if day is not None and problem is None]
     first, last = _body(days, config)
     dating = place_in_day(engine, [part for day, _, part in days if first <= day <= last], config.stamp_zone)
     problem, example = "problem", "example"
@@ -98,4 +98,4 @@ def screen(
         f"SELECT source, {columns}, {problem} AS problem, {example} AS example FROM parsed_rows {dating.join}",
     )
     unchanged = not dating.note and problem == "problem"
-    return Screened([dating.note] if dating.note else [], found if unchanged else None, bad_cells)
+    return Screened([dating.note] if dating.note else [], row_days if unchanged else None, bad_cells)

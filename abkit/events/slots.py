@@ -21,7 +21,7 @@ BY_DESIGN = ("in a slot's burn-in", "variant unlike its slot's")
 REGIONS, MINUTES = 8, 100_800
 
 
-def is_switchback(log: Log, config: Config) -> bool:
+def needs_slots(log: Log, config: Config) -> bool:
     plans = {(plan.design == "switchback", plan.burn_in_minutes) for plan in map(config.plan, log.experiments)}
     if not any(wanted for wanted, _ in plans):
         return False
@@ -75,4 +75,4 @@ def cut_into_slots(engine: Engine, log: Log, config: Config) -> Log:
         ),
     }
     engine.table("slot_rows", query_sql("reading/slot_rows", burn_in=burn_in, **spans))
-    return replace(log, stored=log.stored | {"unit"}, keys=["item_key"], switchback=True, slot_us=length or None)
+    return replace(log, stored=log.stored | {"unit"}, keys=["item_key"], person="person_id", slot_us=length or None)

@@ -56,7 +56,7 @@ def define_events(
         engine.table("refund_amounts", query_sql("reading/refund_amounts", paid=paid, usable=usable))
 
     of_items = _item_columns(log, {*named} - {*_lengths(log)})
-    added = of_items | ({"person_id": "person_id"} if log.switchback else {})
+    added = of_items | ({} if log.follows_people else {log.person: log.person})
     parts = [_part(log, carried, money, kind, added) for kind in (None, *carried)]
     query = query_sql(
         "staging/events", parts=parts, usable=usable, refunds_lack_amounts=lack_amounts, reads_items=bool(of_items)

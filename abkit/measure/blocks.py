@@ -13,23 +13,31 @@ from abkit.model.design import Design
 from abkit.model.moments import Vector
 from abkit.quoting import literal
 
-BLOCKS = 1000
+BLOCKS, STRETCHES = 1000, 4000
 
 
-def blocks_query(design: Design, most: int) -> str:
-    """A query for each participant's block. With few units, each has its own."""
+def is_dealt_by_draw(design: Design) -> bool:
+    """Whether `user_draws` gives the blocks: each unit is in one variant and phase, and independent of the rest."""
+    return not design.units_are_slots and not design.window.reentry
+
+
+def blocks_query(design: Design, blocks: int = BLOCKS, stretches: int = STRETCHES) -> str:
+    """A query for each participant's block: one of some random `blocks` or, for slots, `stretches` of time.
+
+    With few units, each has its own.
+    """
     where = f"WHERE experiment = {literal(design.name)}"
-    if design.switchback:
+    if design.units_are_slots:
         first = design.window.first_us
         span = min(design.log_end_us, design.window.end_us) - design.window.first_us
         width = design.slot_us or HOUR // 12
-        width *= span // (width * most) + 1
+        width *= span // (width * stretches) + 1
         origin = first // width * width
         return f"SELECT participant, greatest(entered_us - {origin}, 0) // {width} AS block FROM participants {where}"
     if design.window.reentry:
         draw = "dense_rank() OVER (ORDER BY md5(unit_id), unit_id)"
-        return f"SELECT participant, {draw} % {most} AS block FROM participants {where}"
-    return f"SELECT participant, draw % {most} AS block FROM user_draws {where}"
+        return f"SELECT participant, {draw} % {blocks} AS block FROM participants {where}"
+    return f"SELECT participant, draw % {blocks} AS block FROM user_draws {where}"
 
 
 def block_sums(batch: Batch, design: Design, requests: Mapping[str, Sequence[str]]) -> dict[str, Vector]:
@@ -40,7 +48,7 @@ def block_sums(batch: Batch, design: Design, requests: Mapping[str, Sequence[str
     rows = batch.engine.rows(
         query_sql(
             "metrics/blocks",
-            blocks=blocks_query(design, 4 * BLOCKS if design.switchback else BLOCKS),
+            blocks=blocks_query(design),
             variables=", ".join(f"sum({decimal(sql)}) AS v{n}" for sql, n in place.items()),
             sums=", ".join(f"count(v{n}), CAST(sum(v{n}) AS DOUBLE)" for n in place.values()),
         )

@@ -120,11 +120,7 @@ def default_views() -> dict[str, str]:
 
 
 def _exclusion(engine: Engine, log: Log, config: Config) -> str:
-    conditions = (
-        [f"{'person_id' if log.switchback else 'user_id'} IN ({literals(config.users.exclude)})"]
-        if config.users.exclude
-        else []
-    )
+    conditions = [f"{log.person} IN ({literals(config.users.exclude)})"] if config.users.exclude else []
     if config.users.exclude_where:
         conditions.append(row_expression(engine, log, config.users.exclude_where, "users.exclude_where", "BOOLEAN"))
     return " OR ".join(conditions) or "false"
@@ -135,8 +131,11 @@ def _unmet_needs(log: Log, window: Window, money: Money) -> set[str]:
         "currency": not money.mixed(window.first_us, window.end_us),
         "purchase_link": "purchase" in linked_events(log.filled),
         "purchase_item": "purchase" in log.filled and log.filled["purchase"]["item_id"],
-        "time": log.timed and not log.row_units and not log.filled.keys() <= {"assignment", "profile"},
+        "time": log.timed
+        and log.follows_people
+        and not log.row_units
+        and not log.filled.keys() <= {"assignment", "profile"},
         "browsing": bool(log.filled.keys() - {"assignment", "profile", "purchase", "refund"}),
-        "entry": window.entries_known,
+        "entry": window.entries_known and log.follows_people,
     }
-    return {need for need, is_met in met.items() if not is_met} | ({"time", "entry"} if log.switchback else set())
+    return {need for need, is_met in met.items() if not is_met}

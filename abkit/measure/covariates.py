@@ -94,7 +94,7 @@ def find_covariates(
         for name, (covariates, left_out) in _named(batch, column).items():
             chosen[name] += covariates
             cuts[name] += left_out
-    for name in chosen if config.statistics.covariates is None and not batch.log.switchback else ():
+    for name in chosen if config.statistics.covariates is None and batch.log.follows_people else ():
         usable = {
             c: segment for c, segment in segments.get(name, {}).items() if _is_from_before(batch, config, c, segment)
         }

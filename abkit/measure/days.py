@@ -49,7 +49,7 @@ def _days_of_clusters(batch: Batch, metrics: Metrics, adjusted: bool) -> Cells:
     cells, variables = no_cells(), batch.variables(metrics, adjusted)
     for metric in distinct(metrics):
         ways = {
-            name: same.by_day and not batch.designs[name].switchback
+            name: same.by_day and not batch.designs[name].units_are_slots
             for name in metrics
             for same in metrics[name]
             if same.name == metric.name

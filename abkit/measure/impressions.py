@@ -11,14 +11,14 @@ import numpy as np
 from abkit.engine.files import query_sql
 from abkit.engine.sums import decimal
 from abkit.measure.batch import Batch, Cells, Metrics, distinct, no_cells
-from abkit.measure.blocks import blocks_query
+from abkit.measure.blocks import blocks_query, is_dealt_by_draw
 from abkit.measure.levels import Levels
 from abkit.model.metric import Fact
 from abkit.model.moments import Moments
 from abkit.model.summary import Slice
 
-# Levels share users. How their errors move together is estimated from this many random blocks of units, or in a
-# switchback from this many stretches of time.
+# Levels share users. How their errors move together is estimated from this many random blocks of units or, where
+# those are slots, from this many stretches of time.
 BLOCKS, STRETCHES = 200, 30
 
 
@@ -69,9 +69,7 @@ def level_cells(batch: Batch, metrics: Metrics, by: Impressions) -> Cells:
 
 def _deal_units(batch: Batch) -> None:
     special = [
-        blocks_query(design, STRETCHES if design.switchback else BLOCKS)
-        for design in batch.designs.values()
-        if design.switchback or design.window.reentry
+        blocks_query(design, BLOCKS, STRETCHES) for design in batch.designs.values() if not is_dealt_by_draw(design)
     ]
     query = query_sql(
         "metrics/unit_blocks", blocks=BLOCKS, special=special, clustered=batch.clustered, users=batch.users

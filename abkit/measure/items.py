@@ -26,9 +26,9 @@ def sample_items(
     )
     for kind in kinds:
         spreads = query_spreads(batch.engine, query_sql("metrics/item_counts", **ROWS[kind]), "item_key")
-        for name, own in samples.items():
+        for name, by_kind in samples.items():
             by_variant = {batch.arms[arm][1]: spread for arm, spread in spreads.items() if batch.arms[arm][0] == name}
-            own[kind] = Sample(sizes[name], catalogue, by_variant)
+            by_kind[kind] = Sample(sizes[name], catalogue, by_variant)
     return samples
 
 

@@ -29,14 +29,13 @@ PERIODS = {
 
 def with_periods(summary: Summary) -> Summary:
     """Choose the days that count as early, as the second half, and as typical."""
-    design, found = summary.design, summary.diagnostics
-    if not design.timed or design.per_user or design.switchback:
+    design = summary.design
+    if not design.timed or design.per_user or design.units_are_slots:
         return summary
     early = min(7, summary.days // 3) if design.follows_users else 0
     middle = summary.first_day + summary.days // 2 if summary.days >= MIN_DAYS else None
-    return replace(
-        summary, diagnostics=replace(found, early_days=early, middle_day=middle, typical_days=_typical(summary))
-    )
+    diagnostics = replace(summary.diagnostics, early_days=early, middle_day=middle, typical_days=_typical(summary))
+    return replace(summary, diagnostics=diagnostics)
 
 
 def _typical(summary: Summary) -> tuple[int, ...]:
@@ -54,20 +53,13 @@ def _typical(summary: Summary) -> tuple[int, ...]:
 
 def period_cells(batch: Batch, summaries: Mapping[str, Summary]) -> Cells:
     """The deciding metrics and the amounts, early and late; and the amounts in the typical days."""
-    found = {
-        name: own.diagnostics
-        for name, own in summaries.items()
-        if own.diagnostics.typical_days or own.diagnostics.early_days
+    chosen_days = {
+        name: summary.diagnostics
+        for name, summary in summaries.items()
+        if summary.diagnostics.typical_days or summary.diagnostics.early_days
     }
-    amounts = {name: summaries[name].parts.amounts for name in found}
-    chosen = {
-        name: [
-            *(m for m in own.metrics if m.by_day and (m.name == "ctr" or m in own.roles.deciding(own.metrics))),
-            *amounts[name],
-        ]
-        for name, own in summaries.items()
-        if name in found
-    }
+    amounts = {name: summaries[name].parts.amounts for name in chosen_days}
+    chosen = {name: [*_followed_metrics(summaries[name]), *amounts[name]] for name in chosen_days}
     cells = no_cells()
     sums: dict[str, str] = {}
 
@@ -89,18 +81,23 @@ def period_cells(batch: Batch, summaries: Mapping[str, Summary]) -> Cells:
     if not sums:
         return cells
     limits = {
-        "early_days": {name: own.early_days for name, own in found.items()},
-        "middle_day": {name: own.middle_day for name, own in found.items() if own.middle_day},
-        "typical_from": {name: own.typical_days[0] for name, own in found.items() if own.typical_days},
-        "typical_to": {name: own.typical_days[-1] for name, own in found.items() if own.typical_days},
+        "early_days": {name: days.early_days for name, days in chosen_days.items()},
+        "middle_day": {name: days.middle_day for name, days in chosen_days.items() if days.middle_day},
+        "typical_from": {name: days.typical_days[0] for name, days in chosen_days.items() if days.typical_days},
+        "typical_to": {name: days.typical_days[-1] for name, days in chosen_days.items() if days.typical_days},
     }
-    spans = {name: f"CAST({batch.by_arm(own)} AS INTEGER)" for name, own in limits.items()}
+    spans = {name: f"CAST({batch.by_arm(limit)} AS INTEGER)" for name, limit in limits.items()}
     listed = ", ".join(f"{total} AS {name}" for total, name in sums.items())
     batch.engine.scratch_table("user_periods", query_sql("metrics/user_periods", sums=listed, **spans))
-    for part, own in requests.items():
-        for name, moments in batch.cells(own, Groups(slice_of=partial(_same, part)), "user_periods").items():
+    for part, request in requests.items():
+        for name, moments in batch.cells(request, Groups(slice_of=partial(_same, part)), "user_periods").items():
             cells[name] |= moments
     return only(cells, chosen)
+
+
+def _followed_metrics(summary: Summary) -> list[Metric]:
+    deciding = summary.roles.deciding(summary.metrics)
+    return [metric for metric in summary.metrics if metric.by_day and (metric.name == "ctr" or metric in deciding)]
 
 
 def _same(part: Slice, _: object) -> Slice:

@@ -52,7 +52,7 @@ def with_covariates(
 def _with_history(batch: Batch, counts: Iterable[Mapping[str, Counter[str]]]) -> Batch:
     """What comes before an entry into a slot is no history: the variant may have caused it."""
     has_history = any(events["history"].total() for events in counts)
-    return replace(batch, has_history=has_history and not batch.log.switchback)
+    return replace(batch, has_history=has_history and batch.log.follows_people)
 
 
 def measure_scorecard(batch: Batch, config: Config, built: Built, known: dict[str, Diagnostics]) -> Summaries:

@@ -13,8 +13,8 @@ RENAMED = {"event": "event_name", "unit": "unit_id"}
 
 def _column_for(log: Log, name: str) -> str:
     """The column of `events` that a name means, also as the file spells it."""
-    if log.switchback and name.lower() == "user_id":
-        return "person_id"
+    if name.lower() == "user_id":
+        return log.person
     if name.lower() in (*COLUMNS, *log.extras):
         return name
     roles = {

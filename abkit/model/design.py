@@ -101,18 +101,14 @@ class Design:
         return self.statistics.alpha
 
     @property
-    def switchback(self) -> bool:
-        return self.plan.design == "switchback"
-
-    @property
     def users_keep_variant(self) -> bool:
         """Whether a user belongs to one variant, so that one who is seen in two is a fault."""
-        return not self.switchback
+        return not self.units_are_slots
 
     @property
     def units_are_slots(self) -> bool:
         """Whether units are stretches of time. They follow each other, and a variant may have none for a day."""
-        return self.switchback
+        return self.plan.design == "switchback"
 
     @property
     def unit(self) -> str:

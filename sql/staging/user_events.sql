@@ -77,6 +77,6 @@ SELECT
     min(event_day) AS event_day,
     CAST(count(*) AS INTEGER) AS impressions,
     CAST(count(CASE WHEN position >= 0 THEN 1 END) AS INTEGER) AS ranked_impressions,
-    bit_or(CAST(1 AS BIGINT) << coalesce(position & 31, 32)) AS position_bits
+    bit_or(CAST(1 AS BIGINT) << CAST(coalesce(position & 31, 32) AS INTEGER)) AS position_bits
 FROM shown
 GROUP BY participant, since_entry;

@@ -62,9 +62,7 @@ def test_init_in_a_terminal_asks_and_writes_the_answers(logs, expected):
     os.close(keyboard)
     os.close(terminal)
     assert "1. tile" in said.stdout and "Choose from the list" in said.stdout
-    assert tomllib.loads((logs / "abkit.toml").read_text())["events"] == {
-        event: [name] for event, name in NAMES.items()
-    }
+    assert tomllib.loads((logs / "abkit.toml").read_text())["events"] == NAMES
     assert analyze(logs)["experiments"][0]["decisions"] == [
         decision | {"variant": "als"} for decision in expected["experiments"][0]["decisions"]
     ]
