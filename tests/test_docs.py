@@ -16,6 +16,8 @@ from nbclient import NotebookClient
 import abkit
 from tests.support import ROOT, cli
 
+pytestmark = pytest.mark.slow
+
 BLOCKS = [
     pytest.param(kind, code, shown, id=f"{page.stem}-{kind}")
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))

@@ -110,6 +110,7 @@ def test_covariates_end_at_the_first_assignment():
 
 
 @pytest.mark.parametrize("plan", [{}, {"end": day(13)}, {"planned_users": 500}, {"planned_users": 300, "end": day(13)}])
+@pytest.mark.slow
 def test_each_point_of_the_chart_is_that_days_verdict(plan):
     frame, config = plain(shop(3, 800, pre_days=4)), {"experiment": plan}
     whole = analyze(frame, config=config)
@@ -329,6 +330,7 @@ def test_clicks_with_a_date_only_leave_retention_as_it_is():
         assert row(analysed(dated), name)["value"] == pytest.approx(row(analysed(frame), name)["value"], rel=0.005)
 
 
+@pytest.mark.slow
 def test_unit_is_that_of_the_assignment_and_is_noticed_on_few_rows():
     frame = shop(6, buy=0.3).assign(store=lambda f: f.n % 10 * 2 + f.treated)
     away = frame.assign(store=frame.store.mask((frame.event == "impression") & (frame.index % 200 == 0), 3))

@@ -34,6 +34,7 @@ def test_every_command_has_a_function_that_no_module_shadows():
     assert {module.name for module in pkgutil.iter_modules(abkit.__path__)} & {*abkit.__all__} == set()
 
 
+@pytest.mark.slow
 def test_relation_items_and_offline_frames_give_the_result_of_the_folder():
     events = duckdb.connect().sql(f"FROM '{LOGS}/events.csv.gz'")
     result = abkit.analyze({"events": events, "items": pl.read_csv(LOGS / "items.csv"), "offline": OFFLINE})
@@ -81,6 +82,7 @@ def test_result_is_saved_loaded_and_read_as_objects_and_frames(simulated):
         ),
     ],
 )
+@pytest.mark.slow
 def test_function_gives_what_its_command_does(simulated, call, words):
     log = simulated.assign(
         propensity=0.1, team=["control", "new"] * (len(simulated) // 2) + ["new"] * (len(simulated) % 2)

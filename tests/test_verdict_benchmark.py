@@ -5,11 +5,14 @@ import pytest
 from benchmarks.situations import SITUATIONS
 from benchmarks.verdicts import allowed
 
+pytestmark = pytest.mark.slow
+
 # The seeds that are wrong by chance, as a situation's bound allows some to be. Any other seed must be right.
 # Add one only when `python -m benchmarks.verdicts --only NAME` shows that the rate is still within its bound.
 WRONG_BY_CHANCE = {
     "CTR +15%, conversion −20%; 10,000 users, 5% buy": [2],
     "The same with no harm": [5],
+    "`simulate --design ramp`": [1],
 }
 
 

@@ -111,6 +111,7 @@ def test_a_step_in_the_split_is_found_and_a_steady_split_has_none(rng):
 
 
 @pytest.mark.parametrize("number", range(len(CASES)), ids=[case.name for case in CASES])
+@pytest.mark.slow
 def test_quick_form_of_the_benchmark(number):
     _, coverage, false, power = rates(number, 60)
     assert 60 * (1 - coverage) <= allowed(0.05, 60) and 60 * false <= allowed(0.025, 60) + 1 and power > 0.25

@@ -53,6 +53,7 @@ def test_init_with_no_terminal_writes_proposals_and_leaves_the_rest_open(logs):
     assert analyze(logs)["experiments"][0]["decisions"][0]["label"] == "No verdict"
 
 
+@pytest.mark.slow
 def test_init_in_a_terminal_asks_and_writes_the_answers(logs, expected):
     pty = pytest.importorskip("pty")
     keyboard, terminal = pty.openpty()

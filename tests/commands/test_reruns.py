@@ -16,6 +16,8 @@ from abkit.engine.duck import open_duckdb
 from abkit.events.last_result import is_repeatable
 from tests.support import ROOT, analyze, cli, refusal, write
 
+pytestmark = pytest.mark.slow
+
 LOG = "timestamp,user_id,variant,event,item_id\n" + "".join(
     f"2026-01-{5 + n % 9:02} 10:0{minute},u{n},{'control' if n % 2 else 'test'},{event},i{n % 3}\n"
     for n in range(40)

@@ -253,6 +253,7 @@ def test_a_holdout_is_shown_by_week_beside_the_launches():
 
 
 @pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.slow
 def test_each_simulated_design_runs_weekly_and_opens_again(design):
     assert tuple(DESIGNS) == OFFERED
     cli("simulate", "logs", "--design", design, "--users", 1200, "--days", 14, "--format", "parquet")

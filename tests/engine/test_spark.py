@@ -13,6 +13,8 @@ from abkit.simulate.events import Scenario
 from benchmarks.store import FUNNEL, store
 from tests.support import START, analyze, crowded_log, leaves, refusal, write
 
+pytestmark = pytest.mark.slow
+
 needs_spark = pytest.mark.skipif(
     not (importlib.util.find_spec("pyspark") and shutil.which("java")), reason="needs the spark extra and Java 17"
 )

@@ -41,6 +41,7 @@ def pair(result, name):
     return metrics(result)[name]["control_value"], metrics(result)[name]["value"]
 
 
+@pytest.mark.slow
 def test_one_refusal_lists_every_problem_and_init_writes_the_same_choices(simulated, expected, logs):
     odd = {"user_id": "Shopper No", "variant": "Promo", "event": "Step"}
     simulated.rename(columns=odd).to_csv(logs / "log.csv", index=False)

@@ -17,6 +17,8 @@ import abkit.events.survey
 from abkit.output import write_files
 from tests.support import analyze, cli, metrics, refusal, write
 
+pytestmark = pytest.mark.slow
+
 
 def test_database_follows_new_changed_and_removed_files(simulated, tmp_path, monkeypatch):
     logs = write(tmp_path / "logs")

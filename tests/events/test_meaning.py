@@ -79,6 +79,7 @@ def test_a_later_status_of_the_same_product_decides_whatever_its_amount(rows, ex
         ("art", "sale refund", {"refund_rows": ["art=refund"]}, 6),
     ],
 )
+@pytest.mark.slow
 def test_the_answer_on_what_was_paid_gives_the_revenue(column, cells, answer, expected):
     rows = "1 u t purchase 10 o1 {}\n2 u t purchase 4 o2 {}".format(*cells.split())
     assert f"orders.{next(iter(answer))}" in asked(bought(rows, column)[1])
@@ -205,6 +206,7 @@ def test_a_watch_time_with_no_duration_names_the_setting():
 
 @pytest.mark.parametrize("dates", ["2025-12-31 2026-01-02", "31/12/2025 02/01/2026"])
 @pytest.mark.parametrize("where", ["joined < DATE '2026-01-01'", "joined < '2026-01-01'", "joined LIKE '2025-%'"])
+@pytest.mark.slow
 def test_a_column_of_dates_compares_as_dates(dates, where):
     early, late = dates.split()
     rows = f"0 a a click {late}\n0 b b click {early}\n0 c b click {late}"

@@ -7,6 +7,8 @@ import pytest
 
 from tests.support import analyze, checks, cli, cli_json, metrics, pasted, shared
 
+pytestmark = pytest.mark.slow
+
 
 def users(result):
     return {variant["name"]: variant["users"] for variant in result["experiments"][0]["variants"]}

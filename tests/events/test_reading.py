@@ -80,6 +80,7 @@ SPELLINGS = {
 
 
 @pytest.mark.parametrize("name", SPELLINGS)
+@pytest.mark.slow
 def test_spelling_does_not_change_the_result(name, clean, tmp_path):
     (tmp_path / "log.csv").write_bytes(SPELLINGS[name])
     assert essence(analyze(tmp_path)) == clean
@@ -103,6 +104,7 @@ FORMATS = ["csv", "csv.gz", "csv.zst", "parquet", "jsonl", "jsonl.gz", "xlsx", "
 
 @settings(max_examples=8, deadline=None, derandomize=True, database=None)
 @given(st.integers(0, 99), st.lists(st.sampled_from(FORMATS), min_size=1, max_size=4))
+@pytest.mark.slow
 def test_row_order_file_split_and_format_do_not_change_the_result(clean, tmp_path_factory, seed, formats):
     folder, rng = tmp_path_factory.mktemp("split"), np.random.default_rng(seed)
     shuffled = SMALL.sample(frac=1, random_state=seed)
@@ -114,6 +116,7 @@ def test_row_order_file_split_and_format_do_not_change_the_result(clean, tmp_pat
 
 
 @pytest.mark.parametrize("extension", FORMATS)
+@pytest.mark.slow
 def test_each_format_under_an_awkward_name(extension, clean, tmp_path):
     save(SMALL, tmp_path / f"plain.{extension}")
     (tmp_path / f"plain.{extension}").rename(tmp_path / f"it's [a]*;--.{extension}")

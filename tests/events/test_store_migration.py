@@ -25,6 +25,8 @@ from pathlib import Path
 from abkit.engine.duck import open_duckdb
 from abkit.events import sources
 
+pytestmark = pytest.mark.slow
+
 def die(*_):
     os.kill(os.getpid(), signal.SIGKILL)
 

@@ -20,6 +20,8 @@ from tests.events.vendor_rows import (
 )
 from tests.support import analyze, checks, metrics, write
 
+pytestmark = pytest.mark.slow
+
 ARMS = {"a": "control", "b": "test"}
 
 

@@ -20,6 +20,7 @@ def snapshot(folder):
     return {p: (p.read_bytes(), p.stat().st_mtime_ns) for p in folder.rglob("*") if p.is_file() and p.name[0] != "."}
 
 
+@pytest.mark.slow
 def test_weekly_is_safe_to_repeat_and_reports_late_rows(simulated, tmp_path):
     logs, out = write(tmp_path / "logs"), tmp_path / "reports"
     late = (simulated.event == "click") & (simulated.timestamp > "2026-01-17")

@@ -13,6 +13,8 @@ from benchmarks.shop import START, day, shop
 from benchmarks.situations import ENDED, analysed, save
 from tests.support import cli, cli_json, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def logs(tmp_path):

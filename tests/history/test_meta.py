@@ -192,6 +192,7 @@ def test_gate_follows_the_history_and_fails_outside_its_range(slope, spread, cod
     assert found["predicted_lift"] == pytest.approx(slope * found["predictors"]["ndcg@10"] / 2, rel=0.1)
 
 
+@pytest.mark.slow
 def test_real_histories_give_their_known_spread_and_predict_their_other_half():
     found = cli_json("meta", shared("asos") / "asos_digital_experiments_dataset.csv")
     assert [0.005 < own["true_lift_sd"] < 0.009 for own in found["metrics"]] == [True] * 4

@@ -163,6 +163,7 @@ def test_cookie_cats_columns_become_metrics():
     assert checks(result)["heavy_tails"]["status"] == "warn"
 
 
+@pytest.mark.slow
 def test_open_bandit_needs_two_settings_and_the_error_names_them():
     with pytest.raises(InputError, match=r"variant_from_file_name=true --set input.each_row_is_a_user=true"):
         analyze(shared("open_bandit"))

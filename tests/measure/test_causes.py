@@ -165,6 +165,7 @@ def test_sessions_funnels_and_distinct_counts(metric, with_ids, values):
 
 
 @pytest.mark.parametrize("check", [causes.one_surface, causes.mix_shift, causes.one_step, causes.yearly_after_novelty])
+@pytest.mark.slow
 def test_planted_causes_are_found(check):
     assert check(1)
 
@@ -183,6 +184,7 @@ def test_a_reversal_opens_the_verdict():
     assert decision["reason"].startswith("Caution: The lift in CTR reverses")
 
 
+@pytest.mark.slow
 def test_numbers_and_dates_are_put_into_bands():
     rows = store(5, 800)
     entries, rng = rows.event == "assignment", np.random.default_rng(0)
@@ -195,6 +197,7 @@ def test_numbers_and_dates_are_put_into_bands():
     assert len(levels["age"]) == 4 and levels["age"][0]["users"] + levels["age"][0]["control_users"] == young.sum()
 
 
+@pytest.mark.slow
 def test_a_year_counts_returning_users_once_and_scales_with_traffic():
     rows = store(6, 12_000, ctr=lambda _: 1.5)
     whole, tenth = (first(rows, experiment={"end": day(13), **own}) for own in ({}, {"traffic": 0.1}))

@@ -120,6 +120,7 @@ def test_sequential_is_wider_and_cuped_narrower(healthy):
     assert widths == sorted(widths) and ctr["cuped"]["variance_removed"] > 0.1
 
 
+@pytest.mark.slow
 def test_calibrate_and_plan_read_the_same_log(healthy):
     healthy[["timestamp", "user_id", "event", "variant", "item_id", "watch_pct", "revenue"]].to_parquet("log.parquet")
     rates = cli_json("calibrate", "log.parquet", "--splits", 1000)["metrics"]

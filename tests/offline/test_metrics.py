@@ -78,6 +78,7 @@ def test_agrees_with_pytrec_eval_and_a_paired_t_test(seed, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_agrees_with_ranx(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
     ranx = pytest.importorskip("ranx", reason="ranx is not installed; see docs/architecture.md")

@@ -31,6 +31,8 @@ from tests.released.pins import differences
 from tests.servers import PASSWORD, free_port, minio_server, postgres_server, postgres_url, recording_server
 from tests.support import analyze, cli, cli_json, metrics, refusal, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def rows(simulated):

@@ -93,6 +93,7 @@ def test_released_settings_remain():
     assert set(LATER_SURFACE["settings"]) - settings_of(msgspec.inspect.type_info(Config)) == set()
 
 
+@pytest.mark.slow
 def test_documented_views_keep_their_columns():
     cli("analyze", ROOT / "sample_logs", "--db", "kept.duckdb")
     with duckdb.connect("kept.duckdb") as connection:
@@ -107,6 +108,7 @@ def test_stored_result_opens():
 
 
 @pytest.mark.parametrize("name", ["init.toml", "full.toml"])
+@pytest.mark.slow
 def test_stored_config_opens(name):
     assert analyze(ROOT / "sample_logs", config=STORED / name)["experiments"][0]["name"] == "ranker_v2"
 

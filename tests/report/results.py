@@ -26,6 +26,8 @@ def row(name="ctr", lift=0.1, variant="b", significant=True):
         lift=lift,
         lift_interval=span,
         significant=significant,
+        control_value=0.2,
+        value=0.2 * (1 + lift),
     )
     return MetricRow(
         name=name,

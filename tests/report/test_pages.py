@@ -16,6 +16,8 @@ from abkit.report import sections, terminal
 from abkit.simulate.events import Scenario, simulate_events
 from tests.support import ROOT, cli, cli_json
 
+pytestmark = pytest.mark.slow
+
 MARKUP = '=<img src=x onerror="alert(1)">|*b*'
 PLANS = {
     "a_three_arms": [("control", 1000, 100), ("image", 1000, 140), ("a.b[0]", 1000, 101)],

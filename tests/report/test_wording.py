@@ -70,7 +70,7 @@ def test_no_direction_is_read_without_an_interval_or_a_valid_verdict():
 
 def test_beaten_variant_does_not_take_the_colour_of_a_launch():
     assert say.verdict_tone(decision("ship")) == "ship"
-    assert say.verdict_tone(decision("ship", label=NOT_THE_BEST)) == "no_difference"
+    assert say.verdict_tone(decision("ship", label=NOT_THE_BEST, beaten=True)) == "no_difference"
     assert say.verdict_tone(decision("invalid", label=NO_VERDICT)) == "invalid"
 
 

@@ -76,7 +76,7 @@ def test_a_setting_that_names_no_logged_event_is_said():
 
 def split_log(control, treatment):
     """Of an unknown event, so many rows are in each variant."""
-    split = {"impression": (2000, 2000), "click": (500, 300), "tap_v2": (control, treatment)}
+    split = {"impression": (2000, 2000), "click": (500, 300), "purchase": (40, 40), "tap_v2": (control, treatment)}
     splits = {(name, None, arm): n for name in split for arm, n in zip("ab", split[name], strict=True) if n}
     return {name: rows(sum(split[name])) for name in split}, splits
 

@@ -68,6 +68,7 @@ def test_spending_bounds_match_the_published_table():
     assert bounds == pytest.approx([4.8769, 3.3569, 2.6803, 2.2898, 2.0310], abs=2e-4)
 
 
+@pytest.mark.slow
 def test_always_valid_and_bayes_agree_with_gbstats():
     peer = pytest.importorskip("gbstats.frequentist.tests", reason="gbstats is not installed; see docs/architecture.md")
     control, treated = ratio_estimate(moments(A)), ratio_estimate(moments(B))
@@ -93,12 +94,14 @@ def test_always_valid_and_bayes_agree_with_gbstats():
 
 
 @pytest.mark.parametrize("scenario", study.SCENARIOS)
+@pytest.mark.slow
 def test_error_rates(scenario):
     for false_positives, coverage, power in study.single_look(scenario, 1000).values():
         assert false_positives < 0.073 and coverage > 0.92 and power > 0.3
         assert false_positives > 0.027 or scenario == "rare"
 
 
+@pytest.mark.slow
 def test_daily_looks_inflate_only_the_fixed_horizon_test():
     assert study.peeking("fixed-horizon", 0, 150)[0] > 0.07
     assert max(study.peeking(method, 0, 150)[0] for method in ("always-valid", "group-sequential")) <= 0.05

@@ -268,6 +268,7 @@ def test_four_clicks_an_impression():
     assert checks(result(case("meaning/ctr_over_100")))["impossible_counts"]["status"] == "fail"
 
 
+@pytest.mark.slow
 def test_campaigns_with_a_blank_day():
     assert question(*shared("campaign").iterdir()) == ("input.totals", "day", True)
     purchases = metrics(result(shared("campaign"), "input.totals=day"))["of_purchase"]

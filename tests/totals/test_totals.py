@@ -84,6 +84,7 @@ def test_daily_sums_are_paired_by_date():
     assert checks(analyze(table.drop(index=5)))["missing_days"]["status"] == "fail"
 
 
+@pytest.mark.slow
 def test_paired_days_keep_their_error_rate():
     many = pd.concat(days(seed).assign(experiment=f"e{seed}") for seed in range(400))
     found = [own["metrics"][0] for own in analyze(many, config={"experiment": {"end": day(13)}})["experiments"]]
