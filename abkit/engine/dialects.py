@@ -15,7 +15,12 @@ SPARK_DATE_CODES = {"%d": "d", "%m": "M", "%b": "MMM", "%y": "yy", "%Y": "yyyy"}
 
 
 def _parse(sql: str) -> exp.Expr:
-    return without_asof_joins(sqlglot.parse_one(sql, read="duckdb"))
+    tree = sqlglot.parse_one(sql, read="duckdb")
+    for offset in list(tree.find_all(exp.Offset)):
+        # OFFSET 0 only steers DuckDB's optimiser, and some engines refuse it without a LIMIT.
+        if offset.expression.name == "0":
+            offset.pop()
+    return without_asof_joins(tree)
 
 
 def translate(sql: str, dialect: str) -> str:

@@ -53,7 +53,7 @@ def level_cells(batch: Batch, metrics: Metrics, by: Impressions) -> Cells:
         levels = ", ".join(f"min({name}) AS {name}" for name in by.stored)
         query = query_sql("attribution/credited_levels", levels=levels, names=", ".join(by.stored))
         batch.make("credited_levels", query)
-    batch.engine.scratch_table("level_units", _level_units(by.column, facts_of(metrics)))
+    batch.engine.scratch_table("level_units", _level_units(by.column, facts_of(metrics), batch.clustered))
     sums, cells = _sums(batch, metrics), no_cells()
     sizes = batch.rows(query_sql("metrics/unit_sizes"))
     for name, variant, (phase, units, users, squares) in sorted(sizes):
@@ -77,23 +77,21 @@ def _deal_units(batch: Batch) -> None:
     batch.make("unit_blocks", query)
 
 
-def _level_units(column: Levels, facts: Sequence[Fact]) -> str:
-    def amount(fact: Fact, view: str) -> str:
-        sql = (fact.sql or "count(*)") if fact.over == view else "0"
-        return f"CAST({sql} AS BIGINT)" if fact.whole else decimal(sql)
-
-    amounts = {
-        view: ", ".join(f"{amount(fact, view)} AS f{n}" for n, fact in enumerate(facts))
-        for view in ("shown", "outcomes", "credited_impressions")
-    }
+def _level_units(column: Levels, facts: Sequence[Fact], clustered: bool) -> str:
+    names = [f"f{n}" for n in range(len(facts))]
+    sums: dict[str, dict[str, str]] = {"shown": {}, "outcomes": {}, "credited_impressions": {}}
+    for name, fact in zip(names, facts, strict=True):
+        sql = fact.sql or "count(*)"
+        sums[fact.over][name] = f"CAST({sql} AS BIGINT)" if fact.whole else decimal(sql)
     return query_sql(
         "attribution/level_units",
         level=column.stored or column.code,
-        own_level=column.code,
+        computed_level=column.code,
         earning="credited_levels" if column.stored else "outcomes",
         items=f"LEFT JOIN ({column.items}) AS items USING (item_key)" if column.items else "",
-        sums=", ".join(f"coalesce(sum(f{n}), 0) AS f{n}" for n in range(len(facts))),
-        **amounts,
+        names=names,
+        sums=sums,
+        clustered=clustered,
     )
 
 

@@ -8,7 +8,7 @@ from abkit.measure.batch import Batch
 from abkit.model.summary import Sample
 
 ROWS = {
-    "bought": {"rows": "actions", "condition": "event = 'purchase'"},
+    "bought": {"rows": "sales", "condition": "event = 'purchase'"},
     "shown": {"rows": "shown", "condition": "true"},
 }
 

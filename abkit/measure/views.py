@@ -16,7 +16,7 @@ from abkit.quoting import identifier, literals
 # Views that many queries read are computed once. A --db file also keeps the rows of the small ones.
 KEPT = ("entries", "arms", "participants", "user_facts")
 CACHED = (
-    *("user_draws", "refunds", "user_segments", "shown", "actions", "showings"),
+    *("user_draws", "refunds", "user_segments", "shown", "actions", "sales", "showings"),
     *("named_credits", "outcomes", "user_days", "user_totals"),
 )
 # These come first, because `user_segments` tells which columns `shown` must keep for the breakdowns.

@@ -41,18 +41,12 @@ WITH moments AS (
     UNION ALL
     SELECT participant, since_entry FROM actions WHERE event NOT IN ('assignment', 'profile', 'refund')
 ),
--- No session ends within half an hour, so only these stretches need sorting.
-stretches AS (
-    SELECT participant, since_entry < 0 AS pre, min(since_entry) AS first_at, max(since_entry) AS last_at
-    FROM moments
-    GROUP BY 1, 2, since_entry // 1800000000
-),
 ordered AS (
-    SELECT *, first_at - lag(last_at) OVER (PARTITION BY participant, pre ORDER BY first_at) AS pause FROM stretches
+    SELECT *, lag(since_entry) OVER (PARTITION BY participant ORDER BY since_entry) AS previous_at FROM moments
 )
-SELECT participant, pre, first_at AS started_at, CAST(first_at AS VARCHAR) AS session_key
+SELECT participant, since_entry < 0 AS pre, since_entry AS started_at, CAST(since_entry AS VARCHAR) AS session_key
 FROM ordered
-WHERE coalesce(pause > 1800000000, true)
+WHERE previous_at IS NULL OR since_entry - previous_at > 1800000000 OR (previous_at < 0 AND since_entry >= 0)
 {%- endif %};
 
 CREATE VIEW marked_events AS

@@ -26,15 +26,10 @@ from_actions AS (
         ) AS has_action{{ daily("actions") }}
     FROM actions
     GROUP BY participant, event_day, event_age
-),
-from_outcomes AS (
-    SELECT
-        participant, event_day, event_age{{ daily("outcomes") }}
-    FROM outcomes
-    GROUP BY participant, event_day, event_age
 )
-{#- The metrics of abkit.toml may read any column of the log. #}
-{%- for view in ("user_events", "credited_impressions") if facts_over(view) %},
+{#- The last two serve the metrics of abkit.toml, which may read any column of the log. #}
+{%- set views = ("sales", "outcomes", "user_events", "credited_impressions") %}
+{%- for view in views if facts_over(view) %},
 from_{{ view }} AS (
     SELECT
         participant, event_day, event_age{{ daily(view) }}
@@ -48,8 +43,7 @@ SELECT
     impressions IS NOT NULL OR has_action AS is_active
 FROM from_shown
 FULL JOIN from_actions USING (participant, event_day, event_age)
-LEFT JOIN from_outcomes USING (participant, event_day, event_age)
-{%- for view in ("user_events", "credited_impressions") if facts_over(view) +%}
+{%- for view in views if facts_over(view) +%}
 LEFT JOIN from_{{ view }} USING (participant, event_day, event_age)
 {%- endfor %};
 
@@ -73,7 +67,7 @@ bought AS (
         count(DISTINCT item_key) AS distinct_items,
         count(DISTINCT CASE WHEN revenue IS NOT NULL THEN order_id END)
             + count(CASE WHEN revenue IS NOT NULL AND order_id IS NULL AND slot = 1 THEN 1 END) AS orders
-    FROM actions
+    FROM sales
     WHERE event = 'purchase'
     GROUP BY 1, 2
 ),

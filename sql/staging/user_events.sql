@@ -40,6 +40,8 @@ timed AS (
     {% if several_experiments %}
     WHERE coalesce(coalesce(ordered_in, dated.experiment) = participants.experiment, true)
     {% endif %}
+    -- This skips no row. It keeps the later filters out of the join, which they would make three times as slow.
+    OFFSET 0
 ),
 counted AS (
     SELECT
@@ -67,6 +69,10 @@ CREATE VIEW actions AS
 SELECT participant, since_entry, event_day, event_age, item_key, impression_id, event, watch_pct, revenue, order_id, slot, arm
 FROM user_events
 WHERE event <> 'impression';
+
+CREATE VIEW sales AS
+-- One row per purchase or refund of a participant. These are few, so sums of money read them apart.
+SELECT * FROM actions WHERE event IN ('purchase', 'refund');
 
 CREATE VIEW showings AS
 -- One row per participant and moment at which they were shown anything.
