@@ -50,6 +50,10 @@ class Engine(ABC):
         self.view(name, sql)
 
     @abstractmethod
+    def discard(self, name: str) -> None:
+        """Free the rows of a scratch table."""
+
+    @abstractmethod
     def table_from_file(self, name: str, path: Path) -> None:
         """Keep the rows of a Parquet file that lies in `scratch`."""
 

@@ -72,6 +72,9 @@ class DuckEngine(Engine):
             self.connection.execute(f"DROP {before} {name}")
         self.connection.execute(f"CREATE OR REPLACE TEMPORARY VIEW {name} AS {sql}")
 
+    def discard(self, name: str) -> None:
+        self.connection.execute(f"DROP TABLE {'scratch.main' if self.scratch_on_disk else 'temp'}.{name}")
+
     def _replace(self, kind: str, name: str, sql: str) -> None:
         # Only a --db file from an earlier run can hold the name as the other kind of thing.
         if (before := self.earlier.pop(name, kind)) != kind:

@@ -76,9 +76,12 @@ class SparkEngine(Engine):
         unread = "logical_type LIKE '%NANOS=NanoSeconds%' OR logical_type LIKE 'Null%' OR logical_type LIKE 'UUID%'"
         return not self.reader.rows(f"SELECT 1 FROM {schema} WHERE {unread}")
 
-    def unload(self, name: str) -> None:
+    def discard(self, name: str) -> None:
         self.frames.pop(name)
         self.session.catalog.dropTempView(PREFIX + name)
+
+    def unload(self, name: str) -> None:
+        self.discard(name)
 
     def set_zone(self, zone: str) -> None:
         self.session.conf.set(ZONE, zone)

@@ -37,6 +37,7 @@ def with_breakdowns(batch: Batch, summaries: Mapping[str, Summary], columns: Seq
         cells = moments(batch, metrics, by=Impressions(column, stored))
         blocks = blocks or _blocks(batch)
         rows = _by_block(batch, f"level, {', '.join(sums)} FROM level_units GROUP BY 1, 2, 3, 4")
+        batch.engine.discard("level_units")
         for name, summary in summaries.items():
             planned = summary.design.plan.breakdowns
             is_named = column.name in map(plain_name, planned or ())

@@ -20,11 +20,11 @@ MAX_STRETCHES = 14
 MIN_DAYS = 6
 PERIODS = {
     "early": "event_age < early_days",
-    "late": "event_age >= early_days",
-    "first": "event_day < middle_day",
     "second": "event_day >= middle_day",
     "typical": "event_day BETWEEN typical_from AND typical_to",
 }
+# These periods are what another leaves of a user's total, which spares their sums.
+RESTS = {"late": "early", "first": "second"}
 
 
 def with_periods(summary: Summary) -> Summary:
@@ -63,12 +63,17 @@ def period_cells(batch: Batch, summaries: Mapping[str, Summary]) -> Cells:
     cells = no_cells()
     sums: dict[str, str] = {}
 
+    def amount(fact: str, period: str) -> str:
+        if period in RESTS:
+            return f"({fact} - coalesce({amount(fact, RESTS[period])}, 0))"
+        total = f"CAST(sum(CASE WHEN {PERIODS[period]} THEN {fact} END) AS DOUBLE)"
+        return sums.setdefault(total, f"period_sum_{len(sums)}")
+
     def values(metric: Metric, periods: Sequence[str], eligible: str) -> list[str]:
         listed = []
         for period in periods:
             for term in metric.terms:
-                total = f"sum(CASE WHEN {PERIODS[period]} THEN {identifier(term.fact.name)} END)"
-                listed.append(term_of(term, sums.setdefault(total, f"sum_{len(sums)}")))
+                listed.append(term_of(term, amount(identifier(term.fact.name), period)))
             listed += [] if metric.denominator else ["1"]
         return [f"CASE WHEN {eligible} THEN {sql} END" for sql in listed]
 
@@ -87,11 +92,13 @@ def period_cells(batch: Batch, summaries: Mapping[str, Summary]) -> Cells:
         "typical_to": {name: days.typical_days[-1] for name, days in chosen_days.items() if days.typical_days},
     }
     spans = {name: f"CAST({batch.by_arm(limit)} AS INTEGER)" for name, limit in limits.items()}
+    totals = dict.fromkeys(term.fact.name for metric in distinct(chosen) for term in metric.terms)
     listed = ", ".join(f"{total} AS {name}" for total, name in sums.items())
-    batch.engine.scratch_table("user_periods", query_sql("metrics/user_periods", sums=listed, **spans))
+    batch.engine.scratch_table("user_periods", query_sql("metrics/user_periods", sums=listed, totals=totals, **spans))
     for part, request in requests.items():
         for name, moments in batch.cells(request, Groups(slice_of=partial(_same, part)), "user_periods").items():
             cells[name] |= moments
+    batch.engine.discard("user_periods")
     return only(cells, chosen)
 
 

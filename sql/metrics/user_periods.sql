@@ -1,9 +1,10 @@
--- One row per participant: their amounts in their early days and later, in each half of the experiment, and in the days
--- that stand for a year's traffic.
+-- One row per participant: their amounts in all, in their early days, in the second half of the experiment, and in the
+-- days that stand for a year's traffic.
 WITH users AS (
     SELECT
         participant, arm, entry_phase, unit_id, followed_us, {{ early_days }} AS early_days,
-        {{ middle_day }} AS middle_day, {{ typical_from }} AS typical_from, {{ typical_to }} AS typical_to
+        {{ middle_day }} AS middle_day, {{ typical_from }} AS typical_from, {{ typical_to }} AS typical_to,
+        {{ totals | map("identifier") | join(", ") }}
     FROM user_facts
 ),
 periods AS (

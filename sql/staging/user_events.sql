@@ -59,14 +59,14 @@ SELECT * FROM counted ANTI JOIN gaps ON arm = gap_arm AND event_day = gap_day;
 CREATE VIEW shown AS
 -- One row per impression of a participant. Most of a log is impressions, so this keeps little but whole numbers.
 SELECT
-    participant, since_entry, event_day, event_age, item_key, position, impression_id, arm
+    participant, since_entry, event_day, event_age, item_key, position, impression_id
     {%- for levels in breakdowns %}, {{ levels.code }} AS {{ levels.stored }}{% endfor +%}
 FROM user_events
 WHERE event = 'impression';
 
 CREATE VIEW actions AS
 -- One row per event of a participant that is no impression.
-SELECT participant, since_entry, event_day, event_age, item_key, impression_id, event, watch_pct, revenue, order_id, slot, arm
+SELECT participant, since_entry, event_day, event_age, item_key, impression_id, event, watch_pct, revenue, order_id, slot
 FROM user_events
 WHERE event <> 'impression';
 
