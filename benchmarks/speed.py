@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks import inputs
 
@@ -19,14 +20,27 @@ ABKIT = [sys.executable, "-m", "abkit"]
 PEERS = ("polars", "pandas")
 
 
+class Run(NamedTuple):
+    """`output` is None if the system killed the process, as it does for lack of memory."""
+
+    seconds: float
+    cpu_seconds: float
+    gigabytes: float
+    output: bytes | None
+
+
 def run(command):
-    """Seconds, peak GB and output. The output is None if the system killed it, as it does for lack of memory."""
     start = time.perf_counter()
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
     assert os.WIFSIGNALED(status) or not status, f"failed: {command}"
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9, None if status else output
+    seconds = time.perf_counter() - start
+    return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9, None if status else output)
+
+
+def spread(seconds):
+    return f"{statistics.median(seconds):.2f} s ({min(seconds):.2f} to {max(seconds):.2f})"
 
 
 def compare(commands, repeats, before=lambda label: None):
@@ -36,11 +50,11 @@ def compare(commands, repeats, before=lambda label: None):
         for label, command in commands.items():
             before(label)
             runs[label].append(run(command))
-    for label, found in runs.items():
-        seconds, memory, outputs = zip(*found, strict=True)
-        spread = f"{statistics.median(seconds):.2f} s ({min(seconds):.2f} to {max(seconds):.2f})"
-        print(f"| {label} | {'killed' if None in outputs else spread} | {max(memory):.2f} GB |", flush=True)
-    return [found[-1][2] for found in runs.values()]
+    for label, repeated in runs.items():
+        seconds, cpu_seconds, memory, outputs = zip(*repeated, strict=True)
+        times = "killed | " if None in outputs else f"{spread(seconds)} | {spread(cpu_seconds)}"
+        print(f"| {label} | {times} | {max(memory):.2f} GB |", flush=True)
+    return [repeated[-1].output for repeated in runs.values()]
 
 
 def analyze(scratch, *words):
@@ -62,13 +76,15 @@ def online(millions, extension, scratch, repeats):
     logs, label = inputs.events(millions, extension), f"{millions}M {extension}"
     limits = {1: [None], 10: [None, "2GB", "600MB"]}.get(millions, ["2GB"])
     commands = {f"{label}: floor": [sys.executable, HERE / "peers/floor.py", logs]}
-    commands |= {f"{label}: {peer}": [sys.executable, HERE / f"peers/with_{peer}.py", logs] for peer in PEERS}
+    # The peers hold the whole log in memory.
+    peers = PEERS if millions < 100 else ()
+    commands |= {f"{label}: {peer}": [sys.executable, HERE / f"peers/with_{peer}.py", logs] for peer in peers}
     for limit in limits:
         option = ["--memory-limit", limit] if limit else []
         commands[" ".join([f"{label}: abkit", *option])] = analyze(scratch, logs, *option)
     floor, *outputs = (output and json.loads(output) for output in compare(commands, repeats if millions < 100 else 1))
-    for result in outputs[len(PEERS) :]:
-        check_numbers(result, floor, filter(None, outputs[: len(PEERS)]))
+    for result in outputs[len(peers) :]:
+        check_numbers(result, floor, filter(None, outputs[: len(peers)]))
 
 
 def start(scratch, repeats):
@@ -76,23 +92,20 @@ def start(scratch, repeats):
 
 
 def rerun(scratch, repeats):
-    days, earlier, database = (
-        sorted(inputs.thirty_days().iterdir()),
-        scratch / "earlier.duckdb",
-        scratch / "kept.duckdb",
-    )
+    days = sorted(inputs.thirty_days().iterdir())
+    earlier, database = scratch / "earlier.duckdb", scratch / "kept.duckdb"
     run(analyze(scratch, *days[:-1], "--db", earlier))
+    first, one_day, nothing = f"--db, {len(days)} days", "--db, rerun with one new day", "--db, rerun with nothing new"
 
     def reset(label):
-        database.unlink(missing_ok=True)
-        if "rerun" in label:
+        if label != nothing:
+            database.unlink(missing_ok=True)
+        if label == one_day:
             shutil.copy(earlier, database)
 
     command = analyze(scratch, *days, "--db", database)
-    fresh, again = compare(
-        {f"--db, {len(days)} days": command, "--db, rerun with one new day": command}, repeats, reset
-    )
-    assert fresh == again
+    fresh, *again = compare(dict.fromkeys((first, one_day, nothing), command), repeats, reset)
+    assert again == [fresh, fresh]
 
 
 def heavy(scratch, repeats):
@@ -139,7 +152,7 @@ def main():
     parser.add_argument("--repeats", type=int, default=3, help="runs of each command; 100 million events run once")
     parser.add_argument("--offline", metavar="PYTHON", help="also time offline metrics; a Python that has RecTools")
     arguments = parser.parse_args()
-    print("| run | time | peak memory |\n|---|---|---|")
+    print("| run | wall time | CPU time | peak memory |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         for millions in arguments.millions:
             for extension in arguments.formats:

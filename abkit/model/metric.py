@@ -6,7 +6,15 @@ from typing import Literal
 from abkit.results.analysis import Good, Role, Unit
 
 Source = Literal[
-    "shown", "actions", "sales", "outcomes", "user_events", "credited_impressions", "marked_events", "user_days", "user_totals"
+    "shown",
+    "actions",
+    "sales",
+    "outcomes",
+    "user_events",
+    "credited_impressions",
+    "marked_events",
+    "user_days",
+    "user_totals",
 ]
 # The built-in metrics that the analysis looks up.
 CTR, REVENUE_PER_USER = "ctr", "revenue_per_user"
