@@ -1,5 +1,6 @@
 """From `events` to the views: enrol the users, then fill in and create the rest."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -85,7 +86,8 @@ class Builder:
         """The query of each view, with the designs that the log shows."""
         zone = self.config.time_zone
         ahead = replace(self.timeline, last=self.timeline.last + PRINTED_AHEAD)
-        filling = self._filling(ahead, kept_columns(self.log, self.config))
+        # Other experiments' rows may join the table later.
+        filling = replace(self._filling(ahead, kept_columns(self.log, self.config)), several_experiments=True)
         return views.printed_views(filling, design_tables(ahead.windows, self.filters, self.log.per_user, zone))
 
     def _filling(self, timeline: Timeline, segments: Sequence[str]) -> views.Filling:
@@ -120,7 +122,9 @@ def default_views() -> dict[str, str]:
 
 
 def _exclusion(engine: Engine, log: Log, config: Config) -> str:
-    conditions = [f"{log.person} IN ({literals(config.users.exclude)})"] if config.users.exclude else []
+    # The log's ids are cleaned in the same way.
+    ids = [re.sub(r"^([0-9]+)\.0$", r"\1", spelled.strip()) for spelled in config.users.exclude]
+    conditions = [f"{log.person} IN ({literals(ids)})"] if ids else []
     if config.users.exclude_where:
         conditions.append(row_expression(engine, log, config.users.exclude_where, "users.exclude_where", "BOOLEAN"))
     return " OR ".join(conditions) or "false"

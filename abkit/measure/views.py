@@ -20,7 +20,7 @@ CACHED = (
     *("named_credits", "outcomes", "user_days", "user_totals"),
 )
 # These come first, because `user_segments` tells which columns `shown` must keep for the breakdowns.
-BEFORE_SHOWN = ("definitions", "arms", "participants", "user_draws", "refunds", "user_events", "user_segments")
+BEFORE_SHOWN = ("definitions", "participants", "arms", "user_draws", "refunds", "user_events", "user_segments")
 
 
 @dataclass(frozen=True)

@@ -45,9 +45,10 @@ ASOF JOIN offered
     AND asked.impression_id = offered.impression_id
     AND asked.link = offered.link
     AND asked.since_entry >= offered.open_from
+-- An impression of the response's own item comes before one with no item, such as a banner in the same slate.
 QUALIFY row_number() OVER (
     PARTITION BY asked.participant, asked.impression_id, item_key, since_entry
-    ORDER BY shown_at > since_entry, abs(shown_at - since_entry), shown_position, shown_item
+    ORDER BY asked.link = -1, shown_at > since_entry, abs(shown_at - since_entry), shown_position, shown_item
 ) = 1;
 
 CREATE VIEW credits AS

@@ -92,13 +92,16 @@ LEFT JOIN from_marks USING (participant, pre);
 CREATE VIEW user_facts AS
 -- One row per participant: their totals since entry and, named pre_, before it. Every metric is a ratio of two sums
 -- of these. `followed_us` is how long the log goes on after their entry.
-WITH since_entry AS (
+WITH totals AS (
+    SELECT * FROM user_totals
+),
+since_entry AS (
     SELECT
         participant
         {%- for fact in facts %},
         {{ fact.name | identifier }}
         {%- endfor +%}
-    FROM user_totals
+    FROM totals
     WHERE NOT pre
 ),
 before_entry AS (
@@ -108,7 +111,7 @@ before_entry AS (
         {%- for fact in facts %},
         {{ fact.name | identifier }} AS {{ ("pre_" ~ fact.name) | identifier }}
         {%- endfor +%}
-    FROM user_totals
+    FROM totals
     WHERE pre
 )
 SELECT
@@ -125,13 +128,16 @@ ORDER BY participant;
 CREATE VIEW variant_metrics AS
 -- One row per experiment and variant, with the plain value of every metric that is a ratio of two sums.
 -- A metric that an experiment cannot give is null.
-WITH caps AS (
+WITH users AS (
+    SELECT * FROM user_facts
+),
+caps AS (
     SELECT
         experiment
         {%- for ratio in ratios %}{% for name, quantile in ratio.caps.items() %},
         {{ quantile }} AS {{ name }}
         {%- endfor %}{% endfor +%}
-    FROM user_facts
+    FROM users
     GROUP BY experiment
 )
 SELECT
@@ -143,6 +149,6 @@ SELECT
     CAST(sum({{ ratio.numerator }}) AS DOUBLE) / nullif(CAST(sum({{ ratio.denominator }}) AS DOUBLE), 0)
     {{- " END" if ratio.conditions else "" }} AS {{ ratio.name | identifier }}
     {%- endfor +%}
-FROM user_facts
+FROM users
 JOIN caps USING (experiment)
 GROUP BY experiment, variant;

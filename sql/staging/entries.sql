@@ -1,4 +1,5 @@
 -- Who is in each experiment, in which variant, and since when.
+-- With no trigger, unit or ramp, only `exposures`, `exposed` and `enrolled` do anything.
 
 CREATE VIEW entries AS
 -- One row per user and experiment: when they entered, in which variant, and why they are excluded, if they are.
@@ -156,22 +157,27 @@ SELECT
 FROM joined
 LEFT JOIN phases ON experiment = phased_experiment AND randomised_us >= phase_start_us AND randomised_us < phase_end_us;
 
-CREATE VIEW arms AS
--- One row per experiment and variant in the analysis. `arm` is a whole-number key for the pair.
-SELECT CAST(row_number() OVER (ORDER BY experiment, variant) AS INTEGER) AS arm, experiment, variant
-FROM entries
-WHERE excluded IS NULL
-GROUP BY experiment, variant;
-
 CREATE VIEW participants AS
--- One row per user and experiment in the analysis. `participant` is a whole-number key for the pair.
+-- One row per user and experiment in the analysis. `participant` is a whole-number key for the pair, and `arm` one for
+-- the experiment and variant.
+WITH included AS (
+    SELECT * FROM entries WHERE excluded IS NULL
+),
+numbered AS (
+    SELECT CAST(row_number() OVER (ORDER BY experiment, variant) AS INTEGER) AS arm, experiment, variant
+    FROM included
+    GROUP BY experiment, variant
+)
 SELECT
     CAST(row_number() OVER (ORDER BY experiment, user_key, entry_phase) AS INTEGER) AS participant,
     experiment, user_id, variant, unit_id, entered_us, end_us, assigned_us, arm,
     entry_phase, triggered_us IS NOT NULL AS has_trigger, user_key
-FROM entries
-JOIN arms USING (experiment, variant)
-WHERE excluded IS NULL;
+FROM included
+JOIN numbered USING (experiment, variant);
+
+CREATE VIEW arms AS
+-- One row per experiment and variant in the analysis.
+SELECT DISTINCT arm, experiment, variant FROM participants ORDER BY arm;
 
 CREATE VIEW user_draws AS
 -- One row per participant: the place of their unit in a random order of its variant and phase, the same on every run.

@@ -1,5 +1,6 @@
 -- The log with whole numbers for its ids. Every later view reads `facts`, or something smaller.
--- These views start from a table named `events`. abkit makes the same keys while it reads the files.
+-- As printed, these views start from a table named `events`. A run has the keys from reading the files, and makes
+-- both `facts` and `events` by events.sql.
 
 CREATE VIEW user_keys AS
 -- One row per user. `user_key` is a whole number that sorts as their id does.

@@ -33,6 +33,7 @@ timed AS (
         coalesce(ordered_us, time_us, entered_us) - entered_us AS since_entry,
         dated.*,
         arm,
+        participants.experiment AS counts_for,
         assigned_us,
         end_us
     FROM dated
@@ -50,11 +51,8 @@ counted AS (
         {{ day("at_us") }} AS event_day
     FROM timed
     WHERE at_us < end_us AND (since_entry >= 0 OR time_us < assigned_us OR (time_us = assigned_us AND event = 'assignment'))
-),
-gaps AS (
-    SELECT arm AS gap_arm, gap_day FROM excluded_days JOIN arms ON gap_experiment = experiment
 )
-SELECT * FROM counted ANTI JOIN gaps ON arm = gap_arm AND event_day = gap_day;
+SELECT * FROM counted ANTI JOIN excluded_days ON counts_for = gap_experiment AND event_day = gap_day;
 
 CREATE VIEW shown AS
 -- One row per impression of a participant. Most of a log is impressions, so this keeps little but whole numbers.

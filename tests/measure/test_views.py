@@ -54,3 +54,21 @@ def test_quantile_says_why_it_has_no_segments(simulated):
         "No segments or days are shown for p50" in text
         for text in analyze(simulated, config=config)["experiments"][0]["notices"]
     )
+
+
+def test_printed_views_leave_out_the_rows_of_an_experiment_that_comes_later(simulated, expected):
+    simulated.to_parquet("log.parquet")
+    cli("sql", "log.parquet", "--query", "COPY events TO 'events.parquet'")
+    connection = duckdb.connect()
+    connection.execute("CREATE TABLE events AS FROM 'events.parquet'")
+    connection.execute(cli("sql", "log.parquet").stdout)
+    later = "SELECT * REPLACE ('later' AS experiment, NULL AS order_id) FROM events WHERE event = 'purchase'"
+    connection.execute(f"INSERT INTO events {later}")
+    [(revenue,)] = connection.sql("SELECT revenue_per_user FROM variant_metrics WHERE variant = 'treatment'").fetchall()
+    assert revenue == pytest.approx(metrics(expected)["revenue_per_user"]["value"])
+
+
+def test_an_excluded_id_is_cleaned_as_those_of_the_log_are():
+    users = pd.DataFrame({"user_id": range(8), "variant": ["control", "test"] * 4, "converted": [0, 1, 1, 0] * 2})
+    [experiment] = analyze(users, config={"users": {"exclude": ["2.0", " 3"]}})["experiments"]
+    assert experiment["excluded_users"] == {"user filtered out": 2}
