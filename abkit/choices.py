@@ -62,8 +62,8 @@ def merged_asks(questions: Iterable[Question]) -> list[Ask]:
 def override(setting: str, values: Sequence[str], several: bool = False) -> str:
     """KEY=VALUE, as --set takes it. A value is quoted only if it would be read as something else."""
     is_odd = any("," in value or value != value.strip() or value.startswith(("[", "{", '"', "'")) for value in values)
-    # A metric is given as a TOML table.
-    if is_odd and not setting.startswith("metrics."):
+    is_toml_table = setting.startswith("metrics.") or setting.endswith((".split", ".phases"))
+    if is_odd and not is_toml_table:
         return f"{setting}={json.dumps(list(values) if several else values[0], ensure_ascii=False)}"
     return f"{setting}={','.join(values)}"
 

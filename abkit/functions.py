@@ -177,6 +177,7 @@ def plan(
     metric: str | None = None,
     alpha: float = 0.05,
     power: float = 0.8,
+    looks: str | None = None,
     share: float | None = None,
     variants: int = 2,
     margin: float | None = None,

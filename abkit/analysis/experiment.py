@@ -1,6 +1,8 @@
 """From the summary of an experiment to its result."""
 
+import dataclasses
 import math
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -21,6 +23,8 @@ from abkit.analysis.explain.notices import notices
 from abkit.analysis.explain.revenue import revenue_of
 from abkit.analysis.verdict.best_variant import all_pairs, rank
 from abkit.analysis.verdict.dilution import held_by_everyone, trigger_of
+from abkit.analysis.verdict.doubt_questions import question_of
+from abkit.analysis.verdict.doubts import Weighed, weigh_doubts, without_idle_warnings
 from abkit.analysis.verdict.factorial import factorials, with_interactions
 from abkit.analysis.verdict.outlook import with_outlook
 from abkit.analysis.verdict.questions import undermining_questions, unsettled_questions, waiting_metrics
@@ -55,19 +59,23 @@ def analyse(summary: Summary) -> Experiment:
         unsettled=unsettled_questions(summary),
         next_steps=next_steps(summary),
         primary_key=own_key(design.name, "primary", design.alone),
+        waits_for_end=design.running and design.plan.looks == "once",
     )
     by_variant = {variant: {row.name: row for row in rows if row.variant == variant} for variant in design.treatments}
     comparisons = all_pairs(summary)
     tables = factorials(summary)
     trigger = trigger_of(summary)
-    decisions = [decide(variant, by_variant[variant], evidence) for variant in design.treatments]
+    weighed = weigh_doubts(summary, by_variant, evidence)
+    checks = without_idle_warnings(summary, checks, weighed)
+    in_doubt = {variant: _in_doubt(evidence, weighed, variant) for variant in design.treatments}
+    decisions = [decide(variant, by_variant[variant], in_doubt[variant]) for variant in design.treatments]
     decisions = [with_outlook(summary, decision, by_variant[decision.variant], evidence) for decision in decisions]
     decisions = [held_by_everyone(decision, trigger, evidence) for decision in decisions]
     decisions = with_interactions(summary, decisions, tables)
     best, decisions = rank(summary, comparisons, decisions)
     # A failed check outranks the questions, whose answers may yet mend it.
     waiting = [decision.variant for decision in decisions if decision.verdict == "invalid"]
-    asked = [question for variant in waiting for question in open_questions(by_variant[variant], evidence)]
+    asked = [question for variant in waiting for question in open_questions(by_variant[variant], in_doubt[variant])]
     result = Experiment(
         name=design.name,
         control=design.control,
@@ -103,8 +111,15 @@ def analyse(summary: Summary) -> Experiment:
         funnels=funnels(summary, rows),
         impact=impacts(summary, rows, [variant for variant in design.treatments if variant not in waiting]),
         questions=list(dict.fromkeys(asked)),
+        doubts=[one.doubt for one in weighed],
     )
     return with_findings(summary, result)
+
+
+def _in_doubt(evidence: Evidence, weighed: Sequence[Weighed], variant: str) -> Evidence:
+    mattering = [one for one in weighed if one.doubt.matters and one.doubt.variant == variant]
+    questions = [question_of(one.doubted, one.doubt, evidence.metrics) for one in mattering]
+    return dataclasses.replace(evidence, unsettled=[*questions, *evidence.unsettled])
 
 
 def bare_result(summary: Summary) -> Experiment:

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 @click.option("--metric", help="With LOGS: the metric. Default: the primary one.")
 @click.option("--alpha", type=SHARE, default=0.05, show_default=True)
 @click.option("--power", type=SHARE, default=0.8, show_default=True)
+@click.option("--looks", type=click.Choice(["daily", "weekly", "once"]), help="Default: experiment.looks, or daily.")
 @click.option("--share", type=SHARE, help="The treatments' share of users. Default: an even split.")
 @click.option("--variants", type=click.IntRange(2, 100), default=2, show_default=True, help="With the control.")
 @click.option("--margin", type=SHARE, help="Size a test that rules out a relative loss this large.")

@@ -94,7 +94,8 @@ def analyse_logs(
         lost = [f"{problem.reason} ({problem.rows:,})" for problem in books.problems]
         raise NotComparable(f"{skipped[0]} Rows set aside: {listing(lost, 4)}." if lost else skipped[0])
     overall = judge_file(measured.worst_file)
-    if overall.status == "fail" and not as_of and not any(overall in experiment.checks for experiment in experiments):
+    is_said = any(check.message == overall.message for experiment in experiments for check in experiment.checks)
+    if overall.status == "fail" and not as_of and not is_said:
         skipped.append(f"In the log as a whole, {overall.message}")
     step("Computing offline metrics")
     experiments, conventions, warnings = offline.attach(experiments)

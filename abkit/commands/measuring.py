@@ -6,15 +6,19 @@ from abkit.analysis.needs import left_out
 from abkit.clock import NEVER
 from abkit.commands.workspace import Workspace
 from abkit.design.designs import read_designs
+from abkit.engine.files import query_sql
 from abkit.errors import InputError, NotComparable
 from abkit.events.duplicates import count_identical
 from abkit.events.ledger import UNASSIGNED, Account, account
-from abkit.events.quality import Scope, count_rows, emptied_cells, rows_by_day, worst_file
+from abkit.events.quality import Scope, bad_sources, count_rows, emptied_cells, rows_by_day, worst_file
 from abkit.measure.batch import Batch
 from abkit.measure.build import Builder
+from abkit.measure.doubts.rows import RowSources
 from abkit.measure.summaries import measure, measure_everyone
 from abkit.model.metric import Metric
-from abkit.model.summary import BadFile, Summary
+from abkit.model.summary import EXTREME_USER, LIKELY_BOT, BadFile, Summary
+
+DROPPED_AS = {"bots": LIKELY_BOT, "extremes": EXTREME_USER}
 
 
 @dataclass(frozen=True)
@@ -31,8 +35,24 @@ class Measured:
 def measure_experiments(
     space: Workspace, names: list[str], control: str | None, until: int | None, as_of: bool
 ) -> Measured:
+    """Bots and extreme users are known only once all are measured, so dropping them takes a second pass."""
+    measured = _measure(space, space.enrol(until, control), names, control, until, as_of)
+    dropped = [
+        (summary.design.name, DROPPED_AS[doubt.name], doubt.users)
+        for summary in measured.summaries
+        for doubt in summary.doubts
+        if doubt.name in DROPPED_AS and getattr(space.config.doubts, doubt.name) == "drop"
+    ]
+    if not dropped:
+        return measured
+    space.engine.table("doubted_users", query_sql("doubts/doubted_users", dropped=dropped))
+    return _measure(space, space.enrol(until, control, drops_users=True), names, control, until, as_of)
+
+
+def _measure(
+    space: Workspace, builder: Builder, names: list[str], control: str | None, until: int | None, as_of: bool
+) -> Measured:
     engine, log, horizon = space.engine, space.log, NEVER if until is None else until
-    builder = space.enrol(until, control)
     everyone = _everyone(space, builder, [name for name in names if space.config.plan(name).trigger], control)
     built = builder.build()
     books = account(engine, log, until, as_of, built.timeline.windows, not space.carried and log.follows_people)
@@ -61,7 +81,9 @@ def measure_experiments(
             )
             for name, scope in scopes.items()
         }
-        summaries = measure(Batch(engine, log, enrolment.designs, enrolment.arms), space.config, built, known)
+        bad = {name: bad_sources(log, counts, scope) for name, scope in scopes.items()}
+        rows = RowSources(space.money.converted("revenue"), log.carried, bad, horizon)
+        summaries = measure(Batch(engine, log, enrolment.designs, enrolment.arms), space.config, built, known, rows)
     skipped = enrolment.not_comparable | {
         n: _no_metric(space, summary) for n, summary in summaries.items() if not summary.metrics
     }

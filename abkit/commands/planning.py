@@ -163,6 +163,7 @@ def plan_test(
 
 def _size_test(known: Baseline, goal: dict[str, Any], config: Config, metric: str | None) -> Plan:
     """With a history and no other aim, the test is sized for the usual gain."""
+    goal = goal | {"looks": goal["looks"] or config.plan(known.experiment or "").looks or "daily"}
     if not config.statistics.history:
         return plan(known, Goal(**goal))
     priors = Priors(config)

@@ -60,10 +60,10 @@ class Workspace:
     # The columns that users' SQL names.
     named: frozenset[str]
 
-    def enrol(self, until: int | None = None, control: str | None = None) -> Builder:
+    def enrol(self, until: int | None = None, control: str | None = None, drops_users: bool = False) -> Builder:
         """Define `events` up to a time, and enrol the users."""
         define_events(self.engine, self.log, self.carried, self.money, until, self.named)
-        return Builder(self.engine, self.log, self.config, self.money, control)
+        return Builder(self.engine, self.log, self.config, self.money, control, drops_users)
 
     def build(self, until: int | None = None, control: str | None = None) -> Built:
         return self.enrol(until, control).build()

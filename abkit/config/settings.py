@@ -17,6 +17,7 @@ Share = Annotated[float, Meta(gt=0, lt=1)]
 Count = Annotated[int, Meta(gt=0, lt=10**15)]
 Names = tuple[str, ...]
 Split = dict[str, Annotated[float, Meta(ge=0, lt=1e15)]]
+Looks = Literal["daily", "weekly", "once"]
 MAX_PHASES = 20
 
 
@@ -62,6 +63,7 @@ class Experiment(Section, frozen=True):
     variants: Names = ()
     split: Split = {}
     planned_users: Count | None = None
+    looks: Looks | None = None
     primary: str | None = None
     guardrails: dict[str, Annotated[float, Meta(ge=0, lt=1)]] | None = None
     minimum_effect: Positive | None = None
@@ -100,6 +102,18 @@ class Users(Section, frozen=True):
     exclude: Names = ()
     exclude_where: str | None = None
     segments: Names | None = None
+
+
+class Doubts(Section, frozen=True):
+    """Those with one answer cannot be counted the other way."""
+
+    bad_rows: Literal["keep", "drop"] | None = None
+    repeats: Literal["keep", "drop"] | None = None
+    crossovers: Literal["keep", "drop"] | None = None
+    bots: Literal["keep", "drop"] | None = None
+    extremes: Literal["keep", "drop"] | None = None
+    unassigned: Literal["drop"] | None = None
+    missing_users: Literal["drop"] | None = None
 
 
 class Currency(Section, frozen=True):
@@ -169,6 +183,7 @@ class Config(Section, frozen=True):
     definitions: Definitions = field(default_factory=Definitions)
     statistics: Statistics = field(default_factory=Statistics)
     users: Users = field(default_factory=Users)
+    doubts: Doubts = field(default_factory=Doubts)
     currency: Currency = field(default_factory=Currency)
     orders: Orders = field(default_factory=Orders)
     metrics: dict[str, CustomMetric] = {}

@@ -78,6 +78,7 @@ def read_designs(
             slot_us=log.slot_us,
             alone=len(log.experiments) == 1,
             holdout=is_holdout(plan, name, chosen or variants[0]),
+            settled=config.doubts,
         )
     return enrolment
 
@@ -90,8 +91,10 @@ def _count_entries(engine: Engine, arms: dict[int, tuple[str, str]], clustered: 
             entries.users_by_day.setdefault(day, Counter())[variant] += users
             if units or not clustered:
                 entries.units_by_day.setdefault(day, Counter())[variant] += units if clustered else users
-    for experiment, reason, users in engine.rows(query_sql("diagnostics/excluded")):
-        entered[experiment].excluded[reason] = users
+    for experiment, reason, variant, users in engine.rows(query_sql("diagnostics/excluded")):
+        counts = entered[experiment]
+        counts.excluded[reason] = counts.excluded.get(reason, 0) + users
+        counts.excluded_by_variant.setdefault(reason, {})[variant] = users
     return entered
 
 

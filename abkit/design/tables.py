@@ -12,10 +12,15 @@ Windows = Mapping[str, Window]
 
 @dataclass(frozen=True)
 class Filters:
-    """SQL over a row of `facts`: whether it excludes its user, and whether it triggers each experiment."""
+    """SQL over a row of `facts`: whether it excludes its user, and whether it triggers each experiment.
+
+    With `drops_users`, those in the table `doubted_users` are excluded too.
+    """
 
     exclusion: str
     triggers: Mapping[str, str]
+    keeps_crossovers: bool = False
+    drops_users: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,10 @@ def design_tables(windows: Windows, filters: Filters, per_user: bool, zone: str)
     named = windows.items()
     on_any_row = {name: "true" for name, window in named if window.reentry == "active"}
     values: dict[str, dict[str, object]] = {
-        "settings": {"periods": [period for name, window in named for period in periods(name, window, per_user)]},
+        "settings": {
+            "periods": [period for name, window in named for period in periods(name, window, per_user)],
+            "keeps_crossovers": filters.keeps_crossovers,
+        },
         "other_variants": {"labels": [(name, variant) for name, window in named for variant in window.set_aside]},
         "excluded_days": {
             "days": [
@@ -72,5 +80,6 @@ def design_tables(windows: Windows, filters: Filters, per_user: bool, zone: str)
         "phases": {"phases": [phase for name, window in named for phase in _later_phases(name, window)]},
         "trigger_rows": {"triggers": on_any_row | dict(filters.triggers)},
         "filtered_users": {"exclusion": filters.exclusion},
+        "dropped_users": {"drops_users": filters.drops_users},
     }
     return {name: view_sql(name, **filling) for name, filling in values.items()}

@@ -41,6 +41,10 @@ def same_order(line: Sequence[str]) -> Repeat:
     return Repeat("order_id IS NOT NULL AND event = 'purchase'", "order_id", ", ".join(["user_id", "slot", *line]))
 
 
+def same_row(columns: Sequence[str]) -> Repeat:
+    return Repeat("event_id IS NULL", "user_id", ", ".join(columns))
+
+
 def mark_duplicates(engine: Engine, relation: str, columns: Sequence[str], repeats: Sequence[Repeat]) -> bool:
     """Make `log_rows` from the relation. Return whether any row may be a duplicate."""
     marked = relation
@@ -86,19 +90,20 @@ def count_identical(
     """For each experiment, or None for all, the rows before its end that repeat another in every column.
 
     Comparing whole rows is dear, so it is done only for the users whom the whole-number views show to be suspect.
+    If there are any, this leaves the view `repeated_rows`.
     """
     if has_users:
         engine.scratch_table("suspect_users", query_sql("diagnostics/suspect_users"))
         if not engine.rows("SELECT 1 FROM suspect_users LIMIT 1"):
             return [0] * len(ends)
-    spans = {
-        "columns": ", ".join(columns),
-        "users": "user_id IN (SELECT user_id FROM suspect_users)" if has_users else "true",
-    }
-    belongs = {name: "true" if name is None else f"coalesce(named = {literal(name)}, true)" for name in ends}
-    sums = ", ".join(
-        f"sum(CASE WHEN coalesce(time_us < {ends[name]}, true) AND {belongs[name]} THEN repeats END)" for name in ends
+    users = "user_id IN (SELECT user_id FROM suspect_users)" if has_users else "true"
+    engine.scratch_table(
+        "identical_rows", query_sql("diagnostics/identical_rows", columns=", ".join(columns), users=users)
     )
-    return [
-        int(repeats or 0) for repeats in engine.rows(query_sql("diagnostics/identical_rows", sums=sums, **spans))[0]
+    engine.scratch_view("repeated_rows", "SELECT * FROM identical_rows JOIN user_keys USING (user_id)")
+    belongs = {name: "true" if name is None else f"coalesce(experiment = {literal(name)}, true)" for name in ends}
+    sums = [
+        f"sum(CASE WHEN coalesce(time_us < {ends[name]}, true) AND {belongs[name]} THEN repeats END)" for name in ends
     ]
+    [counts] = engine.rows(f"SELECT {', '.join(sums)} FROM identical_rows")
+    return [int(repeats or 0) for repeats in counts]

@@ -13,6 +13,9 @@ from abkit.read.numbers import is_empty
 
 # A vendor logs such a row by design, so it is counted but is no fault of the file.
 NO_CONSENT = "no id without consent"
+TIME_FAULTS = UNREADABLE_TIME, NO_TIME = "unreadable timestamp", "no timestamp"
+# Credit follows the order of these, so they cannot count without a time.
+TIMED_EVENTS = ("impression", "click", "watch")
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,14 @@ class Fault:
     cell: str | None = None
 
 
-def possible_faults(sources: Sequence[Source], labels: Labels, quantities: Quantities, row_units: bool) -> list[Fault]:
-    """Those that the counts so far do not rule out, in the order in which they are looked for."""
+def possible_faults(
+    sources: Sequence[Source], labels: Labels, quantities: Quantities, row_units: bool, keeps_undated: bool
+) -> list[Fault]:
+    """Those that the counts so far do not rule out, in the order in which they are looked for.
+
+    With `keeps_undated`, a row that lacks only its time counts at its user's entry.
+    """
+    undated = "typed_time_us IS NULL" + (f" AND typed_event IN ({literals(TIMED_EVENTS)})" if keeps_undated else "")
     faults = []
     if not row_units:
         headers = {name for source in sources for name in source.roles.get("user_id", [])}
@@ -42,9 +51,9 @@ def possible_faults(sources: Sequence[Source], labels: Labels, quantities: Quant
     if "" in labels.filled:
         faults.append(Fault("no event name", "typed_event IS NULL"))
     if labels.total("time_text"):
-        faults.append(Fault("unreadable timestamp", "typed_time_us IS NULL AND time_text IS NOT NULL", "time_text"))
+        faults.append(Fault(UNREADABLE_TIME, f"{undated} AND time_text IS NOT NULL", "time_text"))
     if labels.timed and labels.total("time_us") < labels.total("rows"):
-        faults.append(Fault("no timestamp", "typed_time_us IS NULL AND typed_event NOT IN ('assignment', 'profile')"))
+        faults.append(Fault(NO_TIME, f"{undated} AND typed_event NOT IN ('assignment', 'profile')"))
     return faults + _cell_faults(sources, quantities)
 
 

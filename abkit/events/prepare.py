@@ -71,6 +71,9 @@ class Log:
     # SQL for the extra columns of text that users' SQL reads as times.
     dates: dict[str, str] = field(default_factory=dict)
     outcomes: Outcomes = field(default_factory=Outcomes)
+    # The logged names of events that are no sign of the user, and the unknown ones that count as one.
+    passive: list[str] = field(default_factory=list)
+    unnamed: list[str] = field(default_factory=list)
     bad_cells: list[CellCount] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
@@ -149,7 +152,7 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
     inferred = labels.inferred + quantities.inferred + said + list(amounts.notes)
 
     costly = quantities.costly or bool(labels.total("time_text")) or bool(device) or "id_rank" in stored
-    faults = possible_faults(sources, labels, quantities, row_units)
+    faults = possible_faults(sources, labels, quantities, row_units, config.doubts.bad_rows == "keep")
     screened = screen(engine, relation, typed, faults, costly, config)
     inferred += screened.inferred
     carried, orders = _carried(sources, stored, labels), Settled()
@@ -167,6 +170,7 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
     keys = [duplicates.SAME_EVENT] if labels.total("event_id") else []
     keys += [orders.repeat] if orders.repeat else []
     keys += [duplicates.SAME_USER] if per_user and not row_units and not config.input.sum_rows else []
+    keys += [duplicates.same_row(columns)] if config.doubts.repeats == "drop" and not per_user and not row_units else []
     repeats = duplicates.mark_duplicates(engine, orders.relation, columns, keys)
     numbers = [name for name, kind in quantities.extras.items() if kind != "text"]
     outcomes = resolve_outcomes(numbers, quantities.flags, config.currency) if per_user else Outcomes()
@@ -198,6 +202,8 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
         entries_differ=labels.entry_names > 1 or "logged_event" in stored,
         carried=carried,
         outcomes=outcomes,
+        passive=labels.events.passive,
+        unnamed=labels.events.unnamed,
         bad_cells=screened.bad_cells,
         choices=[*dict.fromkeys([*choices, *orders.choices, *outcomes.choices])],
         questions=[*labels.events.questions, *orders.questions, *outcomes.questions],

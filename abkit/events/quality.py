@@ -28,7 +28,7 @@ class RowCount:
     first_us: int | None
     last_us: int | None
     rows: int
-    refunds: int = 0
+    event: str | None = None
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def count_rows(engine: Engine, log: Log, cuts: Sequence[int] = ()) -> list[RowCo
     files = {source.id: source.file for source in log.loaded.sources}
     unparsed = [RowCount(s.file, None, UNPARSED, None, None, s.unparsed) for s in log.loaded.sources if s.unparsed]
     counts = [
-        RowCount(files[source], experiment, problem, first, last, rows, rows if event == "refund" else 0)
+        RowCount(files[source], experiment, problem, first, last, rows, event)
         for _, problem, experiment, source, event, rows, first, last in row_days
     ]
     dated = {count.file for count in counts if count.problem is None}
@@ -76,15 +76,40 @@ def rows_by_day(counts: Sequence[RowCount], scope: Scope, until: int = NEVER) ->
     days: Counter[str] = Counter()
     for count in counts:
         if count.problem is None and count.first_us is not None and count.first_us < until and scope.names(count):
-            after = count.refunds if count.first_us >= scope.end_us else 0
+            after = count.rows if count.event == "refund" and count.first_us >= scope.end_us else 0
             days[day_name(count.first_us // DAY)] += count.rows if scope.holds(count) else after
     return dict(sorted((+days).items()))
 
 
+def _files_elsewhere(counts: Sequence[RowCount], scope: Scope) -> set[str]:
+    timed = [count for count in counts if count.first_us is not None]
+    return {count.file for count in timed} - {count.file for count in timed if scope.holds(count)}
+
+
+@dataclass(frozen=True)
+class BadSources:
+    """By source that bears on an experiment: the events in its file, and its lines that could not be parsed."""
+
+    events: dict[int, set[str]]
+    unparsed: dict[int, int]
+
+
+def bad_sources(log: Log, counts: Sequence[RowCount], scope: Scope) -> BadSources:
+    elsewhere = _files_elsewhere(counts, scope)
+    sources = [source for source in log.loaded.sources if source.file not in elsewhere]
+    events = defaultdict(set)
+    for count in counts:
+        if count.event and count.event not in ("assignment", "profile"):
+            events[count.file].add(count.event)
+    return BadSources(
+        {source.id: events[source.file] for source in sources},
+        {source.id: source.unparsed for source in sources if source.unparsed},
+    )
+
+
 def worst_file(counts: Sequence[RowCount], scope: Scope, problems: Sequence[Problem]) -> BadFile | None:
     """The file with the largest share of bad rows. One with no time is taken to be like the rest of its file."""
-    timed = [count for count in counts if count.first_us is not None]
-    elsewhere = {count.file for count in timed} - {count.file for count in timed if scope.holds(count)}
+    elsewhere = _files_elsewhere(counts, scope)
     whole: Counter[str] = Counter()
     inside: Counter[str] = Counter()
     for count in counts:

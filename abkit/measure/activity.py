@@ -25,9 +25,15 @@ def active_users(batch: Batch) -> dict[str, dict[tuple[str, int], Counter[str]]]
     return active
 
 
-def find_bots(batch: Batch) -> dict[str, Bots]:
-    rows = batch.engine.rows(query_sql("diagnostics/bots"))
-    return {name: Bots(int(limit), users, (odd or 0) / (events or 1)) for name, limit, users, odd, events in rows}
+def find_bots(batch: Batch, known: Mapping[str, Diagnostics]) -> dict[str, Bots]:
+    """This leaves the table `likely_bots`."""
+    batch.engine.scratch_table("likely_bots", query_sql("doubts/likely_bots"))
+    users: Counter[str] = Counter()
+    events: Counter[str] = Counter()
+    for name, _, (count, total) in batch.rows("SELECT arm, count(*), sum(all_events) FROM likely_bots GROUP BY arm"):
+        users[name] += count
+        events[name] += total
+    return {name: Bots(users[name], events[name] / (known[name].events["event"].total() or 1)) for name in known}
 
 
 def unassigned_ids(batch: Batch, known: Mapping[str, Diagnostics]) -> dict[str, Unassigned]:

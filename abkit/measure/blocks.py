@@ -48,6 +48,7 @@ def block_sums(batch: Batch, design: Design, requests: Mapping[str, Sequence[str
     rows = batch.engine.rows(
         query_sql(
             "metrics/blocks",
+            users=batch.users,
             blocks=blocks_query(design),
             variables=", ".join(f"sum({decimal(sql)}) AS v{n}" for sql, n in place.items()),
             sums=", ".join(f"count(v{n}), CAST(sum(v{n}) AS DOUBLE)" for n in place.values()),

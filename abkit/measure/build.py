@@ -47,7 +47,9 @@ class Built:
 class Builder:
     """Enrols the users once. The views can then be built for those who triggered, or for everyone."""
 
-    def __init__(self, engine: Engine, log: Log, config: Config, money: Money, control: str | None) -> None:
+    def __init__(
+        self, engine: Engine, log: Log, config: Config, money: Money, control: str | None, drops_users: bool
+    ) -> None:
         self.engine, self.log, self.config, self.money = engine, log, config, money
         if config.has_sql:
             engine.confine()
@@ -57,7 +59,9 @@ class Builder:
             if (trigger := config.plan(name).trigger)
         }
         self.metrics = catalogue(engine, log, config)
-        self.filters = Filters(_exclusion(engine, log, config), triggers)
+        self.filters = Filters(
+            _exclusion(engine, log, config), triggers, config.doubts.crossovers == "keep", drops_users
+        )
         self.enroller = Enroller(engine, log, config, self.filters, control)
         self.timeline = self.enroller.enrol()
         self.session_id = session_id(engine, log)
@@ -97,6 +101,7 @@ class Builder:
             day=partial(timeline.day, zone=self.config.time_zone),
             unmet=self._unmet(timeline),
             several_experiments=len(self.log.experiments) > 1,
+            passive=self.log.passive,
             segments=segments,
             session_id=self.session_id,
         )

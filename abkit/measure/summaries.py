@@ -16,6 +16,8 @@ from abkit.measure.build import Built
 from abkit.measure.covariates import find_covariates
 from abkit.measure.cuts import all_cuts
 from abkit.measure.days import Days
+from abkit.measure.doubts import with_doubts
+from abkit.measure.doubts.rows import RowSources
 from abkit.measure.moments import moments
 from abkit.measure.quantiles import measure_quantiles, quantile_sql
 from abkit.measure.residuals import measure_residuals
@@ -102,13 +104,14 @@ def measure_everyone(batch: Batch, config: Config, built: Built, known: dict[str
     return {name: replace(summary, metrics=tuple(ratios[name])) for name, summary in summaries.items()}
 
 
-def measure(batch: Batch, config: Config, built: Built, known: dict[str, Diagnostics]) -> Summaries:
+def measure(batch: Batch, config: Config, built: Built, known: dict[str, Diagnostics], rows: RowSources) -> Summaries:
     batch, known = with_covariates(batch, config, known)
     summaries = measure_scorecard(batch, config, built, known)
     batch = _with_history(batch, (summary.diagnostics.events for summary in summaries.values()))
     summaries = _with_parts(batch, summaries)
     summaries = with_breakdowns(batch, summaries, built.breakdowns)
     summaries = _diagnosed(batch, config, summaries)
+    summaries = with_doubts(batch, summaries, rows)
     summaries = _sliced(batch, config, summaries)
     summaries = _with_lists(batch, config, summaries)
     controls = _controls(batch, config, built)
@@ -157,8 +160,9 @@ def _diagnosed(batch: Batch, config: Config, summaries: Summaries) -> Summaries:
     if batch.clustered:
         parts["users_without_unit"] = dict(batch.engine.rows(query_sql("diagnostics/users_without_unit")))
     if not log.per_user:
-        parts |= {"bots": activity.find_bots(batch), "points": activity.picture_points(batch)}
-        parts["unassigned"] = activity.unassigned_ids(batch, {name: summaries[name].diagnostics for name in summaries})
+        known = {name: summary.diagnostics for name, summary in summaries.items()}
+        parts |= {"bots": activity.find_bots(batch, known), "points": activity.picture_points(batch)}
+        parts["unassigned"] = activity.unassigned_ids(batch, known)
     if not log.per_user and log.timed:
         parts |= {"active": activity.active_users(batch), "early_entries": activity.early_entries(batch)}
         if guessed := [name for name, design in batch.designs.items() if not design.window.entries_known]:

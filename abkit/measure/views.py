@@ -47,6 +47,7 @@ class Filling:
     day: Callable[[str], str]
     unmet: Mapping[str, Collection[str]] = field(default_factory=dict)
     several_experiments: bool = True
+    passive: Sequence[str] = ()
     segments: Sequence[str] = ()
     session_id: str | None = None
     breakdowns: Sequence[Levels] = ()

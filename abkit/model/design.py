@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from abkit.clock import NEVER
-from abkit.config.settings import Experiment, Statistics
+from abkit.config.settings import Doubts, Experiment, Statistics
 from abkit.model.prior import Belief
 from abkit.model.totals_table import Counted
 
@@ -87,6 +87,7 @@ class Design:
     # By metric, where a history gives one.
     priors: dict[str, Belief] = field(default_factory=dict)
     holdout: bool = False
+    settled: Doubts = field(default_factory=Doubts)
 
     @property
     def control(self) -> str:

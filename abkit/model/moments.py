@@ -55,6 +55,11 @@ class Moments:
     def ratio(self) -> float | None:
         return float(self.sums[0] / self.sums[1]) if self.n and self.sums[1] else None
 
+    def scaled(self, numerator: float, denominator: float) -> "Moments":
+        """As if every unit's two sides were multiplied by these."""
+        factors = np.r_[numerator, denominator, np.ones(len(self.sums) - 2)]
+        return Moments(self.n, self.contributors, self.sums * factors, self.covariance * np.outer(factors, factors))
+
     def gradient(self, numerator: int = 0) -> Vector:
         """How the ratio of variable `numerator` to the next one moves with each mean."""
         x, y = self.means[numerator : numerator + 2]

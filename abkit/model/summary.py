@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from abkit.choices import Question
 from abkit.clock import DAY, day_name
 from abkit.model.design import Design
+from abkit.model.doubts import Doubted
 from abkit.model.metric import Metric
 from abkit.model.moments import Estimate, Moments, Vector
 from abkit.model.roles import Roles
@@ -15,7 +16,10 @@ from abkit.model.roles import Roles
 SILENT_DAYS = 3
 FUNNEL = ("impression", "click", "watch", "purchase")
 # Why `entries` excludes a user who was seen on both sides.
-CROSSOVERS = ("user in two variants", "user in two units", "unit in two variants")
+CROSSED = "user in two variants"
+CROSSOVERS = (CROSSED, "user in two units", "unit in two variants")
+# Why it excludes a user for what they did.
+FILTERED, LIKELY_BOT, EXTREME_USER = "user filtered out", "likely bot", "extreme user"
 NOT_TRIGGERED = "user never triggered"
 OUTSIDE_ENTRY_WINDOW = "user outside the entry window"
 VARIANT_SET_ASIDE = "variant set aside"
@@ -23,7 +27,9 @@ VARIANT_SET_ASIDE = "variant set aside"
 TRIGGERED = "(triggered)"
 NO_VALUE = "(none)"
 # Where fewer of the ids with an outcome were never assigned, the result cannot be missing much.
-MIN_UNASSIGNED_SHARE, MIN_UNASSIGNED_IDS = 0.1, 20
+MIN_UNASSIGNED_SHARE, MIN_UNASSIGNED_IDS = 0.01, 5
+# An id that is first seen at sign-in or checkout has an outcome far more often than a visitor does.
+MIN_STRAY_RATE, MIN_STRAY_ODDS_RATIO = 0.3, 4
 
 # Counts by variant and by a whole number, such as a day or a position.
 Points = dict[tuple[str, int], int]
@@ -198,7 +204,6 @@ class MixedCurrencies:
 
 @dataclass(frozen=True)
 class Bots:
-    limit: int
     users: int
     share_of_events: float
 
@@ -235,6 +240,7 @@ class Diagnostics:
     users_by_day: dict[int, Counter[str]] = field(default_factory=dict)
     units_by_day: dict[int, Counter[str]] = field(default_factory=dict)
     excluded: dict[str, int] = field(default_factory=dict)
+    excluded_by_variant: dict[str, dict[str, int]] = field(default_factory=dict)
     entries_by_phase: dict[int, Entries] = field(default_factory=dict)
     reach_by_phase: dict[int, Reach] = field(default_factory=dict)
     # The users with each name of an assignment event, where there are several.
@@ -302,6 +308,7 @@ class Summary:
     everyone: "Summary | None" = None
     parts: Parts = Parts()
     breakdowns: tuple[ImpressionColumn, ...] = ()
+    doubts: tuple[Doubted, ...] = ()
 
     @cached_property
     def users(self) -> dict[str, int]:
@@ -314,6 +321,35 @@ class Summary:
     @property
     def ranked(self) -> list[Metric]:
         return self.roles.ranked(self.metrics)
+
+    @property
+    def weighed(self) -> list[Metric]:
+        """The metrics that doubts are worked out for: the sums and ratios that decide."""
+        return [metric for metric in self.metrics if metric.is_ratio and self.roles.of(metric.name) != "secondary"]
+
+    @property
+    def weighs_rows(self) -> bool:
+        """Whether rows in doubt can be set against the events of the primary metric."""
+        has_events = not self.design.per_user and not self.design.totals
+        return has_events and any(metric.name == self.roles.primary for metric in self.weighed)
+
+    @property
+    def stray_outcomes(self) -> dict[str, int]:
+        """The unassigned ids with each outcome that they have far more often than users do.
+
+        Users who are merely outside the experiment are assumed to act roughly as those inside it do.
+        """
+        if not (unassigned := self.diagnostics.unassigned) or not self.design.users_keep_variant:
+            return {}
+        users, strays = sum(self.users.values()), {}
+        for event, outside in unassigned.reached.items():
+            inside = self.diagnostics.reached.get(event, Counter()).total()
+            least = max(MIN_UNASSIGNED_IDS, MIN_UNASSIGNED_SHARE * (inside + outside), MIN_STRAY_RATE * unassigned.ids)
+            if outside >= least and outside * (users - inside) > MIN_STRAY_ODDS_RATIO * inside * (
+                unassigned.ids - outside
+            ):
+                strays[event] = outside
+        return strays
 
     @property
     def first_day(self) -> int:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 from scipy.special import ndtri
 
+from abkit.analysis.effects.stopping import Stopping
+from abkit.config.settings import Looks
 from abkit.errors import InputError
 from abkit.model.prior import Belief
 from abkit.results.findings import Plan
@@ -13,6 +15,8 @@ from abkit.stats import beliefs
 from abkit.stats.power import detectable_difference, few_units_factor, users_needed
 
 MIN_UNITS = 3
+# Where its length is not known, a test is taken to run this long. Beyond the second, its last level hardly moves.
+USUAL_DAYS, MOST_DAYS = 14, 120
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Goal:
     share: float | None = None
     variants: int = 2
     margin: float | None = None
+    looks: Looks = "daily"
 
     def __post_init__(self) -> None:
         known = sum(value is not None for value in (self.lift, self.users, self.days))
@@ -63,13 +68,26 @@ class Baseline:
         return self.variance * (share + (1 - share) * ratio)
 
 
+def last_alpha(alpha: float, looks: Looks, days: int) -> float:
+    """What the earlier looks leave for the last, in a test with an end whose users arrive evenly."""
+    days = min(days, MOST_DAYS)
+    enrolled = [{"control": day, "treatment": day} for day in range(1, days + 1)]
+    return Stopping(enrolled, planned_days=days, looks=looks).alphas(("control", "treatment"), alpha)[-1]
+
+
 def plan(baseline: Baseline, goal: Goal) -> Plan:
-    """Each treatment is tested against the control, at an equal share of alpha."""
+    """Each treatment is tested against the control, at what the looks leave of an equal share of alpha."""
     if goal.days and not baseline.users_per_day:
         raise InputError("--days needs --users-per-day, or logs with timestamps.")
+    share = goal.alpha / (goal.variants - 1)
+    first_guess = _sized(baseline, goal, last_alpha(share, goal.looks, USUAL_DAYS))
+    return _sized(baseline, goal, last_alpha(share, goal.looks, first_guess.days or USUAL_DAYS))
+
+
+def _sized(baseline: Baseline, goal: Goal, alpha: float) -> Plan:
     treatments, margin, size = goal.variants - 1, goal.margin or 0, baseline.cluster_size
     treated = goal.share or treatments / goal.variants
-    pair, alpha = 1 - treated + treated / treatments, goal.alpha / treatments
+    pair = 1 - treated + treated / treatments
     compared = pair * (baseline.trigger_share or 1)
 
     def inflation(users: float) -> float:
@@ -111,6 +129,8 @@ def plan(baseline: Baseline, goal: Goal) -> Plan:
         cuped_users=adjusted[1],
         cuped_days=adjusted[2],
         variants=goal.variants,
+        looks=goal.looks,
+        last_alpha=alpha,
         margin=goal.margin,
         trigger_share=baseline.trigger_share,
         units=round(users / size) if size else None,
@@ -119,7 +139,7 @@ def plan(baseline: Baseline, goal: Goal) -> Plan:
 
 def with_prior(sized: Plan, prior: Belief, sign: int, metric: str) -> Plan:
     """The chance of a clear win is the power averaged over the prior (O'Hagan, Stevens and Campbell, 2005)."""
-    critical = -float(ndtri(sized.alpha / (sized.variants - 1) / 2))
+    critical = -float(ndtri(sized.last_alpha / 2))
     error = (sized.lift + (sized.margin or 0)) / (critical + float(ndtri(sized.power)))
     seen = Belief(prior.weights, sign * prior.means, prior.variances + error**2)
     gain, chance = beliefs.usual_gain(prior, sign), 1 - float(beliefs.below(seen, critical * error))

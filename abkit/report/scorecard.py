@@ -43,8 +43,31 @@ def ordered(experiment: Experiment, variant: str) -> list[tuple[Definition, Metr
     return [(entry, rows[entry.name]) for entry in definitions if entry.name in rows]
 
 
+def _deciding_confidence(analysis: Analysis, experiment: Experiment) -> float | None:
+    """That of an ended experiment's leading metric, where earlier looks have made it higher than 1 - alpha."""
+    lead = experiment.lead(experiment.decisions[0].variant) if experiment.decisions else None
+    confidence = lead and lead.reading.confidence
+    share = analysis.alpha / max(len(experiment.decisions), 1)
+    return confidence if confidence and not experiment.running and confidence > 1 - 0.99 * share else None
+
+
+def interval_name(analysis: Analysis, experiment: Experiment) -> str:
+    has_two_levels = _deciding_confidence(analysis, experiment)
+    return "interval" if has_two_levels else f"{say.level(1 - analysis.alpha)} interval"
+
+
+def level_notes(analysis: Analysis, experiment: Experiment) -> list[str]:
+    if not (confidence := _deciding_confidence(analysis, experiment)):
+        return []
+    usual = say.level(1 - analysis.alpha)
+    return [
+        f"The metrics that decide have {say.level(round(confidence, 3))} intervals, which pay for the looks taken while"
+        f" it ran; the others have {usual} ones. If nobody looked before the end, set experiment.looks to once."
+    ]
+
+
 def scorecard(analysis: Analysis, experiment: Experiment, variant: str) -> list[list[str]]:
-    header = ["metric", experiment.control, variant, "lift", f"{say.level(1 - analysis.alpha)} interval", "reading"]
+    header = ["metric", experiment.control, variant, "lift", interval_name(analysis, experiment), "reading"]
     return [header] + [
         [
             f"{entry.label} ({', '.join(marks)})" if (marks := say.marks(entry)) else entry.label,

@@ -8,8 +8,8 @@ from abkit.report import causes, designs
 from abkit.report import wording as say
 from abkit.report.content import Content, Finding, Table
 from abkit.report.glossary import meaning
-from abkit.report.scorecard import best_first, explanations, ordered, scorecard
-from abkit.results.analysis import Analysis, Experiment, MetricRow, OfflineRow, Segment
+from abkit.report.scorecard import best_first, explanations, level_notes, ordered, scorecard
+from abkit.results.analysis import DOUBTS, Analysis, Experiment, MetricRow, OfflineRow, Segment
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,9 @@ class Section:
 
 def _verdicts(_: Analysis, experiment: Experiment) -> Content:
     verdicts = [
-        Finding(decision.label, decision.variant, decision.reason, say.verdict_tone(decision), decision.further_step)
+        Finding(
+            decision.label, say.subject(decision), decision.reason, say.verdict_tone(decision), decision.further_step
+        )
         for decision in best_first(experiment)
     ]
     return Content(designs.best(experiment) + verdicts)
@@ -56,7 +58,7 @@ def _scorecard(analysis: Analysis, experiment: Experiment) -> Content:
         sums = [_sums(row) for _, row in ordered(experiment, decision.variant)]
         joined = [cells + more for cells, more in zip(rows, sums, strict=True)]
         tables.append(Table([[*header, "control's sums", "variant's sums"], *joined], brief=len(header)))
-    sentences = [f"Decided by the {experiment.method}."]
+    sentences = [f"Decided by the {experiment.method}.", *level_notes(analysis, experiment)]
     if any(row.cuped for row in experiment.metrics):
         sentences.append("* The two values and the lift are adjusted by CUPED.")
     notes = [" ".join([*sentences, *explanations(experiment), *say.population(experiment)])]
@@ -172,6 +174,22 @@ def _checks(_: Analysis, experiment: Experiment) -> Content:
     return Content(tables=[Table([["Status", "Check", "Finding"], *rows])])
 
 
+def _idle_doubts(_: Analysis, experiment: Experiment) -> Content:
+    rows = [
+        [
+            DOUBTS[doubt.name][0],
+            listing(f"{count:,} {variant}" for variant, count in doubt.counts.items()),
+            f"{experiment.definition(doubt.metric).label} of {doubt.variant}",
+            say.lift(doubt.lift),
+            say.lift(doubt.other_lift),
+        ]
+        for doubt in experiment.doubts
+        if not doubt.matters
+    ]
+    header = ["doubt", "how many", "moves most", "lift", "the other way"]
+    return Content(tables=[Table([header, *rows])] if rows else [])
+
+
 def _notes(_: Analysis, experiment: Experiment) -> Content:
     rows = [[name, reason] for name, reason in experiment.left_out.items()]
     return Content(tables=[Table([["Left out", "Why"], *rows])] if rows else [], notes=experiment.notices)
@@ -200,6 +218,7 @@ SECTIONS = (
     Section("Pictures", lambda *_: Content(), template="pictures"),
     Section("Definitions", _definitions, template="definitions"),
     Section("Health checks", _checks, template="checks"),
+    Section("Checked, and changes nothing", _idle_doubts),
     Section("Notes", _notes),
 )
 

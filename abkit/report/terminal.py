@@ -109,7 +109,8 @@ def plan_text(plan: Plan) -> str:
         return f"{users:,} users{f' ({days:,} days)' if days else ''} {aim} {say.lift(lift)}"
 
     baseline, spread = say.number(plan.baseline, 4), say.number(plan.standard_deviation)
-    test = f"with {say.level(plan.power)} power at alpha {plan.alpha:g}, in one look"
+    looks = "in one look" if plan.looks == "once" else f"after {plan.looks} looks"
+    test = f"with {say.level(plan.power)} power at alpha {plan.alpha:g}, {looks}"
     lines = [
         f"{plan.metric or 'Baseline'}: {baseline}, standard deviation {spread}.",
         f"{answer(plan.lift, plan.users, plan.days)} {test}.",

@@ -24,6 +24,17 @@ Role = Literal["primary", "guardrail", "secondary"]
 NOT_THE_BEST = "Not the best"
 NO_VERDICT = "No verdict"
 STOPPED = "stopped_rows"
+# What each doubt is about, and its other way.
+DOUBTS = {
+    "bad_rows": ("Rows that could not be read", "With them"),
+    "repeats": ("Rows that repeat another in every column", "Without them"),
+    "crossovers": ("Users seen in two variants", "With them, in their first variant"),
+    "bots": ("Likely bots", "Without them"),
+    "extremes": ("Extreme users", "Without them"),
+    "unassigned": ("Ids with an outcome that were never assigned", "If all are of one variant"),
+    "missing_users": ("Users missing from the split", "If they did nothing"),
+    "passive": ("Days that are active only by events of unknown names", "If those are no visits"),
+}
 ROLES: tuple[Role, ...] = ("primary", "guardrail", "secondary")
 
 
@@ -89,9 +100,13 @@ class Sequential(Effect, frozen=True, kw_only=True):
 
 
 class Reading(Effect, frozen=True, kw_only=True):
-    """The estimate that the verdict rests on. Its two values are adjusted as its lift is."""
+    """The estimate that the verdict rests on. Its two values are adjusted as its lift is.
+
+    `confidence` is the level that its intervals would have as those of a single look.
+    """
 
     significant: bool = False
+    confidence: float | None = None
     control_value: float | None = None
     value: float | None = None
 
@@ -172,7 +187,7 @@ class Decision(Data, frozen=True):
     """`risk` repeats the sentences of the `reason` that put the `risks` in words.
 
     A `beaten` variant may be shipped, but another that may is clearly better. With `step_in_reason`, the `reason` ends
-    with the `next_step`.
+    with the `next_step`. The `caveat` of a Ship names the guardrails that are too noisy to protect it.
     """
 
     variant: str
@@ -185,6 +200,7 @@ class Decision(Data, frozen=True):
     risk: str = ""
     beaten: bool = False
     step_in_reason: bool = False
+    caveat: str = ""
 
     def __post_init__(self) -> None:
         if not self.label:
@@ -194,6 +210,25 @@ class Decision(Data, frozen=True):
     def further_step(self) -> str:
         """The next step, unless the reason already ends with it."""
         return "" if self.step_in_reason else self.next_step
+
+
+class Doubt(Data, frozen=True, kw_only=True):
+    """Rows or users, counted by variant, that could be treated another way, and the `metric` that this moves most.
+
+    It `matters` if that changes the label, and the `setting` then settles it.
+    """
+
+    name: str
+    variant: str
+    counts: dict[str, int]
+    metric: str
+    lift: float | None
+    other_lift: float | None
+    errors_moved: float
+    label: str
+    other_label: str
+    matters: bool
+    setting: str
 
 
 class SegmentEffect(Effect, frozen=True, kw_only=True):
@@ -293,6 +328,7 @@ class PairComparison(Effect, frozen=True, kw_only=True):
     variant: str
     against: str
     significant: bool = False
+    confidence: float | None = None
 
 
 class Phase(Data, frozen=True):
@@ -495,6 +531,7 @@ class Experiment(Data, frozen=True, kw_only=True):
     funnels: list[Funnel] = []
     impact: list[Impact] = []
     questions: list[Question] = []
+    doubts: list[Doubt] = []
 
     def definition(self, metric: str) -> Definition:
         return next(entry for entry in self.definitions if entry.name == metric)

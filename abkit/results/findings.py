@@ -217,6 +217,9 @@ class Plan(Data, frozen=True, kw_only=True):
     cuped_users: int | None
     cuped_days: int | None
     variants: int = 2
+    # The looks that the test pays for, and the level that they leave for each treatment's last one.
+    looks: str = "once"
+    last_alpha: float = 0.05
     margin: float | None = None
     trigger_share: float | None = None
     units: int | None = None

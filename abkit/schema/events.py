@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from abkit.choices import Ask, Choice, Question
 from abkit.config.settings import Config, names
-from abkit.errors import listing, setting
+from abkit.errors import InputError, listing, setting
 from abkit.names import key
 from abkit.schema import vocabulary
 from abkit.schema.named import texts_in_sql
@@ -28,19 +28,27 @@ MAX_LISTED = 500
 
 @dataclass(frozen=True)
 class Events:
-    """`kinds` has the names that stand for another event."""
+    """`kinds` has the names that stand for another event.
+
+    `passive` are the logged names that are no sign of the user, and `unnamed` those that count as one unasked.
+    """
 
     kinds: dict[str, str]
     choices: list[Choice]
     notes: list[str]
     questions: list[Question]
+    passive: list[str]
+    unnamed: list[str]
 
 
 def resolve_events(
     counts: Counts, config: Config, vendor_events: Mapping[str, str], carried: set[str], splits: Splits
 ) -> Events:
     """`carried` are the events that other rows hold as columns."""
-    given = {key(name): event for event, spelled in config.events.items() for name in names(spelled)}
+    given = {
+        key(name): event for event, spelled in config.events.items() if event != "passive" for name in names(spelled)
+    }
+    passive = [name for name in sorted(counts) if key(name) in map(key, names(config.events.get("passive", ())))]
     kinds = _kinds({*counts}, given, config, vendor_events)
     known = {name: kinds.get(name, name) for name in sorted(counts) if kinds.get(name, name) in vocabulary.EVENTS}
     choices = [
@@ -48,13 +56,17 @@ def resolve_events(
         for name, event in known.items()
     ]
     notes = [f"The event '{name}' is read as {event}." for name, event in kinds.items() if key(name) not in given]
-    others = sorted(counts.keys() - known.keys() - {"profile"}, key=lambda name: (-counts[name]["rows"], name))
+    if shown := [name for name in passive if known.get(name) == "impression"]:
+        raise InputError(f"abkit.toml: events.passive names {shown[0]}, but impressions are visits. Remove it.")
+    others = sorted(
+        counts.keys() - known.keys() - {"profile", *passive}, key=lambda name: (-counts[name]["rows"], name)
+    )
     if others:
         notes.append(f"These events count only as activity: {_with_counts(others, counts, MAX_LISTED)}.")
-    unknown = [
+    unnamed = [
         name for name in others if key(name) not in given and not vocabulary.is_among(name, vocabulary.PLAIN_EVENTS)
     ]
-    unknown = [name for name in unknown if name.lower() not in texts_in_sql(config)]
+    unknown = [name for name in unnamed if name.lower() not in texts_in_sql(config)]
     present = {*known.values(), *carried}
     questions = [
         *_absent_names(counts, config),
@@ -62,7 +74,7 @@ def resolve_events(
         *_in_some_variants(unknown, counts, known, splits),
         *_other_amounts(unknown, counts, known, config),
     ]
-    return Events(kinds, choices, notes, questions)
+    return Events(kinds, choices, notes, questions, passive, unnamed)
 
 
 def _kinds(
@@ -101,7 +113,7 @@ def _absent_names(counts: Counts, config: Config) -> list[Question]:
     absent = {
         event: [name for name in names(spelled) if key(name) not in logged]
         for event, spelled in config.events.items()
-        if event != "activity"
+        if event not in ("activity", "passive")
     }
     return [
         Question(f"events.{event} names {listing(lacking)}, which no row has.", "Check its spelling.", holds=False)
@@ -218,9 +230,11 @@ def _in_some_variants(unknown: list[str], counts: Counts, known: Mapping[str, st
         Question(
             f"Only some variants log {_with_counts(odd, counts, 30)}, which count only as activity.",
             f"If one is another name of a known event, add it, as in {setting(f'events.{example}', ','.join(named))};"
-            f" if none is, {setting('events.activity', ','.join(odd))}.",
+            f" if a system writes them with no user there, {setting('events.passive', ','.join(odd))};"
+            f" and otherwise {setting('events.activity', ','.join(odd))}.",
             (
                 *(Ask(f"events.{event}", options[event], several=True) for event in events),
+                Ask("events.passive", tuple(odd), several=True),
                 Ask("events.activity", tuple(odd), several=True),
             ),
         )

@@ -30,7 +30,7 @@ RESERVED = (
     " entry_distance arm own_unit own_variant at_entry"
     " followed_us assigned_us keep_early_assignments buyer refunded_order ordered_us"
     " ordered_in takes_credit credited_click credited_watch credited_purchase credited_watch_pct credited_revenue"
-    " item_level entry_period returned_amount user_key gap_experiment counts_for gap_day gap_enrols"
+    " item_level entry_period returned_amount user_key gap_experiment counts_for is_passive gap_day gap_enrols"
 )
 
 

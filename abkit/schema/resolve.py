@@ -37,7 +37,7 @@ def resolve(
 ) -> Schema:
     """The tables are `beside_log` if other files of a log were loaded earlier."""
     check_keys("[columns]", config.columns, vocabulary.COLUMNS)
-    check_keys("[events]", config.events, [*vocabulary.EVENTS, "activity"])
+    check_keys("[events]", config.events, [*vocabulary.EVENTS, "activity", "passive"])
     bases = tuple(totals_base(profile, config) for profile in profiles)
     others = [profile for profile, base in zip(profiles, bases, strict=True) if not base and profile.table.columns]
     is_totals = any(bases) and not beside_log and all(_may_lie_beside_totals(other, config) for other in others)

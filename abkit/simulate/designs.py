@@ -68,7 +68,13 @@ def _ramp(crowd: Crowd) -> Script:
     treated = crowd.luck < np.where(late, 0.5, 0.05)
     truth = f"{crowd.lift}. New users get 5% until {_day(crowd.half)}, then 50%, and the later ones click half as much"
     lifted = crowd.lifted(treated)
-    return Script(crowd.entered, [crowd.marks(treated)], lambda u, s: lifted(u, s) / (1 + late[u]), truth)
+    marks = [crowd.marks(treated)]
+    return Script(crowd.entered, marks, lambda u, s: lifted(u, s) / (1 + late[u]), truth, [_two_phases(crowd)])
+
+
+def _two_phases(crowd: Crowd) -> str:
+    splits = {0: "control = 95, treatment = 5", crowd.half: "control = 50, treatment = 50"}
+    return f"phases = [{', '.join(f'{{ start = {_day(at)}, split = {{ {split} }} }}' for at, split in splits.items())}]"
 
 
 def _bucket_ramp(crowd: Crowd) -> Script:
@@ -86,7 +92,8 @@ def _bucket_ramp(crowd: Crowd) -> Script:
         [],
         lambda u, s: (1 + crowd.scenario.lift * treated(u, s)) / (1 + (s >= crowd.half)),
         truth,
-        finish=stamped,
+        [_two_phases(crowd)],
+        stamped,
     )
 
 

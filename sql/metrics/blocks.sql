@@ -2,7 +2,7 @@
 SELECT arm, entry_phase, block, {{ sums }}
 FROM (
     SELECT arm, entry_phase, min(block) AS block, {{ variables }}
-    FROM user_facts
+    FROM {{ users }}
     JOIN ({{ blocks }}) AS dealt USING (participant)
     GROUP BY arm, entry_phase, unit_id
 ) AS units

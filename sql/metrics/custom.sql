@@ -32,14 +32,14 @@ CREATE VIEW sessions AS
 {% if session_id %}
 SELECT participant, since_entry < 0 AS pre, min(since_entry) AS started_at, {{ session_id }} AS session_key
 FROM user_events
-WHERE {{ session_id }} IS NOT NULL
+WHERE {{ session_id }} IS NOT NULL AND NOT is_passive
 GROUP BY 1, 2, 4
 {%- else %}
--- One ends after 30 minutes with no event, and at entry. Assignments, profiles and refunds are no sign of the user.
+-- One ends after 30 minutes with no event, and at entry. Assignments, profiles, refunds and passive events are no sign of the user.
 WITH moments AS (
     SELECT participant, since_entry FROM showings
     UNION ALL
-    SELECT participant, since_entry FROM actions WHERE event NOT IN ('assignment', 'profile', 'refund')
+    SELECT participant, since_entry FROM actions WHERE event NOT IN ('assignment', 'profile', 'refund') AND NOT is_passive
 ),
 ordered AS (
     SELECT *, lag(since_entry) OVER (PARTITION BY participant ORDER BY since_entry) AS previous_at FROM moments

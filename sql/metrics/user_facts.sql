@@ -2,7 +2,7 @@
 
 CREATE VIEW user_days AS
 -- One row per participant, calendar day and day since entry: the daily counts and sums that metrics are made of.
--- Assignments, profiles and refunds are no sign that the user was there, except at entry or as their first assignment.
+-- Assignments, profiles, refunds and passive events are no sign of the user, except at entry or as their first assignment.
 {% macro daily(view) %}
     {%- for fact in facts_over(view) %},
         {{ "CAST(%s AS INTEGER)" % fact.sql if fact.whole else fact.sql }} AS {{ fact.name | identifier }}
@@ -22,7 +22,8 @@ from_actions AS (
         participant, event_day, event_age,
         CAST(count(*) AS INTEGER) AS other_events,
         bool_or(
-            event NOT IN ('assignment', 'profile', 'refund') OR since_entry = 0 OR (event = 'assignment' AND since_entry < 0)
+            (event NOT IN ('assignment', 'profile', 'refund') AND NOT is_passive)
+            OR since_entry = 0 OR (event = 'assignment' AND since_entry < 0)
         ) AS has_action{{ daily("actions") }}
     FROM actions
     GROUP BY participant, event_day, event_age

@@ -13,7 +13,8 @@ SELECT
     CAST({{ period.entry[1] }} AS BIGINT) AS entry_end_us,
     {{ period.keep_early_assignments | lower }} AS keep_early_assignments,
     {{ period.needs_trigger | lower }} AS needs_trigger,
-    {{ period.follows_moves | lower }} AS follows_moves
+    {{ period.follows_moves | lower }} AS follows_moves,
+    {{ keeps_crossovers | lower }} AS keeps_crossovers
 {{ "UNION ALL" if not loop.last else "" }}
 {% else %}
 SELECT DISTINCT
@@ -25,7 +26,8 @@ SELECT DISTINCT
     4611686018427387904 AS entry_end_us,
     true AS keep_early_assignments,
     false AS needs_trigger,
-    false AS follows_moves
+    false AS follows_moves,
+    false AS keeps_crossovers
 FROM facts
 {%- endfor %};
 
@@ -67,3 +69,10 @@ WHERE {{ condition }} AND coalesce(facts.experiment = {{ experiment | literal }}
 CREATE VIEW filtered_users AS
 -- One row per user whom the settings exclude, with the time of their first row that does so.
 SELECT user_key, min(coalesce(time_us, 0)) AS filtered_us FROM facts WHERE {{ exclusion }} GROUP BY user_key;
+
+CREATE VIEW dropped_users AS
+-- One row per experiment and user whom [doubts] drops. They are found from `user_facts`, in an earlier pass.
+SELECT CAST(NULL AS VARCHAR) AS experiment, 0 AS user_key, CAST(NULL AS VARCHAR) AS dropped_as WHERE false
+{%- if drops_users +%}
+UNION ALL SELECT * FROM doubted_users
+{%- endif %};

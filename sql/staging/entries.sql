@@ -1,5 +1,5 @@
 -- Who is in each experiment, in which variant, and since when.
--- With no trigger, unit or ramp, only `exposures`, `exposed` and `enrolled` do anything.
+-- With no trigger, unit or ramp, only `exposures`, `exposed` and `enrolled` matter.
 
 CREATE VIEW entries AS
 -- One row per user and experiment: when they entered, in which variant, and why they are excluded, if they are.
@@ -45,16 +45,26 @@ labelled AS (
     LEFT JOIN latest_variants USING (experiment, entry_period, user_key)
     LEFT JOIN other_variants ON exposures.experiment = other_variants.experiment AND exposures.variant = other_variants.variant
 ),
+ranked AS (
+    SELECT
+        *,
+        stands AND is_analysed AND rank() OVER (
+            PARTITION BY experiment, entry_period, user_key, stands AND is_analysed AND variant IS NOT NULL
+            ORDER BY assigned_us NULLS LAST, seen_us NULLS LAST
+        ) = 1 AS is_first
+    FROM labelled
+),
 exposed AS (
     SELECT
         experiment,
         entry_period,
         user_key,
-        coalesce(min(CASE WHEN stands AND is_analysed THEN variant END), min(variant)) AS variant,
+        coalesce(min(CASE WHEN is_first THEN variant END), min(variant)) AS variant,
         count(CASE WHEN stands AND is_analysed THEN variant END) AS variants,
+        count(CASE WHEN is_first THEN variant END) AS first_variants,
         coalesce(min(CASE WHEN is_analysed THEN assigned_us END), min(CASE WHEN is_analysed THEN seen_us END)) AS exposed_us,
         coalesce(min(ever_assigned_us), min(ever_seen_us), 0) AS assigned_us
-    FROM labelled
+    FROM ranked
     GROUP BY experiment, entry_period, user_key
     HAVING count(CASE WHEN stands THEN variant END) > 0
 ),
@@ -67,7 +77,8 @@ first_events AS (
 ),
 enrolled AS (
     SELECT
-        experiment, entry_period, exposed.user_key, variant, variants, assigned_us, end_us, needs_trigger,
+        experiment, entry_period, exposed.user_key, variant, assigned_us, end_us, needs_trigger,
+        CASE WHEN keeps_crossovers THEN first_variants ELSE variants END AS variants,
         greatest(coalesce(exposed_us, nullif(start_us, 0), CASE WHEN first_us < end_us THEN first_us END, log_start_us), start_us) AS enrolled_us,
         CASE WHEN entry_period = 0 THEN exposed_us ELSE assigned_us END NOT BETWEEN entry_start_us AND entry_end_us - 1 AS outside,
         exposed_us IS NULL AND start_us = 0 AS entry_is_guessed
@@ -116,6 +127,7 @@ joined AS (
         coalesce(unit_enrolled_us, enrolled_us) AS randomised_us,
         CASE
             WHEN filtered_us < end_us THEN 'filtered'
+            WHEN dropped_as IS NOT NULL THEN 'dropped'
             WHEN variants = 0 THEN 'set_aside'
             WHEN outside THEN 'outside'
             WHEN variants > 1 THEN 'crossed'
@@ -128,6 +140,7 @@ joined AS (
     JOIN user_keys USING (user_key)
     LEFT JOIN first_triggers USING (experiment, entry_period, user_key)
     LEFT JOIN filtered_users USING (user_key)
+    LEFT JOIN dropped_users USING (experiment, user_key)
     LEFT JOIN units USING (experiment, entry_period, user_key)
     LEFT JOIN whole_units USING (experiment, entry_period, unit_id)
 )
@@ -140,6 +153,7 @@ SELECT
     end_us,
     CASE standing
         WHEN 'filtered' THEN 'user filtered out'
+        WHEN 'dropped' THEN dropped_as
         WHEN 'set_aside' THEN 'variant set aside'
         WHEN 'outside' THEN 'user outside the entry window'
         WHEN 'crossed' THEN 'user in two variants'

@@ -48,7 +48,8 @@ counted AS (
     SELECT
         *,
         CASE WHEN since_entry < 0 THEN -1 ELSE CAST(since_entry // 86400000000 AS INTEGER) END AS event_age,
-        {{ day("at_us") }} AS event_day
+        {{ day("at_us") }} AS event_day,
+        {{ "event_name IN (%s)" % (passive | literals) if passive else "false" }} AS is_passive
     FROM timed
     WHERE at_us < end_us AND (since_entry >= 0 OR time_us < assigned_us OR (time_us = assigned_us AND event = 'assignment'))
 )
@@ -64,7 +65,7 @@ WHERE event = 'impression';
 
 CREATE VIEW actions AS
 -- One row per event of a participant that is no impression.
-SELECT participant, since_entry, event_day, event_age, item_key, impression_id, event, watch_pct, revenue, order_id, slot
+SELECT participant, since_entry, event_day, event_age, item_key, impression_id, event, watch_pct, revenue, order_id, slot, is_passive
 FROM user_events
 WHERE event <> 'impression';
 

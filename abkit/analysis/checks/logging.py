@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 
+from abkit.analysis.checks.status import BROKEN_SHARE
 from abkit.analysis.needs import currency_advice
 from abkit.clock import day_name, day_of
 from abkit.errors import listing
@@ -19,10 +20,10 @@ THIN_DAY = 0.1
 
 
 def bad_rows(summary: Summary, _: Sequence[MetricRow]) -> Check:
-    return judge_file(summary.diagnostics.bad_file)
+    return judge_file(summary.diagnostics.bad_file, BROKEN_SHARE if summary.weighs_rows else MAX_BAD_SHARE)
 
 
-def judge_file(worst: BadFile | None) -> Check:
+def judge_file(worst: BadFile | None, limit: float = MAX_BAD_SHARE) -> Check:
     if not worst:
         return Check("bad_rows", "pass", "Every row that bears on the experiment could be read.")
     rows = sum(count for count, _ in worst.reasons.values())
@@ -31,7 +32,7 @@ def judge_file(worst: BadFile | None) -> Check:
         for reason, (count, example) in worst.reasons.items()
     )
     message = f"{rows:,} rows of {worst.name} ({worst.share:.2%}) are set aside ({reasons})."
-    return Check("bad_rows", "fail" if round(worst.share, 12) > MAX_BAD_SHARE else "warn", message)
+    return Check("bad_rows", "fail" if round(worst.share, 12) > limit else "warn", message)
 
 
 def bad_cells(summary: Summary, _: Sequence[MetricRow]) -> Check | None:

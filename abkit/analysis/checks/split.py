@@ -47,6 +47,27 @@ def _expected(summary: Summary) -> tuple[list[int], list[float], list[float] | N
     return counts, shares, round_split(counts) if even_split_fails else None
 
 
+def unstated_split(summary: Summary) -> dict[str, float]:
+    """The round split that fits, where none was planned and an even one does not."""
+    assigned = summary.assigned
+    _, _, guess = (None, None, None) if assigned.phases else _expected(assigned)
+    shares = zip(assigned.design.variants, guess, strict=True) if guess else ()
+    return {variant: round(100 * share / sum(guess or ()), 1) for variant, share in shares}
+
+
+def missing_users(summary: Summary) -> dict[str, int]:
+    """Those whom each variant lacks beside the fullest, where the split is unlikely but does not fail."""
+    design = summary.design
+    if summary.phases or summary.everyone or design.clustered or design.totals:
+        return {}
+    counts, shares, _ = _expected(summary)
+    if status(goodness_of_fit(counts, shares)) != "warn":
+        return {}
+    fullest = max(count / share for count, share in zip(counts, shares, strict=True) if share)
+    lacking = [round(fullest * share - count) for count, share in zip(counts, shares, strict=True)]
+    return {variant: count for variant, count in zip(design.variants, lacking, strict=False) if count > 0}
+
+
 def _in_phases(summary: Summary, judge: Callable[[Summary], Check | None]) -> Check | None:
     """The worst finding of any phase, with its p-value corrected for their number."""
     if not summary.phases:

@@ -4,6 +4,8 @@ from abkit.results.analysis import Status
 
 FAIL_BELOW = 0.0005
 WARN_BELOW = 0.01
+# Bad rows and crossovers are doubts. Beyond this share of a file or of the users, too little is left to weigh them by.
+BROKEN_SHARE = 0.25
 
 
 def status(p_value: float | None, worst: Status = "fail") -> Status:

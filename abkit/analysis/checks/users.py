@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from abkit.analysis.checks.status import p_text, status
+from abkit.analysis.checks.status import BROKEN_SHARE, p_text, status
 from abkit.analysis.effects.variant_pairs import cells_of
 from abkit.errors import listing
 from abkit.model.metric import Metric
 from abkit.model.moments import Estimate, Moments
-from abkit.model.summary import ALL, CROSSOVERS, Summary
+from abkit.model.summary import ALL, CROSSED, CROSSOVERS, Summary
 from abkit.results.analysis import Check, MetricRow
 from abkit.stats.compare import compare
 from abkit.stats.counts import independence
@@ -25,11 +25,16 @@ def crossover(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
         return None
     mixed = sum(summary.diagnostics.excluded.get(reason, 0) for reason in CROSSOVERS)
     if not mixed:
+        if summary.design.settled.crossovers == "keep":
+            return Check("crossover", "pass", "Any user who was seen in two variants counts in their first.")
         within = " of one phase" if summary.design.window.reentry else ""
         return Check("crossover", "pass", f"No user was seen in two variants{within}.")
     share = mixed / (mixed + sum(summary.assigned.users.values()))
     message = f"Users seen in two variants or units, and excluded: {mixed:,} ({share:.1%})."
-    return Check("crossover", "fail" if share > MAX_CROSSOVER else "warn", message)
+    window = summary.design.window
+    only_users = mixed == summary.diagnostics.excluded.get(CROSSED)
+    is_weighed = summary.weighs_rows and only_users and not (window.likely_restart_us or window.likely_phases)
+    return Check("crossover", "fail" if share > (BROKEN_SHARE if is_weighed else MAX_CROSSOVER) else "warn", message)
 
 
 def units(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
@@ -83,8 +88,8 @@ def bots(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
     if not suspects.users:
         return Check("bots", "pass", "No user behaves like a bot.")
     message = (
-        f"Users who have over {suspects.limit:,} events, or click nearly everything: {suspects.users:,}, with"
-        f" {suspects.share_of_events:.1%} of all events. They are kept; users.exclude_where removes bots."
+        f"Users who have far too many of an event, or click nearly everything or nothing: {suspects.users:,}, with"
+        f" {suspects.share_of_events:.1%} of all events. They are kept."
     )
     return Check("bots", "warn", message)
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from abkit.analysis.effects.estimates import Arm, best_arms, is_rare, plain_comparison, plain_fields, why_undefined
 from abkit.analysis.effects.posteriors import bayes_of
-from abkit.analysis.effects.stopping import ALWAYS_VALID, FIXED, GROUP_SEQUENTIAL, Stopping, stopping_of
+from abkit.analysis.effects.stopping import ALWAYS_VALID, FIXED, GROUP_SEQUENTIAL, LAST_LOOK, Stopping, stopping_of
 from abkit.analysis.effects.variant_pairs import Names, Pair, pairs_of
 from abkit.config.settings import Statistics
 from abkit.model.metric import Metric
@@ -27,7 +27,7 @@ def metric_rows(summary: Summary, stopping: Stopping | None = None) -> list[Metr
             arms,
             (design.control, variant),
             summary.roles.of(metric.name),
-            stopping,
+            stopping.of(metric),
             design.statistics,
             design.priors.get(metric.name),
         )
@@ -96,13 +96,13 @@ def _plain_row(metric: Metric, arms: Pair, variant: str, alpha: float) -> Metric
 
 
 def reading_fields(control: Arm, arm: Arm, pair: Names, alpha: float, tests: int, stopping: Stopping) -> dict[str, Any]:
-    """The fields of an `Effect` and `significant`, for one of so many `tests` that share alpha equally."""
+    """The fields of an `Effect`, `significant` and `confidence`, for one of so many `tests` that share alpha equally."""
     share = alpha / tests
     nominal, fields = _at_todays_level(control, arm, pair, share, stopping.method, stopping)
-    factor = alpha / (nominal if stopping.method == FIXED else share)
+    factor = alpha / (nominal if stopping.method in (FIXED, LAST_LOOK) else share)
     adjusted = None if fields["p_value"] is None else min(1.0, fields["p_value"] * factor)
     significant = (_tested(control, arm, alpha).p_value or 0) <= nominal
-    return fields | {"adjusted_p_value": adjusted, "significant": significant}
+    return fields | {"adjusted_p_value": adjusted, "significant": significant, "confidence": 1 - nominal}
 
 
 def direction(row: MetricRow, good: str) -> int:

@@ -16,7 +16,7 @@ def effects_over_time(summary: Summary) -> list[Series]:
 
 
 def _series(summary: Summary, metric: Metric) -> list[Series]:
-    design, stopping = summary.design, stopping_of(summary)
+    design, stopping = summary.design, stopping_of(summary).of(metric)
     parts = summary.slices(metric.name, "through")
     share = design.alpha / len(design.treatments)
     levels = {variant: stopping.alphas((design.control, variant), share) for variant in design.treatments}

@@ -1,17 +1,20 @@
-"""How strict each day's test must be, so that daily reruns together keep to alpha."""
+"""How strict each day's test must be, so that all the looks together keep to alpha."""
 
 import itertools
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from abkit.clock import day_of, parse_time
+from abkit.clock import DAY, day_of, parse_time
+from abkit.config.settings import Looks
+from abkit.model.metric import Metric
 from abkit.model.summary import Summary
 from abkit.stats.sequential import Look, always_valid_alpha, nominal_alphas, spent
 
 ALWAYS_VALID = "always-valid sequential test"
 GROUP_SEQUENTIAL = "group-sequential test"
+LAST_LOOK = "last look of a group-sequential test"
 FIXED = "fixed-horizon test"
 
 # This part of alpha is spent as days pass, half of it in two weeks, so that a day with no new users still has some.
@@ -24,7 +27,8 @@ MAX_LOOKS = 400
 class Stopping:
     """`enrolled` gives, for every day from the first entry on, the users of each variant so far.
 
-    Where the split changed, `effective` has as many users as would tell the same under an even one.
+    Where the split changed, `effective` has as many users as would tell the same under an even one. A metric with
+    `lag_days` counts a user only so long after their entry.
     """
 
     enrolled: list[dict[str, int]]
@@ -33,12 +37,25 @@ class Stopping:
     planned_days: int | None = None
     sequential_users: int = 20_000
     effective: list[dict[str, int]] | None = None
+    looks: Looks = "daily"
+    lag_days: int = 0
 
     @property
     def method(self) -> str:
+        if self.looks == "once":
+            return ALWAYS_VALID if self.running else FIXED
         if self.planned_users or (self.planned_days and self.running):
             return GROUP_SEQUENTIAL
-        return ALWAYS_VALID if self.running else FIXED
+        if self.running:
+            return ALWAYS_VALID
+        return LAST_LOOK if len(self.enrolled) > self.days_between_looks else FIXED
+
+    @property
+    def days_between_looks(self) -> int:
+        return 7 if self.looks == "weekly" else 1
+
+    def of(self, metric: Metric) -> "Stopping":
+        return replace(self, lag_days=math.ceil((metric.follow_us or 0) / DAY))
 
     @property
     def tuned_for(self) -> int:
@@ -59,22 +76,25 @@ class Stopping:
         """The nominal alpha of a deciding metric on each day. The last day of an ended experiment gets what is left.
 
         Users keep acting after entry, so information is counted in user-days. It grows no faster than that for any
-        metric, and the looks are then at least as correlated as is assumed.
+        metric, once its lag is over, and the looks are then at least as correlated as is assumed.
         """
         days = range(len(self.enrolled))
         if len(days) == 1 and not self.running:
             return [alpha]
         if self.method == ALWAYS_VALID:
             return [self.always_valid(pair, alpha, day) for day in days]
-        totals = [sum(users.values()) for users in self.enrolled]
-        user_days = list(itertools.accumulate(max(sum(users.values()), 1) for users in self.effective or self.enrolled))
-        spending = self._spending(totals, alpha)
+        if self.looks == "once":
+            return [*(self.always_valid(pair, alpha, day) for day in days[:-1]), alpha]
+        lag = min(self.lag_days, len(days) - 1)
+        counted = (self.effective or self.enrolled)[: len(days) - lag]
+        user_days = list(itertools.accumulate(max(sum(users.values()), 1) for users in counted))
+        spending = self._spending([sum(users.values()) for users in self.enrolled], alpha)[lag:]
         looks = [Look(information, spend) for information, spend in zip(user_days, spending, strict=True)]
         if not self.running:
             looks[-1] = Look(user_days[-1], alpha)
-        stride = math.ceil(len(looks) / most_looks)
+        stride = max(math.ceil(len(looks) / most_looks), self.days_between_looks)
         by_look = nominal_alphas((*looks[stride - 1 : -1 : stride], looks[-1]))
-        return [by_look[day // stride] for day in days]
+        return [by_look[max(day - lag, 0) // stride] for day in days]
 
     def _spending(self, totals: list[int], alpha: float) -> list[float]:
         """By the share of the planned users or of the planned days, whichever is further from its end."""
@@ -108,6 +128,7 @@ def stopping_of(summary: Summary) -> Stopping:
         planned_days=planned_days,
         sequential_users=design.statistics.sequential_users,
         effective=_effective(summary, days),
+        looks=plan.looks or "daily",
     )
 
 

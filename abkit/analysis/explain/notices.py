@@ -7,7 +7,7 @@ from abkit.analysis.explain.impact import is_a_cohort
 from abkit.clock import DAY, day_name, day_of, local
 from abkit.errors import listing, setting
 from abkit.model.design import Design
-from abkit.model.summary import NO_VALUE, Summary
+from abkit.model.summary import EXTREME_USER, FILTERED, LIKELY_BOT, NO_VALUE, Summary
 
 CUTS = {
     "segments": "Only {limit} columns are tried as segments, which leaves out {names}. users.segments chooses them.",
@@ -31,7 +31,7 @@ CUTS = {
 
 def notices(summary: Summary) -> list[str]:
     design, primary = summary.design, summary.roles.primary
-    sentences = _priors(summary) + _ending(design) + design_notices(summary)
+    sentences = _priors(summary) + _ending(design) + design_notices(summary) + _excluded_by_behaviour(summary)
     if primary and not design.plan.primary:
         sentences.append(f"{primary} is taken as the primary metric. --primary changes it.")
     usual = [metric.name for metric in summary.metrics if "guardrail" in metric.role and metric.good != "neither"]
@@ -60,6 +60,17 @@ def notices(summary: Summary) -> list[str]:
         sentences.append(f"Not used as segments: {listing(unfit)}.")
     return sentences + [
         CUTS[cut.kind].format(limit=cut.limit, names=listing(cut.names)) for cut in summary.diagnostics.cuts
+    ]
+
+
+def _excluded_by_behaviour(summary: Summary) -> list[str]:
+    """The variant may cause what such a rule looks for, and then the users who are left differ."""
+    rules = {LIKELY_BOT: "doubts.bots", EXTREME_USER: "doubts.extremes", FILTERED: "[users]"}
+    excluded = summary.diagnostics.excluded_by_variant
+    return [
+        f"{rule} excludes {listing(f'{excluded[reason].get(name, 0):,} of {name}' for name in summary.design.variants)}."
+        for reason, rule in rules.items()
+        if reason in excluded
     ]
 
 

@@ -19,7 +19,7 @@ def all_pairs(summary: Summary) -> list[PairComparison]:
     design, metric = summary.design, summary.metric(summary.roles.primary)
     if not metric or len(design.variants) < 3:
         return []
-    stopping = stopping_of(summary)
+    stopping = stopping_of(summary).of(metric)
     tests = math.comb(len(design.variants), 2)
     comparisons = []
     for place, against in enumerate(design.variants[:-1]):

@@ -55,7 +55,7 @@ def _diluted(summary: Summary, everyone: Summary, row: MetricRow) -> MetricRow:
         return row
     control, arm = (Arm(estimate.value, row.totals, estimate, signed=metric.signed) for estimate in estimates)
     # The triggered users carry all the information, so their numbers set the level.
-    stopping = stopping_of(summary)
+    stopping = stopping_of(summary).of(metric)
     fields = reading_fields(control, arm, pair, design.alpha, len(design.treatments), stopping)
     fields["method"] = DILUTED.format(stopping.method)
     return replace(row, reading=Reading(control_value=control.value, value=arm.value, **fields))

@@ -1,19 +1,30 @@
 """What each guardrail shows, and the risk that it leaves."""
 
+import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
+
+from scipy.special import ndtr, ndtri
 
 from abkit.analysis.effects.readings import direction
 from abkit.errors import listing
 from abkit.model.roles import Roles
 from abkit.results.analysis import Definition, MetricRow, Risk
 
-# A guardrail with no margin holds a launch at this one-sided p-value, which is shared out so that a harmless variant
-# is held at most one time in five. It is not widened for reruns: that would make the guardrail easier to pass.
-LIKELY_HARM, FALSE_HOLDS = 0.1, 0.2
+# A guardrail with no margin is there to notice a loss of this size.
+LARGE_LOSS = 0.2
+# It holds a launch at a one-sided p-value: at most the first number, and at most an equal share of the second. A precise
+# one notices such a loss at a strict level too, and leaves the false holds to the noisy ones. No level is widened for
+# reruns: that would make the guardrail easier to pass.
+PRECISE_LEVELS, NOISY_LEVELS = (0.025, 0.075), (0.1, 0.16)
+# At the strict level, a guardrail with this standard error of its lift notices a large loss 19 times in 20.
+PRECISE_ERROR = 0.055
+# One that would notice it less often than this is called too noisy.
+POWER = 0.8
 
-State = Literal["passed", "inside margin", "clear harm", "likely harm", "margin open", "not measured"]
+State = Literal["passed", "inside margin", "clear harm", "sign of harm", "margin open", "not measured"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,27 @@ class Guardrail:
     risk: Risk
     row: MetricRow | None = None
     sign: int = 1
+    level: float = 0.0
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether it could well miss a large loss. A margin, or an interval that rules the loss out, protects."""
+        worst = self.risk.worst_lift
+        if not self.row or self.row.p_value is None or self.risk.margin:
+            return False
+        if worst is not None and self.sign * worst > -LARGE_LOSS:
+            return False
+        return bool(ndtr(LARGE_LOSS / lift_error(self.row) + ndtri(self.level)) < POWER)
+
+
+def lift_error(row: MetricRow) -> float:
+    """The standard error of a row's lift, near a lift of zero."""
+    reading = row.reading
+    return (
+        reading.standard_error / abs(reading.control_value)
+        if reading.standard_error and reading.control_value
+        else math.inf
+    )
 
 
 def judge_guardrails(
@@ -30,14 +62,23 @@ def judge_guardrails(
 ) -> list[Guardrail]:
     tested = [rows[name] for name in roles.margins if name in rows and rows[name].p_value is not None]
     # One that has clearly improved cannot raise a false alarm, and so takes no share.
-    in_doubt = sum(direction(row, metrics[row.name].good) <= 0 for row in tested)
-    level = min(LIKELY_HARM, FALSE_HOLDS / max(in_doubt, 1))
+    in_doubt = [row for row in tested if direction(row, metrics[row.name].good) <= 0]
+    sharing = Counter(_levels(row) for row in in_doubt)
+
+    def level(row: MetricRow) -> float:
+        most, shared = _levels(row)
+        return min(most, shared / max(sharing[most, shared], 1))
+
     return [
-        _judge(rows[name], metrics[name], margin, level)
+        _judge(rows[name], metrics[name], margin, level(rows[name]))
         if name in rows
         else Guardrail(name, "not measured", Risk(name, None, margin, left_out.get(name, "The log does not give it.")))
         for name, margin in roles.margins.items()
     ]
+
+
+def _levels(row: MetricRow) -> tuple[float, float]:
+    return PRECISE_LEVELS if lift_error(row) <= PRECISE_ERROR else NOISY_LEVELS
 
 
 def _judge(row: MetricRow, metric: Definition, margin: float, level: float) -> Guardrail:
@@ -59,8 +100,8 @@ def _judge(row: MetricRow, metric: Definition, margin: float, level: float) -> G
         state = "margin open"
     else:
         is_worse = sign * (row.reading.difference or 0) < 0
-        state = "likely harm" if is_worse and p_value / 2 <= level else "passed"
-    return Guardrail(metric.label, state, Risk(row.name, worst, margin, reason), row, sign)
+        state = "sign of harm" if is_worse and p_value / 2 <= level else "passed"
+    return Guardrail(metric.label, state, Risk(row.name, worst, margin, reason), row, sign, level)
 
 
 def risk_sentences(guardrails: Sequence[Guardrail]) -> list[str]:

@@ -14,7 +14,7 @@ from abkit.analysis.effects.estimates import best_arms
 from abkit.analysis.effects.posteriors import belief_after
 from abkit.analysis.effects.stopping import Stopping, stopping_of
 from abkit.analysis.effects.variant_pairs import pairs_of
-from abkit.analysis.verdict.guardrails import LIKELY_HARM, Guardrail, judge_guardrails
+from abkit.analysis.verdict.guardrails import Guardrail, judge_guardrails
 from abkit.analysis.verdict.rules import Evidence
 from abkit.clock import DAY, day_name, day_of, day_start
 from abkit.model.metric import Metric
@@ -25,7 +25,7 @@ from abkit.results.analysis import Decision, MetricRow, Outlook
 from abkit.stats import bayes, beliefs
 from abkit.stats.compare import lift_variance
 from abkit.stats.forecast import PATHS, future_arrivals, future_estimates, future_variances
-from abkit.stats.sequential import always_valid_alpha
+from abkit.stats.sequential import SMALLEST, always_valid_alpha
 
 HORIZON = 182
 # The coming days are taken together in so many looks, which is quick and moves the date little.
@@ -71,6 +71,8 @@ def with_outlook(summary: Summary, decision: Decision, rows: Mapping[str, Metric
         return decision
     if summary.silent_since:
         return _told(decision, NO_DATE, f"No date can be given, since its rows stop on {summary.silent_since}.")
+    if design.plan.looks == "once" and not (design.plan.end or design.plan.planned_users):
+        return msgspec.structs.replace(decision, outlook=NO_DATE)
     if design.totals and (not design.totals.dated or summary.roles.primary in design.totals.paired):
         return msgspec.structs.replace(decision, outlook=NO_DATE)
     future = _future(summary, stopping_of(summary), variant)
@@ -102,7 +104,7 @@ def _held(summary: Summary, guardrails: list[Guardrail], variant: str, future: F
     held = []
     for guardrail in guardrails:
         metric = summary.metric(guardrail.risk.metric)
-        may_hold = guardrail.risk.margin or guardrail.state == "likely harm"
+        may_hold = guardrail.risk.margin or guardrail.state == "sign of harm"
         if may_hold and metric and (course := _course(summary, metric, variant, future)):
             held.append((guardrail, course))
     return held
@@ -152,6 +154,8 @@ def _future(summary: Summary, stopping: Stopping, variant: str) -> Future:
     later = replace(stopping, enrolled=grown(stopping.enrolled), effective=effective, running=not ends)
     share = design.alpha / len(design.treatments)
     alphas = later.alphas((design.control, variant), share, LOOKS + today)[today + 1 :]
+    if stopping.looks == "once":
+        alphas[:-1] = [SMALLEST] * (len(alphas) - 1)
     return Future(np.r_[so_far, totals[:days]], today, -ndtri(np.array(alphas) / 2), ends)
 
 
@@ -250,7 +254,7 @@ def _chances(summary: Summary, future: Future, lead: Course, held: Held) -> Vect
         margin = guardrail.risk.margin
         gains, errors = paths(course, _assumed(guardrail, course) if margin else None)
         reach = future.critical * errors
-        safe = gains - reach > -margin if margin else gains > ndtri(LIKELY_HARM) * errors
+        safe = gains - reach > -margin if margin else gains > ndtri(guardrail.level) * errors
         passed &= safe
         stopped |= ~safe & (gains < -reach)
     return np.asarray(np.logical_or.accumulate(passed | stopped, axis=1).mean(axis=0))

@@ -1,9 +1,10 @@
 """What the data leaves open, and only a setting can answer."""
 
-from abkit.analysis.checks.split import least_even_segment, sample_ratio
+from abkit.analysis.checks.split import least_even_segment, sample_ratio, unstated_split
 from abkit.analysis.checks.status import status
 from abkit.analysis.checks.users import uneven_blanks
 from abkit.analysis.needs import currency_advice
+from abkit.analysis.verdict.remedies import phases_text, split_text
 from abkit.choices import Ask, Question, own_key
 from abkit.errors import listing, setting
 from abkit.model.summary import Summary
@@ -54,7 +55,27 @@ def unsettled_questions(summary: Summary) -> list[Question]:
                 (Ask(key, design.variants),),
             )
         )
-    return questions
+    return questions + _about_the_split(summary)
+
+
+def _about_the_split(summary: Summary) -> list[Question]:
+    """Lost users look just like an uneven split or a ramp, so the log cannot confirm either."""
+    design = summary.design
+    if design.totals and not (design.totals.has_split and design.totals.independent):
+        return []
+    if design.window.phases and not design.plan.phases:
+        name, value = "phases", phases_text(design, design.window.phases)
+        seen = f"The split of {design.name} changed as in a ramp, and no setting says so."
+    elif split := unstated_split(summary):
+        name, value = "split", split_text(split)
+        seen = f"The split of {design.name} is {'/'.join(f'{share:g}' for share in split.values())}, and no setting says so."
+    else:
+        return []
+    key = own_key(design.name, name, design.alone)
+    advice = f"Check the assignment system first. If that was its plan, add {setting(key, value)}."
+    return [
+        Question(f"{seen} Users who were lost from one variant would look the same.", advice, (Ask(key, (value,)),))
+    ]
 
 
 def undermining_questions(summary: Summary) -> list[Question]:

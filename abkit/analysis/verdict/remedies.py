@@ -1,6 +1,7 @@
 """What to do about a check that fails."""
 
 import json
+from collections.abc import Mapping
 
 from abkit.choices import own_key
 from abkit.clock import time_name
@@ -38,14 +39,21 @@ NEXT_STEPS = {
 SPLIT_CHECKS = ("sample_ratio", "sample_ratio_by_day", "changing_split", "crossover")
 
 
-def phases_setting(design: Design, phases: tuple[Phase, ...]) -> str:
+def split_text(split: Mapping[str, float]) -> str:
+    shares = [f"{json.dumps(variant, ensure_ascii=False)}={share:.6g}" for variant, share in split.items()]
+    return f"{{{','.join(shares)}}}"
+
+
+def phases_text(design: Design, phases: tuple[Phase, ...]) -> str:
+    starts = [time_name(phase.start_us, design.time_zone) for phase in phases]
     tables = [
-        f'{{start="{time_name(phase.start_us, design.time_zone)}",split={{'
-        + ",".join(f"{json.dumps(variant, ensure_ascii=False)}={share:.6g}" for variant, share in phase.split.items())
-        + "}}"
-        for phase in phases
+        f'{{start="{start}",split={split_text(phase.split)}}}' for start, phase in zip(starts, phases, strict=True)
     ]
-    return own_setting(design, "phases", f"[{','.join(tables)}]")
+    return f"[{','.join(tables)}]"
+
+
+def phases_setting(design: Design, phases: tuple[Phase, ...]) -> str:
+    return own_setting(design, "phases", phases_text(design, phases))
 
 
 def own_setting(design: Design, name: str, value: str) -> str:

@@ -1,7 +1,10 @@
 """The verdict on one variant, with its risk and its next step."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from abkit.analysis.effects.readings import direction
 from abkit.analysis.verdict.guardrails import Guardrail, judge_guardrails, risk_sentences
@@ -12,6 +15,8 @@ from abkit.results.analysis import NO_VERDICT, Check, Decision, Definition, Inte
 
 # With no minimum_effect, an interval that reaches beyond this is inconclusive.
 MATTERS = 0.05
+# A test at 5% has 80% power for an effect of this many standard errors.
+ERRORS_TO_SETTLE = 2.8
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,7 @@ class Evidence:
 
     `questions` undermine every number and check, and `unsettled` ones only the verdict. `waiting` has the metrics
     that are left out only for want of a setting. `next_steps` says what to do about each check that fails.
+    An experiment that `waits_for_end` has planned one look, so it may be stopped before then, but not launched.
     """
 
     roles: Roles
@@ -33,6 +39,7 @@ class Evidence:
     unsettled: Sequence[Question] = ()
     next_steps: Mapping[str, str] = field(default_factory=dict)
     primary_key: str = "experiment.primary"
+    waits_for_end: bool = False
 
 
 def decide(variant: str, rows: Mapping[str, MetricRow], evidence: Evidence) -> Decision:
@@ -119,10 +126,6 @@ def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], eviden
 
     def decision(verdict: Verdict, reason: str, step: str, label: str = "") -> Decision:
         stated = [] if _rules_out_nothing(row) else risk_sentences(guardrails)
-        if verdict == "ship" and any(
-            check.name == "sample_ratio" and check.status == "warn" for check in evidence.checks
-        ):
-            step = f"First settle the warning on the split: lost users would bias the result. {step}"
         return Decision(
             variant, verdict, " ".join([reason, *stated]), label, step, _risks(guardrails), None, " ".join(stated)
         )
@@ -132,11 +135,14 @@ def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], eviden
     for harmed in (guardrail for guardrail in guardrails if guardrail.state == "clear harm" and guardrail.row):
         reason = f"The guardrail {_moved(harmed)}{f', although {headline}' if moved else ''}."
         return decision("do_not_ship", reason, f"Keep the control, and find out why {harmed.label} got worse.")
-    if moved and (doubts := [doubt for guardrail in guardrails if (doubt := _doubt(guardrail, evidence))]):
-        step = "Keep it running until the guardrails are settled."
-        if not running:
-            step = "Keep the control, or test again for longer. experiment.guardrails sets the loss that you accept."
-        return decision("keep_running" if running else "do_not_ship", f"{headline}, but {', and '.join(doubts)}.", step)
+    if moved and (holds := [hold for guardrail in guardrails if (hold := _hold(guardrail, evidence))]):
+        reason = f"{headline}, but {', and '.join(holds)}."
+        if running:
+            return decision("keep_running", reason, "Keep it running until the guardrails are settled.")
+        return decision("no_difference", reason, _to_settle(guardrails), "Inconclusive")
+    if moved and evidence.waits_for_end:
+        reason = f"{headline}, but the plan is to look once, at the end."
+        return decision("keep_running", reason, "Keep it running until its end, or set experiment.end if it is over.")
     if moved:
         inside = [
             f" {_moved(guardrail)}, which is inside its margin of {guardrail.risk.margin * 100:g}%."
@@ -144,7 +150,9 @@ def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], eviden
             if guardrail.state == "inside margin"
         ]
         step = "Launch it, if you accept that risk." if guardrails else "Launch it. No guardrail was checked."
-        return decision("ship", f"{headline}.{''.join(inside)}", step)
+        blind = [guardrail.label for guardrail in guardrails if guardrail.is_blind]
+        caveat = f"too noisy to notice a loss of a fifth: {listing(blind)}" if blind else ""
+        return replace(decision("ship", f"{headline}.{''.join(inside)}", step), caveat=caveat)
 
     bounds = row.reading.lift_interval
     reach = max(map(abs, bounds)) if bounds else float("inf")
@@ -166,16 +174,28 @@ def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], eviden
     return decision("no_difference", reason, "To find out, test again with more users: see abkit plan.", "Inconclusive")
 
 
-def _doubt(guardrail: Guardrail, evidence: Evidence) -> str | None:
+def _hold(guardrail: Guardrail, evidence: Evidence) -> str | None:
     """Why a guardrail holds a launch, if it does. A default one that the log cannot give is only stated."""
-    if guardrail.state == "likely harm":
-        return f"harm is likely: {_moved(guardrail)}"
+    if guardrail.state == "sign of harm":
+        return f"it is not settled whether there is harm: {_moved(guardrail)}"
     if guardrail.state == "margin open":
         return f"the data does not rule out harm of {guardrail.risk.margin * 100:g}% in {guardrail.label}"
     if guardrail.state == "not measured" and evidence.roles.named and guardrail.risk.metric not in evidence.waiting:
         why = (guardrail.risk.reason or "").rstrip(".")
         return f"the guardrail {guardrail.label} is not measured ({why[:1].lower()}{why[1:]})"
     return None
+
+
+def _to_settle(guardrails: Sequence[Guardrail]) -> str:
+    """With the size of a test that would tell the loss that was seen from none, four times in five."""
+    factors = [
+        (ERRORS_TO_SETTLE * guardrail.row.reading.standard_error / guardrail.row.reading.difference) ** 2
+        for guardrail in guardrails
+        if guardrail.state == "sign of harm" and guardrail.row
+        if guardrail.row.reading.standard_error and guardrail.row.reading.difference
+    ]
+    size = f"with about {math.ceil(max(factors))} times as many users" if factors else "with more users or for longer"
+    return f"To settle it, test again {size}. Or state the loss that you accept, in experiment.guardrails."
 
 
 def _rules_out_nothing(row: MetricRow) -> bool:
