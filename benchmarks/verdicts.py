@@ -81,7 +81,8 @@ def healthy_table(pool, only, runs):
 
 def guardrail_table(pool, runs):
     print(
-        f"\n| Users, {runs:,} runs | Loss in conversion | Loss in retention | Held | Held at equal levels |\n|---|---|---|---|---|"
+        f"\n| Users, {runs:,} runs | Loss in conversion | Loss in retention | Held | Held at equal levels |"
+        "\n|---|---|---|---|---|"
     )
     jobs = [pool.submit(guardrails.held, *case, runs) for case in guardrails.CASES]
     for (users, conversion, retention), job in zip(guardrails.CASES, jobs, strict=True):

@@ -85,7 +85,7 @@ def test_bad_options_are_refused_and_change_nothing(tmp_path):
 
 
 def test_strict_turns_a_failed_check_into_exit_1(tmp_path):
-    logs = write(tmp_path / "logs", log_csv=GOOD + "2026-01-05,,click,t\n")
+    logs = write(tmp_path / "logs", log_csv=GOOD + "2026-01-05,,click,t\n" * 9)
     assert (cli("analyze", logs).exit_code, cli("analyze", logs, "--strict").exit_code) == (0, 1)
 
 
@@ -113,7 +113,9 @@ def test_other_dialects_parse_and_are_marked_as_not_run(dialect):
 
 def test_plan_agrees_with_statsmodels():
     peer = NormalIndPower().solve_power(0.5 / 30, alpha=0.05, power=0.8, ratio=4)
-    plan = cli_json("plan", "--baseline", 10, "--sd", 30, "--lift", 0.05, "--share", 0.8, "--users-per-day", 1000)
+    plan = cli_json(
+        "plan", "--baseline", 10, "--sd", 30, "--lift", 0.05, "--share", 0.8, "--users-per-day", 1000, "--looks", "once"
+    )
     assert plan["users"] == pytest.approx(5 * peer, rel=1e-4) and plan["days"] == math.ceil(plan["users"] / 1000)
     assert "one of --lift" in refusal("plan", "--baseline", 0.1)
 

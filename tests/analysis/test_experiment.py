@@ -36,8 +36,9 @@ def test_a_fall_is_a_gain_where_less_is_good():
     ("guardrail", "margin", "running", "label"),
     [
         (99, 0, False, "Ship"),
-        (98, 0, False, "Do not ship"),
-        (98, 0, True, "Keep running"),
+        (97.1, 0, True, "Keep running"),
+        (100, 0.02, False, "Inconclusive"),
+        (90, 0, False, "Do not ship"),
         (90, 0, True, "Do not ship"),
         (100, 0.02, True, "Keep running"),
         (95, 0.1, False, "Ship"),

@@ -63,11 +63,13 @@ def test_a_ramp_is_found_and_combined_as_strata():
     assert [(phase["start"], phase["users"]) for phase in first(result)["phases"]] == [
         (day(7 * week), users) for week, users in table.groupby("week").size().items()
     ]
-    assert first(result)["decisions"][0]["verdict"] != "invalid"
+    [decision] = first(result)["decisions"]
+    assert decision["label"] == "No verdict" and "Check the assignment system first" in decision["next_step"]
     assert first(result)["series"][0]["days"][-1]["reading_interval"] == pytest.approx(
         metrics(result)["conversion"]["reading"]["lift_interval"]
     )
-    confirmed = advised(events(table), next(note for note in first(result)["notices"] if "To fix them" in note))
+    confirmed = advised(events(table), decision["next_step"])
+    assert first(confirmed)["decisions"][0]["verdict"] != "invalid"
     assert metrics(confirmed) == metrics(result) and checks(confirmed)["changing_split"]["status"] == "pass"
 
 
@@ -106,7 +108,7 @@ def test_a_rollout_ends_the_experiment():
     assert sum(variant["users"] for variant in first(result)["variants"]) == (table.week == 0).sum()
     notice = next(note for note in first(result)["notices"] if "rolled out" in note)
     assert not first(result)["running"] and day(7) in notice
-    assert first(advised(events(table), notice))["method"] == "fixed-horizon test"
+    assert first(advised(events(table), notice))["method"] == "last look of a group-sequential test"
 
 
 def test_a_restart_is_pointed_out_and_valid_from_its_start():
@@ -269,7 +271,7 @@ def test_each_simulated_design_runs_weekly_and_opens_again(design):
 
 def test_plan_sizes_other_designs():
     def planned(*words):
-        return cli_json("plan", "--baseline", 10, "--sd", 10, *words)
+        return cli_json("plan", "--looks", "once", "--baseline", 10, "--sd", 10, *words)
 
     plain = planned("--lift", 0.1)["users"]
     assert (
@@ -341,7 +343,7 @@ def test_a_planned_ramp_may_move_whole_units():
 
 
 def test_plan_for_a_share_has_its_power():
-    users = cli_json("plan", "--baseline", 0.01, "--lift", 1)["users"]
+    users = cli_json("plan", "--baseline", 0.01, "--lift", 1, "--looks", "once")["users"]
     assert power_proportions_2indep(0.01, 0.01, users / 2).power == pytest.approx(0.8, abs=0.01)
 
 

@@ -179,7 +179,7 @@ def test_bad_rows_are_counted_by_reason_and_a_stray_date_closes_no_window(clean,
     result = analyze(tmp_path)
     assert list(result["rows"]["set_aside"].values()) == [1] * 4
     assert result["experiments"][0]["metrics"] == clean[1][0]["metrics"]
-    assert checks(result)["bad_rows"]["status"] == "warn"
+    assert "are set aside" in checks(result)["bad_rows"]["message"]
     assert ["soon"] in [problem["examples"] for problem in result["problems"]]
     write(tmp_path, more_csv="timestamp,user_id,event\n2026-01-09,,click\n")
     assert checks(analyze(tmp_path))["bad_rows"]["status"] == "fail"

@@ -15,6 +15,8 @@ from abkit.events.sources import open_store
 from abkit.events.store_migration import CATALOGUE, LEFT_OVER
 from tests.support import ROOT, analyze, cli, refusal, write
 
+pytestmark = pytest.mark.slow
+
 RELEASED = ROOT / "tests/released"
 LOGS = {"format_1": RELEASED / "format_1/two_experiments", "version_0_4": RELEASED / "version_0_4/logs"}
 DATABASE = Path("kept.duckdb")
@@ -24,8 +26,6 @@ import os, signal, sys
 from pathlib import Path
 from abkit.engine.duck import open_duckdb
 from abkit.events import sources
-
-pytestmark = pytest.mark.slow
 
 def die(*_):
     os.kill(os.getpid(), signal.SIGKILL)

@@ -1,5 +1,7 @@
 """Each health check fires on a simulated log with its fault, and verdicts follow the rules."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -74,8 +76,12 @@ def test_bot_is_noticed_and_can_be_filtered(healthy):
         .assign(user_id="bot", platform="crawler")
     )
     frame = pd.concat([healthy, bot])
-    assert checks(run(frame))["bots"]["status"] == "warn"
-    assert checks(run(frame, config={"users": {"exclude_where": "platform = 'crawler'"}}))["bots"]["status"] == "pass"
+    assert ": 1, with" in checks(run(frame))["bots"]["message"]
+    filtered = run(frame, config={"users": {"exclude_where": "platform = 'crawler'"}})
+    assert checks(filtered)["bots"]["message"] == "No user behaves like a bot."
+    assert any(
+        re.fullmatch(r"\[users] excludes 0 of \w+, 1 of \w+\.", note) for note in filtered["experiments"][0]["notices"]
+    )
 
 
 def test_interaction_between_experiments(healthy):

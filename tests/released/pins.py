@@ -22,7 +22,7 @@ RUNS = {
     "sample_calibration": ("calibrate sample_logs --splits 100", ""),
     "sample_agreement": ("agreement sample_history", ""),
     "homepage": ("analyze homepage", ""),
-    "cookie_cats": ("analyze cookie_cats --control gate_30", ""),
+    "cookie_cats": ("analyze cookie_cats --control gate_30 --set doubts.missing_users=drop", ""),
     "open_bandit": ("analyze open_bandit --control random", ROWS_ARE_USERS + "variant_from_file_name = true"),
     "open_bandit_policy": ("counterfactual open_bandit/bts.csv.gz --policy uniform", ""),
     "hillstrom": (

@@ -81,9 +81,9 @@ def test_experiment_is_judged_by_its_own_rows_in_a_shared_log(simulated):
     first = rows[rows.timestamp < "2026-01-12"].assign(experiment="first", user_id="f" + rows.user_id)
     second = pd.concat([rows, rows[rows.event == "click"][-9:]]).assign(experiment="second")
     found = abkit.analyze(pd.concat([first, second]))
-    stopped, repeated = ({own.name: own for own in one.checks if own.status != "pass"} for one in found.experiments)
-    assert "2026-01-11" in stopped["stopped_rows"].message and "identical_rows" not in stopped
-    assert ": 9." in repeated["identical_rows"].message and "stopped_rows" not in repeated
+    stopped, repeated = ({check.name: check.message for check in one.checks} for one in found.experiments)
+    assert "2026-01-11" in stopped["stopped_rows"] and stopped["identical_rows"] == "No row repeats another."
+    assert ": 9." in repeated["identical_rows"] and "stopped_rows" not in repeated
     assert "No date can be given" in found.experiment("first").decisions[0].next_step
 
 

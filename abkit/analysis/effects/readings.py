@@ -96,7 +96,7 @@ def _plain_row(metric: Metric, arms: Pair, variant: str, alpha: float) -> Metric
 
 
 def reading_fields(control: Arm, arm: Arm, pair: Names, alpha: float, tests: int, stopping: Stopping) -> dict[str, Any]:
-    """The fields of an `Effect`, `significant` and `confidence`, for one of so many `tests` that share alpha equally."""
+    """The fields of an `Effect`, `significant` and `confidence`, for one of so many `tests` that share alpha."""
     share = alpha / tests
     nominal, fields = _at_todays_level(control, arm, pair, share, stopping.method, stopping)
     factor = alpha / (nominal if stopping.method in (FIXED, LAST_LOOK) else share)

@@ -48,11 +48,8 @@ class Stopping:
             return GROUP_SEQUENTIAL
         if self.running:
             return ALWAYS_VALID
-        return LAST_LOOK if len(self.enrolled) > self.days_between_looks else FIXED
-
-    @property
-    def days_between_looks(self) -> int:
-        return 7 if self.looks == "weekly" else 1
+        days_to_first_look = 7 if self.looks == "weekly" else 1
+        return LAST_LOOK if len(self.enrolled) > days_to_first_look else FIXED
 
     def of(self, metric: Metric) -> "Stopping":
         return replace(self, lag_days=math.ceil((metric.follow_us or 0) / DAY))
@@ -92,9 +89,19 @@ class Stopping:
         looks = [Look(information, spend) for information, spend in zip(user_days, spending, strict=True)]
         if not self.running:
             looks[-1] = Look(user_days[-1], alpha)
-        stride = max(math.ceil(len(looks) / most_looks), self.days_between_looks)
+        if self.looks == "weekly":
+            levels = [None] * lag + self._weekly_levels(looks)
+            return [level or self.always_valid(pair, alpha, day) for day, level in enumerate(levels)]
+        stride = math.ceil(len(looks) / most_looks)
         by_look = nominal_alphas((*looks[stride - 1 : -1 : stride], looks[-1]))
         return [by_look[max(day - lag, 0) // stride] for day in days]
+
+    def _weekly_levels(self, days: list[Look]) -> list[float | None]:
+        """A day has the level of the last whole week, so that any one weekday will do. The first days have none."""
+        weeks = days[6::7] if self.running else [*days[6:-1:7], days[-1]]
+        by_week = [None, *nominal_alphas(tuple(weeks))]
+        levels = [by_week[day // 7] for day in range(1, len(days) + 1)]
+        return levels if self.running else [*levels[:-1], by_week[-1]]
 
     def _spending(self, totals: list[int], alpha: float) -> list[float]:
         """By the share of the planned users or of the planned days, whichever is further from its end."""

@@ -67,11 +67,11 @@ def _excluded_by_behaviour(summary: Summary) -> list[str]:
     """The variant may cause what such a rule looks for, and then the users who are left differ."""
     rules = {LIKELY_BOT: "doubts.bots", EXTREME_USER: "doubts.extremes", FILTERED: "[users]"}
     excluded = summary.diagnostics.excluded_by_variant
-    return [
-        f"{rule} excludes {listing(f'{excluded[reason].get(name, 0):,} of {name}' for name in summary.design.variants)}."
-        for reason, rule in rules.items()
-        if reason in excluded
-    ]
+
+    def by_variant(reason: str) -> str:
+        return listing(f"{excluded[reason].get(variant, 0):,} of {variant}" for variant in summary.design.variants)
+
+    return [f"{rule} excludes {by_variant(reason)}." for reason, rule in rules.items() if reason in excluded]
 
 
 def _priors(summary: Summary) -> list[str]:

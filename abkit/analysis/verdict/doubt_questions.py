@@ -43,8 +43,8 @@ def question_of(doubted: Doubted, doubt: Doubt, metrics: Mapping[str, Definition
     events = f" ({listing(doubted.events, 5)})" if doubted.events else ""
     text = (
         f"{subject}{events}: {listing(counts)}{share}. As counted, the lift of {doubt.variant} in"
-        f" {metrics[doubt.metric].label} is {_lift(doubt.lift)}, and the verdict {doubt.label}. {other_way}, it is about"
-        f" {_lift(doubt.other_lift)}, and the verdict {doubt.other_label}."
+        f" {metrics[doubt.metric].label} is {_lift(doubt.lift)}, and the verdict {doubt.label}. {other_way},"
+        f" it is about {_lift(doubt.other_lift)}, and the verdict {doubt.other_label}."
     )
     if doubt.name == "passive":
         names = ",".join(doubted.events[:10])

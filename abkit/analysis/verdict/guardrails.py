@@ -15,9 +15,9 @@ from abkit.results.analysis import Definition, MetricRow, Risk
 
 # A guardrail with no margin is there to notice a loss of this size.
 LARGE_LOSS = 0.2
-# It holds a launch at a one-sided p-value: at most the first number, and at most an equal share of the second. A precise
-# one notices such a loss at a strict level too, and leaves the false holds to the noisy ones. No level is widened for
-# reruns: that would make the guardrail easier to pass.
+# It holds a launch at a one-sided p-value: at most the first number, and at most an equal share of the second.
+# A precise one notices such a loss at a strict level too, and leaves the false holds to the noisy ones. No level is
+# widened for reruns: that would make the guardrail easier to pass.
 PRECISE_LEVELS, NOISY_LEVELS = (0.025, 0.075), (0.1, 0.16)
 # At the strict level, a guardrail with this standard error of its lift notices a large loss 19 times in 20.
 PRECISE_ERROR = 0.055

@@ -68,7 +68,8 @@ def _about_the_split(summary: Summary) -> list[Question]:
         seen = f"The split of {design.name} changed as in a ramp, and no setting says so."
     elif split := unstated_split(summary):
         name, value = "split", split_text(split)
-        seen = f"The split of {design.name} is {'/'.join(f'{share:g}' for share in split.values())}, and no setting says so."
+        shares = "/".join(f"{share:g}" for share in split.values())
+        seen = f"The split of {design.name} is {shares}, and no setting says so."
     else:
         return []
     key = own_key(design.name, name, design.alone)

@@ -6,7 +6,7 @@ import pytest
 from statsmodels.stats.multitest import multipletests
 
 from abkit.analysis.effects.readings import direction, metric_rows
-from abkit.analysis.effects.stopping import ALWAYS_VALID, FIXED, GROUP_SEQUENTIAL
+from abkit.analysis.effects.stopping import ALWAYS_VALID, FIXED, GROUP_SEQUENTIAL, LAST_LOOK
 from abkit.config.settings import Experiment
 from abkit.model.roles import Roles
 from tests.analysis.builders import against_100, entering, rows_of, summary
@@ -31,7 +31,9 @@ def test_secondary_metrics_are_one_benjamini_hochberg_family():
     assert [row.reading.significant for row in rows] == list(significant) == [False, True, False]
 
 
-@pytest.mark.parametrize(("running", "methods"), [(True, [GROUP_SEQUENTIAL, ALWAYS_VALID]), (False, [FIXED, FIXED])])
+@pytest.mark.parametrize(
+    ("running", "methods"), [(True, [GROUP_SEQUENTIAL, ALWAYS_VALID]), (False, [LAST_LOOK, FIXED])]
+)
 def test_only_a_deciding_metric_follows_the_plan_of_looks(running, methods):
     experiment = replace(against_100(m=110, other=110), roles=Roles("m"))
     experiment = entering(experiment, [(5000, 5000)] * 2, running=running, plan=Experiment(end="1970-01-09"))

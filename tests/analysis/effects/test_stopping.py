@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from abkit.analysis.effects.stopping import ALWAYS_VALID, FIXED, GROUP_SEQUENTIAL, Stopping, stopping_of
+from abkit.analysis.effects.stopping import ALWAYS_VALID, FIXED, GROUP_SEQUENTIAL, LAST_LOOK, Stopping, stopping_of
 from abkit.config.settings import Experiment
 from abkit.model.design import Window
 from tests.analysis.builders import against_100, entering
@@ -58,8 +58,11 @@ def test_one_look_gets_all_of_alpha_and_years_of_looks_get_some():
 @pytest.mark.parametrize(
     ("plan", "method"),
     [
-        ({}, FIXED),
-        ({"planned_days": 9}, FIXED),
+        ({}, LAST_LOOK),
+        ({"planned_days": 9}, LAST_LOOK),
+        ({"looks": "weekly"}, FIXED),
+        ({"looks": "once", "planned_users": 900}, FIXED),
+        ({"looks": "once", "running": True, "planned_days": 9}, ALWAYS_VALID),
         ({"running": True}, ALWAYS_VALID),
         ({"running": True, "planned_days": 9}, GROUP_SEQUENTIAL),
         ({"planned_users": 900}, GROUP_SEQUENTIAL),
@@ -81,3 +84,26 @@ def test_users_accumulate_and_the_planned_days_include_the_last():
 
 def test_a_rollout_is_one_more_look_and_no_planned_end():
     assert stopping_of(entering(against_100(m=100), [(5, 5)] * 2, window=Window(rollout="b"))).method == ALWAYS_VALID
+
+
+def rejected(new_users, alphas, looked_at):
+    """The share of null runs with a clear result on some day, if each day adds the values of so many users."""
+    sums = (np.random.default_rng(0).normal(size=(RUNS, len(new_users))) * np.sqrt(new_users)).cumsum(axis=1)
+    clear = abs(sums) > stats.norm.isf(np.array(alphas) / 2) * np.sqrt(np.cumsum(new_users))
+    return clear[:, looked_at].any(axis=1).mean()
+
+
+@pytest.mark.parametrize(("days", "lag"), [(14, 8), (35, 28)])
+def test_a_metric_whose_users_count_late_keeps_to_alpha(days, lag):
+    alphas = stopping(1000 * np.arange(1, days + 1), planned_days=days, lag_days=lag).alphas(PAIR, 0.05)
+    assert 0.035 < rejected(np.r_[np.zeros(lag), np.full(days - lag, 2000)], alphas, slice(None)) <= 0.05
+
+
+def test_fewer_looks_leave_more_for_the_last_and_keep_to_alpha():
+    users = 1000 * np.arange(1, DAYS + 1)
+    daily, weekly, once = (
+        stopping(users, planned_days=DAYS, looks=looks).alphas(PAIR, 0.05) for looks in ("daily", "weekly", "once")
+    )
+    assert daily[-1] < weekly[-1] < once[-1] == 0.05
+    for weekday in (2, 6):
+        assert rejected(np.full(DAYS, 2000), weekly, [*range(weekday, DAYS, 7), DAYS - 1]) <= 0.05

@@ -4,7 +4,7 @@ import pytest
 
 from abkit.analysis.verdict.guardrails import judge_guardrails, risk_sentences
 from abkit.model.roles import Roles
-from tests.analysis.builders import against_100, evidence_of, rows_of
+from tests.analysis.builders import against_100, evidence_of, rows_of, summary
 
 
 def judged(**means):
@@ -12,12 +12,28 @@ def judged(**means):
     return judge_guardrails(experiment.roles, rows_of(experiment), evidence_of(experiment).metrics, {})
 
 
+def noisy(**means):
+    """Against a control of 15, a difference's standard error is 9.4% of it."""
+    experiment = summary({name: {"a": 15, "b": mean} for name, mean in {"primary": 25, **means}.items()})
+    return judge_guardrails(experiment.roles, rows_of(experiment), evidence_of(experiment).metrics, {})
+
+
 @pytest.mark.parametrize(
-    ("mean", "state"),
-    [(103, "passed"), (98.3, "passed"), (98.1, "likely harm"), (97.3, "likely harm"), (97.1, "clear harm")],
+    ("mean", "state"), [(18, "passed"), (13.3, "passed"), (13.1, "sign of harm"), (12.1, "clear harm")]
 )
-def test_with_no_margin_harm_is_likely_below_a_one_sided_p_of_a_tenth(mean, state):
+def test_a_noisy_guardrail_holds_below_a_one_sided_p_of_a_tenth(mean, state):
+    assert noisy(g=mean)[0].state == state
+
+
+@pytest.mark.parametrize(("mean", "state"), [(97.3, "passed"), (97.1, "clear harm")])
+def test_a_precise_guardrail_needs_more_evidence(mean, state):
     assert judged(g=mean)[0].state == state
+
+
+def test_a_guardrail_is_blind_if_it_could_well_miss_the_loss_of_a_fifth():
+    assert noisy(g=14, h=15)[0].is_blind
+    assert not noisy(g=16.5, h=15)[0].is_blind
+    assert not judged(g=100)[0].is_blind
 
 
 @pytest.mark.parametrize(("mean", "state"), [(100, "passed"), (97.5, "margin open"), (97, "clear harm")])
@@ -36,8 +52,8 @@ def test_a_rise_is_the_harm_where_less_is_good():
 
 
 def test_guardrails_in_doubt_share_the_false_holds_and_improved_ones_take_no_share():
-    assert judged(g=98, h=100, i=100)[0].state == "passed"
-    assert judged(g=98, h=110, i=110)[0].state == "likely harm"
+    assert noisy(g=13, h=15, i=15)[0].state == "passed"
+    assert noisy(g=13, h=25, i=25)[0].state == "sign of harm"
 
 
 def test_a_guardrail_that_the_log_lacks_is_not_measured_and_says_why():

@@ -6,7 +6,7 @@ from abkit.analysis.verdict.rules import change_of, decide, open_questions
 from abkit.choices import Ask, Question
 from abkit.model.roles import Roles
 from abkit.results.analysis import Check
-from tests.analysis.builders import against_100, evidence_of, rows_of
+from tests.analysis.builders import against_100, evidence_of, rows_of, summary
 
 QUESTION = Question("Which is it?", "Say which.")
 FAILED = {"checks": [Check("bad_rows", "fail", "")], "next_steps": {"bad_rows": "Export again."}}
@@ -54,15 +54,26 @@ def test_a_question_about_the_numbers_comes_before_a_failed_check_and_any_other_
     assert verdict(against_100(m=110), unsettled=[QUESTION]).label == "No verdict"
 
 
-def test_a_warning_on_the_split_comes_before_a_launch():
-    decision = verdict(against_100(m=110), checks=[Check("sample_ratio", "warn", "")])
-    assert decision.verdict == "ship" and decision.next_step.startswith("First settle the warning on the split")
+def test_weak_evidence_of_harm_is_inconclusive_and_says_what_would_settle_it():
+    decision = verdict(summary({"m": {"a": 100, "b": 110}, "g": {"a": 15, "b": 13}}))
+    assert decision.label == "Inconclusive" and "it is not settled whether there is harm: g fell" in decision.reason
+    assert "about 4 times as many users" in decision.next_step
+
+
+def test_a_launch_names_the_guardrails_that_are_too_noisy_to_protect_it():
+    decision = verdict(summary({"m": {"a": 100, "b": 110}, "g": {"a": 10, "b": 10}, "h": {"a": 100, "b": 100}}))
+    assert (decision.label, decision.caveat) == ("Ship", "too noisy to notice a loss of a fifth: g")
+
+
+def test_a_plan_of_one_look_stops_harm_early_but_launches_nothing():
+    labels = [verdict(against_100(m=mean), running=True, waits_for_end=True).label for mean in (110, 90)]
+    assert labels == ["Keep running", "Do not ship"]
 
 
 def test_an_unmeasured_guardrail_holds_a_launch_only_if_it_was_named():
     default = verdict(against_100(m=110), roles=Roles("m", {"g": 0}))
     assert (default.verdict, default.risk) == ("ship", "Not measured: g.")
-    assert verdict(against_100(m=110), roles=Roles("m", {"g": 0}, named=True)).verdict == "do_not_ship"
+    assert verdict(against_100(m=110), roles=Roles("m", {"g": 0}, named=True)).label == "Inconclusive"
 
 
 def test_a_guardrail_that_waits_for_a_setting_holds_a_launch_but_not_a_rejection():
