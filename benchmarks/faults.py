@@ -157,20 +157,6 @@ def cell(number, both, size, lift, seeds):
     return given["Ship"] * (lift <= 0) + given["Do not ship"] * (lift >= 0), given["No verdict"] + given["Invalid"]
 
 
-def heavy_orders(log, rng):
-    return log.assign(revenue=log.revenue * rng.lognormal(0, 1.5, len(log)))
-
-
-def heavy_visitors(log, rng):
-    """A user's visits recur a Pareto number of times, each with other items."""
-    times = np.minimum(1 + rng.pareto(1.5, USERS), 300).astype(int)[log.n]
-    rows = log.loc[log.index.repeat(np.where(log.item_id.notna(), times, 1))]
-    again = rows.groupby(level=0).cumcount().to_numpy()
-    rows = rows.assign(item_id=rows.item_id + 1000 * again)
-    # A later visit's clicks are those of another, so that they are not all alike.
-    return rows[(rows.event != "click") | (again == 0) | (rng.random(len(rows)) < 0.9)]
-
-
 def other_events(log, rng):
     entries = log[log.event == "assignment"]
     rows = entries.loc[entries.index.repeat(rng.poisson(1, len(entries)))].assign(event="open_inbox", variant=None)
@@ -178,18 +164,18 @@ def other_events(log, rng):
     return pd.concat([log, rows.assign(timestamp=rows.timestamp + later)])
 
 
+# Each is a function of the generator. The gain in CTR is just large enough for the label to be in the balance.
 HEALTHY = {
-    "Plain": lambda log, _: log,
-    "Heavy-tailed orders": heavy_orders,
-    "Heavy-tailed visitors": heavy_visitors,
-    "Visits under an unknown name": other_events,
+    "Plain": lambda rng: a_shop(rng, ctr=0.12),
+    "Heavy-tailed orders (lognormal, σ = 2)": lambda rng: a_shop(rng, ctr=0.12, order_spread=2),
+    "Heavy-tailed visitors (lognormal, σ = 1.8)": lambda rng: a_shop(rng, ctr=0.12, visit_spread=1.8),
+    "Visits under an unknown name": lambda rng: other_events(a_shop(rng, ctr=0.12), rng),
 }
 
 
 def healthy(name, seeds):
-    """The runs that lose their verdict, with a gain that is just large enough for the label to be in the balance."""
-    generators = [np.random.default_rng([seed, 99]) for seed in seeds]
-    logs = [HEALTHY[name](a_shop(rng, ctr=0.12), rng) for rng in generators]
+    """The runs that lose their verdict."""
+    logs = [HEALTHY[name](np.random.default_rng([seed, 99])) for seed in seeds]
     given = labels(logs, guardrails=dict.fromkeys(("conversion", "revenue_per_user", "retention_d1"), 0))
     return given["No verdict"] + given["Invalid"]
 

@@ -12,16 +12,26 @@ def day(number):
 
 
 def shop(
-    seed, users=2000, days=14, entry_days=7, pre_days=0, ctr=0.0, buy=0.1, sales=0.0, variants=("control", "test")
+    seed,
+    users=2000,
+    days=14,
+    entry_days=7,
+    pre_days=0,
+    ctr=0.0,
+    buy=0.1,
+    sales=0.0,
+    variants=("control", "test"),
+    visit_spread=0.6,
+    order_spread=0.6,
 ):
     """`buy` is the share of the control's users who buy. `ctr` and `sales` are the true lifts of the other variants.
 
     Either may be a function of the user's number and the day. Users are numbered from 0, and the columns `n` and
-    `treated` are for the caller, who drops them.
+    `treated` are for the caller, who drops them. The spreads are those of the logarithms of visit rates and orders.
     """
     rng = np.random.default_rng(seed)
     variant, entered = rng.integers(len(variants), size=users), rng.integers(entry_days * DAY, size=users)
-    activity, appetite = rng.lognormal(-1.2, 0.6, users), rng.beta(3, 17, users)
+    activity, appetite = rng.lognormal(-1.2, visit_spread, users), rng.beta(3, 17, users)
     visitor = np.repeat(np.arange(users), rng.poisson(activity * (pre_days + days)))
     second = np.r_[entered, rng.integers(-pre_days * DAY, days * DAY - 60, len(visitor))]
     visitor = np.r_[np.arange(users), visitor]
@@ -41,7 +51,7 @@ def shop(
     clicked = shown[rng.random(len(user)) < appetite[user] * lift(ctr, user, at)]
     when = rng.integers(entered, np.maximum(entered + 1, days * DAY - 60))
     buyers = np.flatnonzero(rng.random(users) < buy * lift(sales, np.arange(users), when))
-    orders = {"revenue": rng.lognormal(3, 0.6, len(buyers)).round(2), "order_id": [f"o{n}" for n in buyers]}
+    orders = {"revenue": rng.lognormal(3, order_spread, len(buyers)).round(2), "order_id": [f"o{n}" for n in buyers]}
     log = pd.concat(
         [
             rows("assignment", np.arange(users), entered, variant=np.array(variants)[variant]),
