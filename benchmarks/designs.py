@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 
 from abkit.analysis.experiment import analyse
 from abkit.config.settings import Experiment
+from abkit.config.settings import Phase as StatedPhase
 from abkit.model.design import Design, Phase, Window
 from abkit.model.metric import Fact, Metric, Term
 from abkit.model.moments import Moments
@@ -35,6 +36,10 @@ def summary(values, arm, phase=None, block=None, users=None, slices=None, **desi
 
     by_phase = {n: entries(phase == n) for n in range(phase.max() + 1)}
     found = Diagnostics(*vars(entries(phase >= 0)).values(), entries_by_phase=by_phase)
+    if staged:
+        design["plan"] = Experiment(
+            phases=tuple(StatedPhase(str(one.start_us), one.split) for one in design["window"].phases)
+        )
     blocks = {}
     if block is not None:
         blocks["m"] = np.zeros((block.max() + 1, phase.max() + 1, len(variants), 1 + values.shape[1]))

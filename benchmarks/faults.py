@@ -167,8 +167,8 @@ def other_events(log, rng):
 # Each is a function of the generator. The gain in CTR is just large enough for the label to be in the balance.
 HEALTHY = {
     "Plain": lambda rng: a_shop(rng, ctr=0.12),
-    "Heavy-tailed orders (lognormal, σ = 2)": lambda rng: a_shop(rng, ctr=0.12, order_spread=2),
-    "Heavy-tailed visitors (lognormal, σ = 1.8)": lambda rng: a_shop(rng, ctr=0.12, visit_spread=1.8),
+    "Heavy-tailed orders (logarithms with an SD of 2)": lambda rng: a_shop(rng, ctr=0.12, order_spread=2),
+    "Heavy-tailed visitors (logarithms with an SD of 1.8)": lambda rng: a_shop(rng, ctr=0.12, visit_spread=1.8),
     "Visits under an unknown name": lambda rng: other_events(a_shop(rng, ctr=0.12), rng),
 }
 

@@ -212,7 +212,10 @@ def _observed(engine: Engine, log: Log, config: Config, timeline: Timeline) -> d
     windows = dict(timeline.windows)
     for name, rows in itertools.groupby(entry_days, lambda row: row[0]):
         _, days, users, guessed, firsts = zip(*rows, strict=True)
-        window = replace(windows[name], first_us=min(firsts), entries_known=sum(guessed) <= GUESSED_SHARE * sum(users))
+        untimed = sum(guessed) / sum(users)
+        window = replace(
+            windows[name], first_us=min(firsts), entries_known=untimed <= GUESSED_SHARE, untimed_share=untimed
+        )
         planned = config.plan(name).planned_users
         if log.timed and planned and window.end_us == NEVER and sum(users) >= planned:
             day = next(day for day, n in zip(days, itertools.accumulate(users), strict=True) if n >= planned)

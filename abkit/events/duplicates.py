@@ -41,8 +41,18 @@ def same_order(line: Sequence[str]) -> Repeat:
     return Repeat("order_id IS NOT NULL AND event = 'purchase'", "order_id", ", ".join(["user_id", "slot", *line]))
 
 
+def _is_extra(column: str) -> bool:
+    return column.startswith('"x_')
+
+
+def _compared(columns: Sequence[str]) -> str:
+    """An impression with an id is known by its own columns, so that the time of an export does not tell two apart."""
+    others = "impression_id IS NULL OR event <> 'impression'"
+    return ", ".join(f"CASE WHEN {others} THEN {name} END" if _is_extra(name) else name for name in columns)
+
+
 def same_row(columns: Sequence[str]) -> Repeat:
-    return Repeat("event_id IS NULL", "user_id", ", ".join(columns))
+    return Repeat("event_id IS NULL", "user_id", _compared(columns))
 
 
 def mark_duplicates(engine: Engine, relation: str, columns: Sequence[str], repeats: Sequence[Repeat]) -> bool:
@@ -97,9 +107,9 @@ def count_identical(
         if not engine.rows("SELECT 1 FROM suspect_users LIMIT 1"):
             return [0] * len(ends)
     users = "user_id IN (SELECT user_id FROM suspect_users)" if has_users else "true"
-    engine.scratch_table(
-        "identical_rows", query_sql("diagnostics/identical_rows", columns=", ".join(columns), users=users)
-    )
+    kept = ", ".join(name for name in columns if not _is_extra(name))
+    query = query_sql("diagnostics/identical_rows", columns=kept, compared=_compared(columns), users=users)
+    engine.scratch_table("identical_rows", query)
     engine.scratch_view("repeated_rows", "SELECT * FROM identical_rows JOIN user_keys USING (user_id)")
     belongs = {name: "true" if name is None else f"coalesce(experiment = {literal(name)}, true)" for name in ends}
     sums = [

@@ -14,11 +14,15 @@ ROW_BY_ROW = ("shown", "actions", "sales", "user_events")
 
 @dataclass(frozen=True)
 class Subject:
-    """A side grows with each of the `groups` of events, as a long click needs both a click and a watch."""
+    """A side grows with each of the `groups` of events, as a long click needs both a click and a watch.
+
+    If it `is_unsure` which of the groups the side reads, the one with most in doubt stands for it.
+    """
 
     groups: tuple[tuple[str, ...], ...]
     measure: Literal["rows", "users", "revenue"] = "rows"
     counts_repeats: bool = False
+    is_unsure: bool = False
 
 
 def subject_of(metric: Metric, term: Term, logged: Collection[str]) -> Subject:
@@ -33,6 +37,8 @@ def subject_of(metric: Metric, term: Term, logged: Collection[str]) -> Subject:
         named = tuple(event for event in logged if literal(event) in sql or f"credited_{event}" in sql)
         groups = (named,) if named else ()
     counts_repeats = not term.any and (fact.over in ROW_BY_ROW or fact.name == "orders")
+    if metric.custom and not groups:
+        return Subject(tuple((event,) for event in logged), "rows", counts_repeats, is_unsure=True)
     if not groups:
         return Subject((tuple(logged),), "rows", counts_repeats)
     return Subject(groups, "users" if term.any else "rows", counts_repeats)

@@ -35,6 +35,8 @@ class Window:
     first_us: int = 0
     by_users: bool = False
     entries_known: bool = True
+    # The share of the users whose assignments have no time.
+    untimed_share: float = 0
     set_aside: dict[str, int] = field(default_factory=dict)
     # Only users first assigned in this stretch count.
     entry: Stretch = (0, NEVER)

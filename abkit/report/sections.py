@@ -30,7 +30,11 @@ class Section:
 def _verdicts(_: Analysis, experiment: Experiment) -> Content:
     verdicts = [
         Finding(
-            decision.label, say.subject(decision), decision.reason, say.verdict_tone(decision), decision.further_step
+            decision.label,
+            decision.variant,
+            f"{decision.caveat} {decision.reason}".strip(),
+            say.verdict_tone(decision),
+            decision.further_step,
         )
         for decision in best_first(experiment)
     ]
@@ -178,16 +182,17 @@ def _idle_doubts(_: Analysis, experiment: Experiment) -> Content:
     rows = [
         [
             DOUBTS[doubt.name][0],
-            listing(f"{count:,} {variant}" for variant, count in doubt.counts.items()),
+            listing(f"{count:,} in {variant}" for variant, count in doubt.counts.items()),
             f"{experiment.definition(doubt.metric).label} of {doubt.variant}",
             say.lift(doubt.lift),
-            say.lift(doubt.other_lift),
+            f"{DOUBTS[doubt.name][1]}: {say.lift(doubt.other_lift)}",
         ]
         for doubt in experiment.doubts
         if not doubt.matters
     ]
     header = ["doubt", "how many", "moves most", "lift", "the other way"]
-    return Content(tables=[Table([header, *rows])] if rows else [])
+    note = "These could be counted another way. The verdict is the same either way, although a lift may move."
+    return Content(tables=[Table([header, *rows])], notes=[note]) if rows else Content()
 
 
 def _notes(_: Analysis, experiment: Experiment) -> Content:

@@ -153,10 +153,6 @@ def verdict_tone(decision: Decision) -> str:
     return "no_difference" if decision.beaten else decision.verdict
 
 
-def subject(decision: Decision) -> str:
-    return f"{decision.variant} ({decision.caveat})" if decision.caveat else decision.variant
-
-
 def population(experiment: Experiment) -> list[str]:
     """Whom the scorecard is about, where that is not everyone in one split."""
     notes = []

@@ -27,11 +27,11 @@ STOPPED = "stopped_rows"
 # What each doubt is about, and its other way.
 DOUBTS = {
     "bad_rows": ("Rows that could not be read", "With them"),
-    "repeats": ("Rows that repeat another in every column", "Without them"),
+    "repeats": ("Rows that repeat another", "Without them"),
     "crossovers": ("Users seen in two variants", "With them, in their first variant"),
     "bots": ("Likely bots", "Without them"),
     "extremes": ("Extreme users", "Without them"),
-    "unassigned": ("Ids with an outcome that were never assigned", "If all are of one variant"),
+    "unassigned": ("Ids with an outcome that were never assigned", "With them"),
     "missing_users": ("Users missing from the split", "If they did nothing"),
     "passive": ("Days that are active only by events of unknown names", "If those are no visits"),
 }
@@ -215,7 +215,8 @@ class Decision(Data, frozen=True):
 class Doubt(Data, frozen=True, kw_only=True):
     """Rows or users, counted by variant, that could be treated another way, and the `metric` that this moves most.
 
-    It `matters` if that changes the label, and the `setting` then settles it.
+    It `matters` if that changes the label, and the `setting` then settles it. Doubts that do so only `together` share
+    their other lift.
     """
 
     name: str
@@ -229,6 +230,7 @@ class Doubt(Data, frozen=True, kw_only=True):
     other_label: str
     matters: bool
     setting: str
+    together: bool = False
 
 
 class SegmentEffect(Effect, frozen=True, kw_only=True):

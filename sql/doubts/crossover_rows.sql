@@ -5,7 +5,9 @@ WITH crossed AS (
     WHERE standing = 'crossed'
 ),
 logged AS (
-    SELECT user_key, event, experiment, time_us, revenue FROM facts WHERE event NOT IN ('assignment', 'profile')
+    SELECT user_key, CASE WHEN event = 'activity' THEN event_name ELSE event END AS event, experiment, time_us, revenue
+    FROM facts
+    WHERE event NOT IN ('assignment', 'profile')
 )
 SELECT
     crossed_in, first_variant, event, count(*), count(DISTINCT user_key),

@@ -5,7 +5,7 @@ WITH doubted AS (
     {{ "UNION ALL" if not loop.first else "" }}
     SELECT
         source, user_id, user_key, experiment AS named_experiment, variant AS named_variant,
-        {{ event | literal if event else "event" }} AS event,
+        {{ event | literal if event else "CASE WHEN event = 'activity' THEN event_name ELSE event END" }} AS event,
         CASE WHEN problem IS DISTINCT FROM {{ stray | literal }} THEN time_us END AS time_us,
         {{ weight }} AS weight,
         abs({{ amount }}) / slots AS amount,

@@ -58,14 +58,16 @@ SELECT * FROM counted ANTI JOIN excluded_days ON counts_for = gap_experiment AND
 CREATE VIEW shown AS
 -- One row per impression of a participant. Most of a log is impressions, so this keeps little but whole numbers.
 SELECT
-    participant, since_entry, event_day, event_age, item_key, position, impression_id
+    participant, since_entry, event_day, event_age, item_key, position, impression_id, arm
     {%- for levels in breakdowns %}, {{ levels.code }} AS {{ levels.stored }}{% endfor +%}
 FROM user_events
 WHERE event = 'impression';
 
 CREATE VIEW actions AS
 -- One row per event of a participant that is no impression.
-SELECT participant, since_entry, event_day, event_age, item_key, impression_id, event, watch_pct, revenue, order_id, slot, is_passive
+SELECT
+    participant, since_entry, event_day, event_age, item_key, impression_id, event, watch_pct, revenue, order_id, slot, arm,
+    is_passive, CASE WHEN event = 'activity' THEN event_name END AS activity_name
 FROM user_events
 WHERE event <> 'impression';
 

@@ -88,7 +88,7 @@ def bots(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
     if not suspects.users:
         return Check("bots", "pass", "No user behaves like a bot.")
     message = (
-        f"Users who have far too many of an event, or click nearly everything or nothing: {suspects.users:,}, with"
+        f"Users who have far too many of an event, or see much and click unusually: {suspects.users:,}, with"
         f" {suspects.share_of_events:.1%} of all events. They are kept."
     )
     return Check("bots", "warn", message)

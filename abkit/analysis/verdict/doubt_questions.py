@@ -15,7 +15,8 @@ ADVICE = {
     "crossovers": "Find out why. If they were randomised once, add {keep}, which counts them in their first variant;"
     " if the variant has no part in it, {drop}.",
     "bots": "If they are bots, add {drop}; if they are people, {keep}.",
-    "extremes": "Look at their rows. If those are mistakes, or should not decide, add {drop}; if not, {keep}.",
+    "extremes": "Find them in the view user_facts, with abkit sql. If their rows are mistakes, or should not decide,"
+    " add {drop}; if not, {keep}.",
     "unassigned": "If people get a new id when they sign in or pay, join the ids in the export, or set"
     " columns.device_id. Only if these ids are outside the experiment, add {drop}.",
     "missing_users": "Compare the assignment system's counts with the log's, and export the missing users. Only if"
@@ -41,10 +42,12 @@ def question_of(doubted: Doubted, doubt: Doubt, metrics: Mapping[str, Definition
         else ""
     )
     events = f" ({listing(doubted.events, 5)})" if doubted.events else ""
+    other_way += ", at worst all in one variant" if doubted.ways[1:] else ""
+    other_way += ", and with the other doubts treated likewise" if doubt.together else ""
     text = (
-        f"{subject}{events}: {listing(counts)}{share}. As counted, the lift of {doubt.variant} in"
-        f" {metrics[doubt.metric].label} is {_lift(doubt.lift)}, and the verdict {doubt.label}. {other_way},"
-        f" it is about {_lift(doubt.other_lift)}, and the verdict {doubt.other_label}."
+        f"{subject}{events}: {listing(counts)}{share}. As counted, the verdict on {doubt.variant} is {doubt.label}, and"
+        f" its lift in {metrics[doubt.metric].label} {_lift(doubt.lift)}. {other_way}, that lift is about"
+        f" {_lift(doubt.other_lift)}, and the verdict {doubt.other_label}."
     )
     if doubt.name == "passive":
         names = ",".join(doubted.events[:10])

@@ -11,6 +11,8 @@ from abkit.model.summary import Summary
 
 # Entry times are in doubt if more than this share of the users entered a week before the log's first event.
 EARLY_SHARE = 0.2
+# Where fewer of the assignments than this lack a time, those are faults, and no property of the export.
+MOSTLY_TIMED = 0.5
 
 
 def waiting_metrics(summary: Summary) -> dict[str, Question]:
@@ -53,6 +55,15 @@ def unsettled_questions(summary: Summary) -> list[Question]:
                 f" {listing(design.variants)} is the control. Lifts are shown against {design.control}.",
                 f"Name the control with {'--control NAME' if design.alone else setting(key, 'NAME')}.",
                 (Ask(key, design.variants),),
+            )
+        )
+    if not design.window.entries_known and design.window.untimed_share < MOSTLY_TIMED and not design.per_user:
+        key = own_key(design.name, "start", design.alone)
+        questions.append(
+            Question(
+                f"{design.window.untimed_share:.0%} of assignments have no time, so retention is not measured.",
+                f"Correct those times, or let them enter on the experiment's first day, with {setting(key, 'DATE')}.",
+                (Ask(key),),
             )
         )
     return questions + _about_the_split(summary)

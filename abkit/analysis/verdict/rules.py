@@ -142,7 +142,7 @@ def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], eviden
         return decision("no_difference", reason, _to_settle(guardrails), "Inconclusive")
     if moved and evidence.waits_for_end:
         reason = f"{headline}, but the plan is to look once, at the end."
-        return decision("keep_running", reason, "Keep it running until its end, or set experiment.end if it is over.")
+        return decision("keep_running", reason, "Keep it running until the day of experiment.end.")
     if moved:
         inside = [
             f" {_moved(guardrail)}, which is inside its margin of {guardrail.risk.margin * 100:g}%."
@@ -151,7 +151,7 @@ def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], eviden
         ]
         step = "Launch it, if you accept that risk." if guardrails else "Launch it. No guardrail was checked."
         blind = [guardrail.label for guardrail in guardrails if guardrail.is_blind]
-        caveat = f"too noisy to notice a loss of a fifth: {listing(blind)}" if blind else ""
+        caveat = f"A loss of a fifth could go unnoticed in {listing(blind)}." if blind else ""
         return replace(decision("ship", f"{headline}.{''.join(inside)}", step), caveat=caveat)
 
     bounds = row.reading.lift_interval

@@ -3,8 +3,9 @@
 The views do not hold them as they would count the other way, so each metric is scaled by their share of its events.
 """
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from abkit.engine.base import Row
@@ -75,11 +76,13 @@ def row_doubts(batch: Batch, summaries: Mapping[str, Summary], sources: RowSourc
     bad = _bad_rows(batch, sources) if has_bad_rows else []
     repeats = _tally(batch, sources, "repeated_rows", "true", "repeats * slots", sources.carried) if has_repeats else []
     crossovers = batch.engine.rows(query_sql("doubts/crossover_rows")) if has_crossovers else []
+    # A row that holds its own click, and has no id, earns that click each time.
+    rows_earn_alone = "click" in sources.carried and "impression_id" not in batch.log.stored
     doubts = {}
     for name, summary in summaries.items():
         each = (
-            _of_bad_rows(summary, counted[name], _of(name, bad), sources.bad[name]),
-            _of_repeats(summary, counted[name], _of(name, repeats)),
+            _of_bad_rows(summary, counted[name], _of(name, bad), sources.bad[name], sources.carried),
+            _of_repeats(summary, counted[name], _of(name, repeats), sources.carried, rows_earn_alone),
             _of_crossovers(summary, counted[name], _of(name, crossovers)),
             _of_unassigned(summary, counted[name]),
         )
@@ -138,11 +141,13 @@ def _pooled(counted: Tallies, event: str) -> Tally:
     return sum((events[event] for events in counted.values()), Tally())
 
 
-def _of_bad_rows(summary: Summary, counted: Tallies, rows: Sequence[Row], bad: BadSources) -> Doubted | None:
+def _of_bad_rows(
+    summary: Summary, counted: Tallies, rows: Sequence[Row], bad: BadSources, carried: Collection[str]
+) -> Doubted | None:
     """A row whose event is not known may be of any event in its file."""
     rows = [row for row in rows if row[0] in bad.events]
     tallies = _tallies(summary, (row[2:] for row in rows if row[3] is not None))
-    counts = _rows_by_variant(tallies)
+    counts = _rows_by_variant(tallies, carried)
     nameless = [(source, variant, count) for source, _, variant, event, count, *_ in rows if event is None]
     for source, variant, count in [*nameless, *((source, None, lines) for source, lines in bad.unparsed.items())]:
         if variant is None or variant in summary.design.variants:
@@ -154,9 +159,11 @@ def _of_bad_rows(summary: Summary, counted: Tallies, rows: Sequence[Row], bad: B
     return doubt and replace(doubt, can_keep=any(can_keep for _, can_keep, *_ in rows))
 
 
-def _of_repeats(summary: Summary, counted: Tallies, rows: Sequence[Row]) -> Doubted | None:
+def _of_repeats(
+    summary: Summary, counted: Tallies, rows: Sequence[Row], carried: Collection[str], rows_earn_alone: bool
+) -> Doubted | None:
     tallies = _tallies(summary, (row[2:] for row in rows if row[2] is not None))
-    return _doubt("repeats", summary, counted, tallies, _rows_by_variant(tallies))
+    return _doubt("repeats", summary, counted, tallies, _rows_by_variant(tallies, carried), rows_earn_alone)
 
 
 def _of_crossovers(summary: Summary, counted: Tallies, rows: Sequence[Row]) -> Doubted | None:
@@ -176,18 +183,29 @@ def _of_unassigned(summary: Summary, counted: Tallies) -> Doubted | None:
     return doubt and replace(doubt, can_keep=False, events=tuple(summary.stray_outcomes))
 
 
-def _rows_by_variant(tallies: Tallies) -> dict[str, int]:
-    return {variant: round(sum(tally.rows for tally in tallies[variant].values())) for variant in sorted(tallies)}
+def _rows_by_variant(tallies: Tallies, carried: Collection[str]) -> dict[str, int]:
+    """An event that another row carries is no row of its own."""
+    return {
+        variant: round(sum(tally.rows for event, tally in tallies[variant].items() if event not in carried))
+        for variant in sorted(tallies)
+    }
 
 
 def _doubt(
-    name: DoubtName, summary: Summary, counted: Tallies, tallies: Tallies, counts: dict[str, int]
+    name: DoubtName,
+    summary: Summary,
+    counted: Tallies,
+    tallies: Tallies,
+    counts: dict[str, int],
+    rows_earn_alone: bool = False,
 ) -> Doubted | None:
     if not any(counts.values()):
         return None
     users = counts if name == "crossovers" else {}
     placings = list(_placings(summary, tallies))
-    ways = tuple(OtherWay(factors=_factors(name, summary, counted, placed, users)) for placed in placings)
+    ways = tuple(
+        OtherWay(factors=_factors(name, summary, counted, placed, users, rows_earn_alone)) for placed in placings
+    )
     weights = [
         Weight(tally.rows / counted[variant][event].rows, variant, event)
         for placed in placings
@@ -209,22 +227,28 @@ def _placings(summary: Summary, tallies: Tallies) -> Iterator[Tallies]:
         yield placed
 
 
-def _factors(name: DoubtName, summary: Summary, counted: Tallies, placed: Tallies, users: Mapping[str, int]) -> Factors:
+def _factors(
+    name: DoubtName,
+    summary: Summary,
+    counted: Tallies,
+    placed: Tallies,
+    users: Mapping[str, int],
+    rows_earn_alone: bool,
+) -> Factors:
     """Repeats would be taken away, and the others added."""
     logged = sorted({event for events in counted.values() for event in events})
 
+    def share(events: Sequence[str], measure: str, variant: str) -> float:
+        doubted, whole = (sum(getattr(side[variant][event], measure) for event in events) for side in (placed, counted))
+        return float(doubted / whole) if whole > 0 else 0
+
     def factor(metric: Metric, term: Term, variant: str) -> float:
         subject = subject_of(metric, term, logged)
-        if name == "repeats" and not subject.counts_repeats:
+        if name == "repeats" and not (subject.counts_repeats or (rows_earn_alone and metric.credited and not term.any)):
             return 1.0
-        product = 1.0
-        for events in subject.groups:
-            doubted, whole = (
-                sum(getattr(side[variant][event], subject.measure) for event in events) for side in (placed, counted)
-            )
-            share = doubted / whole if whole > 0 else 0
-            product *= max(1 - share if name == "repeats" else 1 + share, LEAST_FACTOR)
-        return product
+        shares = [share(events, subject.measure, variant) for events in subject.groups]
+        shares = [max(shares, default=0)] if subject.is_unsure else shares
+        return math.prod(max(1 - part if name == "repeats" else 1 + part, LEAST_FACTOR) for part in shares)
 
     factors = {}
     for metric in summary.weighed:

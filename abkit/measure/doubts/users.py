@@ -14,9 +14,12 @@ from abkit.model.metric import Metric
 from abkit.model.summary import ALL, Summary
 from abkit.quoting import literal, literals
 
-# Up to this many users are extreme if each lies this many times as far from the metric's value as any other user.
-MOST_EXTREMES, GAP = 5, 8
-# Fewer users with a value than this leave nothing to be extreme against.
+# Of the users with a value, at most this many are extreme, and one in so many.
+MOST_EXTREMES, ONE_IN = 50, 10
+# They stand apart if each lies this many times as far from the metric's value as any other user.
+GAP = 8
+# Others are extreme if they lie this many times as far as nine in ten of those with a value. Heavy tails have them too.
+TAIL = 10
 FEWEST_WITH_A_VALUE = 30
 
 
@@ -55,17 +58,20 @@ def extremes_doubt(batch: Batch, summary: Summary) -> Doubted | None:
     # A metric has none unless one user gives a large share of a variant's variance.
     carried = {tail.metric for tail in summary.diagnostics.tails if tail.top_share > 0.5 / MOST_EXTREMES}
     arms: dict[int, int] = {}
+    stand_apart = False
     for metric in (metric for metric in summary.weighed if metric.name in carried):
-        arms |= _extremes(batch, summary, metric)
+        extremes, has_gap = _extremes(batch, summary, metric)
+        arms |= extremes
+        stand_apart |= has_gap
     if not arms:
         return None
     counts = Counter(batch.arms[arm][1] for arm in sorted(arms.values()))
     users = f"participant IN ({literals(arms)})"
-    return Doubted("extremes", dict(counts), (_without(batch, summary, users),), users=users)
+    return Doubted("extremes", dict(counts), (_without(batch, summary, users),), not stand_apart, users=users)
 
 
-def _extremes(batch: Batch, summary: Summary, metric: Metric) -> dict[int, int]:
-    """The arm of each extreme participant."""
+def _extremes(batch: Batch, summary: Summary, metric: Metric) -> tuple[dict[int, int], bool]:
+    """The arm of each extreme participant, and whether some stand apart."""
     name = summary.design.name
     x, y = batch.variables({name: [metric]})[metric.name]
     sums = sum(summary.cells[metric.name, ALL, variant].sums[:2] for variant in summary.design.variants)
@@ -76,10 +82,13 @@ def _extremes(batch: Batch, summary: Summary, metric: Metric) -> dict[int, int]:
         value=literal(float(sums[0] / sums[1])),  # type: ignore[index]
         experiment=name,
         has_bots=bool(summary.diagnostics.bots and summary.diagnostics.bots.users),
-        fewest=FEWEST_WITH_A_VALUE,
         most=MOST_EXTREMES + 1,
     )
     furthest = batch.engine.rows(query)
-    distances = itertools.pairwise(distance for *_, distance in furthest)
-    count = max((place for place, (far, nearer) in enumerate(distances, 1) if far > GAP * nearer), default=0)
-    return {participant: arm for participant, arm, _ in furthest[:count]}
+    *_, with_a_value, far = furthest[0]
+    if with_a_value < FEWEST_WITH_A_VALUE:
+        return {}, False
+    distances = [distance for _, _, distance, *_ in furthest[: with_a_value // ONE_IN + 1]]
+    gaps = [place for place, (one, nearer) in enumerate(itertools.pairwise(distances), 1) if one > GAP * nearer]
+    in_tail = sum(distance > TAIL * far for distance in distances[:-1])
+    return {participant: arm for participant, arm, *_ in furthest[: max([in_tail, *gaps])]}, bool(gaps)

@@ -34,8 +34,8 @@ def test_a_metric_near_the_line_is_not_blamed_for_a_doubt_that_moves_another():
 def test_both_results_and_the_setting_open_the_reason():
     [decision] = analyse(doubting(against_100(m=110, g=100), m=[110], g=[90])).decisions
     assert decision.reason.startswith(
-        "Likely bots: 7 in b. As counted, the lift of b in g is +0.0%, and the verdict Ship."
-        " Without them, it is about -10.0%, and the verdict Do not ship."
+        "Likely bots: 7 in b. As counted, the verdict on b is Ship, and its lift in g +0.0%."
+        " Without them, that lift is about -10.0%, and the verdict Do not ship."
     )
     assert "--set doubts.bots=drop" in decision.next_step
 
@@ -62,3 +62,19 @@ def test_users_missing_from_an_unlikely_split_may_have_done_nothing():
     [doubt] = analyse(summary({"m": {"a": 100, "b": 104}}, users={"a": 10_000, "b": 9600})).doubts
     assert (doubt.name, doubt.counts, doubt.matters) == ("missing_users", {"b": 400}, True)
     assert doubt.other_lift == pytest.approx(1.04 * 0.96 - 1)
+
+
+def test_doubts_that_change_the_label_only_together_all_matter():
+    each = OtherWay(factors={("m", "b"): (0.95, 1)})
+    doubts = tuple(Doubted(name, {"b": 7}, (each,)) for name in ("bad_rows", "repeats"))
+    assert label(replace(against_100(m=111), doubts=doubts[:1])) == "Ship"
+    result = analyse(replace(against_100(m=111), doubts=doubts))
+    assert result.decisions[0].label == "No verdict"
+    assert [(doubt.matters, doubt.together) for doubt in result.doubts] == [(True, True)] * 2
+    assert result.doubts[0].other_lift == pytest.approx(1.11 * 0.95**2 - 1)
+
+
+def test_a_clear_harm_that_a_natural_doubt_hides_needs_no_test_against_chance():
+    hidden = doubting(against_100(m=110, g=100), natural=True, g=[90])
+    noisy = {("g", ALL, "b"): replace(cell(100), covariance=100 * cell(0).covariance)}
+    assert label(replace(hidden, cells=hidden.cells | noisy)) == "No verdict"

@@ -62,7 +62,7 @@ def test_weak_evidence_of_harm_is_inconclusive_and_says_what_would_settle_it():
 
 def test_a_launch_names_the_guardrails_that_are_too_noisy_to_protect_it():
     decision = verdict(summary({"m": {"a": 100, "b": 110}, "g": {"a": 10, "b": 10}, "h": {"a": 100, "b": 100}}))
-    assert (decision.label, decision.caveat) == ("Ship", "too noisy to notice a loss of a fifth: g")
+    assert (decision.label, decision.caveat) == ("Ship", "A loss of a fifth could go unnoticed in g.")
 
 
 def test_a_plan_of_one_look_stops_harm_early_but_launches_nothing():

@@ -81,3 +81,53 @@ def test_a_user_assigned_to_two_variants_at_once_has_no_first_one():
 def test_an_impression_cannot_be_passive():
     planted("lost_users", 0).to_parquet("log.parquet")
     assert "impressions are visits" in refusal("analyze", "log.parquet", "--set", "events.passive=impression")
+
+
+def mattering(log, **config):
+    [experiment] = analyze(log, config=settings("scrapers") | config)["experiments"]
+    return {doubt["name"]: doubt for doubt in experiment["doubts"] if doubt["matters"]}
+
+
+def test_repeated_rows_that_hold_their_own_click_earn_it_again():
+    log = planted("lost_users", 0).query("event in ('assignment', 'impression')")
+    log = log.assign(click=np.random.default_rng(0).random(len(log)) < 0.15)
+    treated = log.user_id.isin(log.user_id[log.variant == "test"])
+    again = log[treated & log.click & (log.event == "impression")].iloc[::2]
+    doubt = mattering(pd.concat([log, again]))["repeats"]
+    assert doubt["counts"] == {"test": len(again)}
+    assert doubt["other_lift"] == pytest.approx(metrics(analyze(log))["ctr"]["lift"])
+
+
+def test_a_metric_of_your_own_is_weighed_by_the_event_that_it_names():
+    log = planted("repeated_orders", 0.4).replace({"event": {"purchase": "share", "impression": "page_view"}})
+    shares = {"type": "count", "where": "event_name = 'share'", "good": "up"}
+    plan = settings("scrapers")["experiment"] | {"primary": "shares"}
+    config = {"experiment": plan, "metrics": {"shares": shares}, "events": {"activity": ["share", "page_view"]}}
+    truth = metrics(analyze(log.drop_duplicates(), config=config))["shares"]["lift"]
+    assert mattering(log, **config)["repeats"]["other_lift"] == pytest.approx(truth)
+
+
+def test_an_impression_with_an_id_repeats_whatever_the_time_of_its_export():
+    log = planted("lost_users", 0).assign(loaded_at="first")
+    log["impression_id"] = log.user_id.where(log.event == "impression") + log.timestamp.astype(str)
+    in_control = log.user_id.isin(log.user_id[log.variant == "control"])
+    twice = pd.concat([log, log[in_control & (log.event == "impression")].iloc[::2].assign(loaded_at="second")])
+    assert "repeats" in mattering(twice)
+    assert (
+        metrics(analyze(twice, config={"doubts": {"repeats": "drop"}}))["ctr"]["lift"]
+        == metrics(analyze(log))["ctr"]["lift"]
+    )
+
+
+def test_many_moderate_scrapers_are_a_doubt():
+    log = planted("lost_users", 0)
+    entries = log[log.variant == "control"].head(60)
+    assert mattering(pd.concat([log, faults.visits(entries, 90)]))["bots"]["counts"]["control"] >= 55
+
+
+def test_a_few_assignments_with_no_time_do_not_silently_remove_retention():
+    log = planted("lost_users", 0, ctr=0.5)
+    log = log.assign(timestamp=log.timestamp.mask(log.index < 80))
+    [decision] = analyze(log)["experiments"][0]["decisions"]
+    assert decision["label"] == "No verdict" and "4% of assignments have no time" in decision["reason"]
+    assert "retention_d1" in metrics(analyze(log, config={"experiment": {"start": faults.day(0)}}))
