@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 # Add one only when `python -m benchmarks.verdicts --only NAME` shows that the rate is still within its bound.
 WRONG_BY_CHANCE = {
     "CTR +15%, conversion −20%; 10,000 users, 5% buy": [2],
-    "The same with no harm": [5],
+    "The same with no harm": [1],
     "`simulate --design ramp`": [1],
 }
 

@@ -5,11 +5,14 @@ import shutil
 import sys
 import tomllib
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from abkit.simulate.designs import settings_text, simulate_design
 from abkit.simulate.events import Scenario
+from benchmarks import faults
+from benchmarks.shop import shop
 from benchmarks.store import FUNNEL, store
 from tests.support import START, analyze, crowded_log, leaves, refusal, write
 
@@ -85,3 +88,18 @@ def test_designs(design):
 def test_missing_spark_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyspark.sql", None)
     assert ".[spark]" in refusal("analyze", write(tmp_path, log_csv="user_id\n"), "--engine", "spark")
+
+
+@needs_spark
+def test_doubts():
+    rng = np.random.default_rng(0)
+    log = shop(0, 300, days=4, entry_days=2, buy=0.5)
+    for fault in faults.FAULTS:
+        if "lost" not in fault.plant.__name__:
+            log = fault.plant(log, log.treated, fault.sizes[1], rng).reset_index(drop=True)
+    log.drop(columns=["n", "treated"]).astype({"timestamp": "datetime64[us]"}).to_parquet("log.parquet", index=False)
+    config = {"experiment": {"guardrails": {"revenue_per_user": 0, "retention_d1": 0}}}
+    expected = analyze("log.parquet", config=config)
+    names = {doubt["name"] for doubt in expected["experiments"][0]["doubts"]}
+    assert names >= {"bad_rows", "repeats", "crossovers", "bots", "extremes", "passive"}
+    assert_same(analyze("log.parquet", config=config, engine="spark"), expected)
