@@ -69,6 +69,10 @@ def test_healthy_log_passes_and_a_planned_split_is_respected(healthy):
     )
 
 
+def doubts_of_bots(result):
+    return next((doubt["counts"] for doubt in result["experiments"][0]["doubts"] if doubt["name"] == "bots"), {})
+
+
 def test_bot_is_noticed_and_can_be_filtered(healthy):
     bot = (
         healthy.query("event == 'impression' and since >= 0 and treated")
@@ -76,9 +80,10 @@ def test_bot_is_noticed_and_can_be_filtered(healthy):
         .assign(user_id="bot", platform="crawler")
     )
     frame = pd.concat([healthy, bot])
-    assert ": 1, with" in checks(run(frame))["bots"]["message"]
+    before, after = (sum(doubts_of_bots(run(log)).values()) for log in (healthy, frame))
+    assert after == before + 1
     filtered = run(frame, config={"users": {"exclude_where": "platform = 'crawler'"}})
-    assert checks(filtered)["bots"]["message"] == "No user behaves like a bot."
+    assert sum(doubts_of_bots(filtered).values()) == before
     assert any(
         re.fullmatch(r"\[users] excludes 0 of \w+, 1 of \w+\.", note) for note in filtered["experiments"][0]["notices"]
     )
