@@ -61,7 +61,8 @@ def _control_group(logs: object, source: ConfigSource, request: Request) -> Iter
         step("Measuring the control")
         batch = Batch(space.engine, space.log, enrolment.designs, enrolment.arms)
         batch, known = with_covariates(batch, config, enrolment.entered)
-        summary = measure_scorecard(batch, config, built, known)[name]
+        batch, summaries = measure_scorecard(batch, config, built, known)
+        summary = summaries[name]
         if not summary.metrics:
             raise InputError(f"{space.log.where}: gives no metric. Set columns.event or [events] in abkit.toml.")
         yield batch, summary

@@ -42,7 +42,10 @@ EVERYONE = Groups()
 
 @dataclass(frozen=True)
 class Batch:
-    """`has_history` tells whether any user has events before entry. Only users who meet `where` count."""
+    """`has_history` tells whether any user has events before entry. Only users who meet `where` count.
+
+    `predictions` has each metric's column in the table of that name, if there is one.
+    """
 
     engine: Engine
     log: Log
@@ -50,6 +53,7 @@ class Batch:
     arms: Mapping[int, tuple[str, str]]
     covariates: Mapping[str, Sequence[Covariate]] = field(default_factory=dict)
     has_history: bool = False
+    predictions: Mapping[str, str] = field(default_factory=dict)
     where: str = "true"
     # The query behind each scratch table that several questions may share.
     made: dict[str, str] = field(default_factory=dict)
@@ -57,7 +61,8 @@ class Batch:
     @property
     def users(self) -> str:
         """The rows of `user_facts` that count."""
-        return "user_facts" if self.where == "true" else f"(SELECT * FROM user_facts WHERE {self.where}) AS user_facts"
+        users = "user_facts JOIN predictions USING (participant)" if self.predictions else "user_facts"
+        return f"(SELECT * FROM {users} WHERE {self.where}) AS user_facts"
 
     @property
     def clustered(self) -> bool:
@@ -100,13 +105,19 @@ class Batch:
         return [self.by_arm({name: caps[name][side] for name in caps}) for side in sides]
 
     def adjusters(self, metric: Metric) -> list[str]:
-        """What is known of a user before entry."""
-        adjusters = history(metric, self.log.per_user) if self.has_history or self.log.per_user else []
+        """What is known of a user at entry: their past in the metric, its prediction, and the covariates."""
+        past = history(metric, self.log.per_user) if self.has_history or self.log.per_user else []
+        prediction = [self.predictions[metric.name]] if self.predictions else []
+        return [*past, *prediction, *self.covariate_sql]
+
+    @property
+    def covariate_sql(self) -> list[str]:
+        listed = []
         for covariates in zip(*self.covariates.values(), strict=True):
             by_name = {name: covariate.sql for name, covariate in zip(self.covariates, covariates, strict=True)}
             is_shared = len({*by_name.values()}) == 1
-            adjusters.append(covariates[0].sql if is_shared else case("experiment", by_name, "0"))
-        return adjusters
+            listed.append(covariates[0].sql if is_shared else case("experiment", by_name, "0"))
+        return listed
 
     def cells(self, requests: Mapping[str, Sequence[str]], by: Groups = EVERYONE, relation: str = "") -> Cells:
         """The moments of each request's variables in each group: of each phase, and pooled.

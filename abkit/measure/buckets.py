@@ -1,6 +1,5 @@
 """The control's users dealt into random buckets, for calibration."""
 
-from dataclasses import replace
 
 from abkit.engine.files import query_sql
 from abkit.measure.batch import Batch, Groups
@@ -14,9 +13,11 @@ def bucket_moments(batch: Batch, summary: Summary) -> dict[str, list[Moments | N
     """For each ratio metric, each bucket's moments, or None where no user of it counts."""
     design = summary.design
     arm = next(arm for arm, key in batch.arms.items() if key == (design.name, design.control))
-    batch.engine.scratch_table("dealt_users", query_sql("metrics/dealt_users", buckets=BUCKETS, arm=arm))
+    batch.engine.scratch_table(
+        "dealt_users", query_sql("metrics/dealt_users", users=batch.users, buckets=BUCKETS, arm=arm)
+    )
     ratios = [metric for metric in summary.metrics if metric.is_ratio]
-    requests = replace(batch, has_history=True).variables({design.name: ratios}, adjusted=True)
+    requests = batch.variables({design.name: ratios}, adjusted=True)
     cells = batch.cells(requests, Groups("bucket", lambda bucket: Slice(level=bucket)), "dealt_users")[design.name]
     buckets = sorted({draw % BUCKETS for draw in range(1, min(summary.units[design.control], BUCKETS) + 1)})
     return {

@@ -5,11 +5,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from abkit.engine.files import query_sql
+from abkit.engine.weights import weights_query
 from abkit.measure.batch import Batch, Cells, Metrics
 from abkit.model.design import Design
 from abkit.model.moments import Moments
 from abkit.model.summary import ALL, Tail
-from abkit.quoting import literal
 from abkit.stats.cuped import cuped
 from abkit.stats.ratio import ratio_estimate
 
@@ -81,20 +81,16 @@ def _query(
         x, y, *past = (place[sql] for sql in of_metric[name])
         explained = " + ".join([f"w{n}_2", *(f"w{n}_{k} * {value}" for k, value in enumerate(past, 3))])
         plain += [f"coalesce(w{n}_0 * {x} + w{n}_1 * {y}, 0) AS r{n}", f"coalesce({explained}, 0) AS e{n}"]
-    weights = ", ".join(f"w{number[name]}_{k}" for name, size in sizes.items() for k in range(size))
-    # One text for each arm is quicker to plan than hundreds of numbers.
-    texts = {
-        arm: " ".join(repr(weight) for name, size in sizes.items() for weight in fits[key].get(name, [0.0] * size))
+    names = [f"w{number[name]}_{k}" for name, size in sizes.items() for k in range(size)]
+    weights: dict[tuple[int, ...], list[float]] = {
+        (arm,): [weight for name, size in sizes.items() for weight in fits[key].get(name, [0.0] * size)]
         for arm, key in batch.arms.items()
         if key in fits
     }
-    rows = [f"({arm}, {literal(text)})" for arm, text in texts.items()]
-    columns = ", ".join(f"CAST(weights[{k}] AS DOUBLE) AS {w}" for k, w in enumerate(weights.split(", "), 1))
-    split = f"SELECT arm, string_split(listed, ' ') AS weights FROM (VALUES {', '.join(rows)}) AS fitted(arm, listed)"
     sums = [f"sum(r{n} * r{n}), sum(r{n} * r{n} * r{n}), max(r{n} * r{n})" for n in number.values()]
     return query_sql(
         "metrics/residuals",
-        fits=f"SELECT arm, {columns} FROM ({split}) AS split",
+        fits=weights_query(["arm"], names, weights),
         units=batch.population(batch.users).values(list(place)),
         plain=", ".join(plain),
         adjusted=", ".join(f"r{n} - e{n} AS a{n}" for n in number.values()),

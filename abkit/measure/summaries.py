@@ -1,7 +1,6 @@
 """Ask everything that inference will need, and hand it over as one summary for each experiment."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,6 +18,7 @@ from abkit.measure.days import Days
 from abkit.measure.doubts import with_doubts
 from abkit.measure.doubts.rows import RowSources
 from abkit.measure.moments import moments
+from abkit.measure.predictions import with_predictions
 from abkit.measure.quantiles import measure_quantiles, quantile_sql
 from abkit.measure.residuals import measure_residuals
 from abkit.measure.served import served_cells
@@ -51,19 +51,26 @@ def with_covariates(
     return replace(batch, covariates=covariates), known
 
 
-def _with_history(batch: Batch, counts: Iterable[Mapping[str, Counter[str]]]) -> Batch:
-    """What comes before an entry into a slot is no history: the variant may have caused it."""
-    has_history = any(events["history"].total() for events in counts)
-    return replace(batch, has_history=has_history and batch.log.follows_people)
+def measure_scorecard(
+    batch: Batch, config: Config, built: Built, known: dict[str, Diagnostics]
+) -> tuple[Batch, Summaries]:
+    """Each metric over all users, and the batch with all that CUPED adjusts for.
 
-
-def measure_scorecard(batch: Batch, config: Config, built: Built, known: dict[str, Diagnostics]) -> Summaries:
-    """Each metric over all users. `known` has the diagnostics that were found on the way here."""
+    `known` has the diagnostics that were found on the way here.
+    """
     counts = count_events(batch, built.metrics)
-    batch = _with_history(batch, (counted.events for counted in counts.values()))
+    known = {
+        name: replace(known[name], events=dict(counts[name].events), reached=dict(counts[name].reached))
+        for name in batch.designs
+    }
+    # What comes before an entry into a slot is no history: the variant may have caused it.
+    has_history = any(counted.events["history"].total() for counted in counts.values())
+    batch = replace(batch, has_history=has_history and batch.log.follows_people)
     needs = {name: {m: unmet_need(m, counts[name], built.unmet[name]) for m in built.metrics} for name in batch.designs}
     usable = {name: [metric for metric, need in needs[name].items() if not need] for name in needs}
     usable = winsorised(batch, usable, config.statistics.winsorize)
+    adjusted = {name: [*metrics, *parts_of(metrics, has_refunds=False).amounts] for name, metrics in usable.items()}
+    batch = with_predictions(batch, config.statistics, built.metrics, adjusted, known)
     cells = moments(batch, usable, adjusted=True)
     phases = {
         name: Summary(design, (), Roles(None), {}, known[name]).main_phase for name, design in batch.designs.items()
@@ -82,18 +89,19 @@ def measure_scorecard(batch: Batch, config: Config, built: Built, known: dict[st
             metrics,
             assign_roles(design.plan, built.metrics, valued, design.per_user),
             cells[name],
-            replace(known[name], events=dict(counts[name].events), reached=dict(counts[name].reached)),
+            known[name],
             quantiles[name],
             unmet=unmet,
             blocks=block_sums(batch, design, {metric: variables[metric] for metric in variables if metric in valued}),
             covariates=tuple(batch.covariates.get(name, ())),
+            predicted=bool(batch.predictions),
         )
-    return summaries
+    return batch, summaries
 
 
 def measure_everyone(batch: Batch, config: Config, built: Built, known: dict[str, Diagnostics]) -> Summaries:
     """All the assigned users, from their assignment on, and apart by whether they triggered."""
-    summaries = measure_scorecard(batch, config, built, known)
+    batch, summaries = measure_scorecard(batch, config, built, known)
     ratios = {name: [metric for metric in summary.metrics if metric.is_ratio] for name, summary in summaries.items()}
     triggered = "CASE WHEN has_trigger THEN 1 ELSE 0 END"
     summaries = _with_cells(
@@ -106,8 +114,7 @@ def measure_everyone(batch: Batch, config: Config, built: Built, known: dict[str
 
 def measure(batch: Batch, config: Config, built: Built, known: dict[str, Diagnostics], rows: RowSources) -> Summaries:
     batch, known = with_covariates(batch, config, known)
-    summaries = measure_scorecard(batch, config, built, known)
-    batch = _with_history(batch, (summary.diagnostics.events for summary in summaries.values()))
+    batch, summaries = measure_scorecard(batch, config, built, known)
     summaries = _with_parts(batch, summaries)
     summaries = with_breakdowns(batch, summaries, built.breakdowns)
     summaries = _diagnosed(batch, config, summaries)

@@ -8,6 +8,8 @@ from abkit.model.design import Window
 from abkit.model.metric import Metric, Term
 from abkit.quoting import case, identifier, literal, within
 
+HAS_HISTORY = "CASE WHEN has_history THEN 1 ELSE 0 END"
+
 
 def term_of(term: Term, amount: str) -> str:
     if term.any:
@@ -47,7 +49,7 @@ def history(metric: Metric, per_user: bool) -> list[str]:
             return []
         return [_term(metric.history), f"CASE WHEN {identifier(metric.history.fact.name)} IS NULL THEN 0 ELSE 1 END"]
     past = [_term(term, "pre_") for term in ([metric.history] if metric.history else metric.terms)]
-    return [*past, "CASE WHEN has_history THEN 1 ELSE 0 END"]
+    return [*past, HAS_HISTORY]
 
 
 def variables(metric: Metric, others: Sequence[str] = (), caps: Sequence[str] = ()) -> list[str]:

@@ -290,7 +290,9 @@ class Summary:
 
     Where units are few or depend on each other, `blocks` has a metric's sums by independent block of units (or by time,
     where units are slots), phase and variant: first the units, then each variable. The last variables of each metric
-    are the `covariates`. With a trigger, `everyone` is the summary of all who were assigned.
+    are the `covariates`, and if it is `predicted` its prediction comes just before them.
+
+    With a trigger, `everyone` is the summary of all who were assigned.
     """
 
     design: Design
@@ -305,6 +307,7 @@ class Summary:
     queries: dict[str, str] = field(default_factory=dict)
     blocks: dict[str, Vector] = field(default_factory=dict)
     covariates: tuple[Covariate, ...] = ()
+    predicted: bool = False
     everyone: "Summary | None" = None
     parts: Parts = Parts()
     breakdowns: tuple[ImpressionColumn, ...] = ()
@@ -421,6 +424,7 @@ class Summary:
                 for name, sums in self.blocks.items()
             },
             covariates=self.covariates,
+            predicted=self.predicted,
         )
 
     def total(self, kind: str) -> int:

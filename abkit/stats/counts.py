@@ -39,6 +39,21 @@ def independence(table: Sequence[Sequence[int]]) -> float | None:
     return float(chdtrc((len(merged) - 1) * (len(shares) - 1), ((observed - expected) ** 2 / expected).sum()))
 
 
+def trend(places: Sequence[float], table: Sequence[Sequence[int]]) -> float | None:
+    """The test that the columns have one mean place, where each row counts users at one of the `places`.
+
+    It is Mantel's (1963) test of mean scores, and for two columns the Cochran-Armitage test.
+    """
+    counts = np.asarray(table, dtype=float)
+    counts = counts[:, counts.sum(axis=0) > 0]
+    if len(counts) < 2 or counts.shape[1] < 2:
+        return None
+    offsets = np.asarray(places) - np.average(places, weights=counts.sum(axis=1))
+    variance = counts.sum(axis=1) @ offsets**2 / (counts.sum() - 1)
+    between = ((offsets @ counts) ** 2 / counts.sum(axis=0)).sum()
+    return float(chdtrc(counts.shape[1] - 1, between / variance)) if variance else None
+
+
 def round_split(counts: Sequence[int]) -> list[float] | None:
     """An uneven split that someone might have planned and that fits the counts, such as 90/10 or 2:1:1."""
     observed = np.asarray(counts) / sum(counts)

@@ -119,8 +119,9 @@ def _covariate_tests(summary: Summary, metric: Metric, variant: str) -> Iterator
     control, arm = cells_of(summary, metric.name, ALL, (design.control, variant))
     if not control or not arm or min(control.n, arm.n) < BALANCED_UNITS:
         return
-    histories = len(control.sums) - 2 - len(summary.covariates)
+    histories = len(control.sums) - 2 - len(summary.covariates) - summary.predicted
     labels = [f"the history of {metric.label}"] * histories
+    labels += [f"what predicts {metric.label}"] * summary.predicted
     # The split checks see to the segments that are covariates by default.
     labels += [covariate.column if covariate.named else "" for covariate in summary.covariates]
     for place, label in enumerate(labels, 2):
