@@ -1,6 +1,5 @@
 """The control's users dealt into random buckets, for calibration."""
 
-
 from abkit.engine.files import query_sql
 from abkit.measure.batch import Batch, Groups
 from abkit.model.moments import Moments

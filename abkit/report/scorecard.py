@@ -80,6 +80,27 @@ def scorecard(analysis: Analysis, experiment: Experiment, variant: str) -> list[
     ]
 
 
+def users_saved(experiment: Experiment, row: MetricRow) -> str:
+    """What CUPED is worth to one comparison. A variance falls in proportion to the units."""
+    if not row.cuped or not 0.005 <= row.cuped.variance_removed < 1:
+        return ""
+    more = 1 / (1 - row.cuped.variance_removed) - 1
+    units = say.number(float(f"{more * (row.control_totals.users + row.totals.users):.2g}"), 1)
+    return (
+        f"For the same precision in {experiment.definition(row.name).label}, the plain test would have needed about"
+        f" {units} more {experiment.unit}s ({say.share(more)})."
+    )
+
+
+def adjustment_note(experiment: Experiment) -> str:
+    """What the star beside a lift means. The gain is that of the primary metric, in the best variant."""
+    if not any(row.cuped for row in experiment.metrics):
+        return ""
+    lead = experiment.lead(best_first(experiment)[0].variant)
+    meaning = "* Both values, and so the lift, are adjusted for what was known of the users at entry (CUPED)."
+    return f"{meaning} {users_saved(experiment, lead) if lead else ''}".strip()
+
+
 def explanations(experiment: Experiment) -> list[str]:
     """Why intervals that look alike may read differently."""
     has_many_variants = len(experiment.decisions) > 1

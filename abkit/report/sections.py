@@ -8,7 +8,7 @@ from abkit.report import causes, designs
 from abkit.report import wording as say
 from abkit.report.content import Content, Finding, Table
 from abkit.report.glossary import meaning
-from abkit.report.scorecard import best_first, explanations, level_notes, ordered, scorecard
+from abkit.report.scorecard import adjustment_note, best_first, explanations, level_notes, ordered, scorecard
 from abkit.results.analysis import DOUBTS, Analysis, Experiment, MetricRow, OfflineRow, Segment
 
 
@@ -63,8 +63,7 @@ def _scorecard(analysis: Analysis, experiment: Experiment) -> Content:
         joined = [cells + more for cells, more in zip(rows, sums, strict=True)]
         tables.append(Table([[*header, "control's sums", "variant's sums"], *joined], brief=len(header)))
     sentences = [f"Decided by the {experiment.method}.", *level_notes(analysis, experiment)]
-    if any(row.cuped for row in experiment.metrics):
-        sentences.append("* The two values and the lift are adjusted by CUPED.")
+    sentences += filter(None, [adjustment_note(experiment)])
     notes = [" ".join([*sentences, *explanations(experiment), *say.population(experiment)])]
     if experiment.left_out:
         notes.append(f"Left out, with reasons in the notes: {', '.join(experiment.left_out)}.")
