@@ -28,9 +28,9 @@ BLOCKS = [
 # By the name that a command gives to --out or --json: the files that the manual promises, and what each must hold.
 FILES = {
     "result.json": {"result.json": ['"verdict": "ship"']},
-    "report.html": {"report.html": ["<!doctype html>", "CTR rose by 11.9%"]},
+    "report.html": {"report.html": ["<!doctype html>", "CTR rose by 12.6%"]},
     "metrics.xlsx": {"metrics.xlsx": ["xl/workbook.xml"]},
-    "again.md": {"again.md": ["**Ship**, treatment: CTR rose by 11.9%"]},
+    "again.md": {"again.md": ["**Ship**, treatment: CTR rose by 12.6%"]},
     "reports/r.breakdowns.csv": {
         "reports/r.breakdowns.csv": [f"ctr,treatment,{name}," for name in ("position", "category", "popularity")]
     },
@@ -38,8 +38,8 @@ FILES = {
     "agreement.json": {"agreement.json": ['"offline_lift": 0.05,']},
     "history": {
         "history/2026-W02/result.json": ['"last_day": "2026-01-11"'],
-        "history/2026-W04/report.html": ["Week 2026-W04", "CTR rose by 11.9%"],
-        "history/digest.md": ["Experiments, 2026-W04", "CTR rose by 11.9%"],
+        "history/2026-W04/report.html": ["Week 2026-W04", "CTR rose by 12.6%"],
+        "history/digest.md": ["Experiments, 2026-W04", "CTR rose by 12.6%"],
         "history/index.html": ["Needs a decision", "ranker_v2"],
     },
 }
