@@ -116,7 +116,7 @@ def buggy_first_week(seed):
 
 
 def ever_ships(seed, entry_days, *settings):
-    """A day's point on the chart is that day's verdict, as a test checks, so one run gives all 21 reruns."""
+    """A day's point on the chart is that day's verdict but for CUPED's fit, so one run stands for all 21 reruns."""
     days = analysed(shop(seed, 1000, days=21, entry_days=entry_days), *settings)["series"][0]["days"]
     return any((point["reading_interval"] or [0])[0] > 0 for point in days)
 

@@ -112,7 +112,8 @@ def test_covariates_end_at_the_first_assignment():
 @pytest.mark.parametrize("plan", [{}, {"end": day(13)}, {"planned_users": 500}, {"planned_users": 300, "end": day(13)}])
 @pytest.mark.slow
 def test_each_point_of_the_chart_is_that_days_verdict(plan):
-    frame, config = plain(shop(3, 800, pre_days=4)), {"experiment": plan}
+    """CUPED's prediction is fitted anew each day, so with it an earlier point is only close."""
+    frame, config = plain(shop(3, 800, pre_days=4)), {"experiment": plan, "doubts": {"prediction": "drop"}}
     whole = analyze(frame, config=config)
     days = whole["experiments"][0]["series"][0]["days"]
     for point, result in ((days[2], analyze(frame, config=config, until=day(3))), (days[-1], whole)):
@@ -120,6 +121,15 @@ def test_each_point_of_the_chart_is_that_days_verdict(plan):
         assert [point["reading_lift"], *point["reading_interval"]] == pytest.approx(
             [reading["lift"], *reading["lift_interval"]]
         )
+
+
+def test_with_the_prediction_the_charts_last_point_is_the_verdict_and_an_earlier_one_is_close():
+    frame = plain(shop(3, 800, pre_days=4))
+    whole = analyze(frame)
+    days = whole["experiments"][0]["series"][0]["days"]
+    assert days[-1]["reading_interval"] == pytest.approx(metrics(whole)["ctr"]["reading"]["lift_interval"])
+    low, high = metrics(analyze(frame, until=day(8)))["ctr"]["reading"]["lift_interval"]
+    assert days[7]["reading_interval"] == pytest.approx([low, high], abs=0.05 * (high - low))
 
 
 def test_every_output_shows_two_values_that_give_its_lift():

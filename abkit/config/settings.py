@@ -114,6 +114,7 @@ class Doubts(Section, frozen=True):
     extremes: Literal["keep", "drop"] | None = None
     unassigned: Literal["drop"] | None = None
     missing_users: Literal["drop"] | None = None
+    prediction: Literal["keep", "drop"] | None = None
 
 
 class Currency(Section, frozen=True):

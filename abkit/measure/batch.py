@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from abkit.config.settings import MAX_PHASES
@@ -13,8 +14,8 @@ from abkit.metrics.variables import history, variables
 from abkit.model.design import Design
 from abkit.model.metric import Metric
 from abkit.model.moments import Moments
-from abkit.model.summary import ALL, Covariate, Slice
-from abkit.quoting import case, literal
+from abkit.model.summary import ALL, Covariate, Leak, Slice
+from abkit.quoting import case, identifier, literal, literals
 
 # By experiment, then by metric, slice and variant.
 Cells = dict[str, dict[tuple[str, Slice, str], Moments]]
@@ -53,6 +54,7 @@ class Batch:
     arms: Mapping[int, tuple[str, str]]
     covariates: Mapping[str, Sequence[Covariate]] = field(default_factory=dict)
     has_history: bool = False
+    leaks: Mapping[str, Sequence[Leak]] = field(default_factory=dict)
     predictions: Mapping[str, str] = field(default_factory=dict)
     where: str = "true"
     # The query behind each scratch table that several questions may share.
@@ -106,9 +108,23 @@ class Batch:
 
     def adjusters(self, metric: Metric) -> list[str]:
         """What is known of a user at entry: their past in the metric, its prediction, and the covariates."""
-        past = history(metric, self.log.per_user) if self.has_history or self.log.per_user else []
+        has_past = self.has_history or self.log.per_user
+        past = history(metric, self.log.per_user, partial(self.past, for_itself=True)) if has_past else []
         prediction = [self.predictions[metric.name]] if self.predictions else []
         return [*past, *prediction, *self.covariate_sql]
+
+    def past(self, column: str, for_itself: bool = False) -> str:
+        """SQL for a column about the time before entry. It is empty in the experiments whose outcomes it gives away.
+
+        A log's pasts come from the same rows, so one that leaks takes the rest along.
+        """
+
+        def rules_out(leak: Leak) -> bool:
+            return not self.log.per_user or (leak.column == column and (leak.to_itself or not for_itself))
+
+        leaking = [name for name, leaks in self.leaks.items() if any(map(rules_out, leaks))]
+        sql = identifier(column)
+        return f"CASE WHEN experiment NOT IN ({literals(leaking)}) THEN {sql} END" if leaking else sql
 
     @property
     def covariate_sql(self) -> list[str]:

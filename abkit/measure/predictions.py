@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from abkit.clock import DAY
-from abkit.config.settings import MAX_PHASES, Statistics
+from abkit.clock import day_of
+from abkit.config.settings import MAX_PHASES, Config
 from abkit.engine.files import query_sql
 from abkit.engine.moments import Population, query_moments
 from abkit.engine.sums import decimal
@@ -15,11 +15,12 @@ from abkit.engine.weights import weights_query
 from abkit.measure.batch import ARM_AND_PHASE, Batch, Metrics
 from abkit.measure.covariates import UNEVEN
 from abkit.metrics.predictors import Pasts, pasts_of
-from abkit.metrics.variables import HAS_HISTORY
+from abkit.metrics.variables import has_history
+from abkit.model.design import Design
 from abkit.model.metric import Metric
 from abkit.model.moments import Moments, Vector
 from abkit.model.summary import FUNNEL, Diagnostics
-from abkit.quoting import case
+from abkit.quoting import case, literal
 from abkit.stats.counts import trend
 from abkit.stats.prediction import cross_fitted, fold_of
 
@@ -35,13 +36,14 @@ Sampled = dict[int, dict[int, list[Moments]]]
 
 def with_predictions(
     batch: Batch,
-    statistics: Statistics,
+    config: Config,
     catalogue: Sequence[Metric],
     metrics: Metrics,
     known: Mapping[str, Diagnostics],
 ) -> Batch:
     """The batch, with the table `predictions` for these `metrics`. The pasts of the whole `catalogue` predict them."""
-    if not statistics.cuped or statistics.covariates == () or not batch.log.follows_people:
+    is_wanted = config.statistics.cuped and config.statistics.covariates != () and config.doubts.prediction != "drop"
+    if not is_wanted or not batch.log.follows_people:
         return batch
     large = [name for name in batch.designs if _smallest_variant(batch, name, known[name]) >= MIN_UNITS]
     followed = [name for name in large if _follow_up_is_fair(batch, name, known[name])]
@@ -71,7 +73,7 @@ def _smallest_variant(batch: Batch, name: str, known: Diagnostics) -> int:
 
 
 def _has_past(batch: Batch, known: Diagnostics) -> bool:
-    return batch.log.per_user or known.events["history"].total() > 0
+    return batch.log.per_user or (known.events["history"].total() > 0 and not known.leaks)
 
 
 def _follow_up_is_fair(batch: Batch, name: str, known: Diagnostics) -> bool:
@@ -94,21 +96,27 @@ def _pasts(batch: Batch, catalogue: Sequence[Metric]) -> Pasts:
     if not batch.has_history and not batch.log.per_user:
         return Pasts()
     absent = set(FUNNEL) - batch.log.filled.keys()
-    return pasts_of([metric for metric in catalogue if absent.isdisjoint(metric.needs)], batch.log.per_user)
+    return pasts_of([metric for metric in catalogue if absent.isdisjoint(metric.needs)], batch.log.per_user, batch.past)
 
 
 def _define_predictors(batch: Batch, pasts: Pasts, followed: Sequence[str]) -> list[str]:
     """Create the view `predictors`, and give SQL over it for each one."""
-    follow_up = case("experiment", dict.fromkeys(followed, f"followed_us / {DAY}"), "1")
+    follow_up = case("experiment", {name: _days_followed(batch.designs[name]) for name in followed}, "1")
     query = query_sql("metrics/predictors", pasts=pasts, follow_up=follow_up, folds=FOLDS, decimal=decimal)
     batch.engine.scratch_view("predictors", query)
     return [
         "follow_up",
-        *([HAS_HISTORY] if batch.has_history else []),
+        *([has_history(batch.past)] if batch.has_history else []),
         *(f"known_rate_{number}" for number, _ in enumerate(pasts.ratios, 1)),
         *(f"known_amount_{number}" for number, _ in enumerate(pasts.amounts, 1)),
         *batch.covariate_sql,
     ]
+
+
+def _days_followed(design: Design) -> str:
+    """By the day of entry alone: a variant may stamp its assignments at another time of day."""
+    end_us = min(design.log_end_us, design.window.end_us)
+    return f"greatest({literal(day_of(end_us - 1, design.time_zone))} - entry_day, 0) + 0.5"
 
 
 def _sample(batch: Batch, sides: Sequence[Sequence[str]], predictors: Sequence[str]) -> Sampled:

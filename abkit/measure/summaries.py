@@ -17,6 +17,7 @@ from abkit.measure.cuts import all_cuts
 from abkit.measure.days import Days
 from abkit.measure.doubts import with_doubts
 from abkit.measure.doubts.rows import RowSources
+from abkit.measure.leaks import find_leaks
 from abkit.measure.moments import moments
 from abkit.measure.predictions import with_predictions
 from abkit.measure.quantiles import measure_quantiles, quantile_sql
@@ -59,18 +60,22 @@ def measure_scorecard(
     `known` has the diagnostics that were found on the way here.
     """
     counts = count_events(batch, built.metrics)
-    known = {
-        name: replace(known[name], events=dict(counts[name].events), reached=dict(counts[name].reached))
-        for name in batch.designs
-    }
     # What comes before an entry into a slot is no history: the variant may have caused it.
     has_history = any(counted.events["history"].total() for counted in counts.values())
     batch = replace(batch, has_history=has_history and batch.log.follows_people)
+    leaks = find_leaks(batch, built.metrics) if config.statistics.cuped else {}
+    batch = replace(batch, leaks=leaks)
+    known = {
+        name: replace(
+            known[name], events=dict(counted.events), reached=dict(counted.reached), leaks=leaks.get(name, ())
+        )
+        for name, counted in counts.items()
+    }
     needs = {name: {m: unmet_need(m, counts[name], built.unmet[name]) for m in built.metrics} for name in batch.designs}
     usable = {name: [metric for metric, need in needs[name].items() if not need] for name in needs}
     usable = winsorised(batch, usable, config.statistics.winsorize)
     adjusted = {name: [*metrics, *parts_of(metrics, has_refunds=False).amounts] for name, metrics in usable.items()}
-    batch = with_predictions(batch, config.statistics, built.metrics, adjusted, known)
+    batch = with_predictions(batch, config, built.metrics, adjusted, known)
     cells = moments(batch, usable, adjusted=True)
     phases = {
         name: Summary(design, (), Roles(None), {}, known[name]).main_phase for name, design in batch.designs.items()

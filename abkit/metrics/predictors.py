@@ -1,11 +1,10 @@
 """What every metric's past says of a user at entry, as SQL over `user_facts`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from abkit.metrics.variables import term_of
-from abkit.model.metric import Metric, Term
-from abkit.quoting import identifier
+from abkit.metrics.variables import Reader, past_columns, past_terms, term_of
+from abkit.model.metric import Metric
 
 # Each costs a product with every other, and with every metric. The built-in metrics come first, and have 14.
 MAX_PREDICTORS = 24
@@ -22,23 +21,19 @@ class Pasts:
         return len(self.amounts) + len(self.ratios)
 
 
-def pasts_of(metrics: Sequence[Metric], per_user: bool) -> Pasts:
+def pasts_of(metrics: Sequence[Metric], per_user: bool, read: Reader) -> Pasts:
     pasts = Pasts()
     for metric in metrics:
-        more = _with(pasts, metric, per_user)
+        # A count says more than whether it is above zero.
+        counts = [replace(term, any=False) for term in past_terms(metric, per_user)]
+        columns = past_columns(metric, per_user)
+        more = _with(pasts, [term_of(term, read(column)) for term, column in zip(counts, columns, strict=True)])
         if len(more) <= MAX_PREDICTORS:
             pasts = more
     return pasts
 
 
-def _with(pasts: Pasts, metric: Metric, per_user: bool) -> Pasts:
-    """A table of users has the past in columns of its own."""
-    terms = [metric.history] if metric.history else [] if per_user else metric.terms
-    sides = [_amount(term, "" if per_user else "pre_") for term in terms]
+def _with(pasts: Pasts, sides: Sequence[str]) -> Pasts:
+    """A ratio's denominator is an amount too."""
     ratios = [(sides[0], sides[1])] if len(sides) == 2 else []
     return Pasts(tuple(dict.fromkeys([*pasts.amounts, *sides[-1:]])), tuple(dict.fromkeys([*pasts.ratios, *ratios])))
-
-
-def _amount(term: Term, prefix: str) -> str:
-    """A count says more than whether it is above zero."""
-    return term_of(Term(term.label, term.fact, cap=term.cap), identifier(prefix + term.fact.name))

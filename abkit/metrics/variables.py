@@ -1,6 +1,6 @@
 """A metric as SQL over `user_facts`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from abkit.clock import DAY
@@ -8,17 +8,14 @@ from abkit.model.design import Window
 from abkit.model.metric import Metric, Term
 from abkit.quoting import case, identifier, literal, within
 
-HAS_HISTORY = "CASE WHEN has_history THEN 1 ELSE 0 END"
+# Gives SQL for a column of `user_facts`.
+Reader = Callable[[str], str]
 
 
 def term_of(term: Term, amount: str) -> str:
     if term.any:
         return f"CASE WHEN {amount} > 0 THEN 1 ELSE 0 END"
     return f"coalesce({amount}, 0)" if term.cap is None else f"least(coalesce({amount}, 0), {literal(term.cap)})"
-
-
-def _term(term: Term, prefix: str = "") -> str:
-    return term_of(term, identifier(prefix + term.fact.name))
 
 
 def eligibility(metric: Metric) -> str | None:
@@ -42,19 +39,31 @@ def around_gaps(metric: Metric, windows: Mapping[str, Window]) -> Metric:
     return replace(metric, logged=f"NOT {case('experiment', lost, 'false')}") if lost else metric
 
 
-def history(metric: Metric, per_user: bool) -> list[str]:
-    """A user's own past in the metric."""
+def past_terms(metric: Metric, per_user: bool) -> list[Term]:
+    """A table of users has a past only for some metrics, in columns of its own."""
+    return [metric.history] if metric.history else [] if per_user else metric.terms
+
+
+def past_columns(metric: Metric, per_user: bool) -> list[str]:
+    return [("" if per_user else "pre_") + term.fact.name for term in past_terms(metric, per_user)]
+
+
+def has_history(read: Reader) -> str:
+    return f"CASE WHEN {read('has_history')} THEN 1 ELSE 0 END"
+
+
+def history(metric: Metric, per_user: bool, read: Reader) -> list[str]:
+    """A user's own past in the metric, and whether they have one."""
+    columns = [read(column) for column in past_columns(metric, per_user)]
+    past = [term_of(term, column) for term, column in zip(past_terms(metric, per_user), columns, strict=True)]
     if per_user:
-        if not metric.history:
-            return []
-        return [_term(metric.history), f"CASE WHEN {identifier(metric.history.fact.name)} IS NULL THEN 0 ELSE 1 END"]
-    past = [_term(term, "pre_") for term in ([metric.history] if metric.history else metric.terms)]
-    return [*past, HAS_HISTORY]
+        return [*past, *(f"CASE WHEN {column} IS NULL THEN 0 ELSE 1 END" for column in columns)]
+    return [*past, has_history(read)]
 
 
 def variables(metric: Metric, others: Sequence[str] = (), caps: Sequence[str] = ()) -> list[str]:
     """The numerator, the denominator and any `others`. A user beyond a cap has both sides shrunk alike."""
-    sides = [_term(term) for term in metric.terms]
+    sides = [term_of(term, identifier(term.fact.name)) for term in metric.terms]
     if caps:
         factors = [f"{cap} / greatest({size}, {cap})" for size, cap in zip(_sizes(metric), caps, strict=True)]
         sides = [f"{side} * least({', '.join(factors)}, 1)" for side in sides]

@@ -8,7 +8,9 @@ from abkit.model.moments import Moments, Vector
 if TYPE_CHECKING:
     from abkit.model.summary import Slice
 
-DoubtName = Literal["bad_rows", "repeats", "crossovers", "bots", "extremes", "unassigned", "missing_users", "passive"]
+DoubtName = Literal[
+    "bad_rows", "repeats", "crossovers", "bots", "extremes", "unassigned", "missing_users", "passive", "prediction"
+]
 # In a doubt's counts: those whose variant is not known.
 NO_VARIANT = "(unknown)"
 # By metric and variant: what its numerator and its denominator are multiplied by.

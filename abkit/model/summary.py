@@ -144,6 +144,18 @@ class Covariate:
 
 
 @dataclass(frozen=True)
+class Leak:
+    """A `column` of `user_facts` with a metric's past, which only users with that outcome have.
+
+    It gives the metric itself nothing away if it just tells who counts for it.
+    """
+
+    metric: str
+    column: str
+    to_itself: bool = True
+
+
+@dataclass(frozen=True)
 class Cut:
     """What a `limit` left out: the `names` of columns or metrics, or of the columns that lost some levels."""
 
@@ -256,6 +268,7 @@ class Diagnostics:
     segments: dict[str, SegmentColumn] = field(default_factory=dict)
     segments_named: bool = False
     cuts: tuple[Cut, ...] = ()
+    leaks: tuple[Leak, ...] = ()
     users_without_unit: int = 0
     tails: list[Tail] = field(default_factory=list)
     # For each variant, the sums of products of two metrics' relative residuals.

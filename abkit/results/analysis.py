@@ -33,6 +33,7 @@ DOUBTS = {
     "extremes": ("Extreme users", "Without them"),
     "unassigned": ("Ids with an outcome that were never assigned", "With them"),
     "missing_users": ("Users missing from the split", "If they did nothing"),
+    "prediction": ("Users whose variants already differed at entry, by CUPED's prediction", "Without that prediction"),
     "passive": ("Days that are active only by events of unknown names", "If those are no visits"),
 }
 ROLES: tuple[Role, ...] = ("primary", "guardrail", "secondary")

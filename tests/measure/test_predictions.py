@@ -118,6 +118,52 @@ def test_past_that_differs_between_the_variants_is_caught_whichever_metric_it_be
     assert checks(result)["pre_period_balance"]["status"] == "fail"
 
 
+def test_assignments_that_one_variant_stamps_at_midnight_bias_nothing():
+    log = orders(3, 0)
+    stamped = (log.event == "assignment") & (log.variant == "control")
+    at_midnight = log.assign(timestamp=log.timestamp.mask(stamped, log.timestamp.dt.floor("D")))
+    exact, rounded = (metrics(analyze(rows))["revenue_per_user"]["reading"] for rows in (log, at_midnight))
+    assert rounded["lift"] == pytest.approx(exact["lift"])
+
+
+@pytest.mark.parametrize("otherwise", [None, 0])
+def test_past_that_was_joined_on_for_buyers_alone_is_not_used(otherwise):
+    users, rng = table(2, 4000).drop(columns=["visits", "pre_visits", "revenue"]), np.random.default_rng(2)
+    users["converted"] = rng.random(4000) < np.where(users.variant == "treatment", 0.3, 0.2)
+    for name in ("basket_size", "pre_basket_size", "revenue", "pre_revenue"):
+        users[name] = pd.Series(rng.integers(1, 9, 4000)).where(users.converted, otherwise).astype(float)
+    result = analyze(users)
+    for name in ("converted", "revenue"):
+        assert metrics(result)[name]["reading"]["lift"] == metrics(result)[name]["lift"] > 0.3
+    assert any("does not use those pasts" in notice for notice in result["experiments"][0]["notices"])
+
+
+def test_log_with_history_for_its_buyers_alone_keeps_its_effect():
+    log = simulate_events(Scenario(users=3000, lift=0.5, seed=4))
+    buyers = log.user_id[(log.event == "purchase") & log.variant.notna()]
+    row = metrics(analyze(log[(log.event != "purchase") | log.user_id.isin(buyers)]))["conversion"]
+    assert row["reading"]["lift"] == pytest.approx(row["lift"], abs=0.08) and row["cuped"]["variance_removed"] < 0.05
+
+
+def test_rows_that_lack_both_a_value_and_its_past_keep_the_metrics_own_adjustment():
+    users = table(3).astype({"visits": float, "pre_visits": float})
+    users.loc[users.user_id % 5 == 0, ["visits", "pre_visits"]] = None
+    assert variance_left(analyze(users))["visits"] < 0.4
+
+
+def test_verdict_that_rests_on_an_unlikely_imbalance_at_entry_is_held_until_it_is_settled():
+    users = table(4, 6000)
+    # Both variants now have the same users, but the treatment's history is 7% short.
+    users.loc[1::2, ["visits", "pre_visits", "revenue"]] = users.loc[::2, ["visits", "pre_visits", "revenue"]].values
+    users["pre_visits"] = users.pre_visits * np.where(users.variant == "treatment", 0.93, 1)
+    plan = {"experiment": {"primary": "revenue", "guardrails": {}}}
+    [held] = analyze(users, config=plan)["experiments"]
+    assert held["decisions"][0]["label"] == "No verdict" and "doubts.prediction=drop" in str(held["decisions"])
+    settled = {answer: analyze(users, config=plan | {"doubts": {"prediction": answer}}) for answer in ("keep", "drop")}
+    assert settled["keep"]["experiments"][0]["decisions"][0]["label"] == "Ship"
+    assert metrics(settled["drop"])["revenue"]["reading"]["lift"] == held["doubts"][0]["other_lift"] == 0
+
+
 def test_experiment_gets_the_same_result_alone_as_beside_others():
     with_past = simulate_events(Scenario(users=400, days=10, seed=3))
     without = orders(2, 0, assigned=False, users=300).assign(experiment="second", user_id=lambda rows: rows.user_id + 1)

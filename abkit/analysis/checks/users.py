@@ -115,19 +115,25 @@ def pre_period_balance(summary: Summary, _: Sequence[MetricRow]) -> Check | None
 
 
 def _covariate_tests(summary: Summary, metric: Metric, variant: str) -> Iterator[tuple[float, str]]:
-    design = summary.design
-    control, arm = cells_of(summary, metric.name, ALL, (design.control, variant))
-    if not control or not arm or min(control.n, arm.n) < BALANCED_UNITS:
+    if not (control := summary.cells.get((metric.name, ALL, summary.design.control))):
         return
     histories = len(control.sums) - 2 - len(summary.covariates) - summary.predicted
     labels = [f"the history of {metric.label}"] * histories
-    labels += [f"what predicts {metric.label}"] * summary.predicted
+    labels += [f"CUPED's prediction of {metric.label}, which draws on every metric's history"] * summary.predicted
     # The split checks see to the segments that are covariates by default.
     labels += [covariate.column if covariate.named else "" for covariate in summary.covariates]
     for place, label in enumerate(labels, 2):
-        p_value = compare(_mean(control, place), _mean(arm, place), design.alpha).p_value
-        if label and p_value is not None:
+        if label and (p_value := covariate_p_value(summary, metric, variant, place)) is not None:
             yield p_value, label
+
+
+def covariate_p_value(summary: Summary, metric: Metric, variant: str, place: int) -> float | None:
+    """Of the difference from the control in the metric's variable at that `place`."""
+    design = summary.design
+    control, arm = cells_of(summary, metric.name, ALL, (design.control, variant))
+    if not control or not arm or min(control.n, arm.n) < BALANCED_UNITS:
+        return None
+    return compare(_mean(control, place), _mean(arm, place), design.alpha).p_value
 
 
 def _mean(moments: Moments, place: int) -> Estimate:

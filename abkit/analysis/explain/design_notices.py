@@ -100,4 +100,11 @@ def _covariates(summary: Summary) -> list[str]:
     columns = dict.fromkeys(
         covariate.column.removesuffix("_column") for covariate in summary.covariates if covariate.column
     )
-    return [f"CUPED also adjusts for {listing(columns)}. statistics.covariates changes that."] if columns else []
+    notices = [f"CUPED also adjusts for {listing(columns)}. statistics.covariates changes that."] if columns else []
+    if leaking := dict.fromkeys(leak.metric for leak in summary.diagnostics.leaks if leak.to_itself):
+        unused = "those pasts" if summary.design.per_user else "the users' history"
+        notices.append(
+            f"Only users who have a value in the test have a past in {listing(leaking, 5)}, as if it had been exported"
+            f" for them alone. So CUPED does not use {unused}."
+        )
+    return notices

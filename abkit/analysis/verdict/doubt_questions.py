@@ -21,6 +21,8 @@ ADVICE = {
     " columns.device_id. Only if these ids are outside the experiment, add {drop}.",
     "missing_users": "Compare the assignment system's counts with the log's, and export the missing users. Only if"
     " none are missing, add {drop}.",
+    "prediction": "Check that every variant logs its assignments at the same moment, and has all its history. If so,"
+    " the difference is chance: add {keep}. If not, {drop}.",
 }
 UNKEPT_ROWS = "Correct those rows, or export them again. Only if they are lost alike in every variant, add {drop}."
 

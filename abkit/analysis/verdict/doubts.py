@@ -11,6 +11,7 @@ import numpy as np
 from abkit.analysis.checks.split import missing_users
 from abkit.analysis.effects.readings import direction, metric_rows
 from abkit.analysis.verdict.doubt_questions import setting_of
+from abkit.analysis.verdict.prediction import prediction_doubt
 from abkit.analysis.verdict.rules import Evidence, decide
 from abkit.model.doubts import Doubted, Factors, OtherWay
 from abkit.model.summary import ALL, Summary
@@ -44,7 +45,8 @@ class Weighed:
 def weigh_doubts(summary: Summary, by_variant: Mapping[str, Rows], evidence: Evidence) -> list[Weighed]:
     """For each doubt that no setting has settled, and each treatment. Labels are taken as if nothing else were open."""
     evidence = replace(evidence, checks=(), questions=(), unsettled=())
-    unsettled = [doubted for doubted in (*summary.doubts, *_missing(summary)) if not is_settled(summary, doubted)]
+    doubts = (*summary.doubts, *_missing(summary), *prediction_doubt(summary))
+    unsettled = [doubted for doubted in doubts if not is_settled(summary, doubted)]
     alone = [one for doubted in unsettled for one in _weigh(summary, doubted, by_variant, evidence)]
     weighed = []
     for variant, rows in by_variant.items():

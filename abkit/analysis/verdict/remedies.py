@@ -19,7 +19,8 @@ NEXT_STEPS = {
     "sample_ratio_by_segment": "Look at assignment and logging in the segment that the check names. Fix it and rerun,"
     " or, only if users were in that segment before entry, leave it out with users.exclude_where.",
     "pre_period_balance": "Check whether the variant was live before its assignments were logged, or its buckets carry"
-    " over from an earlier test. Correct the assignment times, or rerun with a new random seed.",
+    " over from an earlier test. Correct the assignment times, or rerun with a new random seed. If only CUPED's"
+    " prediction differs, because some history is missing from the export, add --set doubts.prediction=drop.",
     "crossover": "Check that assignment is sticky, and that the user column is the id that was randomised. Choose that"
     " id with columns.user_id, or fix the assignment and rerun.",
     "trigger_balance": "Use a trigger that is logged in the same way in every variant, before the variant can have any"

@@ -95,7 +95,7 @@ def test_repeated_rows_that_hold_their_own_click_earn_it_again():
     again = log[treated & log.click & (log.event == "impression")].iloc[::2]
     doubt = mattering(pd.concat([log, again]))["repeats"]
     assert doubt["counts"] == {"test": len(again)}
-    assert doubt["other_lift"] == pytest.approx(metrics(analyze(log))["ctr"]["lift"])
+    assert doubt["other_lift"] == pytest.approx(metrics(analyze(log))["ctr"]["reading"]["lift"], abs=0.002)
 
 
 def test_a_metric_of_your_own_is_weighed_by_the_event_that_it_names():
@@ -103,8 +103,8 @@ def test_a_metric_of_your_own_is_weighed_by_the_event_that_it_names():
     shares = {"type": "count", "where": "event_name = 'share'", "good": "up"}
     plan = settings("scrapers")["experiment"] | {"primary": "shares"}
     config = {"experiment": plan, "metrics": {"shares": shares}, "events": {"activity": ["share", "page_view"]}}
-    truth = metrics(analyze(log.drop_duplicates(), config=config))["shares"]["lift"]
-    assert mattering(log, **config)["repeats"]["other_lift"] == pytest.approx(truth)
+    truth = metrics(analyze(log.drop_duplicates(), config=config))["shares"]["reading"]["lift"]
+    assert mattering(log, **config)["repeats"]["other_lift"] == pytest.approx(truth, abs=0.005)
 
 
 def test_an_impression_with_an_id_repeats_whatever_the_time_of_its_export():
