@@ -12,7 +12,7 @@ import abkit
 from abkit.simulate.events import Scenario, simulate_events
 
 METRICS = ["ctr", "long_ctr", "conversion", "revenue_per_user", "retention_d7", "active_days"]
-OWN_PAST_ALONE = {"statistics": {"covariates": []}}
+OWN_PAST_ALONE = {"doubts": {"prediction": "drop"}}
 EXPERIMENTS_A_LOG = 25
 
 
