@@ -170,6 +170,7 @@ HEALTHY = {
     "Heavy-tailed orders (logarithms with an SD of 2)": lambda rng: a_shop(rng, ctr=0.12, order_spread=2),
     "Heavy-tailed visitors (logarithms with an SD of 1.8)": lambda rng: a_shop(rng, ctr=0.12, visit_spread=1.8),
     "Visits under an unknown name": lambda rng: other_events(a_shop(rng, ctr=0.12), rng),
+    "A week of history": lambda rng: a_shop(rng, ctr=0.12, pre_days=7),
 }
 
 

@@ -45,7 +45,7 @@ EVERYONE = Groups()
 class Batch:
     """`has_history` tells whether any user has events before entry. Only users who meet `where` count.
 
-    `predictions` has each metric's column in the table of that name, if there is one.
+    `predictions` has each metric's column in the table `cuped_predictions`, if there is one.
     """
 
     engine: Engine
@@ -63,7 +63,7 @@ class Batch:
     @property
     def users(self) -> str:
         """The rows of `user_facts` that count."""
-        users = "user_facts JOIN predictions USING (participant)" if self.predictions else "user_facts"
+        users = "user_facts JOIN cuped_predictions USING (participant)" if self.predictions else "user_facts"
         return f"(SELECT * FROM {users} WHERE {self.where}) AS user_facts"
 
     @property

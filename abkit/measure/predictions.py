@@ -41,7 +41,7 @@ def with_predictions(
     metrics: Metrics,
     known: Mapping[str, Diagnostics],
 ) -> Batch:
-    """The batch, with the table `predictions` for these `metrics`. The pasts of the whole `catalogue` predict them."""
+    """The batch, with the table `cuped_predictions` for these `metrics`. The pasts of the whole `catalogue` predict them."""
     is_wanted = config.statistics.cuped and config.statistics.covariates != () and config.doubts.prediction != "drop"
     if not is_wanted or not batch.log.follows_people:
         return batch
@@ -64,7 +64,7 @@ def with_predictions(
     numbered = [f"w{number}" for number in range(len(columns) * (len(predictors) + 1))]
     fits = weights_query(("arm", "fold"), numbered, weights)
     query = query_sql("metrics/predictions", fits=fits, predictors=predictors, columns=[*columns.values()])
-    batch.engine.scratch_table("predictions", query)
+    batch.engine.scratch_table("cuped_predictions", query)
     return replace(batch, predictions={name: columns[pair] for name, pair in sides.items()})
 
 
@@ -82,7 +82,8 @@ def _follow_up_is_fair(batch: Batch, name: str, known: Diagnostics) -> bool:
     A variant can bring a user's first event forward, so entry must be by assignment.
     """
     design = batch.designs[name]
-    if not design.follows_users or design.window.untimed_share or "assignment" not in batch.log.filled:
+    by_assignment = "assignment" in batch.log.filled and not design.window.untimed_share and not design.window.reentry
+    if not design.follows_users or not by_assignment:
         return False
     for entered in [entries.units_by_day for entries in known.entries_by_phase.values()] or [known.units_by_day]:
         days = sorted(entered)
@@ -100,10 +101,10 @@ def _pasts(batch: Batch, catalogue: Sequence[Metric]) -> Pasts:
 
 
 def _define_predictors(batch: Batch, pasts: Pasts, followed: Sequence[str]) -> list[str]:
-    """Create the view `predictors`, and give SQL over it for each one."""
+    """Create the view `cuped_predictors`, and give SQL over it for each one."""
     follow_up = case("experiment", {name: _days_followed(batch.designs[name]) for name in followed}, "1")
     query = query_sql("metrics/predictors", pasts=pasts, follow_up=follow_up, folds=FOLDS, decimal=decimal)
-    batch.engine.scratch_view("predictors", query)
+    batch.engine.scratch_view("cuped_predictors", query)
     return [
         "follow_up",
         *([has_history(batch.past)] if batch.has_history else []),
@@ -121,7 +122,7 @@ def _days_followed(design: Design) -> str:
 
 def _sample(batch: Batch, sides: Sequence[Sequence[str]], predictors: Sequence[str]) -> Sampled:
     """A user who does not count for a metric adds nothing to either side. A cluster's users share a fold."""
-    users = f"(SELECT * FROM predictors WHERE draw <= {FITTED_UNITS} ORDER BY participant) AS sampled"
+    users = f"(SELECT * FROM cuped_predictors WHERE draw <= {FITTED_UNITS} ORDER BY participant) AS sampled"
     requests = {place: [*(f"coalesce({side}, 0)" for side in pair), *predictors] for place, pair in enumerate(sides)}
     sampled: Sampled = defaultdict(lambda: defaultdict(list))
     for cells in query_moments(batch.engine, Population(users, group=ARM_AND_PHASE), requests, "fold").values():

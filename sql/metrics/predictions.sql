@@ -9,7 +9,7 @@ known AS (
         {%- for sql in predictors %},
         CAST({{ sql }} AS DOUBLE) AS z{{ loop.index }}
         {%- endfor +%}
-    FROM predictors
+    FROM cuped_predictors
 )
 SELECT
     participant
