@@ -41,7 +41,7 @@ def with_predictions(
     metrics: Metrics,
     known: Mapping[str, Diagnostics],
 ) -> Batch:
-    """The batch, with the table `cuped_predictions` for these `metrics`. The pasts of the whole `catalogue` predict them."""
+    """The batch, with the table `cuped_predictions` for these `metrics`, from the pasts of the whole `catalogue`."""
     is_wanted = config.statistics.cuped and config.statistics.covariates != () and config.doubts.prediction != "drop"
     if not is_wanted or not batch.log.follows_people:
         return batch
