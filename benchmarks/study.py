@@ -68,6 +68,33 @@ def single_look(name, runs):
     }
 
 
+UNEVEN_SPLITS = [(200, 1800), (1000, 9000), (4000, 6000)]
+
+
+def uneven_split(n_control, n_treated, runs, lift=0.6):
+    """Where 5% of users spend: false ships, coverage and power, of Welch's test with CUPED and of the verdict's."""
+    rng, looks = np.random.default_rng(3), Stopping([{"c": n_control, "t": n_treated}])
+    null, real = (
+        [
+            row([users("zero-heavy", n_control, 0, rng), users("zero-heavy", n_treated, true, rng)], looks)
+            for _ in range(runs)
+        ]
+        for true in (0, lift)
+    )
+
+    def ships(effect):
+        return (effect.p_value or 1) <= 0.05 and effect.difference > 0
+
+    return {
+        method: (
+            np.mean([ships(part(r)) for r in null]),
+            np.mean([not (span := part(r).lift_interval) or span[0] <= lift <= span[1] for r in real]),
+            np.mean([ships(part(r)) for r in real]),
+        )
+        for method, part in (("Welch", lambda r: r.cuped or r), ("verdict", lambda r: r.reading))
+    }
+
+
 def peeking(method, lift, runs):
     """Shares of runs that ever say "ship", and whose interval always covers, with a look on each of 20 days."""
     rng, shipped, covered = np.random.default_rng(2), 0, 0
@@ -127,6 +154,10 @@ if __name__ == "__main__":
     for scenario in SCENARIOS:
         for label, rates in single_look(scenario, count).items():
             print(f"| {scenario} | {label} | " + " | ".join(f"{rate:.1%}" for rate in rates) + " |", flush=True)
+    print("\n| control, treatment | test | false ship | coverage | power |\n|---|---|---|---|---|")
+    for sizes in UNEVEN_SPLITS:
+        for label, rates in uneven_split(*sizes, count).items():
+            print(f"| {sizes[0]}, {sizes[1]} | {label} | " + " | ".join(f"{rate:.1%}" for rate in rates) + " |")
     print("\n| 20 daily looks | false ship | always covers | power |\n|---|---|---|---|")
     for label in ("fixed-horizon", "always-valid", "group-sequential"):
         false, (power, covers) = peeking(label, 0, count // 4)[0], peeking(label, 0.1, count // 4)

@@ -10,6 +10,13 @@ from abkit.model.moments import Estimate
 
 Interval = tuple[float, float]
 
+# Up to this ratio of the variants' sizes, their skews cancel well enough for Welch's test.
+UNEVEN = 1.5
+# Welch's statistic is skewed twice as much as the pooled one, and the other way, so this blend of them is not.
+POOLED_SHARE = 2 / 3
+# Chance seldom leaves a mean more than this many standard errors short.
+CHANCE_ERRORS = 3
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -115,15 +122,37 @@ def paired(control: Estimate, treatment: Estimate, variance: float, alpha: float
     )
 
 
-def cautious_p(control: Estimate, treatment: Estimate, units: tuple[int, int]) -> float | None:
-    """The larger of the p-values with each variant's own variance, and with a pooled one.
+def _pooled_variance(control: Estimate, treatment: Estimate, units: tuple[int, int]) -> float:
+    """The variance of the difference if a unit varies as much in both variants."""
+    return (control.variance * units[0] ** 2 + treatment.variance * units[1] ** 2) / (units[0] * units[1])
 
-    A small variant that happens to lack the rare large values has a low mean and a low variance, which misleads Welch.
+
+def with_borrowed_variance(control: Estimate, treatment: Estimate, units: tuple[int, int]) -> tuple[Estimate, Estimate]:
+    """The estimates, with the smaller variant's variance raised towards what the larger one implies.
+
+    A small variant that happens to lack the rare large values has a low mean and a low variance, which misleads Welch
+    (Boos and Hughes-Oliver, 2000). The part of a gap that is beyond chance is real, and borrows nothing.
     """
+    if not min(units) or max(units) <= UNEVEN * min(units):
+        return control, treatment
+    pooled = _pooled_variance(control, treatment, units)
+    shortfall = pooled - control.variance - treatment.variance
+    if shortfall <= 0:
+        return control, treatment
+    within_chance = CHANCE_ERRORS * math.sqrt(pooled)
+    gap = abs(treatment.value - control.value)
+    borrowed = POOLED_SHARE * shortfall * within_chance / max(gap, within_chance)
+    if units[0] < units[1]:
+        return replace(control, variance=control.variance + borrowed), treatment
+    return control, replace(treatment, variance=treatment.variance + borrowed)
+
+
+def cautious_p(control: Estimate, treatment: Estimate, units: tuple[int, int]) -> float | None:
+    """The larger of the p-values with each variant's own variance, and with a pooled one."""
     variance = control.variance + treatment.variance
     if not variance:
         return None
-    pooled = (control.variance * units[0] ** 2 + treatment.variance * units[1] ** 2) / (units[0] * units[1])
+    pooled = _pooled_variance(control, treatment, units)
     return two_sided_p(
         (treatment.value - control.value) / math.sqrt(max(variance, pooled)), min(control.df, treatment.df)
     )

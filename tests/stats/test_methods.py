@@ -102,6 +102,12 @@ def test_error_rates(scenario):
 
 
 @pytest.mark.slow
+def test_a_small_control_without_its_big_spenders_ships_no_more_than_its_share():
+    rates = study.uneven_split(200, 1800, 1000)
+    assert rates["Welch"][0] > 0.08 and rates["verdict"][0] < 0.035
+
+
+@pytest.mark.slow
 def test_daily_looks_inflate_only_the_fixed_horizon_test():
     assert study.peeking("fixed-horizon", 0, 150)[0] > 0.07
     assert max(study.peeking(method, 0, 150)[0] for method in ("always-valid", "group-sequential")) <= 0.05

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from abkit.analysis.checks.status import p_text, status
-from abkit.analysis.effects.estimates import plain_comparison
+from abkit.analysis.effects.estimates import guarded_arms, plain_comparison
 from abkit.analysis.effects.variant_pairs import pairs_of
 from abkit.errors import listing
 from abkit.model.metric import Fact, Metric, Term
@@ -15,7 +15,8 @@ OTHERS = Slice("triggered", level=0)
 
 
 def _differs(everyone: Summary, metric: Metric, part: Slice) -> float | None:
-    tests = [plain_comparison(*arms, everyone.design.alpha) for arms in pairs_of(everyone, metric, part).values()]
+    pairs = [guarded_arms(*arms) for arms in pairs_of(everyone, metric, part).values()]
+    tests = [plain_comparison(*arms, everyone.design.alpha) for arms in pairs]
     p_values = [test.p_value for test in tests if test and test.p_value is not None]
     return min(1.0, min(p_values) * len(p_values)) if p_values else None
 

@@ -9,7 +9,7 @@ from abkit.model.moments import Estimate, Moments, Vector
 from abkit.model.summary import ALL, Sample, Slice, Summary
 from abkit.results.analysis import Totals
 from abkit.stats import binary, concentration
-from abkit.stats.compare import Comparison, Interval, compare, floored, relative
+from abkit.stats.compare import Comparison, Interval, compare, floored, relative, with_borrowed_variance
 from abkit.stats.cuped import cuped
 from abkit.stats.ratio import ratio_estimate
 
@@ -21,7 +21,8 @@ OUTER_INTERVAL = "Welch's t-test on the outer interval's variance"
 class Arm:
     """A metric in one variant. `successes` is given for a yes-or-no outcome, with the users that it is out of.
 
-    `adjusted` is CUPED's estimate, and `method` names a test that is not the usual one.
+    `adjusted` is CUPED's estimate, and `method` names a test that is not the usual one. `contributors` counts
+    the units with a denominator.
     """
 
     value: float | None
@@ -32,6 +33,7 @@ class Arm:
     signed: bool = False
     method: str | None = None
     slopes: Vector | None = None
+    contributors: int = 0
 
 
 def arm_of(moments: Moments | None, is_binary: bool = False, signed: bool = False) -> Arm:
@@ -40,7 +42,8 @@ def arm_of(moments: Moments | None, is_binary: bool = False, signed: bool = Fals
     x, y = map(float, moments.sums[:2])
     # Successes are out of trials only if every user who counts in the numerator counts in the denominator.
     successes = (round(x), round(y)) if is_binary and round(moments.products[0, 1]) == round(x) else None
-    return Arm(moments.ratio, Totals(moments.n, x, y), ratio_estimate(moments), None, successes, signed)
+    totals, estimate = Totals(moments.n, x, y), ratio_estimate(moments)
+    return Arm(moments.ratio, totals, estimate, successes=successes, signed=signed, contributors=moments.contributors)
 
 
 def ratio_arms(
@@ -117,6 +120,11 @@ def plain_fields(control: Arm, arm: Arm, alpha: float) -> dict[str, Any]:
     return fields | {"control_value": control.value, "value": arm.value}
 
 
+def guarded_fields(control: Arm, arm: Arm, alpha: float) -> dict[str, Any]:
+    """As `plain_fields`, for an unadjusted effect that has no reading beside it."""
+    return plain_fields(*guarded_arms(control, arm), alpha)
+
+
 def lift_of(control: Arm, arm: Arm, alpha: float) -> tuple[float | None, Interval | None]:
     """As in `plain_fields`, but spares the exact test, which takes over a second to import."""
     if control.estimate and arm.estimate and control.successes and arm.successes and is_rare(control, arm):
@@ -141,12 +149,26 @@ def why_undefined(control: Arm, arm: Arm, fields: dict[str, Any]) -> str | None:
 
 
 def best_arms(control: Arm, arm: Arm) -> tuple[Arm, Arm]:
+    """What a verdict rests on."""
+    return guarded_arms(*adjusted_arms(control, arm))
+
+
+def adjusted_arms(control: Arm, arm: Arm) -> tuple[Arm, Arm]:
     """CUPED's estimates where they can be used, and else the plain ones."""
     if not control.adjusted or not arm.adjusted or is_rare(control, arm):
         return control, arm
     if not control.adjusted.variance + arm.adjusted.variance:
         return control, arm
-    return (
-        Arm(control.adjusted.value, control.totals, control.adjusted, signed=control.signed),
-        Arm(arm.adjusted.value, arm.totals, arm.adjusted, signed=arm.signed),
-    )
+    return _as_adjusted(control, control.adjusted), _as_adjusted(arm, arm.adjusted)
+
+
+def _as_adjusted(arm: Arm, adjusted: Estimate) -> Arm:
+    return Arm(adjusted.value, arm.totals, adjusted, signed=arm.signed, contributors=arm.contributors)
+
+
+def guarded_arms(control: Arm, arm: Arm) -> tuple[Arm, Arm]:
+    """Safe to compare although the split is uneven and the values are skewed. An exact test needs no guard."""
+    if not control.estimate or not arm.estimate or is_rare(control, arm):
+        return control, arm
+    guarded = with_borrowed_variance(control.estimate, arm.estimate, (control.contributors, arm.contributors))
+    return replace(control, estimate=guarded[0]), replace(arm, estimate=guarded[1])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from abkit.analysis.effects.estimates import plain_fields
+from abkit.analysis.effects.estimates import guarded_fields
 from abkit.analysis.effects.variant_pairs import pairs_of
 from abkit.clock import day_name
 from abkit.model.summary import Summary
@@ -21,7 +21,7 @@ def holdout_of(summary: Summary) -> Holdout | None:
     periods = []
     for part, end in zip(parts, ends, strict=False):
         for variant, arms in pairs_of(summary, metric, part).items():
-            fields = plain_fields(*arms, summary.design.alpha)
+            fields = guarded_fields(*arms, summary.design.alpha)
             periods.append(Period(variant=variant, start=day_name(int(part.level)), end=day_name(end), **fields))
     return Holdout(metric=metric.name, periods=periods)
 

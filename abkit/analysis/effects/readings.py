@@ -4,7 +4,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from abkit.analysis.effects.estimates import Arm, best_arms, is_rare, plain_comparison, plain_fields, why_undefined
+from abkit.analysis.effects.estimates import (
+    Arm,
+    adjusted_arms,
+    guarded_arms,
+    is_rare,
+    plain_comparison,
+    plain_fields,
+    why_undefined,
+)
 from abkit.analysis.effects.posteriors import bayes_of
 from abkit.analysis.effects.stopping import ALWAYS_VALID, FIXED, GROUP_SEQUENTIAL, LAST_LOOK, Stopping, stopping_of
 from abkit.analysis.effects.variant_pairs import Names, Pair, pairs_of
@@ -58,11 +66,12 @@ def metric_row(
         plain = Reading(difference=row.difference, lift=row.lift, control_value=control.value, value=arm.value)
         return replace(row, reading=plain)
 
-    best = best_arms(control, arm)
+    adjusted = adjusted_arms(control, arm)
+    best = guarded_arms(*adjusted)
     values: dict[str, Any] = {"control_value": best[0].value, "value": best[1].value}
-    if best[0] is not control and control.adjusted and arm.adjusted:
+    if adjusted[0] is not control and control.adjusted and arm.adjusted:
         left = (control.adjusted.variance + arm.adjusted.variance) / (control.estimate.variance + arm.estimate.variance)
-        row = replace(row, cuped=Cuped(variance_removed=1 - left, **values, **vars(_tested(*best, alpha))))
+        row = replace(row, cuped=Cuped(variance_removed=1 - left, **values, **vars(_tested(*adjusted, alpha))))
 
     decides = role != "secondary"
     if stopping.running or stopping.planned_users:
@@ -78,6 +87,8 @@ def metric_row(
         fields = reading_fields(*best, pair, alpha, 1, stopping.today_alone())
     if row.cuped:
         fields["method"] += " with CUPED"
+    if [side.estimate for side in best] != [side.estimate for side in adjusted]:
+        fields["method"] += ", with variance borrowed from the larger variant"
     posterior = None if is_rare(control, arm) else bayes_of(*best, metric, statistics, prior)
     return replace(row, reading=Reading(**values, **fields), bayes=posterior)
 

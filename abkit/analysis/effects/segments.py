@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from abkit.analysis.effects.estimates import plain_fields, why_undefined
+from abkit.analysis.effects.estimates import guarded_fields, why_undefined
 from abkit.analysis.effects.variant_pairs import pairs_of
 from abkit.model.metric import Metric
 from abkit.model.summary import SegmentColumn, Slice, Summary
@@ -21,7 +21,7 @@ def compare_levels(
     effects, pairs = [], []
     for level in levels:
         control, arm = pairs_of(summary, metric, level)[variant]
-        fields = plain_fields(control, arm, summary.design.alpha)
+        fields = guarded_fields(control, arm, summary.design.alpha)
         users: dict[str, Any] = {"control_users": control.totals.users, "users": arm.totals.users}
         reason = (
             why_undefined(control, arm, fields) if all(users.values()) else "A variant has no user in this segment."

@@ -1,6 +1,6 @@
 """Daily and cumulative effects. The last cumulative point is the verdict's estimate."""
 
-from abkit.analysis.effects.estimates import best_arms, lift_of
+from abkit.analysis.effects.estimates import best_arms, guarded_arms, lift_of
 from abkit.analysis.effects.stopping import stopping_of
 from abkit.analysis.effects.variant_pairs import Pair, pairs_of
 from abkit.clock import day_name
@@ -29,7 +29,7 @@ def _series(summary: Summary, metric: Metric) -> list[Series]:
         look = last_look if part == parts[-1] else min(day - summary.first_day, last_look)
         for variant in design.treatments:
             control, arm = on_day[variant]
-            daily = lift_of(control, arm, design.alpha)
+            daily = lift_of(*guarded_arms(control, arm), design.alpha)
             plain = lift_of(*so_far[variant], _plain_alpha(summary, so_far[variant], stopping.tuned_for))
             reading = lift_of(*best_arms(*so_far[variant]), levels[variant][look])
             days[variant].append(Day(day_name(day), control.value, arm.value, *daily, *plain, *reading))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from abkit.analysis.effects.estimates import plain_fields
+from abkit.analysis.effects.estimates import guarded_fields
 from abkit.analysis.effects.variant_pairs import Pair, block_residuals, pairs_of
 from abkit.model.metric import CTR, Metric
 from abkit.model.moments import Estimate, Vector
@@ -116,7 +116,7 @@ def _tested(name: str, value: float, errors: Vector, alpha: float) -> dict[str, 
 
 def _level(pair: Pair, alpha: float, family: int, enough: bool) -> dict[str, Any]:
     """The levels share alpha equally, so that each interval agrees with its adjusted p-value."""
-    fields = plain_fields(*pair, alpha / family)
+    fields = guarded_fields(*pair, alpha / family)
     if fields["control_value"] is None or fields["value"] is None:
         return fields | {"reason": "One variant has no such impression."}
     if not enough or fields["p_value"] is None:

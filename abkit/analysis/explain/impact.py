@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from abkit.analysis.effects.estimates import best_arms, plain_comparison
+from abkit.analysis.effects.estimates import best_arms, guarded_arms, plain_comparison
 from abkit.analysis.effects.posteriors import bayes_of
 from abkit.analysis.effects.readings import metric_row
 from abkit.analysis.effects.shifts import Shift, shifts
@@ -44,7 +44,7 @@ def _impacts(
     for variant, shift in fading.items():
         if not shift:
             lasting[variant] = _reading(summary, metric, variant, rows, stopping)
-        elif later := plain_comparison(*shift.later, design.alpha):
+        elif later := plain_comparison(*guarded_arms(*shift.later), design.alpha):
             lasting[variant] = later
     base, error = _baseline(summary, metric, {variant: effect.lift or 0 for variant, effect in lasting.items()})
     prior = design.priors.get(name) or design.priors.get(ALIKE.get(name, ""))
@@ -53,7 +53,7 @@ def _impacts(
         if not effect or effect.lift is None:
             continue
         lift, bounds = effect.lift, effect.lift_interval
-        pair = shift.later if shift else best_arms(*pairs_of(summary, metric)[variant])
+        pair = guarded_arms(*shift.later) if shift else best_arms(*pairs_of(summary, metric)[variant])
         shrunk = bayes_of(*pair, metric, design.statistics, prior) if prior else None
         if shrunk and shrunk.lift is not None:
             lift, bounds = shrunk.lift, shrunk.interval

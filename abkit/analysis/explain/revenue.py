@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from abkit.analysis.effects.estimates import plain_fields
+from abkit.analysis.effects.estimates import guarded_fields
 from abkit.analysis.effects.variant_pairs import Pair, pairs_of
 from abkit.model.metric import Metric
 from abkit.model.moments import Estimate
@@ -23,7 +23,7 @@ def revenue_of(summary: Summary) -> list[Revenue]:
 def _revenue(summary: Summary, variant: str) -> Revenue:
     parts, alpha = summary.parts, summary.design.alpha
     pairs = {metric.name: pairs_of(summary, metric)[variant] for metric in parts.all}
-    total = plain_fields(*pairs[parts.amounts[0].name], alpha)
+    total = guarded_fields(*pairs[parts.amounts[0].name], alpha)
     new_share, new_share_interval = _new_share([pairs[metric.name] for metric in parts.sources], alpha)
     return Revenue(
         variant=variant,
@@ -37,7 +37,7 @@ def _revenue(summary: Summary, variant: str) -> Revenue:
 
 
 def _factor(metric: Metric, pair: Pair, alpha: float) -> Factor:
-    return Factor(name=metric.public_name, label=metric.label, unit=metric.unit, **plain_fields(*pair, alpha))
+    return Factor(name=metric.public_name, label=metric.label, unit=metric.unit, **guarded_fields(*pair, alpha))
 
 
 def _with_shares(factors: list[Factor]) -> list[Factor]:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from abkit.analysis.checks.status import status
 from abkit.analysis.checks.trigger import OTHERS, others_differ
-from abkit.analysis.effects.estimates import Arm
+from abkit.analysis.effects.estimates import Arm, guarded_arms
 from abkit.analysis.effects.readings import direction, metric_rows, reading_fields
 from abkit.analysis.effects.stopping import stopping_of
 from abkit.analysis.verdict.guardrails import judge_guardrails
@@ -53,7 +53,11 @@ def _diluted(summary: Summary, everyone: Summary, row: MetricRow) -> MetricRow:
     estimates = diluted((inside[pair[0]], inside[pair[1]]), triggered / users, others, users)
     if not estimates or not all(estimate.variance for estimate in estimates):
         return row
-    control, arm = (Arm(estimate.value, row.totals, estimate, signed=metric.signed) for estimate in estimates)
+    arms = [
+        Arm(estimate.value, row.totals, estimate, signed=metric.signed, contributors=inside[variant].contributors)
+        for variant, estimate in zip(pair, estimates, strict=True)
+    ]
+    control, arm = guarded_arms(*arms)
     # The triggered users carry all the information, so their numbers set the level.
     stopping = stopping_of(summary).of(metric)
     fields = reading_fields(control, arm, pair, design.alpha, len(design.treatments), stopping)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from statsmodels.stats.multitest import multipletests
 
+import abkit
 from abkit.analysis.effects.readings import direction, metric_rows
 from abkit.analysis.effects.stopping import ALWAYS_VALID, FIXED, GROUP_SEQUENTIAL, LAST_LOOK
 from abkit.config.settings import Experiment
@@ -38,3 +39,16 @@ def test_only_a_deciding_metric_follows_the_plan_of_looks(running, methods):
     experiment = replace(against_100(m=110, other=110), roles=Roles("m"))
     experiment = entering(experiment, [(5000, 5000)] * 2, running=running, plan=Experiment(end="1970-01-09"))
     assert [row.reading.method for row in metric_rows(experiment)] == methods
+
+
+def test_a_small_control_that_missed_the_big_spenders_is_no_win(tmp_path):
+    """One user in 200 spends 100, and by chance none of the control's 200 does."""
+    revenue = {"control": [1] * 10 + [0] * 190, "b": [100] * 9 + [1] * 90 + [0] * 1701}
+    rows = [f"{variant}{n},{variant},{spent}" for variant in revenue for n, spent in enumerate(revenue[variant])]
+    (tmp_path / "users.csv").write_text("\n".join(["user_id,variant,revenue", *rows]))
+    config = {"experiment": {"split": {"control": 10, "b": 90}}, "doubts": {"extremes": "keep"}}
+    [experiment] = abkit.analyze(tmp_path, config=config)._analysis.experiments
+    [row] = experiment.metrics
+    assert row.p_value < 0.01 and not row.reading.significant
+    assert row.reading.method.endswith("borrowed from the larger variant")
+    assert experiment.decisions[0].label == "Inconclusive"
