@@ -81,12 +81,21 @@ def _levels(row: MetricRow) -> tuple[float, float]:
     return PRECISE_LEVELS if lift_error(row) <= PRECISE_ERROR else NOISY_LEVELS
 
 
+def _one_look_p(row: MetricRow) -> float | None:
+    """With no price for reruns, but with the reading's error, which is the larger one where variance was borrowed."""
+    effect = row.cuped or row
+    if not effect.p_value or not effect.standard_error or not row.reading.standard_error:
+        return effect.p_value
+    statistic = ndtri(effect.p_value / 2) * effect.standard_error / row.reading.standard_error
+    return float(2 * ndtr(statistic))
+
+
 def _judge(row: MetricRow, metric: Definition, margin: float, level: float) -> Guardrail:
     sign = -1 if metric.good == "down" else 1
     bounds = row.reading.lift_interval
     worst = bounds[0 if sign > 0 else 1] if bounds else None
     reason = None if bounds else row.reason or "The control's value is too uncertain for the lift to have bounds."
-    p_value = (row.cuped or row).p_value
+    p_value = _one_look_p(row)
     clear = direction(row, metric.good)
     state: State
     if p_value is None:

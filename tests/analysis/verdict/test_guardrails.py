@@ -1,9 +1,14 @@
 """What a guardrail shows. The control's mean is 100, and a difference has a standard error of 1.41."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 from abkit.analysis.verdict.guardrails import judge_guardrails, risk_sentences
+from abkit.model.moments import Moments
 from abkit.model.roles import Roles
+from abkit.model.summary import ALL
 from tests.analysis.builders import against_100, evidence_of, rows_of, summary
 
 
@@ -67,3 +72,14 @@ def test_the_risk_names_the_worst_loss_first():
         "Worst losses not ruled out: lower down 3.7%, flat down 2.7%.",
         "Any loss is ruled out in: higher.",
     ]
+
+
+def test_a_small_treatment_that_missed_the_big_spenders_shows_no_sign_of_harm():
+    """One user in 600 spends 100, so a variant of 200 usually has none."""
+    spent = {"a": [100] * 3 + [1] * 90 + [0] * 1707, "b": [1] * 10 + [0] * 190}
+    cells = {("g", ALL, variant): Moments.of(np.c_[spent[variant], np.ones(len(spent[variant]))]) for variant in spent}
+    experiment = against_100(primary=110, g=100)
+    rows = rows_of(replace(experiment, cells=experiment.cells | cells))
+    [guardrail] = judge_guardrails(experiment.roles, rows, evidence_of(experiment).metrics, {})
+    assert rows["g"].p_value / 2 < guardrail.level
+    assert guardrail.state == "passed" and guardrail.is_blind
