@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from abkit.analysis.checks.status import WARN_BELOW
-from abkit.analysis.effects.estimates import Arm
+from abkit.analysis.effects.estimates import Arm, guarded_arms
 from abkit.analysis.effects.stopping import stopping_of
 from abkit.analysis.effects.variant_pairs import pairs_of
 from abkit.model.metric import Metric
@@ -67,7 +67,9 @@ def _overlaps(summary: Summary, metric: Metric) -> Iterator[Square]:
 
 def _table(summary: Summary, metric: Metric, square: Square, tables: int) -> Factorial:
     design = summary.design
-    estimates = [arm.estimate for arm in square.arms if arm.estimate]
+    largest = max(square.arms, key=lambda arm: arm.contributors)
+    guarded = [guarded_arms(largest, arm)[1] for arm in square.arms]
+    estimates = [arm.estimate for arm in guarded if arm.estimate]
     alpha = design.alpha / tables
     if design.running:
         users = sum(arm.totals.users for arm in square.arms)
