@@ -238,6 +238,7 @@ def simulate_logs(
     lift: float = 0.12,
     variants: int = 2,
     design: str | None = None,
+    video: str | None = None,
     seed: int = 1,
     format: str = "csv.gz",
 ) -> Path:
@@ -245,12 +246,9 @@ def simulate_logs(
     from abkit.simulate import files
     from abkit.simulate.events import Scenario
 
-    _checked("simulate", design=design, format=format)
+    _checked("simulate", design=design, video=video, format=format)
     scenario = Scenario(**_checked("simulate", users=users, days=days, lift=lift, variants=variants, seed=seed))
-    if design:
-        files.write_design(Path(folder), design, scenario, format)
-    else:
-        files.write_logs(Path(folder), scenario, format)
+    files.write_simulated(Path(folder), scenario, format, design, video)
     return Path(folder)
 
 

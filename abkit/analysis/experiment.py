@@ -16,6 +16,7 @@ from abkit.analysis.effects.series import effects_over_time
 from abkit.analysis.effects.stopping import Stopping, stopping_of
 from abkit.analysis.effects.variant_pairs import pairs_of
 from abkit.analysis.explain.breakdowns import breakdowns
+from abkit.analysis.explain.creators import creator_bands
 from abkit.analysis.explain.curves import describe
 from abkit.analysis.explain.findings import funnels, with_findings
 from abkit.analysis.explain.impact import impacts
@@ -108,6 +109,7 @@ def analyse(summary: Summary) -> Experiment:
         holdout=holdout_of(summary),
         breakdowns=breakdowns(summary),
         revenue=revenue_of(summary),
+        creators=creator_bands(summary),
         funnels=funnels(summary, rows),
         impact=impacts(summary, rows, [variant for variant in design.treatments if variant not in waiting]),
         questions=list(dict.fromkeys(asked)),
@@ -172,11 +174,10 @@ def _definition(summary: Summary, metric: Metric) -> Definition:
         share = summary.design.statistics.winsorize[metric.name]
         text += f" Winsorised at the {share:g} quantile: a user counts for at most {limits}."
     if metric.spread:
-        sample = summary.samples["bought"]
-        text += (
-            f" It is measured on {sample.units:,} users of each variant, drawn at random, and a catalogue of"
-            f" {sample.catalogue:,} items."
-        )
+        sample = summary.samples[metric.sample]
+        size = f"{sample.catalogue:,}"
+        among = f"{size} creators" if metric.sample == "exposed" else f"a catalogue of {size} items"
+        text += f" It is measured on {sample.units:,} users of each variant, drawn at random, and {among}."
     sides = [*(term.label for term in metric.terms), "users"]
     return Definition(
         name=metric.name,
@@ -189,6 +190,7 @@ def _definition(summary: Summary, metric: Metric) -> Definition:
         denominator=sides[1] if metric.is_ratio else None,
         sql=summary.queries.get(metric.name, ""),
         winsorised=bool(metric.caps),
+        describes=metric.describes and summary.roles.of(metric.name) == "secondary",
     )
 
 

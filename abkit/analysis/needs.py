@@ -5,6 +5,12 @@ from abkit.model.summary import FUNNEL, Summary
 
 REASONS = {event: f"The log has no {event} events after entry." for event in FUNNEL} | {
     "watch_pct": "Watch events give no share watched.",
+    "seconds": "Watch events give no time watched, nor a share of a known duration.",
+    "duration": "Items have no duration. Name its column in columns.duration.",
+    "creator": "No column names a creator. Name it in columns.creator.",
+    "debut": "The items have no dates, and the log has few impressions before entry, so new creators are not known.",
+    "price": "Neither the items nor the impressions have a price.",
+    "elsewhere": "Its `experiments` do not name this one.",
     "revenue": "Purchases have no revenue.",
     "purchase_link": "No item or impression id links purchases to impressions.",
     "purchase_item": "Purchases name no item.",

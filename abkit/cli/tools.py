@@ -58,9 +58,22 @@ def sql(words: tuple[str, ...], query: str | None, dialect: str, config: "Config
 @click.argument("folder", metavar="DIR", type=PATH)
 @click.option("--users", type=click.IntRange(2, 10**8), default=4000, show_default=True)
 @click.option("--days", type=click.IntRange(1, 365), default=21, show_default=True)
-@click.option("--lift", type=Between(-1, 1), default=0.12, show_default=True, help="The true lift of CTR.")
+@click.option(
+    "--lift",
+    type=Between(-1, 1),
+    default=0.12,
+    show_default=True,
+    help="The true lift of CTR.",
+)
 @click.option("--variants", type=click.IntRange(2, 100), default=2, show_default=True)
 @click.option("--design", type=click.Choice(DESIGNS), help="An experiment that is not one fixed split.")
+@click.option(
+    "--video",
+    type=click.Choice(["better", "shorter"]),
+    is_flag=False,
+    flag_value="better",
+    help="A video feed, whose treatment is watched more, or only serves shorter videos.",
+)
 @click.option("--seed", type=click.IntRange(0), default=1, show_default=True)
 @click.option(
     "--format", "extension", type=click.Choice(["csv.gz", "csv", "parquet"]), default="csv.gz", show_default=True
@@ -72,7 +85,13 @@ def sql(words: tuple[str, ...], query: str | None, dialect: str, config: "Config
     "--correlation", type=Between(-1, 1), default=0.8, show_default=True, help="The history's true correlation."
 )
 def simulate(
-    folder: Path, extension: str, history: int | None, correlation: float, design: str | None, **scenario: Any
+    folder: Path,
+    extension: str,
+    history: int | None,
+    correlation: float,
+    design: str | None,
+    video: str | None,
+    **scenario: Any,
 ) -> None:
     """Write simulated logs, or a simulated history, with a known truth."""
     from abkit.simulate import files
@@ -80,8 +99,6 @@ def simulate(
 
     if history:
         files.write_history(folder, history, correlation, scenario["seed"])
-    elif design:
-        files.write_design(folder, design, Scenario(**scenario), extension)
     else:
-        files.write_logs(folder, Scenario(**scenario), extension)
+        files.write_simulated(folder, Scenario(**scenario), extension, design, video)
     say(f"Wrote simulated data to {folder}")

@@ -13,12 +13,14 @@ from abkit.engine.changes import refusing_changes
 from abkit.engine.duck import DuckEngine, open_duckdb, open_for_logs
 from abkit.errors import InputError, listing
 from abkit.events import sources
+from abkit.events.creators import settle_creators
 from abkit.events.date_columns import date_columns
 from abkit.events.gathering import Gathered, gathering
 from abkit.events.items import read_items
 from abkit.events.keys import number_rows
 from abkit.events.load import Loaded, Pending, find_pending, load
 from abkit.events.money import Money, settle_money
+from abkit.events.playback import settle_playback
 from abkit.events.prepare import Log, Variants, prepare
 from abkit.events.pushdown import Reach
 from abkit.events.set_apart import about_folders
@@ -213,8 +215,11 @@ def _prepared(
     catalogue = inputs.catalogue or gathered.catalogue
     if catalogue and (purpose.variants == "required" or config.has_sql):
         log = replace(log, items=read_items(engine, catalogue, TABLES["items"], config, memory_limit))
+    log = settle_creators(engine, settle_playback(engine, log, config), config)
     if has_variants:
         experiments = [*log.experiments, *purpose.past]
+        for name, metric in config.metrics.items():
+            check_keys(f"metrics.{name}.experiments", metric.experiments or (), experiments)
         check_keys("[experiments]", config.experiments, experiments)
         check_keys("launches", [name for plan in config.plans for name in plan.launches or ()], experiments)
     questions = log.questions + about_unused_columns(engine, log, config)

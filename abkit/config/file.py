@@ -167,6 +167,9 @@ def _plain(value: Any, kind: msgspec.inspect.Type, source: str, key: str) -> Any
     return value
 
 
+NOT_PER = {"quantile": ("session", "impression"), "distinct": ("impression", "viewing"), "funnel": ("viewing",)}
+
+
 def _check_metric(place: str, name: str, metric: CustomMetric) -> None:
     if not re.fullmatch(r"\w+", name):
         raise InputError(f"{place}: use only letters, digits and _ in the name, and put the rest in its label.")
@@ -180,13 +183,13 @@ def _check_metric(place: str, name: str, metric: CustomMetric) -> None:
     takes = {"any": {"where"}, "ratio": set[str](), "quantile": {"where"}, "funnel": set[str]()}
     parts: list[CustomMetric | Aggregate | None] = [metric, metric.numerator, metric.denominator]
     for part in filter(None, parts):
-        given = set(msgspec.to_builtins(part)) - {"type", "window_days", "good", "label", "per"}
+        given = set(msgspec.to_builtins(part)) - {"type", "window_days", "good", "label", "per", "experiments"}
         required = needs.get(part.type, set())
         if missing := required - given:
             raise InputError(f"{place}: a {part.type} needs `{min(missing)}`. Add it.")
         if needless := given - required - takes.get(part.type, {"where", "cap"}):
             raise InputError(f"{place}: `{min(needless)}` has no meaning in a {part.type}. Remove it.")
-        if (part.type == "quantile" and metric.per != "user") or (part.type, metric.per) == ("distinct", "impression"):
+        if metric.per in NOT_PER.get(part.type, ()):
             raise InputError(f"{place}: a {part.type} cannot be per {metric.per}. Remove `per`.")
         if part.cap and part is metric and metric.per != "user":
             raise InputError(

@@ -18,6 +18,8 @@ Count = Annotated[int, Meta(gt=0, lt=10**15)]
 Names = tuple[str, ...]
 Split = dict[str, Annotated[float, Meta(ge=0, lt=1e15)]]
 Looks = Literal["daily", "weekly", "once"]
+WatchForm = Literal["cumulative", "increment", "play"]
+TimeUnit = Literal["ms", "s", "min"]
 MAX_PHASES = 20
 
 
@@ -32,6 +34,9 @@ class Input(Section, frozen=True):
     decimal: Literal[".", ","] | None = None
     time_zone: str | None = None
     watch_scale: Literal[1, 100] | None = None
+    watch_time: WatchForm | None = None
+    watch_time_unit: TimeUnit | None = None
+    duration_unit: TimeUnit | None = None
     variant_from_file_name: bool = False
     variant_from: Literal["folder", "sheet"] | None = None
     each_row_is_a_user: bool = False
@@ -84,6 +89,7 @@ class Definitions(Section, frozen=True):
     purchase_window_days: Days = 7
     long_watch_pct: Annotated[float, Meta(gt=0, le=100)] = 50
     other_long_watch_pcts: tuple[Annotated[int, Meta(gt=0, le=100)], ...] = ()
+    complete_pct: Annotated[float, Meta(gt=0, le=100)] = 95
     take_rate: Literal["watch", "user", "purchase"] = "watch"
     retention_days: tuple[Annotated[int, Meta(gt=0, le=3650)], ...] = (1, 7)
 
@@ -149,7 +155,8 @@ class CustomMetric(Section, frozen=True):
     good: Literal["up", "down"] | None = None
     label: str | None = None
     steps: Annotated[Names, Meta(min_length=2, max_length=10)] | None = None
-    per: Literal["user", "session", "impression"] = "user"
+    per: Literal["user", "session", "impression", "viewing"] = "user"
+    experiments: Annotated[Names, Meta(min_length=1)] | None = None
 
 
 class Offline(Section, frozen=True):

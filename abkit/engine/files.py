@@ -21,7 +21,9 @@ VIEW_FILES = (
     "staging/entries",
     "staging/user_events",
     "staging/user_segments",
+    "staging/plays",
     "attribution/outcomes",
+    "attribution/creators",
     "metrics/custom",
     "metrics/user_facts",
 )

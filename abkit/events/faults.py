@@ -10,6 +10,7 @@ from abkit.events.quantities import Quantities
 from abkit.events.sources import Source
 from abkit.quoting import identifier, literal, literals
 from abkit.read.numbers import is_empty
+from abkit.schema.mapping import MAX_LENGTH
 
 # A vendor logs such a row by design, so it is counted but is no fault of the file.
 NO_CONSENT = "no id without consent"
@@ -65,6 +66,9 @@ def _cell_faults(sources: Sequence[Source], quantities: Quantities) -> list[Faul
     if any("position_text" in source.stored for source in sources):
         unread = f"position_text IS NOT NULL AND NOT {is_empty('trim(position_text)')}"
         faults.append(Fault("position is not a number", unread, "position_text", "position"))
+    if "watch_time" in quantities.sql:
+        absurd = f"typed_watch_time NOT BETWEEN 0 AND {MAX_LENGTH:.0f}"
+        faults.append(Fault("watch_time out of range", absurd, "watch_time", "watch_time"))
     if "watch_pct" in quantities.sql:
         example = "CAST(typed_watch_pct AS VARCHAR)"
         faults.append(Fault("watch_pct out of range", "typed_watch_pct NOT BETWEEN 0 AND 100", example, "watch_pct"))

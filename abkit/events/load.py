@@ -143,6 +143,10 @@ def _is_never_empty(engine: Engine, rows: Scan, mapping: Mapping) -> bool:
     return not engine.reader.rows(rows.query(f"FROM scanned WHERE {column.sql} IS NULL LIMIT 1"))
 
 
+# These roles are looked for once the catalogue has been read.
+MAY_BE_OF_ITEMS = ("duration", "creator")
+
+
 def _check_columns(sources: list[Source], config: Config) -> None:
     if not any(source.stored for source in sources):
         files = listing(sorted({source.file for source in sources}), 5)
@@ -150,6 +154,6 @@ def _check_columns(sources: list[Source], config: Config) -> None:
     columns = sorted({column for source in sources for column in source.found})
     keys = {key(name) for column in columns for name in (column, column.rpartition(".")[2])}
     for role, wanted in config.columns.items():
-        if names(wanted) and not any(key(name) in keys for name in names(wanted)):
+        if role not in MAY_BE_OF_ITEMS and names(wanted) and not any(key(name) in keys for name in names(wanted)):
             used = {column for source in sources for column in source.roles.get(role, [])}
             check_keys(f"columns.{role}", [name for name in names(wanted) if name not in used], columns)

@@ -11,6 +11,7 @@ from abkit.engine.base import Engine, Row
 from abkit.engine.files import query_sql
 from abkit.errors import InputError, NotUnderstood, listing
 from abkit.events import duplicates, identities
+from abkit.events.added import Creators, Playback
 from abkit.events.amounts import settle_amounts
 from abkit.events.day_numbers import date_day_numbers
 from abkit.events.faults import CellCount, possible_faults
@@ -66,6 +67,8 @@ class Log:
     slot_us: int | None = None
     cut_at_end: bool = False
     items: Items = field(default_factory=Items)
+    playback: Playback = field(default_factory=Playback)
+    creators: Creators = field(default_factory=Creators)
     # The condition for each event that other rows hold as a column, such as a 0/1 `click`.
     carried: dict[str, str] = field(default_factory=dict)
     # SQL for the extra columns of text that users' SQL reads as times.

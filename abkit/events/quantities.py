@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from abkit.config.settings import Config
+from abkit.config.settings import Config, names
 from abkit.engine.base import Engine
 from abkit.events.projection import NUMBERS, extra_column
 from abkit.events.sources import Source
-from abkit.names import key
+from abkit.names import key, plain_name
 from abkit.quoting import case, identifier, literal
 from abkit.read import numbers
 from abkit.schema.named import columns_in_sql
+from abkit.schema.playback import duration_column
 from abkit.schema.quantities import (
     QUANTITIES,
     WatchCounts,
@@ -29,6 +30,8 @@ ExtraKind = Literal["text", "boolean", "integer", "number"]
 MAX_BAD_SHARE = 0.1
 # A file with fewer positive watch values takes the scale of the others.
 ENOUGH_WATCHES = 20
+# In a log with times or durations, a share of up to this many times the item is a loop, and no fault.
+MAX_LOOPS = 100
 
 
 @dataclass(frozen=True)
@@ -54,9 +57,12 @@ def settle_quantities(
     words = numbers.mostly_text(engine.rows, "tidy_events", [name for name in candidates if name not in NUMBERS])
     spellings = numbers.survey(engine.rows, "tidy_events", [name for name in candidates if name not in words])
     in_sql = {key(name) for name in columns_in_sql(config)}
+    has_watches = not {"watch_pct", "watch_time"}.isdisjoint(stored)
+    durations = [duration_column(name[2:] for name in stored if name.startswith("x_"))] if has_watches else []
+    durations += map(plain_name, names(config.columns.get("duration", ())))
     for name, spelling in list(spellings.items()):
         # A column that no metric needs is left as text, so that it neither loses a cell nor stops the run.
-        needed = per_user or key(name[2:]) in in_sql or is_about_orders(name[2:])
+        needed = per_user or key(name[2:]) in in_sql or is_about_orders(name[2:]) or name[2:] in durations
         flawed = spelling.bad > MAX_BAD_SHARE * spelling.values if needed else spelling.bad or spelling.padded
         if name not in NUMBERS and (flawed or not spelling.values or (not needed and "," in (spelling.either or ""))):
             del spellings[name]
@@ -97,8 +103,12 @@ def settle_quantities(
     if "watch_pct" in sql:
         scales = _watch_scales(engine, sources, sql["watch_pct"], config.input.watch_scale, inferred)
         shares.append(f"round({sql['watch_pct']} * {scales}, 9)" if scales != "1" else sql["watch_pct"])
-    if "watch_time" in sql:
-        units = {s.id: literal(100 * _seconds(s, "watch_time") / _seconds(s, "duration")) for s in sources}
+    if shares and ("watch_time" in sql or any(durations)):
+        shares = [f"CASE WHEN {shares[0]} BETWEEN 100 AND {100 * MAX_LOOPS} THEN 100 ELSE {shares[0]} END"]
+    if "watch_time" in sql and "duration" in sql:
+        units = {
+            s.id: literal(100 * _seconds(s, "watch_time", config) / _seconds(s, "duration", config)) for s in sources
+        }
         share = f"{sql['watch_time']} * {case('source', units, 'NULL')} / nullif({sql['duration']}, 0)"
         shares.append(f"CASE WHEN {share} > 100 THEN 100 ELSE round({share}, 9) END")
         inferred.append("watch_pct is watch time divided by duration, and at most 100.")
@@ -108,8 +118,21 @@ def settle_quantities(
     return Quantities(sql, extras, unreadable, flags, any(s.unusual for s in spellings.values()), inferred)
 
 
-def _seconds(source: Source, role: str) -> float:
-    return seconds_in(source.roles.get(role, [""])[0])
+def _seconds(source: Source, role: str, config: Config) -> float:
+    given = config.input.watch_time_unit if role == "watch_time" else config.input.duration_unit
+    return seconds_in(source.roles.get(role, [""])[0], given)
+
+
+def in_seconds(sources: Sequence[Source], role: str, config: Config) -> str:
+    """SQL for a row's `watch_time` or `duration`, whichever unit its file has."""
+    units = {source.id: _seconds(source, role, config) for source in sources if role in source.roles}
+    # Division gives 0.009 for 9 ms, where a product would not.
+    scaled = {
+        source: f"{role} / {round(1 / unit)}" if unit < 1 else f"{role} * {round(unit)}"
+        for source, unit in units.items()
+    }
+    value = case("source", scaled, "NULL") if len({*scaled.values()}) > 1 else next(iter(scaled.values()), role)
+    return f"CAST({value} AS DOUBLE)"
 
 
 def _watch_scales(engine: Engine, sources: Sequence[Source], value: str, scale: int | None, inferred: list[str]) -> str:

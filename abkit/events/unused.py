@@ -15,8 +15,9 @@ def about_unused_columns(engine: Engine, log: Log, config: Config) -> list[Quest
     in_sql = columns_in_sql(config)
     numbers = [name for name, kind in log.extras.items() if kind in ("integer", "number") and name not in in_sql]
     questions = []
-    if not log.stored & {"watch_pct", "watch_time"} and "duration" not in config.columns:
-        questions += quantities.unread_watch_time(numbers)
+    if not log.stored & {"watch_pct", "watch_time"} and "watch_time" not in config.columns:
+        texts = [name for name, kind in log.extras.items() if kind == "text" and "watch" in log.filled]
+        questions += quantities.unread_watch_time(numbers, texts)
     is_unlinked = log.filled.keys() >= {"impression", "click"} and not log.stored & {
         "item_id",
         "impression_id",

@@ -56,10 +56,12 @@ def define_events(
         engine.table("refund_amounts", query_sql("reading/refund_amounts", paid=paid, usable=usable))
 
     of_items = _item_columns(log, {*named} - {*_lengths(log)})
-    added = of_items | ({} if log.follows_people else {log.person: log.person})
+    added = of_items | log.playback.columns | log.creators.columns
+    added |= {} if log.follows_people else {log.person: log.person}
     parts = [_part(log, carried, money, kind, added) for kind in (None, *carried)]
+    reads_items = bool(of_items) or log.playback.reads_items or log.creators.reads_items
     query = query_sql(
-        "staging/events", parts=parts, usable=usable, refunds_lack_amounts=lack_amounts, reads_items=bool(of_items)
+        "staging/events", parts=parts, usable=usable, refunds_lack_amounts=lack_amounts, reads_items=reads_items
     )
     engine.view("facts", query)
     engine.view("events", f"SELECT {', '.join(map(identifier, [*COLUMNS, *parts[0].others]))} FROM facts")

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from decimal import ROUND_FLOOR, Context
 
 from abkit.clock import DAY
 from abkit.engine.base import Engine
@@ -35,3 +36,22 @@ def banded(value: str, edges: Sequence[float], results: Sequence[str | int], mis
         f" WHEN {value} < {literal(edge)} THEN {literal(result)}" for edge, result in zip(edges, results, strict=False)
     )
     return f"CASE WHEN {value} IS NULL THEN {literal(missing)}{whens} ELSE {literal(results[len(edges)])} END"
+
+
+def tenths(engine: Engine, value: str, relation: str, unit: str = "") -> Bands:
+    """Bands so narrow that little of a trend is left inside one. Each of a few values gets its own."""
+    rows = f"FROM {relation} WHERE {value} IS NOT NULL"
+    cuts = [row[0] for row in engine.rows(f"SELECT DISTINCT {value} {rows} LIMIT 11")]
+    if len(cuts) > 10:
+        quantiles = ", ".join(f"quantile_cont({value}, {tenth / 10})" for tenth in range(10))
+        [cuts] = map(list, engine.rows(f"SELECT {quantiles} {rows}"))
+    edges = sorted({_rounded_down(cut) for cut in cuts})[1:]
+    if not edges:
+        return (), ("all",)
+    middle = [f"{low:,.10g} to under {high:,.10g}{unit}" for low, high in itertools.pairwise(edges)]
+    return edges, (f"under {edges[0]:,.10g}{unit}", *middle, f"{edges[-1]:,.10g}{unit} and over")
+
+
+def _rounded_down(value: float) -> float:
+    """To three digits, so that the value itself lies in the band that begins there."""
+    return float(Context(prec=3, rounding=ROUND_FLOOR).create_decimal(f"{value:.12g}"))

@@ -26,14 +26,15 @@ class Blocks:
 
 def with_breakdowns(batch: Batch, summaries: Mapping[str, Summary], columns: Sequence[Levels]) -> dict[str, Summary]:
     summaries = dict(summaries)
-    metrics = {name: [m for m in summary.metrics if m.by_impression] for name, summary in summaries.items()}
-    if not any(metrics.values()):
-        return summaries
-    facts, stored = facts_of(metrics), [column.stored for column in columns if column.stored]
-    sums = [f"CAST(sum(f{n}) AS DOUBLE)" for n in range(len(facts))]
-    sums += [f"count(nullif(f{n}, 0))" for n in range(len(facts))]
+    stored = [column.stored for column in columns if column.stored]
     blocks: dict[str, Blocks] = {}
     for column in columns:
+        metrics = {name: _split_by(column, columns, summary) for name, summary in summaries.items()}
+        if not any(metrics.values()):
+            continue
+        facts = facts_of(metrics)
+        sums = [f"CAST(sum(f{n}) AS DOUBLE)" for n in range(len(facts))]
+        sums += [f"count(nullif(f{n}, 0))" for n in range(len(facts))]
         cells = moments(batch, metrics, by=Impressions(column, stored))
         blocks = blocks or _blocks(batch)
         rows = _by_block(batch, f"level, {', '.join(sums)} FROM level_units GROUP BY 1, 2, 3, 4")
@@ -41,12 +42,25 @@ def with_breakdowns(batch: Batch, summaries: Mapping[str, Summary], columns: Seq
         for name, summary in summaries.items():
             planned = summary.design.plan.breakdowns
             is_named = column.name in map(plain_name, planned or ())
-            if rows[name] and (is_named or (planned is None and column.unasked)):
-                breakdown = ImpressionColumn(column.name, column.labels, bool(column.items), is_named)
+            is_usual = planned != () if column.only else planned is None and column.unasked
+            if rows[name] and metrics[name] and (is_named or is_usual):
+                breakdown = ImpressionColumn(
+                    column.name, column.labels, bool(column.items), is_named, column.flatters, column.of_plays
+                )
                 breakdown = _with_blocks(breakdown, metrics[name], facts, rows[name], blocks[name])
                 breakdowns = (*summary.breakdowns, breakdown)
                 summaries[name] = replace(summary, cells=summary.cells | cells[name], breakdowns=breakdowns)
     return summaries
+
+
+def _split_by(column: Levels, columns: Sequence[Levels], summary: Summary) -> list[Metric]:
+    """A column that is meant for some metrics splits them in the place of any other of its name."""
+    if column.of_plays:
+        is_wanted = column.flatters or summary.diagnostics.automatic
+        return [metric for metric in summary.metrics if is_wanted and metric.by_play and metric.name in column.only]
+    taken = {name for other in columns if other.name == column.name for name in other.only}
+    metrics = [metric for metric in summary.metrics if metric.by_impression]
+    return [metric for metric in metrics if (metric.name in column.only if column.only else metric.name not in taken)]
 
 
 def _by_block(batch: Batch, rest_of_query: str) -> dict[str, list[Row]]:

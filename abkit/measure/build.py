@@ -10,12 +10,14 @@ from abkit.config.settings import Config
 from abkit.design.tables import Filters, design_tables
 from abkit.design.timeline import Enroller, Timeline
 from abkit.engine.base import Engine
+from abkit.events.added import Playback
 from abkit.events.money import Money
 from abkit.events.prepare import Log
 from abkit.measure import views
 from abkit.measure.levels import Levels, choose_levels
 from abkit.metrics.builtin import builtin_metrics, linked_events
 from abkit.metrics.catalogue import catalogue
+from abkit.metrics.features import FEATURES, features_of
 from abkit.metrics.row_sql import row_expression
 from abkit.metrics.segment_columns import kept_columns
 from abkit.metrics.sessions import session_id
@@ -25,9 +27,12 @@ from abkit.model.metric import Metric
 from abkit.model.summary import Cut
 from abkit.quoting import identifier, literals
 from abkit.schema.named import columns_in_sql
+from abkit.schema.playback import Reporting
 
 # Printed views spell out a time zone's changes for this long after the log's end, since their table may grow.
 PRINTED_AHEAD = 3650 * DAY
+# What the documented columns of `events` give.
+USUAL_FEATURES = {"shares", "for_sale"}
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,8 @@ class Builder:
             for name in log.experiments
             if (trigger := config.plan(name).trigger)
         }
-        self.metrics = catalogue(engine, log, config)
+        self.features = features_of(engine, log)
+        self.metrics = catalogue(engine, log, config, self.features)
         self.filters = Filters(
             _exclusion(engine, log, config), triggers, config.doubts.crossovers == "keep", drops_users
         )
@@ -104,6 +110,9 @@ class Builder:
             passive=self.log.passive,
             segments=segments,
             session_id=self.session_id,
+            has_watches="watch" in self.log.filled,
+            playback=self.log.playback,
+            creators=self.log.creators,
         )
 
     def _create_from_shown(self, filling: views.Filling, breakdowns: Sequence[Levels]) -> None:
@@ -113,16 +122,20 @@ class Builder:
 
     def _create(self, filling: views.Filling, names: Iterable[str]) -> None:
         has_ids = any(filled["impression_id"] for filled in self.log.filled.values())
-        views.create_views(self.engine, filling.queries(names), absent=[] if has_ids else ["impression_id"])
+        absent = [] if has_ids else ["impression_id"]
+        views.create_views(self.engine, filling.queries(names), absent, filling.cached)
 
     def _unmet(self, timeline: Timeline) -> dict[str, set[str]]:
-        return {name: _unmet_needs(self.log, window, self.money) for name, window in timeline.windows.items()}
+        lacking = {*FEATURES} - self.features
+        return {name: lacking | _unmet_needs(self.log, window, self.money) for name, window in timeline.windows.items()}
 
 
 def default_views() -> dict[str, str]:
     """The query of each view, for any log with the default settings."""
     config = Config()
-    filling = views.Filling(builtin_metrics(config.definitions), config, partial(Timeline(0, 0, {}).day, zone="UTC"))
+    metrics = [metric for metric in builtin_metrics(config.definitions) if {*metric.only_with} <= USUAL_FEATURES]
+    playback = Playback(has_shares=True, reporting=Reporting("cumulative"))
+    filling = views.Filling(metrics, config, partial(Timeline(0, 0, {}).day, zone="UTC"), playback=playback)
     return views.printed_views(filling, design_tables({}, Filters("false", {}), False, "UTC"))
 
 

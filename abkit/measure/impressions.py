@@ -1,4 +1,4 @@
-"""The moments of impression-based metrics in each level of a column."""
+"""The moments of metrics over impressions or plays in each level of a column."""
 
 import itertools
 from collections import defaultdict
@@ -79,10 +79,12 @@ def _deal_units(batch: Batch) -> None:
 
 def _level_units(column: Levels, facts: Sequence[Fact], clustered: bool) -> str:
     names = [f"f{n}" for n in range(len(facts))]
-    sums: dict[str, dict[str, str]] = {"shown": {}, "outcomes": {}, "credited_impressions": {}}
+    sums: dict[str, dict[str, str]] = defaultdict(dict)
     for name, fact in zip(names, facts, strict=True):
         sql = fact.sql or "count(*)"
         sums[fact.over][name] = f"CAST({sql} AS BIGINT)" if fact.whole else decimal(sql)
+    if column.of_plays:
+        return query_sql("attribution/play_level_units", level=column.code, names=names, sums=sums)
     return query_sql(
         "attribution/level_units",
         level=column.stored or column.code,

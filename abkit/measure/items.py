@@ -1,4 +1,4 @@
-"""How often each item was bought, and shown, in samples of equal size."""
+"""How often each item was bought and shown, and each creator shown, in samples of equal size."""
 
 from collections.abc import Mapping
 
@@ -8,29 +8,38 @@ from abkit.measure.batch import Batch
 from abkit.model.summary import Sample
 
 ROWS = {
-    "bought": {"rows": "sales", "condition": "event = 'purchase'"},
-    "shown": {"rows": "shown", "condition": "true"},
+    "bought": {"rows": "sales", "condition": "event = 'purchase'", "key": "item_key"},
+    "shown": {"rows": "shown", "condition": "true", "key": "item_key"},
+    "exposed": {"rows": "exposures", "condition": "true", "key": "creator"},
 }
+QUERIES = {"bought": "metrics/item_sales", "exposed": "metrics/creator_exposures"}
 
 
 def sample_items(
-    batch: Batch, kinds: list[str], sizes: Mapping[str, int], phases: Mapping[str, int], listed: int
+    batch: Batch, kinds: list[str], sizes: Mapping[str, int], phases: Mapping[str, int]
 ) -> dict[str, dict[str, Sample]]:
-    """The catalogue is the `listed` items, or those in the log if they are more. Each sample is of one phase."""
+    """Each sample is of one phase."""
     samples: dict[str, dict[str, Sample]] = {name: {} for name in batch.designs}
     if not kinds:
         return samples
-    catalogue = max(listed, batch.engine.rows("SELECT count(DISTINCT item_key) FROM facts")[0][0])
+    catalogues = {key: _catalogue(batch, key) for key in {ROWS[kind]["key"] for kind in kinds}}
     batch.engine.scratch_table(
         "sampled_users", query_sql("metrics/sampled_users", sample_size=batch.by_arm(sizes), phase=batch.by_arm(phases))
     )
     for kind in kinds:
-        spreads = query_spreads(batch.engine, query_sql("metrics/item_counts", **ROWS[kind]), "item_key")
+        key = ROWS[kind]["key"]
+        spreads = query_spreads(batch.engine, query_sql("metrics/item_counts", **ROWS[kind]), key)
         for name, by_kind in samples.items():
             by_variant = {batch.arms[arm][1]: spread for arm, spread in spreads.items() if batch.arms[arm][0] == name}
-            by_kind[kind] = Sample(sizes[name], catalogue, by_variant)
+            by_kind[kind] = Sample(sizes[name], catalogues[key], by_variant)
     return samples
 
 
-def sales_sql(users: str, sample: Sample) -> str:
-    return query_sql("metrics/item_sales", sample_size=sample.units, users=users).strip()
+def _catalogue(batch: Batch, key: str) -> int:
+    """The items or creators that are listed, or those in the log if they are more."""
+    listed, column = (batch.log.items.count, key) if key == "item_key" else (batch.log.creators.listed, "made_by")
+    return max(listed, int(batch.engine.rows(f"SELECT count(DISTINCT {column}) FROM facts")[0][0]))
+
+
+def counts_sql(kind: str, users: str, sample: Sample) -> str:
+    return query_sql(QUERIES[kind], sample_size=sample.units, users=users).strip()

@@ -21,7 +21,7 @@ OTHER = "(other)"
 # With no setting: so many columns of impressions and of items, beside the position.
 MAX_UNASKED, MAX_OF_ITEMS = 2, 3
 NEW_DAYS = 30
-POPULARITY = "popularity"
+POPULARITY, DURATION = "popularity", "duration"
 POSITIONS: Bands = ([*range(1, 12), 21], [*map(str, range(11)), "11 to 20", "21 and over"])
 
 
@@ -40,12 +40,18 @@ class Levels:
     unasked: bool = False
     # Whether its rarer values share the level `OTHER`.
     grouped: bool = False
+    # As in `ImpressionColumn`. Such a column is kept beside named ones, and splits `only` some metrics.
+    flatters: bool = False
+    of_plays: bool = False
+    only: tuple[str, ...] = ()
 
 
 def choose_levels(engine: Engine, log: Log, config: Config, first_us: int) -> tuple[list[Levels], list[Cut]]:
     """Those that any experiment names, and those that suit if one names none; and what the latter leave out."""
     plans = [config.plan(name).breakdowns for name in log.experiments]
     named = [*dict.fromkeys(plain_name(name) for plan in plans for name in plan or ())]
+    if log.playback.duration and DURATION not in (*log.extras, *log.items.columns):
+        named = [name for name in named if name != DURATION]
     if log.per_user or not linked_events(log.filled):
         if named:
             raise InputError(
@@ -117,7 +123,7 @@ def _commonest(engine: Engine, column: str, rows: str = "facts", condition: str 
 def _levels(engine: Engine, log: Log, config: Config, name: str, number: int, first_us: int) -> Levels:
     if name == "position":
         has_any = log.filled["impression"]["position"]
-        return _in_bands(name, "CASE WHEN position >= 0 THEN position END", POSITIONS if has_any else ((), ()))
+        return in_bands(name, "CASE WHEN position >= 0 THEN position END", POSITIONS if has_any else ((), ()))
     if name in log.extras and (_commonest(engine, identifier(name)) or not log.items.named(name)):
         rows = {"rows": "facts", "condition": "event = 'impression'"}
         levels = _of_values(engine, name, identifier(name), log.extras[name] in ("integer", "number"), rows)
@@ -133,7 +139,7 @@ def _levels(engine: Engine, log: Log, config: Config, name: str, number: int, fi
     if column.kind == "date":
         day = day_of(first_us - NEW_DAYS * DAY, config.time_zone)
         labels = f"before {day_name(day)}", f"new: since {day_name(day)}"
-        levels = _in_bands(name, column.sql, ([day_start(day, config.time_zone)], labels))
+        levels = in_bands(name, column.sql, ([day_start(day, config.time_zone)], labels))
     else:
         rows = {"rows": "item_columns", "condition": "true"}
         levels = _of_values(engine, name, column.sql, column.kind == "number", rows)
@@ -141,7 +147,7 @@ def _levels(engine: Engine, log: Log, config: Config, name: str, number: int, fi
     return replace(levels, code=f"coalesce(item_level, {len(levels.labels) - 1})", items=items)
 
 
-def _in_bands(name: str, value: str, bands: Bands) -> Levels:
+def in_bands(name: str, value: str, bands: Bands) -> Levels:
     edges, labels = bands
     return Levels(name, (*labels, NO_VALUE), banded(value, edges, range(len(edges) + 1), len(labels)))
 
@@ -150,7 +156,7 @@ def _of_values(engine: Engine, name: str, column: str, is_number: bool, rows: di
     values = _commonest(engine, column, **rows)
     if is_number and len(values) > MAX_LEVELS / 2 and not traits.is_id(name):
         value = f"CASE WHEN {rows['condition']} THEN CAST({column} AS DOUBLE) END"
-        return _in_bands(name, value, quartiles(engine, value, rows["rows"]))
+        return in_bands(name, value, quartiles(engine, value, rows["rows"]))
     kept = sorted(values[: MAX_LEVELS - 1] if len(values) > MAX_LEVELS else values, key=natural_order)
     labels = (
         *(value.removesuffix(".0") if is_number else value for value in kept),

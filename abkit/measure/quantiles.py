@@ -18,7 +18,8 @@ from abkit.stats.ratio import ratio_estimate
 def _values(metric: Metric, where: str, users: str = "true") -> str:
     assert metric.quantile
     condition = f"{where} AND {eligibility(metric) or 'true'}"
-    return query_sql("metrics/quantile_values", value=metric.quantile.value, where=condition, users=users).strip()
+    rows, value = metric.quantile.over, metric.quantile.value
+    return query_sql("metrics/quantile_values", rows=rows, value=value, where=condition, users=users).strip()
 
 
 def quantile_sql(metric: Metric, users: str) -> str:

@@ -18,13 +18,15 @@ from abkit.measure.days import Days
 from abkit.measure.doubts import with_doubts
 from abkit.measure.doubts.rows import RowSources
 from abkit.measure.leaks import find_leaks
+from abkit.measure.mixes import flattering_levels, start_levels
 from abkit.measure.moments import moments
+from abkit.measure.plays import with_plays, with_watch_guardrails
 from abkit.measure.predictions import with_predictions
 from abkit.measure.quantiles import measure_quantiles, quantile_sql
 from abkit.measure.residuals import measure_residuals
 from abkit.measure.served import served_cells
 from abkit.measure.units import likely_units
-from abkit.measure.usable import count_events, unmet_need, winsorised
+from abkit.measure.usable import count_events, unmet_needs, why_no_value, winsorised
 from abkit.metrics.builtin import linked_events
 from abkit.metrics.parts import parts_of
 from abkit.metrics.variables import ratio_sql
@@ -71,7 +73,11 @@ def measure_scorecard(
         )
         for name, counted in counts.items()
     }
-    needs = {name: {m: unmet_need(m, counts[name], built.unmet[name]) for m in built.metrics} for name in batch.designs}
+    known = with_plays(batch, known)
+    needs = {
+        name: unmet_needs(built.metrics, design, counts[name], built.unmet[name])
+        for name, design in batch.designs.items()
+    }
     usable = {name: [metric for metric, need in needs[name].items() if not need] for name in needs}
     usable = winsorised(batch, usable, config.statistics.winsorize)
     adjusted = {name: [*metrics, *parts_of(metrics, has_refunds=False).amounts] for name, metrics in usable.items()}
@@ -87,12 +93,12 @@ def measure_scorecard(
         valued = {key[0] for key in cells[name]} | {key[0] for key in quantiles[name]}
         metrics = tuple(metric for metric in usable[name] if metric.spread or metric.name in valued)
         unmet = {metric: need for metric, need in needs[name].items() if need and not metric.spread}
-        unmet |= {m: "follow_up" if m.follow_us else "value" for m in usable[name] if m not in metrics}
+        unmet |= {metric: why_no_value(metric) for metric in usable[name] if metric not in metrics}
         unmet |= {metric: need for metric, need in needs[name].items() if need and metric.spread}
         summaries[name] = Summary(
             design,
             metrics,
-            assign_roles(design.plan, built.metrics, valued, design.per_user),
+            assign_roles(design.plan, with_watch_guardrails(built.metrics, known[name]), valued, design.per_user),
             cells[name],
             known[name],
             quantiles[name],
@@ -121,7 +127,8 @@ def measure(batch: Batch, config: Config, built: Built, known: dict[str, Diagnos
     batch, known = with_covariates(batch, config, known)
     batch, summaries = measure_scorecard(batch, config, built, known)
     summaries = _with_parts(batch, summaries)
-    summaries = with_breakdowns(batch, summaries, built.breakdowns)
+    columns = [*built.breakdowns, *flattering_levels(batch, summaries), *start_levels(summaries)]
+    summaries = with_breakdowns(batch, summaries, columns)
     summaries = _diagnosed(batch, config, summaries)
     summaries = with_doubts(batch, summaries, rows)
     summaries = _sliced(batch, config, summaries)
@@ -213,11 +220,11 @@ def _sliced(batch: Batch, config: Config, summaries: Summaries) -> Summaries:
 def _with_lists(batch: Batch, config: Config, summaries: Summaries) -> Summaries:
     """Add what was bought and what was served."""
     shown = batch.log.filled.get("impression", Counter())
-    kinds = ["bought"] if any(metric.spread for summary in summaries.values() for metric in summary.metrics) else []
+    kinds = sorted({metric.sample for summary in summaries.values() for metric in summary.metrics if metric.spread})
     kinds += ["shown"] if shown["position"] and shown["item_id"] else []
     phases = {name: summary.main_phase for name, summary in summaries.items()}
     sizes = {name: _smallest_variant(summary) for name, summary in summaries.items()}
-    samples = items.sample_items(batch, kinds, sizes, phases, batch.log.items.count)
+    samples = items.sample_items(batch, kinds, sizes, phases)
     served = no_cells()
     if shown["position"] and "click" in linked_events(batch.log.filled):
         tops = {name: _top_position(summary) for name, summary in summaries.items()}
@@ -244,5 +251,5 @@ def _query(summary: Summary, metric: Metric) -> str:
     name, phased = summary.design.name, bool(summary.phases)
     users = f"experiment = {literal(name)}" + (f" AND entry_phase = {summary.main_phase}" if phased else "")
     if metric.spread:
-        return items.sales_sql(users, summary.samples["bought"])
+        return items.counts_sql(metric.sample, users, summary.samples[metric.sample])
     return quantile_sql(metric, users) if metric.quantile else ratio_sql(metric, name, phased)

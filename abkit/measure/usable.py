@@ -8,6 +8,7 @@ from abkit.engine.files import query_sql
 from abkit.measure.batch import Batch, Metrics, distinct
 from abkit.metrics.builtin import counts
 from abkit.metrics.variables import cap_quantiles
+from abkit.model.design import Design
 from abkit.model.metric import Metric
 from abkit.quoting import identifier
 
@@ -42,7 +43,25 @@ def count_events(batch: Batch, metrics: Sequence[Metric]) -> dict[str, EventCoun
     return by_experiment
 
 
-def unmet_need(metric: Metric, counted: EventCounts, unmet: Collection[str]) -> str | None:
+def unmet_needs(
+    metrics: Sequence[Metric], design: Design, counted: EventCounts, unmet: Collection[str]
+) -> dict[Metric, str | None]:
+    """What each metric lacks, if anything. One of other experiments is mentioned only if this one's plan names it."""
+    named = {design.plan.primary, *(design.plan.guardrails or ())}
+    return {
+        metric: _unmet_need(metric, counted, unmet) if metric.belongs_to(design.name) else "elsewhere"
+        for metric in metrics
+        if metric.belongs_to(design.name) or metric.name in named
+    }
+
+
+def why_no_value(metric: Metric) -> str:
+    if "debut" in metric.needs:
+        return "debut"
+    return "follow_up" if metric.follow_us else "value"
+
+
+def _unmet_need(metric: Metric, counted: EventCounts, unmet: Collection[str]) -> str | None:
     absent = {kind for kind, events in counted.events.items() if not events.total()}
     if metric.follow_us and metric.follow_us > max(counted.followed_us.values(), default=0):
         absent.add("follow_up")

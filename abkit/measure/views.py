@@ -7,18 +7,24 @@ from abkit.clock import DAY, HOUR
 from abkit.config.settings import Config
 from abkit.engine.base import Engine
 from abkit.engine.files import view_sources, view_sql
+from abkit.events.added import Creators, Playback
+from abkit.events.playback import SILENCE
 from abkit.measure.levels import Levels
 from abkit.metrics.builtin import counts, part_facts
 from abkit.metrics.variables import cap_quantiles, variables
 from abkit.model.metric import Fact, Mark, Metric
 from abkit.quoting import identifier, literals
+from abkit.schema.playback import LATE
 
 # Views that many queries read are computed once. A --db file also keeps the rows of the small ones.
 KEPT = ("entries", "arms", "participants", "user_facts")
 CACHED = (
     *("user_draws", "refunds", "user_segments", "shown", "actions", "sales", "showings"),
     *("named_credits", "outcomes", "user_days", "user_totals"),
+    *("item_durations", "plays", "credits", "credited_plays", "creator_sizes"),
 )
+# With no watches, these are empty or read once.
+OF_WATCHES = ("item_durations", "plays", "credits", "credited_plays")
 # These come first, because `user_segments` tells which columns `shown` must keep for the breakdowns.
 BEFORE_SHOWN = ("definitions", "participants", "arms", "user_draws", "refunds", "user_events", "user_segments")
 
@@ -52,12 +58,22 @@ class Filling:
     session_id: str | None = None
     breakdowns: Sequence[Levels] = ()
     tie_break: Sequence[str] = ("slot",)
+    has_watches: bool = True
+    playback: Playback = field(default_factory=Playback)
+    creators: Creators = field(default_factory=Creators)
+
+    @property
+    def cached(self) -> set[str]:
+        return {*CACHED} if self.has_watches else {*CACHED} - {*OF_WATCHES}
 
     def queries(self, names: Iterable[str]) -> dict[str, str]:
         facts, rules = _facts(self.metrics), self.config.definitions
         values = vars(self) | {
             "click_window_us": round(rules.click_window_hours * HOUR),
             "purchase_window_us": round(rules.purchase_window_days * DAY),
+            "silence": SILENCE,
+            "late": LATE,
+            "viewing_columns": sorted({name for metric in self.metrics for name in metric.viewing_columns}),
             "facts": facts,
             "facts_over": lambda view: [fact for fact in facts if fact.over == view],
             "marks": _marks_by_depth(facts),
@@ -72,13 +88,13 @@ def from_shown() -> list[str]:
     return [name for name in names[names.index("shown") :] if name not in BEFORE_SHOWN]
 
 
-def create_views(engine: Engine, queries: Mapping[str, str], absent: Collection[str]) -> None:
+def create_views(engine: Engine, queries: Mapping[str, str], absent: Collection[str], cached: Collection[str]) -> None:
     """`absent` are the columns of `events` that no row fills."""
     age = {"event_age": f"CASE WHEN since_entry < 0 THEN -1 ELSE CAST(since_entry // {DAY} AS INTEGER) END"}
     empty = {"impression_id": "CAST(NULL AS VARCHAR)"} if "impression_id" in absent else {}
     derived = {"shown": age | empty, "actions": age | empty, "outcomes": empty}
     for name, query in queries.items():
-        if name in CACHED:
+        if name in cached:
             engine.cache(name, query, derived.get(name, {}))
         elif name in KEPT:
             engine.table(name, query)
@@ -87,7 +103,7 @@ def create_views(engine: Engine, queries: Mapping[str, str], absent: Collection[
 
 
 def _facts(metrics: Sequence[Metric]) -> list[Fact]:
-    terms = [term for metric in metrics for term in (*metric.terms, metric.history) if term]
+    terms = [term for metric in metrics for term in (*metric.terms, metric.history, *metric.bands) if term]
     return list(dict.fromkeys([*counts().values(), *(term.fact for term in terms), *part_facts().values()]))
 
 
@@ -116,7 +132,8 @@ def _conditions(metric: Metric, unmet: Mapping[str, Collection[str]]) -> list[st
     if metric.custom:
         needed.append(f"count({identifier(metric.terms[0].fact.name)})")
     conditions = [f"sum({count}) OVER (PARTITION BY experiment) > 0" for count in needed]
-    if lacking := [name for name, needs in unmet.items() if any(need in needs for need in metric.needs)]:
+    lacking = [name for name in unmet if not metric.belongs_to(name) or not {*unmet[name]}.isdisjoint(metric.needs)]
+    if lacking:
         conditions.append(f"experiment NOT IN ({literals(lacking)})")
     return conditions
 

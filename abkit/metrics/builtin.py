@@ -17,6 +17,7 @@ RESPONSES = FUNNEL[1:]
 # A condition on a row of `events`. The views `sessions` and `user_days` have it too.
 SIGN_OF_USER = "event NOT IN ('assignment', 'profile', 'refund')"
 SIDES = ("numerator", "denominator", "history")
+PLAIN_KEYS = ("unit", "good", "spread", "sample", "credited", "played", "describes")
 
 
 @cache
@@ -54,8 +55,10 @@ def builtin_metrics(rules: Definitions, linked: Collection[str] = RESPONSES) -> 
             "A purchase", f"{rules.purchase_window_days:g} day{'s' * (rules.purchase_window_days != 1)}"
         ),
     }
+    depths = {"long_pct": f"{rules.long_watch_pct:g}", "complete_pct": f"{rules.complete_pct:g}"}
+    depths |= {"long_value": literal(rules.long_watch_pct), "complete_value": literal(rules.complete_pct)}
     return [
-        _metric(entry, {**values, **windows}, usual)
+        _metric(entry, {**values, **windows, **depths}, usual)
         for entry in entries
         for values, usual in _each(entry.get("each"), rules)
     ]
@@ -93,7 +96,8 @@ def _metric(entry: dict[str, Any], values: Mapping[str, object], usual: bool) ->
 
     fields: dict[str, Any] = {key: entry[key].format(**values) for key in ("name", "label", "text")}
     fields |= {key: term(entry[key]) for key in SIDES if key in entry}
-    fields |= {key: entry[key] for key in ("unit", "good", "spread", "credited") if key in entry}
+    fields |= {key: entry[key] for key in PLAIN_KEYS if key in entry}
+    fields |= {"only_with": tuple(entry.get("only_with", ())), "bands": tuple(map(term, entry.get("bands", ())))}
     follow = int(str(entry["follow_days"]).format(**values)) * DAY if "follow_days" in entry else None
     fields |= {"day_from_us": follow - DAY} if follow and entry.get("each") == "retention_days" else {}
     role = tuple(entry.get("role", ())) if usual else ()

@@ -1,5 +1,6 @@
 """All the metrics of a log: built in, from abkit.toml, and from the columns of a per-user table."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from abkit.config.migration import Replacement
@@ -16,7 +17,7 @@ from abkit.schema.directions import stated_direction
 MAX_METRICS = 200
 
 
-def catalogue(engine: Engine, log: Log, config: Config) -> list[Metric]:
+def catalogue(engine: Engine, log: Log, config: Config, features: Collection[str]) -> list[Metric]:
     if log.per_user:
         base = column_metrics(engine, log, config.input.sum_rows)
     else:
@@ -29,19 +30,21 @@ def catalogue(engine: Engine, log: Log, config: Config) -> list[Metric]:
         # It imports the SQL parser, which is slow to load.
         from abkit.metrics.custom import custom_metrics
 
-        defined, *steps = custom_metrics(engine, log, name, f"custom_{number}", custom)
+        defined, *steps = custom_metrics(engine, log, config, name, f"custom_{number}")
         if taken := [step.name for step in steps if step.name in config.metrics]:
             raise InputError(f"abkit.toml: metrics.{taken[0]} has the name of a step of {name}. Choose another.")
         # One that redefines a column takes its place.
         column = metrics.get(name) if log.per_user else None
         metrics[name] = replace(defined, role=column.role, good=custom.good or column.good) if column else defined
         metrics |= {step.name: step for step in steps}
-    if sum(not metric.spread for metric in metrics.values()) > MAX_METRICS:
+    if sum(not metric.spread and not metric.only_with for metric in metrics.values()) > MAX_METRICS:
         raise InputError(f"{log.where}: gives over {MAX_METRICS} metrics. Keep the columns and metrics that you need.")
     for plan in config.plans:
         check_keys("primary or guardrails", [*filter(None, [plan.primary]), *(plan.guardrails or ())], metrics)
     check_keys("statistics.winsorize", config.statistics.winsorize, metrics)
-    ordered = sorted(metrics.values(), key=lambda metric: (bool(metric.spread), bool(metric.quantile)))
+    named = {name for plan in config.plans for name in (plan.primary, *(plan.guardrails or ()))}
+    fitting = [m for m in metrics.values() if m.name in named or all(need in features for need in m.only_with)]
+    ordered = sorted(fitting, key=lambda metric: (bool(metric.spread), bool(metric.quantile)))
     return [_directed(metric, config) for metric in ordered]
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from abkit.clock import DAY
-from abkit.config.settings import Aggregate, CustomMetric
+from abkit.config.settings import Aggregate, Config, CustomMetric
 from abkit.engine.base import Engine
 from abkit.engine.expressions import columns_of, conditions_of, without_ids
 from abkit.errors import InputError
@@ -11,14 +11,17 @@ from abkit.events.money import amount_columns
 from abkit.events.prepare import Log
 from abkit.metrics.builtin import linked_events
 from abkit.metrics.funnels import reached, without_open_windows
+from abkit.metrics.row_sql import WITH_VIEWING
 from abkit.metrics.terms import Part, Terms
+from abkit.metrics.viewings import SECONDS
 from abkit.model.metric import Metric, Quantile
 from abkit.results.analysis import Unit
 from abkit.schema.shares import is_share
 
 
-def custom_metrics(engine: Engine, log: Log, name: str, fact: str, custom: CustomMetric) -> list[Metric]:
+def custom_metrics(engine: Engine, log: Log, config: Config, name: str, fact: str) -> list[Metric]:
     """The metric and, if it is a funnel, the rate of each step."""
+    custom = config.metrics[name]
     if log.per_user and (custom.per != "user" or custom.steps):
         raise InputError(f"abkit.toml: metrics.{name} needs events, and this is a table of users. Remove it.")
     if custom.per == "impression" and not linked_events(log.filled):
@@ -27,7 +30,7 @@ def custom_metrics(engine: Engine, log: Log, name: str, fact: str, custom: Custo
             " columns.item_id or columns.impression_id, or remove `per`."
         )
     window = round(custom.window_days * DAY) if custom.window_days else None
-    terms = Terms(engine, log, name, custom.per, None if custom.steps else window)
+    terms = Terms(engine, log, config, name, custom.per, None if custom.steps else window)
     good = custom.good or "neither"
     metric = Metric(name, custom.label or name, good=good, custom=True, credited=custom.per == "impression")
     if custom.steps:
@@ -39,9 +42,12 @@ def custom_metrics(engine: Engine, log: Log, name: str, fact: str, custom: Custo
         "entry": window,
         "follow_up": window and custom.steps,
         "time": custom.per == "session",
+        "watch": custom.per == "viewing",
+        "seconds": SECONDS in terms.columns,
     }
     needed = tuple(need for need, holds in needs.items() if holds)
-    return [replace(metric, needs=needed) for metric in metrics]
+    read = tuple(sorted(terms.viewing_columns))
+    return [replace(metric, needs=needed, experiments=custom.experiments, viewing_columns=read) for metric in metrics]
 
 
 def _sentence(text: str) -> str:
@@ -56,7 +62,7 @@ def _aggregate(metric: Metric, terms: Terms, fact: str, custom: CustomMetric) ->
     quantile = None
     if custom.quantile:
         where = terms.where(custom)
-        quantile = Quantile(custom.quantile, terms.value(custom), where, without_ids(where))
+        quantile = Quantile(custom.quantile, terms.value(custom), where, without_ids(where), numerator.fact.over)
         text = f"The {custom.quantile:g} quantile of {without_ids(custom.value or '1')} over {numerator.label}."
     if custom.per == "impression":
         text += " Clicks, watches and purchases count on the impression that they are credited to."
@@ -73,7 +79,7 @@ def _aggregate(metric: Metric, terms: Terms, fact: str, custom: CustomMetric) ->
         follow_us=terms.window_us,
         doubt=" ".join(dict.fromkeys(filter(None, map(terms.doubt, parts)))),
         quantile=quantile,
-        signed=bool(negative) and bool(terms.engine.rows(f"SELECT 1 FROM events WHERE {negative} LIMIT 1")),
+        signed=bool(negative) and bool(terms.engine.rows(f"SELECT 1 FROM {WITH_VIEWING} WHERE {negative} LIMIT 1")),
     )
 
 
@@ -83,7 +89,7 @@ def _unit(name: str, terms: Terms, custom: CustomMetric) -> Unit:
     bottom = custom.denominator or Aggregate("any")
     if top.type == "sum" and bottom.type != "sum" and (top.value or "").strip().lower() == "revenue":
         return "money"
-    if top.type == "any" or (top.type == "count" and custom.per == "impression"):
+    if top.type == "any" or (top.type == "count" and custom.per in ("impression", "viewing")):
         return "rate" if bottom.type in ("any", "count") else "number"
     if not custom.denominator:
         return "number"

@@ -2,63 +2,54 @@
 
 from typing import NamedTuple
 
+from abkit.config.settings import Config
 from abkit.engine.base import Engine
+from abkit.engine.expressions import columns_of
 from abkit.engine.files import query_sql
-from abkit.errors import InputError
+from abkit.errors import InputError, setting
 from abkit.events.prepare import Log
-from abkit.quoting import identifier, literal
+from abkit.metrics.viewings import logged_lengths
+from abkit.schema.traits import is_watch_time
 
 # Rises must outnumber falls by this many standard deviations of a fair coin's count.
 CLEAR = 3
-# Heartbeats come at a fixed step if this share of the rises do. The others are replays.
-ON_BEAT = 0.99
 
 
-class Steps(NamedTuple):
-    """A row of diagnostics/watch_steps.sql."""
+class Turns(NamedTuple):
+    """A row of diagnostics/watch_steps.sql. `soon` counts the rises within a minute of the row before."""
 
     rises: int
     ties: int
     falls: int
-    usual_rise: float | None = None
-    on_beat: int = 0
+    soon: int = 0
+
+    @property
+    def mostly_rise(self) -> bool:
+        return self.rises >= 2 * self.falls and self.rises > self.ties
 
     @property
     def keeps_rising(self) -> bool:
         """Increments and whole plays fall as often as they rise, or stay. A running total falls only at a replay."""
-        is_clear = self.rises - self.falls > CLEAR * (self.rises + self.falls) ** 0.5
-        return bool(is_clear and self.rises >= 2 * self.falls and self.rises > self.ties)
+        return bool(self.mostly_rise and self.rises - self.falls > CLEAR * (self.rises + self.falls) ** 0.5)
 
 
-def refuse_running_totals(engine: Engine, log: Log, metric: str, column: str, value: str, where: str) -> None:
-    """`value` reads the `column`. Each variant is judged by itself, since only one may have a new player."""
-    by_variant = _steps(engine, value=value, where=where)
-    if not any(steps.keeps_rising for steps in by_variant):
+def refuse_running_totals(engine: Engine, log: Log, config: Config, metric: str, value: str, where: str) -> None:
+    """A sum may keep one row of each play, or work out the increments, so its own values are what is judged.
+
+    Each variant is judged by itself, since only one may have a new player.
+    """
+    units = logged_lengths(log, config, "watch_time")
+    column = min((name for name in columns_of(value) if name in units or is_watch_time(name)), default=None)
+    if not column or (column in units and config.input.watch_time in ("increment", "play")):
         return
-    message = (
+    by_variant = [Turns(*row) for row in engine.rows(query_sql("diagnostics/watch_steps", value=value, where=where))]
+    is_known = column in units and log.playback.reporting.form == "cumulative"
+    if not any(turns.keeps_rising or (is_known and turns.soon and turns.mostly_rise) for turns in by_variant):
+        return
+    seconds = f"seconds * {1 / units[column]:.12g}" if units.get(column, 1) != 1 else "seconds"
+    first = "" if column in units else f"Add {setting('columns.watch_time', column)}. "
+    raise InputError(
         f"{log.where}: {column} keeps rising within a user's rows on one item, so it is a running total, and"
-        f" metrics.{metric} would count the same time again with each row. Keep only the last row of each play with"
-        " `where`, or export the time since the row before."
+        f" metrics.{metric} would count the same time again with each row. {first}Use the built-in"
+        f' watch_time_per_user, or put the time of a whole play in the place of {column}: value = "{seconds}"'
     )
-    if beat := _fixed_beat(engine, column, where):
-        increment = f"{column} - {beat:g} * (ceil({column} / {beat:g}) - 1)"
-        message += f' These rows come at each multiple of {beat:g}, so that time is: value = "{increment}"'
-    raise InputError(message)
-
-
-def _steps(engine: Engine, value: str, where: str, beat: float = 1) -> list[Steps]:
-    return [
-        Steps(*row)
-        for row in engine.rows(query_sql("diagnostics/watch_steps", value=value, where=where, beat=literal(beat)))
-    ]
-
-
-def _fixed_beat(engine: Engine, column: str, where: str) -> float | None:
-    """The step at whose multiples every variant reports, if there is one."""
-    value = f"TRY_CAST({identifier(column)} AS DOUBLE)"
-    beat = max((steps.usual_rise or 0 for steps in _steps(engine, value, where)), default=0)
-    if not beat:
-        return None
-    by_variant = _steps(engine, value, where, beat)
-    is_fixed = all(steps.keeps_rising and steps.on_beat >= ON_BEAT * steps.rises for steps in by_variant)
-    return beat if is_fixed else None

@@ -1,4 +1,4 @@
-"""The ratios that explain revenue, and the amounts that have a yearly total."""
+"""The ratios that explain revenue and exposure, and the amounts that have a yearly total."""
 
 from collections.abc import Sequence
 
@@ -19,8 +19,13 @@ def parts_of(metrics: Sequence[Metric], has_refunds: bool) -> Parts:
     facts = {m.name: [term.fact for term in m.terms] for m in metrics if not m.custom}
     amounts = [_part("clicks_per_user", "clicks", "number", counts()["click"])] if "ctr" in facts else []
     amounts += [_part("orders_per_user", "orders", "number", part_facts()["orders"])] if "conversion" in facts else []
+    creators = tuple(
+        _part(band.fact.name, band.label, "rate", band.fact, metric.terms[1].fact)
+        for metric in metrics
+        for band in metric.bands
+    )
     if "average_order_value" not in facts:
-        return Parts(amounts=tuple(reversed(amounts)))
+        return Parts(amounts=tuple(reversed(amounts)), creators=creators)
     gross, orders = facts["average_order_value"]
     [net] = facts["revenue_per_user"]
     amounts.append(_part("revenue_per_user", "revenue", "money", net))
@@ -39,4 +44,4 @@ def parts_of(metrics: Sequence[Metric], has_refunds: bool) -> Parts:
         for attributed in facts.get("attributed_revenue_per_user", ())
         for name, fact in (("attributed", attributed), ("organic", part_facts()["organic_revenue"]), ("total", gross))
     ]
-    return Parts(tuple(factors), tuple(sources), tuple(reversed(amounts)))
+    return Parts(tuple(factors), tuple(sources), tuple(reversed(amounts)), creators)

@@ -22,8 +22,9 @@ class Pasts:
 
 
 def pasts_of(metrics: Sequence[Metric], per_user: bool, read: Reader) -> Pasts:
+    """The built-in metrics that only some logs have add little to the others, unless they are guardrails."""
     pasts = Pasts()
-    for metric in metrics:
+    for metric in (metric for metric in metrics if metric.role or not metric.only_with):
         # A count says more than whether it is above zero.
         counts = [replace(term, any=False) for term in past_terms(metric, per_user)]
         columns = past_columns(metric, per_user)

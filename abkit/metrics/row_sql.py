@@ -1,5 +1,7 @@
 """The SQL in abkit.toml, checked and written over the columns of `events`."""
 
+from collections.abc import Mapping
+
 from abkit.engine.base import Engine
 from abkit.errors import InputError
 from abkit.events.prepare import Log
@@ -9,6 +11,10 @@ from abkit.quoting import identifier
 
 # The roles whose column has another name in `events`.
 RENAMED = {"event": "event_name", "unit": "unit_id"}
+# Rows on which SQL that reads a viewing can be tried before there are any.
+WITH_VIEWING = (
+    "(SELECT *, 0e0 AS viewing_seconds, 1e0 AS viewing_duration, false AS viewing_clicked FROM events) AS events"
+)
 
 
 def _column_for(log: Log, name: str) -> str:
@@ -32,12 +38,18 @@ def _column_for(log: Log, name: str) -> str:
     return extras.get(key(name)) or extras.get(key(f"{name}_column")) or name
 
 
-def checked_expression(engine: Engine, log: Log, sql: str, setting: str, type_name: str) -> str:
-    """A user's SQL over one row of `events`, once it is known to run."""
+def checked_expression(
+    engine: Engine, log: Log, sql: str, setting: str, type_name: str, of_viewing: Mapping[str, str] = {}
+) -> str:
+    """A user's SQL over one row of `events`, once it is known to run. `of_viewing` has SQL for a viewing's names."""
     from abkit.engine.expressions import check_expression, substituted
 
-    checked = check_expression(sql, setting, lambda name: _column_for(log, name))
-    trial = "SELECT CAST({} AS " + type_name + ") FROM events LIMIT 1000"
+    def column_for(name: str) -> str:
+        return plain_name(name) if plain_name(name) in of_viewing else _column_for(log, name)
+
+    checked = check_expression(sql, setting, column_for)
+    checked = substituted(checked, of_viewing) if of_viewing else checked
+    trial = "SELECT CAST({} AS " + type_name + f") FROM {WITH_VIEWING if of_viewing else 'events'} LIMIT 1000"
     fault = engine.fault(trial.format(checked))
     # A column of dates is a timestamp, unless the SQL treats it as text, as in signed_up LIKE '2025-%'.
     as_text = substituted(checked, {name: f"CAST({identifier(name)} AS VARCHAR)" for name in log.dates})

@@ -8,8 +8,9 @@ from abkit.model.metric import Metric, Term
 from abkit.quoting import literal
 
 RESPONSES = ("click", "watch", "purchase")
+OF_VIEWINGS = ("viewings", "described_viewings")
 # Sums over these views count a repeated row again. The others count an impression, a day or a session once.
-ROW_BY_ROW = ("shown", "actions", "sales", "user_events")
+ROW_BY_ROW = ("shown", "actions", "sales", "user_events", "exposures", *OF_VIEWINGS)
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,9 @@ class Subject:
 def subject_of(metric: Metric, term: Term, logged: Collection[str]) -> Subject:
     fact = term.fact
     sql = " ".join([fact.sql or "", *(mark.sql for mark in fact.marks)])
-    if fact.over == "shown" or (fact.over == "credited_impressions" and term is metric.denominator):
+    if fact.over in OF_VIEWINGS:
+        return Subject((("watch",),), "users" if term.any else "rows", not term.any)
+    if fact.over in ("shown", "exposures") or (fact.over == "credited_impressions" and term is metric.denominator):
         return Subject((("impression",),), "users" if term.any else "rows", not term.any)
     if "revenue" in sql and not fact.whole and not term.any:
         return Subject((("purchase", "refund"),), "revenue", True)

@@ -1,40 +1,56 @@
-"""One side of a metric of your own: over events, within sessions, or over impressions and what they earned."""
+"""One side of a metric of your own: over events, sessions or viewings, or over impressions and what they earned."""
 
 import itertools
 from dataclasses import dataclass, field
 
-from abkit.config.settings import Aggregate, CustomMetric
+from abkit.config.settings import Aggregate, Config, CustomMetric
 from abkit.engine.base import Engine
-from abkit.engine.expressions import columns_of, conditions_of, substituted, without_ids
+from abkit.engine.expressions import columns_of, conditions_of, mentions, substituted, without_ids
 from abkit.engine.sums import decimal
 from abkit.errors import InputError
 from abkit.events.prepare import Log
 from abkit.metrics.builtin import RESPONSES, SIGN_OF_USER
 from abkit.metrics.heartbeats import refuse_running_totals
 from abkit.metrics.row_sql import checked_expression
+from abkit.metrics.viewings import OWN_COLUMNS, SECONDS, has_own_seconds, viewing_names
 from abkit.model.metric import Fact, Mark, Source, Term
 from abkit.quoting import identifier
-from abkit.schema.traits import is_watch_time
 
 Part = Aggregate | CustomMetric
 # Where a response has a value of its own. In every other column, it has its impression's.
-OF_RESPONSE = {"event", "watch_pct", "revenue"}
+OF_RESPONSE = {"event", "watch_pct", "revenue", SECONDS}
 
 
 @dataclass(frozen=True)
 class Terms:
-    """The terms of one metric. Only the first `window_us` after entry count. `columns` gathers those that it reads."""
+    """The terms of one metric. Only the first `window_us` after entry count.
+
+    `columns` gathers those that it reads, and `viewing_columns` those that it reads of a viewing.
+    """
 
     engine: Engine
     log: Log
+    config: Config
     name: str
     per: str
     window_us: int | None
     columns: set[str] = field(default_factory=set)
+    viewing_columns: set[str] = field(default_factory=set)
 
-    def checked(self, sql: str, key: str, type_name: str) -> str:
-        expression = checked_expression(self.engine, self.log, sql, f"metrics.{self.name}.{key}", type_name)
+    def over_viewings(self, part: Part) -> bool:
+        """Events have no seconds that add up, so a part that reads them is over viewings, whatever it is divided by."""
+        if self.per in ("viewing", "impression"):
+            return self.per == "viewing"
+        names = {name.lower() for sql in (part.where, part.value) if sql for name in mentions(sql).columns}
+        return "seconds" in names and not has_own_seconds(self.log, self.config)
+
+    def checked(self, sql: str, key: str, type_name: str, of_viewing: bool = False) -> str:
+        names = viewing_names(self.log, self.config) if of_viewing else {}
+        if self.per == "impression" and not has_own_seconds(self.log, self.config):
+            names = {"seconds": SECONDS}
+        expression = checked_expression(self.engine, self.log, sql, f"metrics.{self.name}.{key}", type_name, names)
         self.columns.update(columns_of(expression))
+        self.viewing_columns.update(columns_of(expression) - OWN_COLUMNS if of_viewing else ())
         if self.per == "impression" and (lost := columns_of(expression) & {"event_name", "order_id"}):
             raise InputError(
                 f"abkit.toml: metrics.{self.name} is per impression, so it has no {min(lost)}. Test `event`, which is"
@@ -46,37 +62,50 @@ class Terms:
         return condition + (f" AND since_entry < {self.window_us}" if self.window_us else "")
 
     def condition(self, part: Part) -> str:
-        return f"CAST({self.checked(part.where, 'where', 'BOOLEAN')} AS BOOLEAN)" if part.where else "true"
+        if not part.where:
+            return "true"
+        return f"CAST({self.checked(part.where, 'where', 'BOOLEAN', self.over_viewings(part))} AS BOOLEAN)"
 
     def where(self, part: Part) -> str:
         return self.within(self.condition(part))
 
     def value(self, part: Part) -> str:
         kind = "VARCHAR" if part.type == "distinct" else "DOUBLE"
-        return f"CAST({self.checked(part.value, 'value', kind)} AS {kind})" if part.value else "1"
+        if not part.value:
+            return "1"
+        return f"CAST({self.checked(part.value, 'value', kind, self.over_viewings(part))} AS {kind})"
 
     def term(self, part: Part, column: str) -> Term:
         where = self.where(part)
         value = self.value(part)
         shown = without_ids(part.value or "1")
-        counted = {"user": "users", "session": "sessions", "impression": "impressions"}[self.per]
+        row = "a viewing" if self.over_viewings(part) else "an event"
         labels = {"sum": f"the sum of {shown}", "distinct": f"distinct values of {shown}"}
-        label = labels.get(part.type, f"{counted} with an event" if part.type == "any" else "events")
-        if self.per == "impression" and part.type != "sum":
-            label = "impressions"
+        label = labels.get(part.type, f"{self.per}s with {row}" if part.type == "any" else f"{row.split()[1]}s")
+        if self.per in ("impression", "viewing") and part.type != "sum":
+            label = f"{self.per}s"
         label += f" where {without_ids(part.where)}" if part.where else ""
         label += f", at most {part.cap:g} a user" if part.cap else ""
         amount = decimal(f"CASE WHEN abs({value}) < 1e19 THEN {value} END") if part.type == "sum" else "1"
         if self.per == "impression":
             return Term(label, self._over_impressions(column, where, amount, part.type == "sum"), cap=part.cap)
-        if part.type == "distinct" or (part.type, self.per) == ("any", "session"):
+        is_marked = part.type == "distinct" or (part.type, self.per) == ("any", "session")
+        if self.over_viewings(part):
+            if is_marked:
+                raise InputError(
+                    f"abkit.toml: metrics.{self.name} reads seconds, which only viewings have, and a {part.type} per"
+                    f" {self.per} counts events. Make it a sum or a count."
+                )
+            fact = _fact(column, "described_viewings", f"sum(CASE WHEN {where} THEN {amount} END)", part.type != "sum")
+            return Term(label, fact, (part.type, self.per) == ("any", "user"), part.cap)
+        if is_marked:
             key = f"session_key || '|' || {column}_mark" if self.per == "session" else f"{column}_mark"
             mark = Mark(f"{column}_mark", f"CASE WHEN {where} THEN CAST({value} AS VARCHAR) END")
             sql = f"nullif(count(DISTINCT {key}), 0)"
             shown = f"{sql}, where {mark.name} is {without_ids(mark.sql)}"
             return Term(label, Fact(column, "marked_events", sql, shown=shown, marks=(mark,)), cap=part.cap)
-        if part.type == "sum" and not self.log.per_user and (times := [*filter(is_watch_time, columns_of(value))]):
-            refuse_running_totals(self.engine, self.log, self.name, min(times), value, self.condition(part))
+        if part.type == "sum" and not self.log.per_user:
+            refuse_running_totals(self.engine, self.log, self.config, self.name, value, self.condition(part))
         fact = _fact(column, "user_events", f"sum(CASE WHEN {where} THEN {amount} END)", part.type != "sum")
         return Term(label, fact, part.type == "any", part.cap)
 
@@ -92,14 +121,19 @@ class Terms:
             of_impression = [sql for sql in conditions if not self._reads_response(sql) and part.where]
             where = " AND ".join(sql[1:-1] if len(of_impression) == 1 else sql for sql in of_impression)
             return self.term(Aggregate("count", where), column)
-        return None
+        if self.per == "viewing" and part.value:
+            valued = f"({part.value}) IS NOT NULL"
+            return self.term(Aggregate("count", f"({part.where}) AND {valued}" if part.where else valued), column)
+        return self.term(Aggregate("count"), column) if self.per == "viewing" else None
 
     def doubt(self, part: Part) -> str:
         """A filter on clicks that reads a column of impressions, or one that is split in an unexpected place."""
+        if self.over_viewings(part):
+            return ""
         if self.per == "impression":
             conditions = conditions_of(part.where or "true")
             mixed = [condition for condition in conditions if part.where and self._reads_response(condition)]
-            lost = {name for condition in mixed for name in columns_of(condition)} - OF_RESPONSE
+            lost = {name for condition in mixed for name in columns_of(condition)} - {*OF_RESPONSE, "seconds"}
             if not lost or not isinstance(part, CustomMetric):
                 return ""
             advice = "If it should, join that condition to the rest with AND."
@@ -139,9 +173,12 @@ def _for_each_row(sql: str) -> list[str]:
     """An expression's value on an impression, and on each kind of response credited to it if it can tell them apart."""
     if not columns_of(sql) & OF_RESPONSE:
         return [sql]
-    nothing = dict.fromkeys(("watch_pct", "revenue"), "CAST(NULL AS DOUBLE)")
+    nothing = dict.fromkeys(("watch_pct", "revenue", SECONDS), "CAST(NULL AS DOUBLE)")
     values = []
-    credited = {"watch": {"watch_pct": "credited_watch_pct"}, "purchase": {"revenue": "credited_revenue"}}
+    credited = {
+        "watch": {"watch_pct": "credited_watch_pct", SECONDS: "credited_seconds"},
+        "purchase": {"revenue": "credited_revenue"},
+    }
     for kind in ("impression", *RESPONSES):
         value = substituted(sql, nothing | credited.get(kind, {}) | {"event": f"'{kind}'"})
         values.append(value if kind == "impression" else f"CASE WHEN credited_{kind} THEN {value} END")

@@ -10,14 +10,18 @@ Source = Literal[
     "actions",
     "sales",
     "outcomes",
+    "viewings",
+    "exposures",
     "user_events",
     "credited_impressions",
+    "described_viewings",
     "marked_events",
     "user_days",
     "user_totals",
 ]
 # The built-in metrics that the analysis looks up.
-CTR, REVENUE_PER_USER = "ctr", "revenue_per_user"
+CTR, REVENUE_PER_USER, REVENUE_PER_IMPRESSION = "ctr", "revenue_per_user", "revenue_per_impression"
+LONG_CTR, LONG_PLAYS, WATCH_TIME = "long_ctr", "long_plays_per_user", "watch_time_per_user"
 
 
 @dataclass(frozen=True)
@@ -61,17 +65,18 @@ class Term:
 
 @dataclass(frozen=True)
 class Quantile:
-    """Of `value`, over the events that meet `where`. `shown` is `where` without any user's id."""
+    """Of `value`, over the rows that meet `where`. `shown` is `where` without any user's id."""
 
     share: float
     value: str
     where: str
     shown: str
+    over: Source = "user_events"
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A ratio of two sums over users, unless it is a `quantile`, or the `spread` of purchases over the catalogue.
+    """A ratio of two sums over users, unless it is a `quantile`, or the `spread` of a `sample` over its catalogue.
 
     With no denominator, it is the users. A user counts once followed for `follow_us`, and with `skips_empty` only if
     they have a value. `history` is the covariate, where that is not the metric's own past. `caps` winsorise the terms.
@@ -92,6 +97,7 @@ class Metric:
     history: Term | None = None
     quantile: Quantile | None = None
     spread: str | None = None
+    sample: str = "bought"
     caps: tuple[float, ...] = ()
     custom: bool = False
     signed: bool = False
@@ -101,6 +107,18 @@ class Metric:
     logged: str | None = field(default=None, compare=False)
     # Whether all that the numerator counts is credited to an impression.
     credited: bool = False
+    # Whether it is a sum over plays, which can then be broken down.
+    played: bool = False
+    # Whether it describes the system, and is no goal.
+    describes: bool = False
+    # What a log must have for the metric to be mentioned at all.
+    only_with: tuple[str, ...] = ()
+    # Parts of its denominator, whose shares are shown too.
+    bands: tuple[Term, ...] = ()
+    # The experiments to which it belongs, if not to all.
+    experiments: tuple[str, ...] | None = None
+    # The columns of the log that it reads of a viewing.
+    viewing_columns: tuple[str, ...] = ()
     # The funnel of which this is one step's rate, and that step's condition.
     step_of: str | None = None
     step: str = ""
@@ -135,7 +153,14 @@ class Metric:
     def by_impression(self) -> bool:
         """Whether the metric is a sum over impressions, which can then be broken down."""
         sums = all(not term.any and not term.cap for term in self.terms) and not self.caps and not self.follow_us
-        return self.credited and sums and self.terms[0].fact.over != "actions"
+        return self.credited and sums and self.terms[0].fact.over not in ("actions", "viewings")
+
+    @property
+    def by_play(self) -> bool:
+        return self.played and not self.caps
+
+    def belongs_to(self, experiment: str) -> bool:
+        return self.experiments is None or experiment in self.experiments
 
     @property
     def by_day(self) -> bool:

@@ -63,12 +63,16 @@ class ImpressionColumn:
 
     `blocks` has each metric's sums by block of units, phase and variant: the units, each level's numerator, and each
     level's denominator. `hits` counts, for each metric and level, the units whose numerator is not zero.
+
+    If it `flatters`, a metric can be raised just by shifting its mix. One `of_plays` splits plays, and not impressions.
     """
 
     name: str
     levels: tuple[str, ...]
     of_item: bool = False
     named: bool = False
+    flatters: bool = False
+    of_plays: bool = False
     blocks: dict[str, Vector] = field(default_factory=dict)
     hits: dict[str, Vector] = field(default_factory=dict)
 
@@ -78,16 +82,17 @@ class Parts:
     """Ratios that explain the metrics, and are none themselves.
 
     The `factors` multiply to revenue per user, and the `sources` are attributed, organic and all revenue. `amounts`
-    add up over time, and so have a yearly total.
+    add up over time, and so have a yearly total. `creators` are the shares of impressions in each band of size.
     """
 
     factors: tuple[Metric, ...] = ()
     sources: tuple[Metric, ...] = ()
     amounts: tuple[Metric, ...] = ()
+    creators: tuple[Metric, ...] = ()
 
     @property
     def all(self) -> tuple[Metric, ...]:
-        return self.factors + self.sources + self.amounts
+        return self.factors + self.sources + self.amounts + self.creators
 
 
 @dataclass(frozen=True)
@@ -220,6 +225,15 @@ class Bots:
     share_of_events: float
 
 
+class Plays(NamedTuple):
+    """A variant's plays since entry, and those of them with no click, no seconds and no share watched."""
+
+    total: int
+    automatic: int
+    untimed: int
+    unmeasured: int
+
+
 @dataclass(frozen=True)
 class Unassigned:
     """The ids that were active during an experiment but entered none, and how many of them have each outcome."""
@@ -293,13 +307,17 @@ class Diagnostics:
     bad_cells: tuple[BadCells, ...] = ()
     # What is open about the meaning of the input, and holds the verdict.
     questions: tuple[Question, ...] = ()
+    plays: dict[str, Plays] = field(default_factory=dict)
+    # Each variant's share of plays with no click, if that is large in any.
+    automatic: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Summary:
     """`cells` holds moments by metric, slice and variant. `unmet` gives the need that each other metric lacks.
 
-    `queries` has the SQL behind each metric, and `samples` the items that were "bought" and "shown".
+    `queries` has the SQL behind each metric, and `samples` the items that were "bought" and "shown", and the
+    creators who were "exposed".
 
     Where units are few or depend on each other, `blocks` has a metric's sums by independent block of units (or by time,
     where units are slots), phase and variant: first the units, then each variable. The last variables of each metric

@@ -3,7 +3,7 @@
 from abkit.errors import listing
 from abkit.report import wording as say
 from abkit.report.content import Content, Finding, Table
-from abkit.results.analysis import Analysis, Breakdown, Experiment, Factor, Funnel, Impact, Revenue
+from abkit.results.analysis import START, Analysis, Breakdown, Experiment, Factor, Funnel, Impact, Revenue
 
 
 def why(_: Analysis, experiment: Experiment) -> Content:
@@ -83,10 +83,10 @@ def _breakdown(analysis: Analysis, experiment: Experiment, breakdown: Breakdown,
 
 
 def breakdowns(analysis: Analysis, experiment: Experiment) -> Content:
-    if not experiment.breakdowns:
+    if not (columns := [breakdown for breakdown in experiment.breakdowns if breakdown.name != START]):
         return Content()
-    lead = experiment.breakdowns[0].metric
-    lead_first = sorted(experiment.breakdowns, key=lambda breakdown: breakdown.metric != lead)
+    lead = columns[0].metric
+    lead_first = sorted(columns, key=lambda breakdown: breakdown.metric != lead)
     note = (
         "Clicks, watches and orders count on the impression that earned them. Values are unadjusted, and intervals are"
         " fixed-horizon ones that allow for the number of levels. Contributions and mix add up to the difference."

@@ -22,6 +22,7 @@ from abkit.results.analysis import (
 # One very uncertain metric must not squeeze all the other bars.
 AXES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0)
 OFFLINE_SHOWN = 7
+DESCRIBING = "These describe the system, and decide nothing."
 
 
 def best_first(experiment: Experiment) -> list[Decision]:
@@ -39,7 +40,7 @@ def best_first(experiment: Experiment) -> list[Decision]:
 
 def ordered(experiment: Experiment, variant: str) -> list[tuple[Definition, MetricRow]]:
     rows = {row.name: row for row in experiment.metrics if row.variant == variant}
-    definitions = sorted(experiment.definitions, key=lambda entry: ROLES.index(entry.role))
+    definitions = sorted(experiment.definitions, key=lambda entry: (ROLES.index(entry.role), entry.describes))
     return [(entry, rows[entry.name]) for entry in definitions if entry.name in rows]
 
 
@@ -136,6 +137,7 @@ class Line:
     effect: Effect
     tone: str
     anchor: str = ""
+    describes: bool = False
 
 
 def _plain(analysis: Analysis, entry: Definition, values: Sequence[float | None]) -> tuple[str, ...]:
@@ -163,7 +165,7 @@ def online_lines(analysis: Analysis, experiment: Experiment, variant: str, adjus
             values = _plain(analysis, entry, row.values)
             tone = say.tone(row.reading, entry.good, analysis.alpha, experiment.is_judged(variant))
             anchor = f"m{experiment.definitions.index(entry)}"
-            lines.append(Line(name, note, entry.text, values, row.reading, tone, anchor))
+            lines.append(Line(name, note, entry.text, values, row.reading, tone, anchor, entry.describes))
         else:
             values = _plain(analysis, entry, (row.control_value, row.value))
             lines.append(Line(entry.label, note, entry.text, values, row, tone=""))
@@ -226,7 +228,7 @@ def side_by_side(analysis: Analysis, experiment: Experiment, variants: Sequence[
         }
         for kind, lines in kinds.items():
             for line in lines:
-                note = ", ".join(filter(None, (kind, line.note)))
+                note = ", ".join(filter(None, (kind, "describes" * line.describes, line.note)))
                 row = rows.setdefault((kind, line.anchor or line.name), {})
                 row[variant] = replace(line, note=note)
     online = [row for (kind, _), row in rows.items() if not kind]

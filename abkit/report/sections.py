@@ -4,11 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from abkit.errors import listing
-from abkit.report import causes, designs
+from abkit.report import causes, designs, market
 from abkit.report import wording as say
 from abkit.report.content import Content, Finding, Table
 from abkit.report.glossary import meaning
-from abkit.report.scorecard import adjustment_note, best_first, explanations, level_notes, ordered, scorecard
+from abkit.report.scorecard import (
+    DESCRIBING,
+    adjustment_note,
+    best_first,
+    explanations,
+    level_notes,
+    ordered,
+    scorecard,
+)
 from abkit.results.analysis import DOUBTS, Analysis, Experiment, MetricRow, OfflineRow, Segment
 
 
@@ -61,7 +69,11 @@ def _scorecard(analysis: Analysis, experiment: Experiment) -> Content:
         header, *rows = scorecard(analysis, experiment, decision.variant)
         sums = [_sums(row) for _, row in ordered(experiment, decision.variant)]
         joined = [cells + more for cells, more in zip(rows, sums, strict=True)]
-        tables.append(Table([[*header, "control's sums", "variant's sums"], *joined], brief=len(header)))
+        whole_header = [*header, "control's sums", "variant's sums"]
+        goals = sum(not entry.describes for entry, _ in ordered(experiment, decision.variant))
+        tables.append(Table([whole_header, *joined[:goals]], brief=len(header)))
+        if joined[goals:]:
+            tables.append(Table([whole_header, *joined[goals:]], DESCRIBING, brief=len(header)))
     sentences = [f"Decided by the {experiment.method}.", *level_notes(analysis, experiment)]
     sentences += filter(None, [adjustment_note(experiment)])
     notes = [" ".join([*sentences, *explanations(experiment), *say.population(experiment)])]
@@ -208,6 +220,8 @@ SECTIONS = (
     Section("Lists as served", _served, template="scorecard"),
     Section("Why", causes.why, brief=True, headline=True),
     Section("Worth", causes.worth, brief=True),
+    Section("Chosen and automatic plays", market.starts, brief=True),
+    Section("Creators", market.creators, brief=True),
     Section("Days", _days, template="days"),
     Section("Variants against each other", designs.comparisons, brief=True),
     Section("Phases", designs.phases, brief=True),

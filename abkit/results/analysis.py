@@ -24,6 +24,8 @@ Role = Literal["primary", "guardrail", "secondary"]
 NOT_THE_BEST = "Not the best"
 NO_VERDICT = "No verdict"
 STOPPED = "stopped_rows"
+# The breakdown into chosen and automatic plays. No column can have this name.
+START = "how a play began"
 # What each doubt is about, and its other way.
 DOUBTS = {
     "bad_rows": ("Rows that could not be read", "With them"),
@@ -151,6 +153,8 @@ class MetricRow(Effect, frozen=True, kw_only=True):
 
 
 class Definition(Data, frozen=True):
+    """A metric that `describes` the system is no goal, and is shown apart."""
+
     name: str
     label: str
     text: str
@@ -161,6 +165,7 @@ class Definition(Data, frozen=True):
     denominator: str | None
     sql: str
     winsorised: bool = False
+    describes: bool = False
 
 
 class Risk(Data, frozen=True):
@@ -460,6 +465,15 @@ class Revenue(Data, frozen=True, kw_only=True):
     new_share_interval: Interval | None = None
 
 
+class CreatorBand(Effect, frozen=True, kw_only=True):
+    """The share of impressions that goes to the creators of one size. Its interval allows for the number of bands."""
+
+    band: str
+    variant: str
+    control_value: float | None
+    value: float | None
+
+
 class Funnel(Data, frozen=True):
     """`steps` names the metrics that hold each step's rate, and `moved` those of them that clearly changed."""
 
@@ -531,6 +545,7 @@ class Experiment(Data, frozen=True, kw_only=True):
     findings: list[Explanation] = []
     breakdowns: list[Breakdown] = []
     revenue: list[Revenue] = []
+    creators: list[CreatorBand] = []
     funnels: list[Funnel] = []
     impact: list[Impact] = []
     questions: list[Question] = []

@@ -13,7 +13,7 @@ from abkit.schema.directions import KINDS, outcome_kind, stated_direction
 # Of several columns of one kind, these are the surest.
 PLAINEST = ("ctr", "conversion", "converted", "revenue")
 # The metrics that tell whether clicks were worth having begin so.
-QUALITY = ("long_ctr", "revenue_per_user", "retention_d")
+QUALITY = ("long_ctr", "watch_time_per_user", "revenue_per_user", "retention_d")
 
 
 def assign_roles(plan: Experiment, metrics: Sequence[Metric], measured: Collection[str], per_user: bool) -> Roles:

@@ -49,7 +49,7 @@ def resolve_events(
         key(name): event for event, spelled in config.events.items() if event != "passive" for name in names(spelled)
     }
     passive = [name for name in sorted(counts) if key(name) in map(key, names(config.events.get("passive", ())))]
-    kinds = _kinds({*counts}, given, config, vendor_events)
+    kinds = _kinds(counts, given, config, vendor_events)
     known = {name: kinds.get(name, name) for name in sorted(counts) if kinds.get(name, name) in vocabulary.EVENTS}
     choices = [
         Choice(f"{event} event", name, "set" if key(name) in given else "certain", f"events.{event}")
@@ -73,15 +73,19 @@ def resolve_events(
         *_which_is_which(unknown, counts, known, present, config),
         *_in_some_variants(unknown, counts, known, splits),
         *_other_amounts(unknown, counts, known, config),
+        *_other_watches(unnamed, counts, known, config),
     ]
     return Events(kinds, choices, notes, questions, passive, unnamed)
 
 
 def _kinds(
-    logged: set[str], given: Mapping[str, str], config: Config, vendor_events: Mapping[str, str]
+    counts: Counts, given: Mapping[str, str], config: Config, vendor_events: Mapping[str, str]
 ) -> dict[str, str]:
     """An event that the config maps gets no guessed names."""
+    logged = {*counts}
     usual = {name: vocabulary.usual_event(name) or vendor_events.get(name) for name in logged}
+    of_players = [name for name in logged if vocabulary.is_among(name, vocabulary.PLAYER_EVENTS)]
+    usual |= {name: "watch" for name in of_players if _mostly_has(counts[name], "watch_time", "watch_pct")}
     if "impression" not in usual.values():
         usual |= {name: "impression" for name in logged if vocabulary.is_among(name, vocabulary.VIEWS)}
     usual |= dict.fromkeys(_beside_lists(usual, given))
@@ -91,6 +95,10 @@ def _kinds(
         if (event := given.get(key(name), guess)) and event != name:
             kinds[name] = event
     return kinds
+
+
+def _mostly_has(counts: Counter[str], *columns: str) -> bool:
+    return any(counts[column] > counts["rows"] / 2 for column in columns)
 
 
 def _beside_lists(usual: Mapping[str, str | None], given: Mapping[str, str]) -> list[str]:
@@ -177,7 +185,7 @@ def _proposal(event: str, unknown: list[str], counts: Counts, known: Mapping[str
         return bool(word) and (vocabulary.usual_event(word or "") or "impression") == kind
 
     def has(name: str, *columns: str) -> bool:
-        return any(counts[name][column] > counts[name]["rows"] / 2 for column in columns)
+        return _mostly_has(counts[name], *columns)
 
     def rows_of(kind: str) -> int:
         alike = [name for name in counts if known.get(name) == kind or (name in unknown and is_named(name, kind))]
@@ -261,5 +269,22 @@ def _other_amounts(unknown: list[str], counts: Counts, known: Mapping[str, str],
                 Ask("events.refund", (*paid, *refunds), several=True),
                 Ask("events.activity", tuple(paid), several=True),
             ),
+        )
+    ]
+
+
+def _other_watches(unnamed: list[str], counts: Counts, known: Mapping[str, str], config: Config) -> list[Question]:
+    """Events with a time watched. Beside known watches, leaving them out would make the watch time look whole."""
+    timed = [name for name in unnamed if _mostly_has(counts[name], "watch_time")]
+    if not timed or "watch" in config.events:
+        return []
+    watches = [name for name, event in known.items() if event == "watch"]
+    return [
+        Question(
+            f"Rows of {listing(timed, 5)} have a time watched, and count as no watch.",
+            f"If they tell of plays, add {setting('events.watch', ','.join([*timed, *watches]))};"
+            f" if not, {setting('events.activity', ','.join(timed))}.",
+            (Ask("events.watch", (*timed, *watches), several=True), Ask("events.activity", tuple(timed), several=True)),
+            holds=bool(watches),
         )
     ]

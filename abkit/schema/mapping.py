@@ -1,6 +1,7 @@
 """What one table of a log holds: events, users or their profiles."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -22,6 +23,8 @@ from abkit.schema.roles import Roles, cast_roles, role_choices, table_event
 Shape = Literal["events", "users", "profiles"]
 
 PAID = "whether paid"
+# In any unit, a time watched is less than this, and a time since 1970 is more.
+MAX_LENGTH = 1e9
 USER_ROLES = ("user_id", "variant", "experiment", "timestamp", "unit", "currency")
 # An extra column with a name that the views use beside it gets the suffix _column. A test tries every word in sql/.
 RESERVED = (
@@ -31,6 +34,8 @@ RESERVED = (
     " followed_us assigned_us keep_early_assignments buyer refunded_order ordered_us"
     " ordered_in takes_credit credited_click credited_watch credited_purchase credited_watch_pct credited_revenue"
     " item_level entry_period returned_amount user_key gap_experiment counts_for is_passive gap_day gap_enrols"
+    " logged_seconds item_seconds play_mark made_by maker_reach maker_since_us credited_seconds viewing_seconds"
+    " viewing_duration viewing_clicked"
 )
 
 
@@ -76,7 +81,7 @@ def map_table(profile: Profile, config: Config, users_optional: bool) -> Mapping
     is_wide = "event" not in roles and event == "impression" and bool(roles.keys() & {"click", "clicked_item"})
     if shape == "events" and "timestamp" not in roles and not is_wide:
         raise missing_column(table, "timestamp", "Set columns.timestamp in abkit.toml.")
-    roles = _roles_of_shape(shape, table, roles, config)
+    roles = _roles_of_shape(shape, table, roles, profile, config)
 
     choices = role_choices({role: held for role, held in roles.items() if held != [PAID]}, profile, config)
     notes += [
@@ -113,15 +118,23 @@ def _user_beside_devices(table: Table, roles: Roles, config: Config) -> str | No
     return users[0] if has_devices else None
 
 
-def _roles_of_shape(shape: Shape, table: Table, roles: Roles, config: Config) -> Roles:
+def _roles_of_shape(shape: Shape, table: Table, roles: Roles, profile: Profile, config: Config) -> Roles:
     """A column whose role means nothing in this kind of table is an extra column."""
     if shape == "users" and "timestamp" not in roles and "timestamp" not in config.columns:
         entry_times = [name for name in table.columns if re.fullmatch(vocabulary.ENTRY_TIME, plain_name(name))]
         roles = roles | ({"timestamp": entry_times} if len(entry_times) == 1 else {})
     kept = {"users": {*USER_ROLES}, "profiles": {"user_id", "unit"}, "events": {*roles}}[shape]
-    if not {"watch_time", "duration"} <= roles.keys() or "watch_pct" in roles:
-        kept -= {"watch_time", "duration"}
+    kept -= {*vocabulary.LATE_ROLES}
+    if "watch_time" not in config.columns and not _holds_lengths(roles.get("watch_time", ()), profile):
+        kept -= {"watch_time"}
+    if "watch_time" not in kept or "watch_time" not in roles or "watch_pct" in roles:
+        kept -= {"duration"}
     return {role: columns for role, columns in roles.items() if role in kept}
+
+
+def _holds_lengths(names: Sequence[str], profile: Profile) -> bool:
+    """A column such as `play_time` may say when, and not how long."""
+    return all(max(held.dates, held.clocks) < 0.5 and held.mean < MAX_LENGTH for held in profile.of(names).values())
 
 
 def _unseen_clicks(roles: Roles, profile: Profile) -> list[str]:

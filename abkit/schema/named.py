@@ -1,6 +1,6 @@
 """What the settings name. Their SQL is parsed, never searched as text."""
 
-from abkit.config.settings import Config
+from abkit.config.settings import Config, names
 from abkit.names import plain_name
 
 
@@ -26,6 +26,7 @@ def texts_in_sql(config: Config) -> set[str]:
 def named_columns(config: Config) -> set[str]:
     """Every column, other than a role's, that a setting asks for, in snake case."""
     lists = [config.users.segments, config.statistics.covariates, config.currency.columns]
+    lists += [names(config.columns.get(role, ())) for role in ("duration", "creator")]
     lists += [plan.breakdowns for plan in config.plans]
-    named = [name for names in lists for name in names or ()]
+    named = [name for listed in lists for name in listed or ()]
     return columns_in_sql(config) | {plain_name(name) for name in [*named, config.orders.refunded or ""] if name}

@@ -27,9 +27,10 @@ class WatchCounts(NamedTuple):
     signs: int
 
 
-def seconds_in(name: str) -> float:
-    """How long one unit of a column is. With no unit in its name, it holds seconds."""
-    return next((vocabulary.TIME_UNITS[word] for word in words_of(name) if word in vocabulary.TIME_UNITS), 1.0)
+def seconds_in(name: str, given: str | None = None) -> float:
+    """How long one unit of a column is. With no unit in its name, and none `given`, it holds seconds."""
+    units = [*words_of(name), given]
+    return next((vocabulary.TIME_UNITS[word] for word in units if word in vocabulary.TIME_UNITS), 1.0)
 
 
 def watch_scale(name: str, counts: WatchCounts) -> int:
@@ -129,22 +130,26 @@ def unread_item(columns: Sequence[str]) -> list[Question]:
     ]
 
 
-def unread_watch_time(numbers: Sequence[str]) -> list[Question]:
-    """For a log with no share watched: whether two of its other `numbers` would give one."""
-    roles = ("watch_time", "duration")
-    named = {role: [name for name in numbers if vocabulary.rank_as(name, role) is not None] for role in roles}
-    if not (known := next((role for role in roles if named[role]), None)):
+def unread_watch_time(numbers: Sequence[str], texts: Sequence[str]) -> list[Question]:
+    """For a log with no time or share watched: whether one of its other columns has it."""
+    if spelled := [name for name in texts if vocabulary.rank_as(name, "watch_time") is not None]:
+        text = f"{spelled[0]} holds no numbers, so there is no watch time."
+        return [Question(text, "If it is the time watched, export it in seconds.", holds=False)]
+    durations = [name for name in numbers if vocabulary.rank_as(name, "duration") is not None]
+    others = [name for name in numbers if name not in durations]
+    if not durations or not others:
         return []
-    lacking = "duration" if known == "watch_time" else "watch_time"
-    others = [name for name in numbers if name not in named[known]]
-    if not others and known == "duration":
-        return []
-    what = "the item's duration" if lacking == "duration" else "the time watched"
-    return [
-        Question(
-            f"{named[known][0]} gives no share watched without {what}, so there is no Long CTR.",
-            f"Name that column in {setting(f'columns.{lacking}', 'COLUMN')}.",
-            (Ask(f"columns.{lacking}", tuple(others)),),
-            holds=False,
-        )
-    ]
+    return [_names_no("watch_time", "the time watched", durations[0], others)]
+
+
+def lacks_duration(watch_time: str, numbers: Sequence[str]) -> Question:
+    return _names_no("duration", "the item's duration", watch_time, numbers)
+
+
+def _names_no(role: str, meaning: str, known: str, options: Sequence[str]) -> Question:
+    return Question(
+        f"{known} gives no share watched without {meaning}, so there is no Long CTR.",
+        f"Name that column in {setting(f'columns.{role}', 'COLUMN')}.",
+        (Ask(f"columns.{role}", tuple(options)),),
+        holds=False,
+    )

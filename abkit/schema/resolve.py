@@ -36,7 +36,7 @@ def resolve(
     profiles: Sequence[Profile], config: Config, users_optional: bool = False, beside_log: bool = False
 ) -> Schema:
     """The tables are `beside_log` if other files of a log were loaded earlier."""
-    check_keys("[columns]", config.columns, vocabulary.COLUMNS)
+    check_keys("[columns]", config.columns, [*vocabulary.COLUMNS, *vocabulary.LATE_ROLES])
     check_keys("[events]", config.events, [*vocabulary.EVENTS, "activity", "passive"])
     bases = tuple(totals_base(profile, config) for profile in profiles)
     others = [profile for profile, base in zip(profiles, bases, strict=True) if not base and profile.table.columns]

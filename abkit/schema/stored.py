@@ -18,6 +18,7 @@ _BULKY = "payload raw body blob url referer referrer useragent note comment desc
 _ALWAYS = (
     "id key session store shop school household team account region city cluster branch surface widget placement module"
     " carousel shelf page screen list category price quantity qty propensity pscore prob probability properties params"
+    " creator author uploader seller artist channel merchant vendor publisher"
 )
 
 

@@ -1,6 +1,7 @@
 """What the name of a column says that it describes."""
 
 import re
+from collections.abc import Collection, Iterable
 
 from abkit.names import key, plain_name, words_of
 from abkit.schema import vocabulary
@@ -20,6 +21,13 @@ _TRAIT = (
 _PLACE = "(.*_)?(surface|widget|placement|module|carousel|shelf|page|screen|list|category)(_id|_name|_type)?"
 _SESSION_ID = r"(ga_|domain_)?(session|visit)_?(id|key|uuid)|session"
 _TIME = r"(.*_)?(dt|date|time|datetime|timestamp|ts|at)"
+
+_SURE_CREATOR = "(item_|video_|product_)?(creator|author|uploader|seller|artist)(_id|_key|_name)?"
+_CREATOR = "(item_|video_|product_)?(channel|merchant|vendor|shop|publisher)(_id|_key|_name)?"
+_CREATORS = "creator author uploader seller artist channel merchant vendor shop publisher"
+_FOLLOWERS = "follower subscriber fan"
+_PUBLISHED = "publish published upload uploaded release released created creation added listed posted"
+_PRICE = r"((item|product|unit|list)_)?price(_[a-z]{3})?"
 
 _NOT_USERS = "item product video order event"
 _STANDING = (
@@ -98,3 +106,28 @@ def is_place(name: str) -> bool:
 def groups_items(name: str) -> bool:
     """Whether a column of items is their kind, their price or their age."""
     return mentions(name, _OF_ITEM)
+
+
+def is_price(name: str) -> bool:
+    return _spans(_PRICE, name)
+
+
+def is_surely_creator(name: str) -> bool:
+    return _spans(_SURE_CREATOR, name)
+
+
+def creator_columns(names: Iterable[str]) -> list[str]:
+    """Those named like who made or sells an item: the surest first, and an id before a name."""
+    named = [name for name in names if is_surely_creator(name) or _spans(_CREATOR, name)]
+    return sorted(named, key=lambda name: (not is_surely_creator(name), not is_id(name), name))
+
+
+def followers_column(numbers: Iterable[str], of_items: bool) -> str | None:
+    """In a log, followers may be the viewer's, unless the name says otherwise."""
+    return next((n for n in numbers if mentions(n, _FOLLOWERS) and (of_items or mentions(n, _CREATORS))), None)
+
+
+def debut_column(dates: Collection[str]) -> str | None:
+    """Of a catalogue's dates: the creator's own, or else the one on which the item was published."""
+    own = [name for name in dates if mentions(name, _CREATORS)]
+    return next(iter(own + [name for name in dates if mentions(name, _PUBLISHED)]), None)

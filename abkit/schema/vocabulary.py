@@ -89,6 +89,10 @@ COLUMNS: Vocabulary = {
     "unit": (),
     "device_id": (),
 }
+# Roles whose column stays a column of its own name. It may be one of the items.
+LATE_ROLES = ("creator", "play_id")
+LISTED_DURATIONS = _with_units("length runtime run_time running_time")
+PLAY_IDS = "play_id playback_id viewing_id watch_id play_session_id playback_session_id video_session_id"
 
 EVENTS = {
     "assignment": "assignment assign assigned exposure exposed enrollment enrolment enrolled allocation bucketed"
@@ -105,6 +109,11 @@ EVENTS = {
     " checkout_completed purchase_completed in_app_purchase ecommerce_purchase revenue_amount",
     "refund": "refund refunded order_refunded chargeback",
 }
+# These are watches only if their rows have a time or a share watched.
+PLAYER_EVENTS = (
+    "heartbeat video_heartbeat watch_heartbeat playback_heartbeat player_heartbeat play_progress playback_progress"
+    " video_end video_ended play_end playback_end watch_end video_complete video_completed video_view"
+)
 # Names that other things have too, so that a role which rests on one is a guess unless the values agree.
 WEAK_NAMES = {
     "id",

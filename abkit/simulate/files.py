@@ -15,12 +15,13 @@ from abkit.engine.duck import quiet
 from abkit.errors import InputError
 from abkit.progress import progress
 from abkit.quoting import literal
+from abkit.simulate import video
 from abkit.simulate.designs import settings_text, simulate_design
 from abkit.simulate.events import Scenario, simulate_events
 from abkit.simulate.history import simulate_history
 from abkit.simulate.offline import simulate_offline
 
-USERS_PER_FILE = 200_000
+USERS_PER_FILE, VIEWERS_PER_FILE = 200_000, 30_000
 OFFLINE_USERS = 1000
 
 
@@ -81,6 +82,31 @@ def write_design(folder: Path, design: str, scenario: Scenario, extension: str) 
             f"# Simulated logs\n\n`abkit simulate --design {design}` made these files, with the settings"
             f" {json.dumps(vars(scenario))}.\n\nThe true lift of CTR is {script.truth}.\n"
         )
+
+
+def write_video(folder: Path, feed: str, scenario: Scenario, extension: str) -> None:
+    starts, shorter = range(0, scenario.users, VIEWERS_PER_FILE), feed == "shorter"
+    with _new_folder(folder) as draft, progress(len(starts)) as step:
+        for number, first in enumerate(starts):
+            step("Simulating")
+            events = video.simulate_video(scenario, shorter, first, min(VIEWERS_PER_FILE, scenario.users - first))
+            write_table(events, draft / f"{f'events_{number:03}' if len(starts) > 1 else 'events'}.{extension}")
+        write_table(video.catalogue(scenario.seed).table, draft / "items.csv")
+        (draft / "README.md").write_text(
+            f"# Simulated logs\n\n`abkit simulate --video {feed}` made these files, with the settings"
+            f" {json.dumps(vars(scenario))}.\n\n{video.truth(scenario, shorter)}\n"
+        )
+
+
+def write_simulated(folder: Path, scenario: Scenario, extension: str, design: str | None, feed: str | None) -> None:
+    if design and feed:
+        raise InputError("A simulated video feed has one fixed split. Leave out either the design or the video.")
+    if design:
+        write_design(folder, design, scenario, extension)
+    elif feed:
+        write_video(folder, feed, scenario, extension)
+    else:
+        write_logs(folder, scenario, extension)
 
 
 def write_history(folder: Path, experiments: int, correlation: float, seed: int) -> None:

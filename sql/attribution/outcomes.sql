@@ -6,8 +6,8 @@ CREATE VIEW named_credits AS
 -- `link` is what the two rows must share: the item, -1 if the impression has none, or -2 if the response has none.
 WITH naming AS (
     SELECT participant, since_entry < 0 AS pre, impression_id, item_key, since_entry
-    FROM actions
-    WHERE impression_id IS NOT NULL AND event IN ('click', 'watch', 'purchase')
+    FROM responses
+    WHERE impression_id IS NOT NULL
 ),
 asked AS (
     SELECT *, coalesce(item_key, -2) AS link FROM naming
@@ -52,23 +52,23 @@ QUALIFY row_number() OVER (
 ) = 1;
 
 CREATE VIEW credits AS
--- One row per click, watch or purchase, with the impression that earns it. `shown_at` is null for an organic one.
--- Times are microseconds since entry. Credit never crosses from the pre-period into the experiment.
+-- One row per click, play or purchase, with the impression that earns it. `shown_at` is null for an organic one.
+-- `item_key` is the impression's item, and `own_item` the response's. Times are microseconds since entry. Credit
+-- never crosses from the pre-period into the experiment.
 -- First choice: the impression that the response names.
-WITH responses AS (
-    SELECT
-        actions.participant, actions.item_key, actions.since_entry, actions.impression_id, event, event_day, watch_pct,
-        revenue, shown_at, shown_day, shown_position, shown_item
-    FROM actions
+WITH named AS (
+    SELECT responses.*, shown_at, shown_day, shown_position, shown_item
+    FROM responses
     LEFT JOIN named_credits
-        ON actions.participant = named_credits.participant
-        AND actions.since_entry = named_credits.since_entry
-        AND actions.impression_id = named_credits.impression_id
-        AND actions.item_key IS NOT DISTINCT FROM named_credits.item_key
-    WHERE event IN ('click', 'watch', 'purchase')
+        ON responses.participant = named_credits.participant
+        AND responses.since_entry = named_credits.since_entry
+        AND responses.impression_id = named_credits.impression_id
+        AND responses.item_key IS NOT DISTINCT FROM named_credits.item_key
 ),
 unnamed AS (
-    SELECT participant, item_key, event, since_entry, event_day, watch_pct, revenue FROM responses WHERE shown_at IS NULL
+    SELECT participant, item_key, event, since_entry, event_day, watch_pct, seconds, duration, revenue
+    FROM named
+    WHERE shown_at IS NULL
 ),
 -- Second choice: the latest impression of the same item. Of several at one moment, the top one counts.
 offers AS (
@@ -93,7 +93,8 @@ latest AS (
     CROSS JOIN definitions
 )
 SELECT
-    participant, item_key, event, since_entry, event_day, watch_pct, revenue,
+    participant, item_key, event, since_entry, event_day, watch_pct, seconds, duration, revenue,
+    item_key AS own_item,
     CASE WHEN in_time THEN shown_at END AS shown_at,
     CASE WHEN in_time THEN shown_day END AS shown_day,
     CASE WHEN in_time THEN position END AS position,
@@ -101,14 +102,15 @@ SELECT
 FROM latest
 UNION ALL
 SELECT
-    participant, shown_item, event, since_entry, event_day, watch_pct, revenue,
+    participant, shown_item, event, since_entry, event_day, watch_pct, seconds, duration, revenue,
+    item_key,
     shown_at, shown_day, shown_position, impression_id
-FROM responses
+FROM named
 WHERE shown_at IS NOT NULL;
 
 CREATE VIEW outcomes AS
 -- One row per impression that earned a response, dated by the impression; and one per item and day of organic ones.
--- Double clicks count once, and of several progress pings the furthest counts.
+-- Double clicks count once, and of several plays the furthest counts.
 WITH dated AS (
     SELECT
         *,
@@ -126,9 +128,65 @@ SELECT
     dated_day AS event_day,
     CASE WHEN dated_at < 0 THEN -1 ELSE CAST(dated_at // 86400000000 AS INTEGER) END AS event_age,
     bool_or(event = 'click') AS clicked,
-    bool_or(event = 'watch' AND coalesce(watch_pct > 0, true)) AS watched,
+    bool_or(event = 'watch' AND coalesce(watch_pct > 0, seconds > 0, true)) AS watched,
     max(CASE WHEN event = 'watch' THEN watch_pct END) AS watch_pct,
+    CAST(sum(CAST(seconds AS DECIMAL(18, 6))) AS DOUBLE) AS seconds,
+    max(duration) AS duration,
     bool_or(event = 'purchase') AS purchased,
     sum(CASE WHEN event = 'purchase' THEN CAST(revenue AS DECIMAL(38, 12)) END) AS revenue
 FROM dated
 GROUP BY 1, 2, 3, 4, 5, 6, 7, occasion;
+
+CREATE VIEW credited_plays AS
+-- One row per play, with its impression. It is `clicked` if a click on its item came since the play before.
+-- A click may be logged up to 5 seconds late.
+WITH moments AS (
+    SELECT
+        *,
+        coalesce(own_item, item_key) AS played_item,
+        since_entry - CASE WHEN event = 'click' THEN 5000000 ELSE 0 END AS placed_at
+    FROM credits
+    WHERE event IN ('click', 'watch') AND {{ has_watches | lower }}
+),
+ordered AS (
+    SELECT
+        *,
+        lag(event) OVER in_turn = 'click' AND placed_at - lag(placed_at) OVER in_turn <= click_window_us + 5000000
+            AS follows_click
+    FROM moments
+    CROSS JOIN definitions
+    WINDOW in_turn AS (PARTITION BY participant, played_item ORDER BY placed_at, event, seconds DESC, watch_pct DESC)
+),
+played AS (
+    SELECT
+        participant, played_item AS item_key, since_entry, event_day,
+        CASE WHEN since_entry < 0 THEN -1 ELSE CAST(since_entry // 86400000000 AS INTEGER) END AS event_age,
+        seconds, watch_pct, duration, coalesce(follows_click, false) AS clicked, shown_at, position, impression_id,
+        experiment,
+        floor(4 * ln(duration) / ln(2)) AS length_band
+    FROM ordered
+    JOIN (SELECT participant, experiment FROM participants) AS users USING (participant)
+    WHERE event = 'watch'
+),
+-- What is usual for a duration: the share that all variants watch of items within a fifth of it, before entry or since.
+usual AS (
+    SELECT
+        experiment AS usual_in, since_entry < 0 AS usual_before, length_band AS usual_band,
+        CAST(sum(CAST(seconds AS DECIMAL(18, 6))) AS DOUBLE) / CAST(sum(CAST(duration AS DECIMAL(18, 6))) AS DOUBLE) AS usual_share
+    FROM played
+    WHERE seconds IS NOT NULL AND duration IS NOT NULL
+    GROUP BY 1, 2, 3
+)
+SELECT
+    participant, item_key, since_entry, event_day, event_age, seconds, watch_pct, duration, clicked, shown_at, position,
+    impression_id, CASE WHEN seconds IS NOT NULL THEN usual_share * duration END AS usual_seconds
+FROM played
+LEFT JOIN usual ON experiment = usual_in AND (since_entry < 0) = usual_before AND length_band = usual_band;
+
+CREATE VIEW viewings AS
+-- One row per play of a participant: the `seconds` watched, the furthest point as `watch_pct`, the item's `duration`,
+-- whether a click began it, and the impression credited, which was shown `shown_at` microseconds after entry.
+SELECT experiment, variant, user_id, item_id, entered_us + since_entry AS time_us, credited_plays.*, arm
+FROM credited_plays
+JOIN participants ON credited_plays.participant = participants.participant
+LEFT JOIN item_keys ON credited_plays.item_key = item_keys.item_key;

@@ -1,5 +1,4 @@
--- One row per variant: how often a value rises, stays and falls from one of a user's rows on an item to the next, and
--- its usual rise. `on_beat` counts the rises from the last multiple of `beat` below the new value.
+-- One row per variant: how often a value rises, stays and falls from one of a user's rows on an item to the next.
 WITH amounts AS (
     SELECT user_key, item_key, time_us, {{ value }} AS amount
     FROM facts
@@ -18,8 +17,7 @@ SELECT
     count(CASE WHEN amount > earlier THEN 1 END) AS rises,
     count(CASE WHEN amount = earlier THEN 1 END) AS ties,
     count(CASE WHEN amount < earlier THEN 1 END) AS falls,
-    quantile_cont(CASE WHEN amount > earlier THEN amount - earlier END, 0.5) AS usual_rise,
-    count(CASE WHEN earlier = {{ beat }} * (ceil(amount / {{ beat }}) - 1) THEN 1 END) AS on_beat
+    count(CASE WHEN amount > earlier AND time_us - earlier_us <= 60000000 THEN 1 END) AS soon
 FROM steps
 JOIN variants USING (user_key)
 WHERE time_us > earlier_us

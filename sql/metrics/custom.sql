@@ -15,9 +15,10 @@ WITH impressions AS (
 SELECT
     impressions.*,
     coalesce(outcomes.clicked, false) AS credited_click,
-    coalesce(outcomes.watched, false) OR outcomes.watch_pct IS NOT NULL AS credited_watch,
+    coalesce(outcomes.watched, false) OR coalesce(outcomes.watch_pct, outcomes.seconds) IS NOT NULL AS credited_watch,
     coalesce(outcomes.purchased, false) AS credited_purchase,
     outcomes.watch_pct AS credited_watch_pct,
+    outcomes.seconds AS credited_seconds,
     CAST(outcomes.revenue AS DOUBLE) AS credited_revenue
 FROM impressions
 LEFT JOIN outcomes
@@ -26,6 +27,32 @@ LEFT JOIN outcomes
     AND impressions.item_key IS NOT DISTINCT FROM outcomes.item_key
     AND impressions.position IS NOT DISTINCT FROM outcomes.position
     AND impressions.impression_id IS NOT DISTINCT FROM outcomes.impression_id;
+
+CREATE VIEW described_viewings AS
+-- One row per viewing, with the log's columns that metrics read of it: those of its first row, or else of its impression.
+WITH described AS (
+    SELECT
+        participant, item_key, since_entry, event
+        {%- for name in viewing_columns %}, min({{ name | identifier }}) AS value_{{ loop.index }}{% endfor +%}
+    FROM user_events
+    WHERE event IN ('watch', 'impression') AND {{ (viewing_columns | length > 0) | lower }}
+    GROUP BY 1, 2, 3, 4
+)
+SELECT
+    viewings.participant, arm, viewings.since_entry, event_day, event_age, 'watch' AS event, user_id, item_id, watch_pct,
+    position, impression_id, seconds AS viewing_seconds, duration AS viewing_duration, clicked AS viewing_clicked
+    {%- for name in viewing_columns %},
+    coalesce(watched.value_{{ loop.index }}, offered.value_{{ loop.index }}) AS {{ name | identifier }}
+    {%- endfor +%}
+FROM viewings
+LEFT JOIN (SELECT * FROM described WHERE event = 'watch') AS watched
+    ON viewings.participant = watched.participant
+    AND viewings.since_entry = watched.since_entry
+    AND viewings.item_key IS NOT DISTINCT FROM watched.item_key
+LEFT JOIN (SELECT * FROM described WHERE event = 'impression') AS offered
+    ON viewings.participant = offered.participant
+    AND shown_at = offered.since_entry
+    AND viewings.item_key IS NOT DISTINCT FROM offered.item_key;
 
 CREATE VIEW sessions AS
 -- One row per session of a participant.

@@ -1,6 +1,6 @@
--- One row per event that a quantile metric counts.
+-- One row per event or viewing that a quantile metric counts.
 SELECT own_variant AS variant, arm, own_unit, {{ value }} AS value
-FROM user_events
+FROM {{ rows }}
 JOIN (
     SELECT participant, variant AS own_variant, unit_id AS own_unit, followed_us FROM user_facts WHERE {{ users }}
 ) AS own USING (participant)

@@ -28,8 +28,8 @@ from_actions AS (
     FROM actions
     GROUP BY participant, event_day, event_age
 )
-{#- The last two serve the metrics of abkit.toml, which may read any column of the log. #}
-{%- set views = ("sales", "outcomes", "user_events", "credited_impressions") %}
+{#- The last three serve the metrics of abkit.toml, which may read any column of the log. #}
+{%- set views = ("sales", "outcomes", "viewings", "exposures", "user_events", "credited_impressions", "described_viewings") %}
 {%- for view in views if facts_over(view) %},
 from_{{ view }} AS (
     SELECT

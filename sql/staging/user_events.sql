@@ -59,6 +59,7 @@ CREATE VIEW shown AS
 -- One row per impression of a participant. Most of a log is impressions, so this keeps little but whole numbers.
 SELECT
     participant, since_entry, event_day, event_age, item_key, position, impression_id, arm
+    {%- for name in creators.columns if name != "maker_since_us" %}, {{ name }}{% endfor %}
     {%- for levels in breakdowns %}, {{ levels.code }} AS {{ levels.stored }}{% endfor +%}
 FROM user_events
 WHERE event = 'impression';
@@ -68,6 +69,7 @@ CREATE VIEW actions AS
 SELECT
     participant, since_entry, event_day, event_age, item_key, impression_id, event, watch_pct, revenue, order_id, slot, arm,
     is_passive, CASE WHEN event = 'activity' THEN event_name END AS activity_name
+    {%- for name in playback.columns %}, {{ name }}{% endfor +%}
 FROM user_events
 WHERE event <> 'impression';
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from abkit.analysis.checks import effect, identity, logging, of_totals, split, trigger, users
+from abkit.analysis.checks import effect, identity, logging, of_totals, plays, split, trigger, users
 from abkit.model.summary import Summary
 from abkit.results.analysis import Check, MetricRow
 
@@ -25,6 +25,7 @@ CHECKS: tuple[Callable[[Summary, Sequence[MetricRow]], Check | None], ...] = (
     logging.bad_cells,
     logging.identical_rows,
     logging.event_logging,
+    plays.play_values,
     users.bots,
     logging.amounts,
     logging.own_metrics,

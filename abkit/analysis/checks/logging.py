@@ -17,6 +17,8 @@ MAX_BAD_SHARE, MAX_BAD_GUARDRAIL_SHARE = 0.01, 0.1
 EXPECTED_OVERALL = 12
 EXPECTED_DAILY = 30
 THIN_DAY = 0.1
+# The columns that metrics need under another name.
+NEEDED_FOR = {"watch_time": "seconds"}
 
 
 def bad_rows(summary: Summary, _: Sequence[MetricRow]) -> Check:
@@ -43,7 +45,8 @@ def bad_cells(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
 
     def matters(cells: BadCells) -> bool:
         column = cells.column.removesuffix("_column")
-        readers = [metric for metric in deciding if metric.custom or column in (metric.name, *metric.needs)]
+        need = NEEDED_FOR.get(column, column)
+        readers = [metric for metric in deciding if metric.custom or need in (metric.name, *metric.needs)]
         is_primary = any(metric.name == summary.roles.primary for metric in readers)
         return bool(readers) and round(cells.share, 12) > (MAX_BAD_SHARE if is_primary else MAX_BAD_GUARDRAIL_SHARE)
 
@@ -74,6 +77,7 @@ def judge_repeats(repeats: int) -> Check:
 def event_logging(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
     if summary.design.per_user:
         return None
+    finding = Check("event_logging", "pass", "Every variant logs the same events.")
     for event in (*FUNNEL, "watch_pct", "revenue"):
         reached = summary.diagnostics.reached.get(event, Counter())
         for variant, users in summary.users.items():
@@ -81,8 +85,18 @@ def event_logging(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
             if not reached[variant] and reached.total() * min(users / others, 1) >= EXPECTED_OVERALL:
                 what = f"{event} events" if event in FUNNEL else f"{event} values"
                 message = f"{variant} logs no {what}, though {reached.total():,} users of other variants have them."
-                return Check("event_logging", "fail", message)
-    return Check("event_logging", "pass", "Every variant logs the same events.")
+                if event != "click" or not _plays_by_itself(summary, variant):
+                    return Check("event_logging", "fail", message)
+                finding = Check("event_logging", "warn", f"{message} All its plays count as automatic.")
+    return finding
+
+
+def _plays_by_itself(summary: Summary, variant: str) -> bool:
+    """A variant with autoplay may have no clicks, which matters only if a setting lets them decide."""
+    plan = summary.design.plan
+    named = [summary.metric(name) for name in (plan.primary, *(plan.guardrails or ()))]
+    needs_clicks = any(metric and "click" in metric.needs for metric in named)
+    return variant in summary.diagnostics.automatic and not needs_clicks
 
 
 def missing_days(summary: Summary, _: Sequence[MetricRow]) -> Check | None:

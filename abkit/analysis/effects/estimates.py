@@ -81,7 +81,7 @@ def arms_of(summary: Summary, metric: Metric, part: Slice = ALL) -> dict[str, Ar
     """With phases pooled, and units taken as independent. `pairs_of` allows for the design."""
     design = summary.design
     if metric.spread:
-        return spread_arms(summary.samples["bought"], metric.spread, design.variants)
+        return spread_arms(summary.samples[metric.sample], metric.spread, design.variants)
     if metric.quantile:
         return {variant: _quantile_arm(summary, metric, variant) for variant in design.variants}
     cells = {variant: summary.cells.get((metric.name, part, variant)) for variant in design.variants}

@@ -35,6 +35,8 @@ def breakdowns(summary: Summary) -> list[Breakdown]:
 
 def _suits(summary: Summary, column: ImpressionColumn) -> bool:
     """A column that nobody named must not be the variant's name in other words, nor the outcome's."""
+    if column.flatters or column.of_plays:
+        return True
     if CTR not in column.blocks:
         return len(summary.slices(next(iter(column.blocks), ""), "breakdown")) > 1
     clicked, shown = np.split(column.blocks[CTR].sum(axis=(0, 1))[:, 1:], 2, axis=-1)
@@ -118,7 +120,7 @@ def _level(pair: Pair, alpha: float, family: int, enough: bool) -> dict[str, Any
     """The levels share alpha equally, so that each interval agrees with its adjusted p-value."""
     fields = guarded_fields(*pair, alpha / family)
     if fields["control_value"] is None or fields["value"] is None:
-        return fields | {"reason": "One variant has no such impression."}
+        return fields | {"reason": "One variant has nothing in this level."}
     if not enough or fields["p_value"] is None:
         return {key: fields[key] for key in ("control_value", "value", "difference", "lift")} | {"reason": FEW}
     return fields | {"adjusted_p_value": min(1.0, fields["p_value"] * family)}

@@ -2,22 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from abkit.analysis.effects.shifts import shifts
 from abkit.analysis.effects.variant_pairs import Pair, pairs_of
+from abkit.analysis.explain.claims import Claim, harms, lead_metric
+from abkit.analysis.explain.mixes import flattered_gains, mixes
 from abkit.errors import listing
 from abkit.model.metric import REVENUE_PER_USER, Metric
 from abkit.model.summary import NO_VALUE, Slice, Summary
 from abkit.results.analysis import (
-    Breakdown,
     Decision,
     Effect,
     Experiment,
     Explanation,
-    FindingKind,
     Funnel,
     Level,
     MetricRow,
@@ -31,17 +30,6 @@ MAX_FINDINGS = 4
 ALPHA = 0.04
 # Fewer units than this in a variant make no finding on a segment.
 MIN_UNITS = 50
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A test, and what to say if it is clear. With no `text`, it only counts towards the correction."""
-
-    kind: FindingKind
-    subject: str
-    p_value: float | None
-    text: str | None
-    caution: bool = False
 
 
 def funnels(summary: Summary, rows: Sequence[MetricRow]) -> list[Funnel]:
@@ -119,20 +107,12 @@ def _cautious(pair: Pair) -> float | None:
     return cautious_p(control.estimate, arm.estimate, (control.totals.users, arm.totals.users))
 
 
-def _harms(metric: Metric, change: float | None) -> bool:
-    return metric.good != "neither" and (change or 0) * metric.sign < 0
-
-
 def _named(levels: Sequence[Level | SegmentEffect]) -> str:
     return listing((f"{level.level} ({level.lift:+.1%})" for level in levels), 4)
 
 
-def _lead(summary: Summary) -> Metric | None:
-    return next((metric for metric in summary.ranked if metric.by_impression), None)
-
-
 def _levels(summary: Summary, result: Experiment, decision: Decision) -> Iterator[Claim]:
-    lead = _lead(summary)
+    lead = lead_metric(summary)
     for breakdown in result.breakdowns:
         metric = summary.metric(breakdown.metric)
         if metric and breakdown.variant == decision.variant and (metric is lead or metric.unit == "money"):
@@ -155,38 +135,6 @@ def _where(metric: Metric, column: str, levels: Sequence[Level | SegmentEffect],
         return f"{start} {verb} in {_named(clear)}, with no clear change elsewhere."
     by_size = sorted(tested, key=lambda level: abs(level.lift or 0))
     return f"{start} {verb} most in {_named(by_size[-1:])} and least in {_named(by_size[:1])}."
-
-
-def _mixes(summary: Summary, result: Experiment, decision: Decision) -> Iterator[Claim]:
-    lead = _lead(summary)
-    for breakdown in result.breakdowns:
-        if lead and (breakdown.metric, breakdown.variant) == (lead.name, decision.variant):
-            yield _mix(lead, breakdown, decision, summary.design.alpha, lead.name == summary.roles.primary)
-
-
-def _mix(metric: Metric, breakdown: Breakdown, decision: Decision, alpha: float, decides: bool) -> Claim:
-    if breakdown.mix_p_value is None or abs(breakdown.mix) < abs(breakdown.within) / 4:
-        return Claim("mix", breakdown.name, breakdown.mix_p_value, None)
-
-    def points(value: float) -> str:
-        return f"{100 * value:+.2f} points" if metric.unit == "rate" else f"{value:+.3g}"
-
-    most = max(breakdown.levels, key=lambda level: (level.share or 0) - (level.control_share or 0))
-    text = (
-        f"By {breakdown.name}, impressions moved to {most.level} (from {most.control_share:.0%} to {most.share:.0%}),"
-        f" which alone changes {metric.label} by {points(breakdown.mix)},"
-        f" of {points(breakdown.mix + breakdown.within)} in all."
-    )
-    unclear = breakdown.within_p_value is not None and breakdown.within_p_value > alpha
-    is_slight = unclear and abs(breakdown.within) < abs(breakdown.mix) / 2
-    only_mix = not _harms(metric, breakdown.mix) and (_harms(metric, breakdown.within) or is_slight)
-    if only_mix and not unclear:
-        text += f" With {breakdown.name} held equal, {metric.label} is clearly worse ({points(breakdown.within)})."
-    elif only_mix:
-        text += f" With {breakdown.name} held equal, nothing is shown to have improved ({points(breakdown.within)})."
-    # Showing better items is a ranker's job. Moving them to a better place is not.
-    caution = only_mix and decides and not breakdown.of_item and decision.verdict == "ship"
-    return Claim("mix", f"mix of {breakdown.name}", breakdown.mix_p_value, text, caution)
 
 
 def _funnels(summary: Summary, result: Experiment, decision: Decision) -> Iterator[Claim]:
@@ -218,7 +166,7 @@ def _segments(summary: Summary, result: Experiment, decision: Decision) -> Itera
             if min(level.users, level.control_users) < MIN_UNITS or level.lift is None or level.level == NO_VALUE:
                 continue
             p_value = _cautious(pairs_of(summary, metric, Slice("segment", segment.name, level.level))[segment.variant])
-            beyond = abs(level.lift) > summary.roles.margins.get(metric.name, 0) and _harms(metric, level.lift)
+            beyond = abs(level.lift) > summary.roles.margins.get(metric.name, 0) and harms(metric, level.lift)
             text = f"{metric.label} is clearly worse where {segment.name} is {level.level} ({level.lift:+.1%})."
             yield Claim("harmed_segment", segment.name, p_value and p_value / 2, text if beyond else None, True)
 
@@ -281,7 +229,8 @@ def _sources_text(revenue: Revenue) -> str | None:
 
 SOURCES: tuple[Callable[[Summary, Experiment, Decision], Iterator[Claim]], ...] = (
     _levels,
-    _mixes,
+    mixes,
+    flattered_gains,
     _funnels,
     _segments,
     _times,

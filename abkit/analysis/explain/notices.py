@@ -7,6 +7,7 @@ from abkit.analysis.explain.impact import is_a_cohort
 from abkit.clock import DAY, day_name, day_of, local
 from abkit.errors import listing, setting
 from abkit.model.design import Design
+from abkit.model.metric import LONG_CTR
 from abkit.model.summary import EXTREME_USER, FILTERED, LIKELY_BOT, NO_VALUE, Summary
 
 CUTS = {
@@ -35,6 +36,11 @@ def notices(summary: Summary) -> list[str]:
     if primary and not design.plan.primary:
         sentences.append(f"{primary} is taken as the primary metric. --primary changes it.")
     usual = [metric.name for metric in summary.metrics if "guardrail" in metric.role and metric.good != "neither"]
+    if automatic := summary.diagnostics.automatic:
+        usual = [name for name in usual if name != LONG_CTR]
+        shares = listing(f"{share:.0%} in {variant}" for variant, share in automatic.items())
+        outcome = "does not see them" if summary.roles.named else "is no default guardrail"
+        sentences.append(f"Many plays begin with no click ({shares}), so Long CTR {outcome}.")
     if summary.roles.named and (dropped := [name for name in usual if summary.roles.of(name) == "secondary"]):
         sentences.append(
             f"experiment.guardrails replaces the default guardrails, so these are not checked: {listing(dropped)}."
@@ -50,7 +56,7 @@ def notices(summary: Summary) -> list[str]:
         sentences.append("No yearly gain is given, since the entry window leaves out a part of each day's traffic.")
     if whole := [metric.name for metric in summary.roles.deciding(summary.metrics) if not metric.is_ratio]:
         sentences.append(
-            f"No segments or days are shown for {listing(whole)}: a quantile or a spread of sales is no sum over users,"
+            f"No segments or days are shown for {listing(whole)}: a quantile or a spread is no sum over users,"
             " so its parts neither add up to it nor compare with each other."
         )
     for name, column in summary.diagnostics.segments.items():

@@ -7,12 +7,15 @@ from abkit.analysis.needs import currency_advice
 from abkit.analysis.verdict.remedies import phases_text, split_text
 from abkit.choices import Ask, Question, own_key
 from abkit.errors import listing, setting
+from abkit.model.metric import CTR, LONG_PLAYS, WATCH_TIME
 from abkit.model.summary import Summary
 
 # Entry times are in doubt if more than this share of the users entered a week before the log's first event.
 EARLY_SHARE = 0.2
 # Where fewer of the assignments than this lack a time, those are faults, and no property of the export.
 MOSTLY_TIMED = 0.5
+# Variants differ in autoplay from this gap in its share of plays, and this ratio in such plays per user.
+AUTOPLAY_GAP, AUTOPLAY_RATIO = 0.1, 1.5
 
 
 def waiting_metrics(summary: Summary) -> dict[str, Question]:
@@ -66,7 +69,29 @@ def unsettled_questions(summary: Summary) -> list[Question]:
                 (Ask(key),),
             )
         )
-    return questions + _about_the_split(summary)
+    return questions + _about_the_split(summary) + _about_autoplay(summary)
+
+
+def _about_autoplay(summary: Summary) -> list[Question]:
+    """A variant that plays items by itself takes away the need to click, so CTR is no measure of it."""
+    design, shares = summary.design, summary.diagnostics.automatic
+    if design.plan.primary or summary.roles.primary != CTR or not shares:
+        return []
+    least, most = min(shares, key=lambda name: shares[name]), max(shares, key=lambda name: shares[name])
+    fewer, more = (
+        summary.diagnostics.plays[name].automatic / max(summary.users.get(name, 0), 1) for name in (least, most)
+    )
+    if shares[most] - shares[least] < AUTOPLAY_GAP or more < AUTOPLAY_RATIO * fewer:
+        return []
+    options = tuple(name for name in (WATCH_TIME, LONG_PLAYS, CTR) if summary.metric(name))
+    return [
+        Question(
+            f"{shares[most]:.0%} of plays in {most} begin with no click, and {shares[least]:.0%} in {least}, so CTR may"
+            " not be the metric that should decide.",
+            f"Add --primary with one of {listing(options)}, or set experiment.primary.",
+            (Ask(own_key(design.name, "primary", design.alone), options),),
+        )
+    ]
 
 
 def _about_the_split(summary: Summary) -> list[Question]:

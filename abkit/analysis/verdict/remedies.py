@@ -33,6 +33,8 @@ NEXT_STEPS = {
     "missing_days": "Export that day again. If its rows are gone, list it in experiment.exclude_days.",
     "bad_cells": "Correct that column, or export it again. Amounts such as 1,5 may need input.decimal, and shares"
     " watched input.watch_scale. The experiment need not be rerun.",
+    "play_values": "Fill in those values, or list every item's duration in items.csv. Or name metrics that do not read"
+    " them, with --primary and experiment.guardrails. The experiment need not be rerun.",
     "bad_rows": "Correct or export again the file that the check names, then run abkit again. The experiment need not"
     " be rerun.",
 }

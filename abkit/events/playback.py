@@ -1,0 +1,155 @@
+"""Settle where a log has the time watched and the items' durations, and how its player reports them."""
+
+from collections import Counter
+from dataclasses import replace
+
+from abkit.choices import Choice, Question
+from abkit.config.settings import Config, check_keys, names
+from abkit.engine.base import Engine
+from abkit.engine.files import query_sql
+from abkit.events.added import Playback
+from abkit.events.prepare import Log
+from abkit.events.projection import extra_column
+from abkit.events.quantities import in_seconds
+from abkit.names import plain_name
+from abkit.quoting import literal
+from abkit.schema import playback as rules
+from abkit.schema.quantities import lacks_duration, seconds_in
+
+# A play ends after this many seconds with no row.
+SILENCE = 1800
+# The form is told from the users of about so many rows.
+SAMPLED_ROWS = 300_000
+# Two durations of one item agree within this share, or a second.
+SAME_DURATION = 0.05
+
+
+def settle_playback(engine: Engine, log: Log, config: Config) -> Log:
+    if log.per_user or "watch" not in log.filled:
+        return log
+    seconds = in_seconds(log.loaded.sources, "watch_time", config) if "watch_time" in log.stored else None
+    durations = _durations(engine, log, config)
+    duration = _first([f"CASE WHEN {sql} > 0 THEN CAST({sql} AS DOUBLE) END" for sql in durations.values()])
+    play_id = _play_id(log, config)
+    watches = log.filled["watch"]
+    is_timed = bool(seconds) and (watches["watch_time"] > 0 or "watch" in log.carried)
+    playback = Playback(
+        seconds=seconds if is_timed else None,
+        duration=duration,
+        play_id=play_id,
+        has_shares="watch_pct" in log.stored,
+        has_blanks=0 < watches["watch_time" if is_timed else "watch_pct"] < watches["rows"],
+        reads_items="listed_" in (duration or ""),
+    )
+    column = _column(log, "watch_time")
+    playback = replace(playback, reporting=_reporting(engine, log, playback, column, config))
+    log = replace(log, playback=playback)
+    notes = [f"An item's duration is read from {name}." for name in durations if name != _column(log, "duration")]
+    if not playback.seconds:
+        return replace(log, mappings=[*log.mappings, *notes])
+    form, basis = playback.reporting.form, playback.reporting.basis
+    questions = [*filter(None, [playback.reporting.question]), *_about_units(engine, log, config, [*durations])]
+    if not duration and not playback.has_shares and "duration" not in config.columns:
+        numbers = [name for name, kind in log.extras.items() if kind in ("integer", "number")]
+        listed = [name for name, held in log.items.columns.items() if held.kind == "number"]
+        questions.append(lacks_duration(column, [*numbers, *listed]))
+    return replace(
+        log,
+        mappings=[*log.mappings, *notes, f"Each row of {column} is read as {rules.FORMS[form]}."],
+        choices=[*log.choices, Choice("form of the time watched", form, basis, rules.SETTING)],
+        questions=[*log.questions, *questions],
+    )
+
+
+def _first(options: list[str]) -> str | None:
+    return f"coalesce({', '.join(options)})" if len(options) > 1 else next(iter(options), None)
+
+
+def _column(log: Log, role: str) -> str:
+    """Its name in the files."""
+    return next((name for source in log.loaded.sources for name in source.roles.get(role, ())), "")
+
+
+def _durations(engine: Engine, log: Log, config: Config) -> dict[str, str]:
+    """SQL for the seconds in each column that has an item's duration. A row's own comes before the catalogue's."""
+    is_set = "duration" in config.columns
+    named = [plain_name(name) for name in names(config.columns.get("duration", ()))]
+    numbers = [name for name, kind in log.extras.items() if kind in ("integer", "number")]
+    listed = [name for name, column in log.items.columns.items() if column.kind == "number"]
+    extra = next((name for name in named if name in numbers), None) if is_set else rules.duration_column(numbers)
+    of_items = next((name for name in named if name in listed), None) if is_set else rules.listed_duration(listed)
+
+    if named and not (extra or of_items or "duration" in log.stored):
+        check_keys("columns.duration", named, [*numbers, *listed])
+
+    def scaled(name: str, sql: str) -> str:
+        return f"({sql} * {literal(seconds_in(name, config.input.duration_unit))})"
+
+    durations = {}
+    if "duration" in log.stored:
+        durations[_column(log, "duration")] = in_seconds(log.loaded.sources, "duration", config)
+    if extra:
+        of_item = f"CASE WHEN event IN ('impression', 'click', 'watch') THEN {extra_column(extra)} END"
+        if is_set or _is_the_items(engine, scaled(extra, of_item)):
+            durations[f"the column {extra}"] = scaled(extra, of_item)
+    if of_items:
+        durations[f"the items' {of_items}"] = scaled(of_items, log.items.columns[of_items].sql)
+    return durations
+
+
+def _is_the_items(engine: Engine, value: str) -> bool:
+    """A duration that changes from one row of an item to the next is that of something else."""
+    agree = f"max({value}) - min({value}) <= greatest({SAME_DURATION} * max({value}), 1)"
+    query = query_sql("reading/steady_items", value=value, agree=agree, condition=f"{value} > 0")
+    return bool(engine.rows(query)[0][0] >= rules.MOSTLY)
+
+
+def _play_id(log: Log, config: Config) -> str | None:
+    if "play_id" not in config.columns:
+        name = rules.play_id_column(log.extras)
+    elif name := next(map(plain_name, names(config.columns["play_id"])), None):
+        check_keys("columns.play_id", [name], log.extras)
+    return f"CAST({extra_column(name)} AS VARCHAR)" if name else None
+
+
+def _reporting(engine: Engine, log: Log, playback: Playback, column: str, config: Config) -> rules.Reporting:
+    """An impression that holds its own watch holds all of it."""
+    if "watch" in log.carried or not (playback.seconds or playback.has_shares):
+        return rules.Reporting()
+    query = query_sql(
+        "reading/play_steps",
+        amount=playback.seconds or "watch_pct",
+        play_id=f"coalesce({playback.play_id}, impression_id)" if playback.play_id else "impression_id",
+        stride=_stride(log),
+        silence=SILENCE,
+    )
+    rows = engine.rows(query)
+    steps = {(variant, event): rules.Steps(*counts) for variant, event, _, _, _, *counts in rows}
+    beats = [*{row[0]: rules.Beat(*row[2:5]) for row in rows}.values()]
+    if playback.seconds:
+        return rules.of_times(column, steps, beats, config.input.watch_time)
+    return replace(rules.of_shares(steps, beats), keeps_time=False)
+
+
+def _stride(log: Log) -> int:
+    return log.filled.get("watch", Counter())["rows"] // SAMPLED_ROWS + 1
+
+
+def _about_units(engine: Engine, log: Log, config: Config, durations: list[str]) -> list[Question]:
+    playback = log.playback
+    columns = {"watch_time": _column(log, "watch_time"), "duration": next(iter(durations), "")}
+    given = {"watch_time": config.input.watch_time_unit, "duration": config.input.duration_unit}
+    unitless = {role: name for role, name in columns.items() if name and not given[role] and not rules.has_unit(name)}
+    if not unitless:
+        return []
+    duration = playback.duration or "CAST(NULL AS DOUBLE)"
+    items = "LEFT JOIN item_columns ON item_id = listed_item" if playback.reads_items else ""
+    [row] = engine.rows(f"""
+        SELECT quantile_cont({playback.seconds}, 0.9), quantile_cont({duration}, 0.9),
+            quantile_cont({playback.seconds} / {duration}, 0.5)
+        FROM numbered_rows {items}
+        WHERE problem IS NULL AND user_key % {_stride(log)} = 0 AND {playback.seconds} > 0
+            AND {log.carried.get("watch", "event = 'watch'")}
+    """)
+    watched, length, loops = (value or 0 for value in row)
+    return rules.doubted_units(unitless, {"watch_time": watched, "duration": length}, loops)

@@ -1,0 +1,34 @@
+"""The names by which a metric of your own reads a viewing."""
+
+from abkit.config.settings import Config
+from abkit.events.prepare import Log
+from abkit.names import plain_name
+from abkit.schema.quantities import seconds_in
+
+SECONDS = "viewing_seconds"
+# The columns that `described_viewings` has, whatever the metrics read.
+OWN_COLUMNS = {
+    *("participant", "arm", "since_entry", "event", "user_id", "item_id", "watch_pct", "position", "impression_id"),
+    *(SECONDS, "viewing_duration", "viewing_clicked"),
+}
+
+
+def logged_lengths(log: Log, config: Config, role: str) -> dict[str, float]:
+    """The names that the files give the `watch_time` or the `duration`, each with the seconds in its unit."""
+    given = config.input.watch_time_unit if role == "watch_time" else config.input.duration_unit
+    columns = [name for source in log.loaded.sources for name in source.roles.get(role, ())]
+    return {plain_name(name.rpartition(".")[2]): seconds_in(name, given) for name in columns}
+
+
+def viewing_names(log: Log, config: Config) -> dict[str, str]:
+    """A file's own name for the time watched means that of the whole play, in the file's unit."""
+    names = {"seconds": SECONDS, "watch_time": SECONDS, "duration": "viewing_duration", "clicked": "viewing_clicked"}
+    for name, unit in logged_lengths(log, config, "watch_time").items():
+        names[name] = SECONDS if unit == 1 else f"{SECONDS} * {1 / unit:.12g}"
+    return names
+
+
+def has_own_seconds(log: Log, config: Config) -> bool:
+    """Whether `seconds` is a column of the log or its items, and so means that wherever a metric is not per viewing."""
+    lengths = [*logged_lengths(log, config, "watch_time"), *logged_lengths(log, config, "duration")]
+    return "seconds" in (*log.extras, *log.items.columns, *lengths)

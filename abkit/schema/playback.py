@@ -1,0 +1,202 @@
+"""How a player reports the time watched: once for each play, as a running total, or as the time since its last row."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from abkit.choices import Ask, Basis, Question
+from abkit.config.settings import WatchForm
+from abkit.errors import listing, setting
+from abkit.names import key, words_of
+from abkit.schema import vocabulary
+
+SETTING = "input.watch_time"
+FORMS: dict[WatchForm, str] = {
+    "cumulative": "the total so far",
+    "increment": "the time since the row before",
+    "play": "a whole play",
+}
+# The form need not be known if it changes the total by less than this share.
+NEGLIGIBLE = 0.005
+# So many steps of another form, and this share of a variant's or an event's, show that forms are mixed.
+MIXED_STEPS, MIXED_SHARE = 10, 0.1
+# A rule on seeks, or on ids, is used only if this share of the steps agrees with what it assumes.
+MOSTLY = 0.9
+# A heartbeat may be this many times the usual one.
+LATE = 1.5
+# Lengths with no unit are not taken for seconds if a tenth of them would be longer than this.
+TOO_LONG = 6 * 3600
+# Nor if the usual play would last this many times its item.
+TOO_MANY_LOOPS = 10
+
+
+class Steps(NamedTuple):
+    """A row of reading/play_steps.sql. A step leads from one of a user's rows on an item to the next, soon after.
+
+    `grown` steps add the time that passed, or the usual beat, to the value before. `stepped` ones are that time, and
+    `level` ones the value before as well. `overfull` ones rise to more than that time. `at_stake` is the sum that a
+    running total would count twice.
+    """
+
+    rows: int = 0
+    total: float = 0
+    copies: int = 0
+    rises: int = 0
+    ties: int = 0
+    falls: int = 0
+    grown: int = 0
+    stepped: int = 0
+    level: int = 0
+    overfull: int = 0
+    in_time: int = 0
+    new_ids: int = 0
+    at_stake: float = 0
+
+    @property
+    def pairs(self) -> int:
+        return self.rises + self.ties + self.falls
+
+    @property
+    def is_negligible(self) -> bool:
+        return self.at_stake <= NEGLIGIBLE * self.total and self.copies <= self.rows / 3
+
+    @property
+    def mostly_rise(self) -> bool:
+        return self.rises > 2 * self.falls
+
+
+class Beat(NamedTuple):
+    """Of one variant: the median and upper quartile of the rises, and the ninth decile of the plays' first values."""
+
+    usual: float | None
+    large: float | None
+    first: float | None
+
+
+@dataclass(frozen=True)
+class Reporting:
+    """`beat` is the usual rise of a running total, if it has one. It `keeps_time` if its rises fit the timestamps.
+
+    With `ids_part_plays`, a play's rows share their id.
+    """
+
+    form: WatchForm = "play"
+    basis: Basis = "certain"
+    beat: float | None = None
+    keeps_time: bool = False
+    ids_part_plays: bool = True
+    question: Question | None = None
+
+
+def pooled(parts: Iterable[Steps]) -> Steps:
+    return Steps(*map(sum, zip(*parts, strict=True)))
+
+
+def form_of(steps: Steps) -> WatchForm | None:
+    """What the steps show, if they show one form."""
+    if steps.grown > (steps.rises + steps.falls) / 2 and steps.grown > steps.stepped and steps.mostly_rise:
+        return "cumulative"
+    if steps.stepped > steps.pairs / 2 and steps.stepped > NEGLIGIBLE * steps.rows:
+        return "increment"
+    is_level = steps.ties > steps.pairs / 3 or steps.copies > steps.rows / 3
+    falls_as_often = steps.falls >= MIXED_STEPS and not steps.mostly_rise and not is_level
+    keeps_rising = steps.rises > max(steps.rows / 10, MIXED_STEPS) and steps.mostly_rise
+    return "play" if falls_as_often or (steps.is_negligible and not keeps_rising) else None
+
+
+def of_shares(steps: Mapping[tuple[str, str], Steps], beats: Sequence[Beat]) -> Reporting:
+    """A share watched is never an increment: it is a progress mark, or tells of a whole play."""
+    whole = pooled(steps.values())
+    are_marks = (whole.mostly_rise or whole.ties > whole.falls + whole.rises) and form_of(whole) != "play"
+    return _reporting("cumulative", "certain", whole, beats) if are_marks else Reporting()
+
+
+def of_times(
+    column: str, steps: Mapping[tuple[str, str], Steps], beats: Sequence[Beat], given: WatchForm | None
+) -> Reporting:
+    """`steps` are by variant and logged event."""
+    whole = pooled(steps.values())
+    variants = sorted({variant for variant, _ in steps})
+    by_variant = {name: form_of(pooled(steps[part] for part in steps if part[0] == name)) for name in variants}
+    if {"cumulative", "increment"} <= {*by_variant.values()}:
+        return Reporting("increment", "guessed", question=_variants_differ(column, by_variant))
+    if given:
+        return _reporting(given, "set", whole, beats)
+    form = form_of(whole)
+    odd = [part for part in sorted(steps) if form and _contradicts(steps[part], form)]
+    if form and not odd:
+        return _reporting(form, "certain", whole, beats)
+    guess = form or ("cumulative" if whole.mostly_rise else "increment")
+    return Reporting(guess, "guessed", question=_which_form(column, guess, odd))
+
+
+def _contradicts(steps: Steps, form: WatchForm) -> bool:
+    of_another = {"cumulative": steps.level, "increment": steps.overfull, "play": steps.grown / 3}[form]
+    return of_another >= max(MIXED_STEPS, MIXED_SHARE * steps.pairs)
+
+
+def _reporting(form: WatchForm, basis: Basis, steps: Steps, beats: Sequence[Beat]) -> Reporting:
+    """An id that changes with nearly every heartbeat names the row, and not the play."""
+    ids_part_plays = steps.new_ids <= (1 - MOSTLY) * (steps.grown + steps.stepped)
+    beat = max((beat.usual or 0 for beat in beats), default=0)
+    is_steady = all(max(each.large or 0, each.first or 0) <= LATE * beat for each in beats)
+    if form != "cumulative" or not beat or not is_steady:
+        return Reporting(form, basis, ids_part_plays=ids_part_plays)
+    return Reporting(form, basis, beat, steps.in_time >= MOSTLY * steps.rises, ids_part_plays)
+
+
+def _which_form(column: str, guess: WatchForm, odd: Sequence[tuple[str, str]]) -> Question:
+    text = f"A user has several rows of {column} on one item, and they do not show what each one holds."
+    flags = [f"if {meaning}, {setting(SETTING, form)}" for form, meaning in FORMS.items()]
+    advice = f"Say what a row holds: {'; '.join(flags)}."
+    if odd:
+        places = listing((f"{event} in {variant}" if variant else event for variant, event in odd), 4)
+        text = f"Most rows of {column} hold {FORMS[guess]}, but many of {places} do not."
+        advice += " If they do differ, keep one kind: name the others' event in events.activity, or export them alike."
+    return Question(f"{text} The numbers take it as {FORMS[guess]}.", advice, (Ask(SETTING, tuple(FORMS)),))
+
+
+def _variants_differ(column: str, forms: Mapping[str, WatchForm | None]) -> Question:
+    said = [f"{FORMS[form]} in {variant or 'no variant'}" for variant, form in forms.items() if form]
+    return Question(
+        f"{column} holds {' and '.join(said)}, so the variants cannot be compared.", "Export it in one form for all."
+    )
+
+
+def has_unit(name: str) -> bool:
+    return any(word in vocabulary.TIME_UNITS for word in words_of(name))
+
+
+def doubted_units(unitless: Mapping[str, str], long: Mapping[str, float], loops: float) -> list[Question]:
+    """`unitless` has the column of each role that names no unit, and `long` the ninth decile of each role in seconds.
+
+    `loops` is the median of the time watched over the duration.
+    """
+    questions = []
+    for role, column in unitless.items():
+        name = f"input.{role}_unit"
+        if long[role] > TOO_LONG:
+            text = f"As seconds, a tenth of {column} would be over {long[role] / 3600:,.0f} hours."
+        elif loops > TOO_MANY_LOOPS and max(long.values()) <= TOO_LONG:
+            text = f"With {column} as seconds, the usual play would last {loops:,.0f} times its item."
+        else:
+            continue
+        advice = f"Give its unit, which is ms, s or min, as in {setting(name, 'ms')}."
+        questions.append(Question(text, advice, (Ask(name, ("ms", "s", "min")),)))
+    return questions
+
+
+def duration_column(names: Iterable[str]) -> str | None:
+    """The surest name for an item's duration."""
+    ranks = {name: rank for name in names if (rank := vocabulary.rank_as(name, "duration")) is not None}
+    return min(ranks, key=lambda name: (ranks[name], name), default=None)
+
+
+def listed_duration(names: Sequence[str]) -> str | None:
+    """A catalogue has plainer names for it too."""
+    plain = (name for name in names if key(name) in map(key, vocabulary.LISTED_DURATIONS.split()))
+    return duration_column(names) or next(plain, None)
+
+
+def play_id_column(names: Iterable[str]) -> str | None:
+    return next((name for name in names if vocabulary.is_among(name, vocabulary.PLAY_IDS)), None)
