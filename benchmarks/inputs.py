@@ -45,6 +45,29 @@ def events(millions, extension):
     return _made(f"{millions}m_{extension}", _simulate, millions * USERS_PER_MILLION, 21, extension)
 
 
+def _simulate_video(folder, users):
+    from abkit.simulate import video
+    from abkit.simulate.events import Scenario
+    from abkit.simulate.files import write_video
+
+    video.BEAT = 2
+    write_video(folder, "better", Scenario(users=users), "parquet")
+
+
+def video():
+    """About 10 million events of a video feed with creators, and a heartbeat every 2 seconds."""
+    return _made("video", _simulate_video, 22_500)
+
+
+def _without_watches(folder, source):
+    rows = f"SELECT * EXCLUDE (watch_pct) FROM '{source}/*.parquet' WHERE event <> 'watch'"
+    _copy(folder, {"events": rows})
+
+
+def no_watches():
+    return _made("no_watches", _without_watches, events(10, "parquet"))
+
+
 def thirty_days():
     """About 10 million events, with a CSV file for each day."""
     return _made("daily_csv", _split_by_day, _made("30_days", _simulate, 165_000, 23, "parquet"))

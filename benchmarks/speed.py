@@ -117,6 +117,15 @@ def heavy(scratch, repeats):
     compare(commands, repeats)
 
 
+def video(scratch, repeats):
+    logs = {
+        "10M events": inputs.events(10, "parquet"),
+        "the same, with no watches": inputs.no_watches(),
+        "10M events, mostly heartbeats": inputs.video(),
+    }
+    compare({label: analyze(scratch, folder) for label, folder in logs.items()}, repeats)
+
+
 def shapes(scratch, repeats):
     """Pairs of runs whose times should stay close."""
     for shape, sizes in {"columns": (0, 200), "csv": (10, 2000), "jsonl": (10, 2000), "experiments": (2, 40)}.items():
@@ -144,7 +153,7 @@ def offline(peer_python):
 
 
 def main():
-    others = {"start": start, "rerun": rerun, "heavy": heavy, "shapes": shapes, "weekly": weekly}
+    others = {"start": start, "rerun": rerun, "heavy": heavy, "video": video, "shapes": shapes, "weekly": weekly}
     parser = argparse.ArgumentParser()
     parser.add_argument("--millions", type=int, nargs="*", default=[1, 10, 100])
     parser.add_argument("--formats", nargs="*", default=["parquet", "csv"])

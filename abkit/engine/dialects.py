@@ -24,7 +24,19 @@ def _parse(sql: str) -> exp.Expr:
 
 
 def translate(sql: str, dialect: str) -> str:
-    return _parse(sql).sql(dialect, pretty=True)
+    tree = _parse(sql)
+    return (_without_ignored_nulls(tree) if dialect == "postgres" else tree).sql(dialect, pretty=True)
+
+
+def _without_ignored_nulls(tree: exp.Expr) -> exp.Expr:
+    """PostgreSQL's lag cannot skip nulls, so the last value is taken from a list of those before the row."""
+    for skipping in list(tree.find_all(exp.IgnoreNulls)):
+        window = skipping.find_ancestor(exp.Window)
+        assert window
+        value, before = skipping.this.this, f"({window.alias} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"
+        listed = f"array_agg({value}) FILTER (WHERE {value} IS NOT NULL) OVER {before}"
+        window.replace(exp.Var(this=f"({listed})[count({value}) OVER {before}]"))
+    return tree
 
 
 def _pattern(form: str) -> str:

@@ -9,7 +9,8 @@ from abkit.schema.playback import Reporting
 class Playback:
     """`seconds` is a row's time watched, and `duration` its item's length in seconds.
 
-    The log `has_shares` if it states a share watched, and `has_blanks` if only some of its watches have a value.
+    The log `has_shares` if it states a share watched, `has_blanks` if only some of its watches have a value, and
+    `has_ids` if any names its play or its impression.
     """
 
     seconds: str | None = None
@@ -17,6 +18,7 @@ class Playback:
     play_id: str | None = None
     has_shares: bool = False
     has_blanks: bool = False
+    has_ids: bool = True
     reads_items: bool = False
     reporting: Reporting = field(default_factory=Reporting)
 

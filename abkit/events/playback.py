@@ -19,7 +19,7 @@ from abkit.schema.quantities import lacks_duration, seconds_in
 # A play ends after this many seconds with no row.
 SILENCE = 1800
 # The form is told from the users of about so many rows.
-SAMPLED_ROWS = 300_000
+SAMPLED_ROWS = 100_000
 # Two durations of one item agree within this share, or a second.
 SAME_DURATION = 0.05
 
@@ -39,6 +39,7 @@ def settle_playback(engine: Engine, log: Log, config: Config) -> Log:
         play_id=play_id,
         has_shares="watch_pct" in log.stored,
         has_blanks=0 < watches["watch_time" if is_timed else "watch_pct"] < watches["rows"],
+        has_ids=bool(play_id or watches["impression_id"]),
         reads_items="listed_" in (duration or ""),
     )
     column = _column(log, "watch_time")

@@ -6,6 +6,8 @@ WITH crowded AS (
 suspects AS (
     SELECT participant FROM shown JOIN crowded USING (participant, since_entry) GROUP BY participant, since_entry, item_key HAVING count(*) > 1
     UNION ALL
-    SELECT participant FROM actions GROUP BY participant, hash(since_entry, event, item_key, watch_pct) HAVING count(*) > 1
+    SELECT participant FROM actions WHERE event <> 'watch' GROUP BY participant, hash(since_entry, event, item_key) HAVING count(*) > 1
+    UNION ALL
+    SELECT participant FROM plays WHERE has_twins
 )
 SELECT DISTINCT user_id FROM participants WHERE participant IN (SELECT participant FROM suspects)

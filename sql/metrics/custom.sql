@@ -63,10 +63,29 @@ WHERE {{ session_id }} IS NOT NULL AND NOT is_passive
 GROUP BY 1, 2, 4
 {%- else %}
 -- One ends after 30 minutes with no event, and at entry. Assignments, profiles, refunds and passive events are no sign of the user.
-WITH moments AS (
+{% set has_heartbeats = playback.reporting.form != "play" %}
+WITH signs AS (
+    SELECT participant, since_entry, event FROM actions WHERE event NOT IN ('assignment', 'profile', 'refund') AND NOT is_passive
+),
+{% if has_heartbeats %}
+-- Of the heartbeats in one half hour, only the first and the last can border on a pause.
+half_hours AS (
+    SELECT participant, min(since_entry) AS first_at, max(since_entry) AS last_at
+    FROM (SELECT * FROM actions WHERE event = 'watch' AND NOT is_passive) AS heartbeats
+    GROUP BY participant, since_entry < 0, since_entry // 1800000000
+),
+{% endif %}
+moments AS (
     SELECT participant, since_entry FROM showings
     UNION ALL
-    SELECT participant, since_entry FROM actions WHERE event NOT IN ('assignment', 'profile', 'refund') AND NOT is_passive
+    SELECT participant, since_entry FROM signs
+    {% if has_heartbeats %}
+    WHERE event <> 'watch'
+    UNION ALL
+    SELECT participant, first_at FROM half_hours
+    UNION ALL
+    SELECT participant, last_at FROM half_hours
+    {% endif %}
 ),
 ordered AS (
     SELECT *, lag(since_entry) OVER (PARTITION BY participant ORDER BY since_entry) AS previous_at FROM moments

@@ -3,7 +3,7 @@
 WITH sampled AS (
     SELECT user_key, item_key, time_us, event, event_name, variant, {{ amount }} AS amount, {{ play_id }} AS play_mark
     FROM numbered_rows
-    WHERE problem IS NULL AND user_key % {{ stride }} = 0
+    WHERE problem IS NULL AND event IN ('watch', 'assignment') AND user_key % {{ stride }} = 0
 ),
 variants AS (
     SELECT user_key, coalesce(min(variant), '') AS first_variant FROM sampled GROUP BY user_key

@@ -11,7 +11,11 @@ GROUP BY item_key;
 CREATE VIEW plays AS
 -- One row per play of a participant, dated by its first row. A play ends at a replay, at entry, and after 30 minutes
 -- with no row. `amount` is what a row reports: seconds where the log has them, and else the share watched.
+-- It `has_twins` if a row has the time of the one before.
 {% set reporting = playback.reporting %}
+{#- Columns that no row fills would only slow the sorts. #}
+{% set ids = ", impression_id, play_name" if playback.has_ids else "" %}
+{% set order = "since_entry, amount, play_name" if playback.has_ids else "since_entry, amount" %}
 {% set skipping_blanks = " IGNORE NULLS" if playback.has_blanks else "" %}
 WITH watches AS (
     SELECT
@@ -29,9 +33,9 @@ steps AS (
         lag(since_entry) OVER in_turn AS previous_at,
         lag(amount{{ skipping_blanks }}) OVER in_turn AS earlier,
         (since_entry - lag({{ "CASE WHEN amount IS NOT NULL THEN since_entry END" if playback.has_blanks else "since_entry" }}{{ skipping_blanks }}) OVER in_turn) / 1e6 AS gap,
-        {{ "coalesce(play_name <> lag(play_name) OVER in_turn, false)" if reporting.ids_part_plays else "false" }} AS has_new_id
+        {{ "coalesce(play_name <> lag(play_name) OVER in_turn, false)" if playback.has_ids and reporting.ids_part_plays else "false" }} AS has_new_id
     FROM watches
-    WINDOW in_turn AS (PARTITION BY participant, item_key ORDER BY since_entry, amount, play_name)
+    WINDOW in_turn AS (PARTITION BY participant, item_key ORDER BY {{ order }})
 ),
 {% if reporting.form == "cumulative" %}
 {% set beat = (reporting.beat or 0) | literal %}
@@ -75,7 +79,7 @@ added AS (
 -- The time that a row reports is no silence.
 marked AS (
     SELECT
-        *,
+        participant, item_key, since_entry, event_day, watch_pct, duration, amount, added, previous_at{{ ids }},
         CASE
             WHEN previous_at IS NULL OR has_new_id OR previous_at < 0 AND since_entry >= 0 THEN 1
             WHEN restarts AND (gap <= {{ silence }} OR gap = (since_entry - previous_at) / 1e6) THEN 1
@@ -85,24 +89,34 @@ marked AS (
         END AS begins
     FROM added
 ),
+-- Most items are played once, so only the others' rows are sorted again.
+replayed AS (
+    SELECT DISTINCT participant AS viewer, coalesce(item_key, -1) AS replayed_item
+    FROM marked
+    WHERE begins = 1 AND previous_at IS NOT NULL
+),
 numbered AS (
+    SELECT *, 1 AS play FROM marked ANTI JOIN replayed ON participant = viewer AND coalesce(item_key, -1) = replayed_item
+    UNION ALL
     SELECT
         *,
         sum(begins) OVER (
-            PARTITION BY participant, item_key ORDER BY since_entry, amount, play_name, begins DESC ROWS UNBOUNDED PRECEDING
-        ) AS play
+            PARTITION BY participant, item_key ORDER BY {{ order }}, begins DESC ROWS UNBOUNDED PRECEDING
+        )
     FROM marked
+    SEMI JOIN replayed ON participant = viewer AND coalesce(item_key, -1) = replayed_item
 ),
 grouped AS (
     SELECT
         participant, item_key,
         min(since_entry) AS since_entry,
         min(event_day) AS event_day,
-        min(impression_id) AS impression_id,
+        {{ "min(impression_id)" if playback.has_ids else "CAST(NULL AS VARCHAR)" }} AS impression_id,
         CAST(sum(CAST(added AS DECIMAL(18, 6))) AS DOUBLE) AS total,
         max(amount) AS highest,
         max(watch_pct) AS stated_pct,
-        max(duration) AS own_duration
+        max(duration) AS own_duration,
+        bool_or(previous_at = since_entry) AS has_twins
     FROM numbered
     GROUP BY participant, item_key, play
 ),
@@ -120,7 +134,7 @@ shares AS (
     FROM lengths
 )
 SELECT
-    participant, item_key, since_entry, event_day, impression_id, duration,
+    participant, item_key, since_entry, event_day, impression_id, duration, has_twins,
     {% if playback.seconds %}
     coalesce(total, stated_pct * duration / 100) AS seconds,
     {{ "coalesce(stated_pct, timed_pct)" if playback.has_shares else "timed_pct" }} AS watch_pct
