@@ -34,9 +34,13 @@ def _automatic(plays: Mapping[str, Plays]) -> dict[str, float]:
 
 
 def with_watch_guardrails(metrics: Sequence[Metric], diagnostics: Diagnostics) -> list[Metric]:
-    """Long CTR cannot see a play with no click. Where those are many, watch time guards, or else the long plays."""
+    """Long CTR cannot see a play with no click. Where those are many, it is no guardrail.
+
+    In a log with no watch time, the long plays take its place, if it had one: with few chosen plays it saw little.
+    """
     if not diagnostics.automatic:
         return list(metrics)
     has_seconds = any(metric.name == WATCH_TIME for metric in metrics)
-    changed: dict[str, tuple[Role, ...]] = {LONG_CTR: (), LONG_PLAYS: () if has_seconds else ("guardrail",)}
+    stands_in = not has_seconds and min(diagnostics.automatic.values()) < 1 - MANY_SHARE
+    changed: dict[str, tuple[Role, ...]] = {LONG_CTR: (), LONG_PLAYS: ("guardrail",) if stands_in else ()}
     return [replace(m, role=changed[m.name]) if m.name in changed and not m.custom else m for m in metrics]

@@ -31,6 +31,6 @@ def test_printed_sql_gives_the_reported_numbers(psql, simulated, expected):
     psql(f"CREATE TABLE events ({columns});\nCOPY events FROM STDIN CSV HEADER;\n{rows}\\.\n")
     psql(cli("sql", "--dialect", "postgres").stdout)
     found = pd.read_csv(io.StringIO(psql("SELECT * FROM variant_metrics WHERE variant = 'treatment'"))).iloc[0, 3:]
-    assert len(found) == 13 and dict(found) == pytest.approx(
+    assert len(found) == 15 and dict(found) == pytest.approx(
         {name: metrics(expected)[name]["value"] for name in found.index}
     )

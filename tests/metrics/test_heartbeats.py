@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from abkit.errors import InputError
-from abkit.metrics.heartbeats import Steps
+from abkit.metrics.heartbeats import Turns
 from tests.support import START, analyze, case, metrics
 
 
@@ -40,10 +40,10 @@ def advised_value(refusal):
 @pytest.mark.parametrize(
     ("steps", "keeps_rising"),
     [
-        (Steps(rises=900, ties=50, falls=100), True),
-        (Steps(rises=5500, ties=0, falls=4500), False),
-        (Steps(rises=100, ties=900, falls=10), False),
-        (Steps(rises=4, ties=0, falls=0), False),
+        (Turns(rises=900, ties=50, falls=100), True),
+        (Turns(rises=5500, ties=0, falls=4500), False),
+        (Turns(rises=100, ties=900, falls=10), False),
+        (Turns(rises=4, ties=0, falls=0), False),
     ],
     ids=["pauses and replays", "longer second plays", "increments after a short first one", "too few to tell"],
 )
@@ -51,12 +51,36 @@ def test_running_total_rises_far_more_often_than_it_falls(steps, keeps_rising):
     assert steps.keeps_rising is keeps_rising
 
 
-def test_running_totals_are_refused_and_each_advice_gives_the_time_watched():
+@pytest.mark.parametrize(("column", "unit"), [("watch_time", 1), ("play_time_ms", 1000)])
+def test_running_totals_are_refused_and_the_advice_gives_the_time_watched(column, unit):
+    rows = ROWS.assign(**{column: ROWS.so_far * unit})
+    with pytest.raises(InputError, match=rf"{column} keeps rising.*metrics\.seconds.*watch_time_per_user") as refusal:
+        seconds(rows, value=f"{column} / 60")
+    assert seconds(rows, value=advised_value(refusal))["value"] == pytest.approx(TRUTH * unit)
+    assert metrics(analyze(rows))["watch_time_per_user"]["value"] == pytest.approx(TRUTH)
+
+
+def test_a_sum_that_counts_each_second_once_is_not_refused():
     rows = ROWS.assign(watch_time=ROWS.so_far)
-    with pytest.raises(InputError, match=r"watch_time keeps rising.*metrics\.seconds") as refusal:
-        seconds(rows, value="watch_time / 60")
-    assert seconds(rows, value=advised_value(refusal))["value"] == pytest.approx(TRUTH)
     assert seconds(rows, where="event_name = 'video_end'")["value"] == pytest.approx(TRUTH)
+    assert seconds(rows, value="watch_time - 15 * (ceil(watch_time / 15) - 1)")["value"] == pytest.approx(TRUTH)
+
+
+def test_a_running_total_under_another_name_is_refused_with_its_setting():
+    rows = ROWS.assign(total_watch_time=ROWS.so_far)
+    with pytest.raises(InputError, match=r"--set columns\.watch_time=total_watch_time") as refusal:
+        seconds(rows, value="total_watch_time")
+    config = {
+        "columns": {"watch_time": "total_watch_time"},
+        "metrics": {"own": {"type": "sum", "value": advised_value(refusal)}},
+    }
+    assert metrics(analyze(rows, config=config))["own"]["value"] == pytest.approx(TRUTH)
+
+
+def test_even_one_play_of_running_totals_is_refused():
+    rows = ROWS[ROWS.user_id < 2].groupby("user_id").head(2)
+    with pytest.raises(InputError, match="running total"):
+        seconds(rows.assign(watch_time=rows.so_far))
 
 
 def test_increments_and_one_row_a_play_are_summed():
@@ -66,14 +90,9 @@ def test_increments_and_one_row_a_play_are_summed():
     assert seconds(plays.drop(columns="item_id").assign(timestamp=START))["value"] == pytest.approx(TRUTH)
 
 
-@pytest.mark.parametrize(
-    "watch_time",
-    [ROWS.so_far.where(ROWS.variant == "test", ROWS.increment), ROWS.so_far + ROWS.index % 7 / 100],
-    ids=["in one variant", "at uneven steps"],
-)
-def test_no_formula_is_advised_where_it_would_be_wrong(watch_time):
-    with pytest.raises(InputError, match=r"running total.*row before\.$"):
-        seconds(ROWS.assign(watch_time=watch_time))
+def test_running_totals_in_one_variant_are_refused():
+    with pytest.raises(InputError, match="running total"):
+        seconds(ROWS.assign(watch_time=ROWS.so_far.where(ROWS.variant == "test", ROWS.increment)))
 
 
 def test_heartbeats_of_a_shorter_watch_are_no_gain():

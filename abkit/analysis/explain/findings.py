@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from abkit.analysis.effects.shifts import shifts
 from abkit.analysis.effects.variant_pairs import Pair, pairs_of
 from abkit.analysis.explain.claims import Claim, harms, lead_metric
-from abkit.analysis.explain.mixes import flattered_gains, mixes
+from abkit.analysis.explain.mixes import flattered_gains, mixes, wanted_breakdowns
 from abkit.errors import listing
 from abkit.model.metric import REVENUE_PER_USER, Metric
 from abkit.model.summary import NO_VALUE, Slice, Summary
@@ -64,9 +64,11 @@ def with_findings(summary: Summary, result: Experiment) -> Experiment:
         decision.variant: _fewest([finding for finding in clear if finding.variant == decision.variant])
         for decision in valid
     }
+    findings = [finding for findings in kept.values() for finding in findings]
     return replace(
         result,
-        findings=[finding for findings in kept.values() for finding in findings],
+        findings=findings,
+        breakdowns=wanted_breakdowns(summary, result.breakdowns, findings),
         decisions=[_cautioned(decision, kept.get(decision.variant, [])) for decision in result.decisions],
     )
 

@@ -1,12 +1,12 @@
 """Claims that a metric moved because the mix of what was shown did, and cautions where that is the whole gain."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from abkit.analysis.explain.claims import Claim, harms, lead_metric
 from abkit.errors import listing
 from abkit.model.metric import Metric
 from abkit.model.summary import ImpressionColumn, Summary
-from abkit.results.analysis import Breakdown, Decision, Experiment, MetricRow
+from abkit.results.analysis import Breakdown, Decision, Experiment, Explanation, MetricRow
 
 # What moves a metric without making anything better, by the column that shows it.
 CAUSES = {"duration": "shorter items", "price": "items at other prices"}
@@ -62,6 +62,20 @@ def flattered_gains(summary: Summary, result: Experiment, decision: Decision) ->
         text = f"The gain in {labels} comes from {cause}: by {name}, {moved} {_held_equal(metric, breakdown, alpha)}"
         p_value = min(each.mix_p_value or 0 for _, each, _ in flattered) * len(tested)
         yield Claim("mix", f"mix of {name}", min(p_value, 1), text, True)
+
+
+def wanted_breakdowns(
+    summary: Summary, breakdowns: Sequence[Breakdown], findings: Sequence[Explanation]
+) -> list[Breakdown]:
+    """Where the settings name the breakdowns, one that is only there to catch a false gain is kept if it did."""
+    subjects = {finding.subject for finding in findings}
+
+    def is_idle(breakdown: Breakdown) -> bool:
+        column = _flattering_column(summary, breakdown)
+        return bool(column and not column.named and subjects.isdisjoint([column.name, f"mix of {column.name}"]))
+
+    is_chosen = summary.design.plan.breakdowns is not None
+    return [breakdown for breakdown in breakdowns if not (is_chosen and is_idle(breakdown))]
 
 
 def _flattering_column(summary: Summary, breakdown: Breakdown) -> ImpressionColumn | None:

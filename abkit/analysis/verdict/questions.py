@@ -16,6 +16,8 @@ EARLY_SHARE = 0.2
 MOSTLY_TIMED = 0.5
 # Variants differ in autoplay from this gap in its share of plays, and this ratio in such plays per user.
 AUTOPLAY_GAP, AUTOPLAY_RATIO = 0.1, 1.5
+# A log with no watch time has no better metric at hand, so CTR stays unless the gap is this wide.
+WIDE_AUTOPLAY_GAP = 0.5
 
 
 def waiting_metrics(summary: Summary) -> dict[str, Question]:
@@ -81,7 +83,8 @@ def _about_autoplay(summary: Summary) -> list[Question]:
     fewer, more = (
         summary.diagnostics.plays[name].automatic / max(summary.users.get(name, 0), 1) for name in (least, most)
     )
-    if shares[most] - shares[least] < AUTOPLAY_GAP or more < AUTOPLAY_RATIO * fewer:
+    gap = AUTOPLAY_GAP if summary.metric(WATCH_TIME) else WIDE_AUTOPLAY_GAP
+    if shares[most] - shares[least] < gap or more < AUTOPLAY_RATIO * fewer:
         return []
     options = tuple(name for name in (WATCH_TIME, LONG_PLAYS, CTR) if summary.metric(name))
     return [
