@@ -52,5 +52,5 @@ class Creators:
 
     @property
     def columns(self) -> dict[str, str]:
-        named = {"made_by": self.creator, "maker_reach": self.followers, "maker_since_us": self.since}
+        named = {"shown_maker": self.creator, "maker_reach": self.followers, "maker_since_us": self.since}
         return {name: sql for name, sql in named.items() if sql}

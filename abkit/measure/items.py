@@ -37,7 +37,7 @@ def sample_items(
 
 def _catalogue(batch: Batch, key: str) -> int:
     """The items or creators that are listed, or those in the log if they are more."""
-    listed, column = (batch.log.items.count, key) if key == "item_key" else (batch.log.creators.listed, "made_by")
+    listed, column = (batch.log.items.count, key) if key == "item_key" else (batch.log.creators.listed, "shown_maker")
     return max(listed, int(batch.engine.rows(f"SELECT count(DISTINCT {column}) FROM facts")[0][0]))
 
 

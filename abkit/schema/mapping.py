@@ -34,7 +34,7 @@ RESERVED = (
     " followed_us assigned_us keep_early_assignments buyer refunded_order ordered_us"
     " ordered_in takes_credit credited_click credited_watch credited_purchase credited_watch_pct credited_revenue"
     " item_level entry_period returned_amount user_key gap_experiment counts_for is_passive gap_day gap_enrols"
-    " logged_seconds item_seconds play_mark made_by maker_reach maker_since_us credited_seconds viewing_seconds"
+    " logged_seconds item_seconds play_mark shown_maker maker_reach maker_since_us credited_seconds viewing_seconds"
     " viewing_duration viewing_clicked"
 )
 

@@ -6,23 +6,23 @@ CREATE VIEW creator_sizes AS
 -- 1 up to a fifth, 2 up to a half, and 3 for the rest; a tie goes to the smaller band.
 -- A creator is new from 30 days before the experiment's first entry
 -- or, with no dates, if they were not shown before entry.
-{% set made_by = "made_by" if creators.creator else "CAST(NULL AS VARCHAR)" %}
+{% set shown_maker = "shown_maker" if creators.creator else "CAST(NULL AS VARCHAR)" %}
 WITH counted AS (
     SELECT
         experiment,
-        {{ made_by }} AS creator,
+        {{ shown_maker }} AS creator,
         count(CASE WHEN since_entry < 0 THEN 1 END) AS shown_before,
         count(*) AS shown_in_all,
         {{ "max(maker_reach)" if creators.followers else "CAST(NULL AS DOUBLE)" }} AS followers
     FROM shown
     JOIN arms USING (arm)
-    WHERE {{ "made_by IS NOT NULL" if creators.creator else "false" }}
+    WHERE {{ "shown_maker IS NOT NULL" if creators.creator else "false" }}
     GROUP BY 1, 2
 ),
 debuts AS (
-    SELECT {{ made_by }} AS creator, {{ "min(maker_since_us)" if creators.since else "CAST(NULL AS BIGINT)" }} AS debut_us
+    SELECT {{ shown_maker }} AS creator, {{ "min(maker_since_us)" if creators.since else "CAST(NULL AS BIGINT)" }} AS debut_us
     FROM facts
-    WHERE {{ "made_by IS NOT NULL" if creators.since else "false" }}
+    WHERE {{ "shown_maker IS NOT NULL" if creators.since else "false" }}
     GROUP BY 1
 ),
 starts AS (
@@ -57,4 +57,4 @@ CREATE VIEW exposures AS
 SELECT participant, arm, since_entry, event_day, event_age, creator, size_band, is_new
 FROM shown
 JOIN (SELECT arm AS sized_arm, creator, size_band, is_new FROM creator_sizes JOIN arms USING (experiment)) AS sizes
-    ON arm = sized_arm AND {{ "made_by = creator" if creators.creator else "false" }};
+    ON arm = sized_arm AND {{ "shown_maker = creator" if creators.creator else "false" }};
