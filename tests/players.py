@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from abkit.simulate.events import Scenario
+from abkit.simulate.video import catalogue, simulate_video
 from tests.support import START
 
 BEAT = 15
@@ -87,3 +89,14 @@ def true_metrics(shown, variant="test"):
         "long_ctr": (plays.clicked & (share >= 0.5)).sum() / len(own),
         "take_rate": len(plays) / len(own),
     }
+
+
+def write_awkward_feed(folder):
+    """Cumulative heartbeats with blanks, seeks and replays, and a catalogue with durations, creators and dates."""
+    rows = simulate_video(Scenario(users=60, days=6, pre_days=2), shorter=True)
+    rows["watch_time_s"] = rows.watch_time_s.mask(rows.index % 23 == 0) + 200 * (rows.index % 97 == 0)
+    rows.astype({"timestamp": "datetime64[us]"}).to_parquet(folder / "events.parquet", index=False)
+    catalogue(1).table.to_csv(folder / "items.csv", index=False)
+    median = {"type": "quantile", "quantile": 0.5, "value": "seconds", "per": "viewing"}
+    own = {"type": "sum", "value": "seconds", "where": "creator_id = 'c0' AND clicked", "per": "viewing"}
+    return {"input": {"watch_time": "cumulative"}, "metrics": {"median": median, "own": own}}

@@ -14,6 +14,7 @@ from abkit.simulate.events import Scenario
 from benchmarks import faults
 from benchmarks.shop import shop
 from benchmarks.store import FUNNEL, store
+from tests.players import write_awkward_feed
 from tests.support import START, analyze, crowded_log, leaves, refusal, write
 
 pytestmark = pytest.mark.slow
@@ -62,6 +63,12 @@ def test_breakdowns_sessions_and_funnels():
     top = {"type": "any", "where": "event = 'click' AND position = 1", "per": "impression"}
     config = {"metrics": {"checkout": FUNNEL, "top": top}, "experiment": {"breakdowns": ["surface"]}}
     assert_same(analyze("log.parquet", engine="spark", config=config), analyze("log.parquet", config=config))
+
+
+@needs_spark
+def test_viewings_and_creators(tmp_path):
+    config = write_awkward_feed(tmp_path)
+    assert_same(analyze(tmp_path, engine="spark", config=config), analyze(tmp_path, config=config))
 
 
 @needs_spark
