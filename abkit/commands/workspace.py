@@ -16,7 +16,7 @@ from abkit.events import sources
 from abkit.events.creators import settle_creators
 from abkit.events.date_columns import date_columns
 from abkit.events.gathering import Gathered, gathering
-from abkit.events.items import read_items
+from abkit.events.items import Items, read_items
 from abkit.events.keys import number_rows
 from abkit.events.load import Loaded, Pending, find_pending, load
 from abkit.events.money import Money, settle_money
@@ -205,16 +205,16 @@ def _prepared(
     purpose: Purpose,
     memory_limit: str | None,
 ) -> Workspace:
-    log = replace(prepare(engine, loaded, config, purpose.variants), cut_at_end=purpose.reach.until is None)
+    catalogue, items = inputs.catalogue or gathered.catalogue, Items()
+    if catalogue and (purpose.variants == "required" or config.has_sql):
+        items = read_items(engine, catalogue, TABLES["items"], config, memory_limit)
+    log = replace(prepare(engine, loaded, config, purpose.variants, items), cut_at_end=purpose.reach.until is None)
     has_variants, named = purpose.variants != "ignored", frozenset(columns_in_sql(config, purpose.query))
     in_slots = has_variants and needs_slots(log, config)
     log, carried = unfold(engine, log)
     log = cut_into_slots(engine, log, config) if in_slots else log
     number_rows(engine, "slot_rows" if in_slots else "unfolded_rows", log.stored, "user_key" in log.keys)
     engine.set_zone("UTC")
-    catalogue = inputs.catalogue or gathered.catalogue
-    if catalogue and (purpose.variants == "required" or config.has_sql):
-        log = replace(log, items=read_items(engine, catalogue, TABLES["items"], config, memory_limit))
     log = settle_creators(engine, settle_playback(engine, log, config), config)
     if has_variants:
         experiments = [*log.experiments, *purpose.past]

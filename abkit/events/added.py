@@ -7,7 +7,8 @@ from abkit.schema.playback import Reporting
 
 @dataclass(frozen=True)
 class Playback:
-    """`seconds` is a row's time watched, and `duration` its item's length in seconds.
+    """`seconds` is a row's time watched, and `duration` its item's length in seconds. `looped_pct` is the share
+    watched as it was logged, where that may exceed 100.
 
     The log `has_shares` if it states a share watched, `has_blanks` if only some of its watches have a value, and
     `has_ids` if any names its play or its impression.
@@ -16,6 +17,7 @@ class Playback:
     seconds: str | None = None
     duration: str | None = None
     play_id: str | None = None
+    looped_pct: str | None = None
     has_shares: bool = False
     has_blanks: bool = False
     has_ids: bool = True
@@ -25,6 +27,7 @@ class Playback:
     @property
     def columns(self) -> dict[str, str]:
         named = {"logged_seconds": self.seconds, "item_seconds": self.duration, "play_mark": self.play_id}
+        named["looped_pct"] = self.looped_pct
         return {name: sql for name, sql in named.items() if sql}
 
     @property
@@ -38,12 +41,11 @@ class Playback:
 
 @dataclass(frozen=True)
 class Creators:
-    """`column` is the name of the `creator`, and `listed` counts those in the catalogue.
+    """`listed` counts the creators in the catalogue.
 
     `followers` is the creator's own size, and `since` the time at which they, or else the item, first appeared.
     """
 
-    column: str = ""
     creator: str | None = None
     followers: str | None = None
     since: str | None = None

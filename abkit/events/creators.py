@@ -1,5 +1,6 @@
 """Settle which column says who made or sells each item, and what tells their size and age."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from abkit.choices import Choice
@@ -7,9 +8,12 @@ from abkit.config.settings import Config, check_keys, names
 from abkit.engine.base import Engine
 from abkit.engine.files import query_sql
 from abkit.events.added import Creators
+from abkit.events.items import ItemColumn
 from abkit.events.prepare import Log
 from abkit.events.projection import extra_column
 from abkit.names import plain_name
+from abkit.quoting import literals
+from abkit.read.lengths import abbreviated_count
 from abkit.schema import traits
 from abkit.schema.profile import MOSTLY
 
@@ -29,20 +33,32 @@ def settle_creators(engine: Engine, log: Log, config: Config) -> Log:
         name = next(iter(many), None) or next(shown, None)
     if not name:
         return log
-    numbers = {name: extra_column(name) for name, kind in log.extras.items() if kind in ("integer", "number")}
-    of_items = {name: column.sql for name, column in listed.items() if column.kind == "number"}
-    followers = traits.followers_column(of_items, of_items=True) or traits.followers_column(numbers, of_items=False)
+    text = f"CAST({listed[name].sql if name in listed else extra_column(name)} AS VARCHAR)"
+    creator = f"CASE WHEN lower({text}) NOT IN ({literals(traits.NOBODY)}) THEN {text} END"
+    followers, size = _followers(log, listed)
     since = traits.debut_column([name for name, column in listed.items() if column.kind == "date"])
     creators = Creators(
-        column=name,
-        creator=f"CAST({listed[name].sql if name in listed else extra_column(name)} AS VARCHAR)",
-        followers=f"CAST({(numbers | of_items)[followers]} AS DOUBLE)" if followers else None,
+        creator=creator,
+        followers=size,
         since=listed[since].sql if since else None,
-        listed=listed[name].values if name in listed else 0,
-        reads_items=name in listed or followers in of_items or bool(since),
+        listed=engine.rows(f"SELECT count(DISTINCT {creator}) FROM item_columns")[0][0] if name in listed else 0,
+        reads_items=name in listed or followers in listed or bool(since),
     )
     choice = Choice("creator column", name, "set" if "creator" in config.columns else "certain", SETTING)
-    return replace(log, creators=creators, choices=[*log.choices, choice])
+    note = f"A creator's size is {followers or 'their impressions'}, and {since or 'no date'} says when they began."
+    return replace(log, creators=creators, choices=[*log.choices, choice], mappings=[*log.mappings, note])
+
+
+def _followers(log: Log, listed: Mapping[str, ItemColumn]) -> tuple[str | None, str | None]:
+    """The column with a creator's own size, and SQL for that."""
+    counts = [name for name, column in listed.items() if column.kind != "date" and column.values > 2]
+    if name := traits.followers_column(counts, of_items=True):
+        value, is_text = listed[name].sql, listed[name].kind == "text"
+    elif name := traits.followers_column([n for n, kind in log.extras.items() if kind != "boolean"], of_items=False):
+        value, is_text = extra_column(name), log.extras[name] == "text"
+    else:
+        return None, None
+    return name, abbreviated_count(value) if is_text else f"CAST({value} AS DOUBLE)"
 
 
 def _describes_items(engine: Engine, log: Log, name: str) -> bool:

@@ -25,7 +25,7 @@ from abkit.events.quantities import ExtraKind, Quantities, settle_quantities
 from abkit.events.screen import screen
 from abkit.events.sources import Source
 from abkit.events.user_rows import steady_columns
-from abkit.quoting import identifier, literals
+from abkit.quoting import case, identifier, literals
 from abkit.read import values
 from abkit.read.table import Column
 from abkit.read.times import odd_time
@@ -87,7 +87,7 @@ class Log:
         return self.person == "user_id"
 
 
-def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) -> Log:
+def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants, items: Items) -> Log:
     """Where variants are ignored, or optional and absent, all rows belong to one variant of one experiment."""
     sources = [source for source in loaded.sources if source.stored]
     where = listing(sorted({source.file for source in sources}), 3)
@@ -116,7 +116,7 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
         )
     per_user = all(source.shape != "events" for source in sources)
     row_units = not stored & {"user_id", "device_id"}
-    quantities = settle_quantities(engine, sources, config, per_user, where)
+    quantities = settle_quantities(engine, sources, config, per_user, where, items)
 
     typed = _typed_columns(column, stored, labels, quantities)
     relation = "tidy_events"
@@ -203,6 +203,7 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants) 
         keys=key_columns,
         row_days=None if repeats or orders.negative or "slot" in stored else screened.row_days,
         entries_differ=labels.entry_names > 1 or "logged_event" in stored,
+        items=items,
         carried=carried,
         outcomes=outcomes,
         passive=labels.events.passive,
@@ -250,12 +251,27 @@ def _typed_columns(
         **{name: quantities.sql.get(name, "CAST(NULL AS DOUBLE)") for name in ("watch_pct", "revenue")},
         **{name: f"{quantities.sql[name]} > 0" for name in ("click", "purchase") if name in stored},
         **{name: quantities.sql[name] for name in ("watch_time", "duration") if name in stored},
+        **_at_bounds(labels, quantities, stored),
         **(
             {"watched": f"coalesce({', '.join(watches)}, NULL) > 0"} if watches and "watch" not in labels.filled else {}
         ),
         "currency": f"coalesce(upper({column('currency')}), {quantities.sql.get('currency', 'NULL')})",
         "layout": column("layout"),
         **{f"x_{name}": quantities.sql[f"x_{name}"] for name in quantities.extras},
+    }
+
+
+def _at_bounds(labels: Labels, quantities: Quantities, stored: set[str]) -> dict[str, str]:
+    """The row at a play's start, or at its item's end, needs no value to say how far that is."""
+    starts = dict.fromkeys(labels.events.starting, "0")
+    shares = (starts | dict.fromkeys(labels.events.completing, "100")) if "watch_pct" in stored else {}
+    implied = {"watch_time": starts, "watch_pct": shares, "looped_pct": shares}
+    return {
+        name: f"coalesce({quantities.sql[name]}, {case(labels.event_name, values, 'NULL')})"
+        if values
+        else quantities.sql[name]
+        for name, values in implied.items()
+        if name in quantities.sql
     }
 
 

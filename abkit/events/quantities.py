@@ -7,17 +7,20 @@ from typing import Literal
 
 from abkit.config.settings import Config, names
 from abkit.engine.base import Engine
+from abkit.events.items import Items
 from abkit.events.projection import NUMBERS, extra_column
 from abkit.events.sources import Source
 from abkit.names import key, plain_name
 from abkit.quoting import case, identifier, literal
 from abkit.read import numbers
+from abkit.read.lengths import spelled_seconds
 from abkit.schema.named import columns_in_sql
-from abkit.schema.playback import duration_column
+from abkit.schema.playback import duration_column, listed_duration
 from abkit.schema.quantities import (
     QUANTITIES,
     WatchCounts,
     is_about_orders,
+    is_ratio,
     is_unit_price,
     parts_of_a_unit,
     seconds_in,
@@ -30,7 +33,7 @@ ExtraKind = Literal["text", "boolean", "integer", "number"]
 MAX_BAD_SHARE = 0.1
 # A file with fewer positive watch values takes the scale of the others.
 ENOUGH_WATCHES = 20
-# In a log with times or durations, a share of up to this many times the item is a loop, and no fault.
+# In a log with times, durations or a watch ratio, a share of up to this many times the item is a loop, and no fault.
 MAX_LOOPS = 100
 
 
@@ -50,7 +53,7 @@ class Quantities:
 
 
 def settle_quantities(
-    engine: Engine, sources: Sequence[Source], config: Config, per_user: bool, where: str
+    engine: Engine, sources: Sequence[Source], config: Config, per_user: bool, where: str, items: Items
 ) -> Quantities:
     stored = sorted({name for source in sources for name in source.stored})
     candidates = [name for name in stored if name in NUMBERS or name.startswith("x_")]
@@ -68,6 +71,10 @@ def settle_quantities(
             del spellings[name]
     decimal = numbers.decimal_mark({n.removeprefix("x_"): s for n, s in spellings.items()}, config.input.decimal, where)
     sql = {name: numbers.number(identifier(name), decimal if s.unusual else None) for name, s in spellings.items()}
+    for role in ("watch_time", "duration"):
+        if role in spellings and spellings[role].bad:
+            units = {source.id: literal(_seconds(source, role, config)) for source in sources}
+            sql[role] = f"coalesce({spelled_seconds(role)} / {case('source', units, '1')}, {sql[role]})"
     unreadable = {
         name: f"{sql[name]} IS NULL AND NOT {numbers.is_empty(identifier(name))}"
         for name, spelling in spellings.items()
@@ -103,7 +110,9 @@ def settle_quantities(
     if "watch_pct" in sql:
         scales = _watch_scales(engine, sources, sql["watch_pct"], config.input.watch_scale, inferred)
         shares.append(f"round({sql['watch_pct']} * {scales}, 9)" if scales != "1" else sql["watch_pct"])
-    if shares and ("watch_time" in sql or any(durations)):
+    has_lengths = "watch_time" in sql or any(durations) or listed_duration([*items.columns])
+    if shares and (has_lengths or any(is_ratio(name) for s in sources for name in s.roles.get("watch_pct", ()))):
+        sql["looped_pct"] = f"CASE WHEN {shares[0]} BETWEEN 0 AND {100 * MAX_LOOPS} THEN {shares[0]} END"
         shares = [f"CASE WHEN {shares[0]} BETWEEN 100 AND {100 * MAX_LOOPS} THEN 100 ELSE {shares[0]} END"]
     if "watch_time" in sql and "duration" in sql:
         units = {

@@ -46,6 +46,6 @@ def row_columns(log: Log) -> list[str]:
     fixed = (
         "time_us user_id event event_name experiment variant item_id impression_id order_id position unit slot slots"
     )
-    optional = ("click", "purchase", "watched", "watch_time", "duration", "returned_amount")
+    optional = ("click", "purchase", "watched", "watch_time", "duration", "looped_pct", "returned_amount")
     present = [name for name in optional if identifier(name) in log.columns]
     return [*fixed.split(), "watch_pct", "revenue", "currency", *present, *map(extra_column, log.extras)]

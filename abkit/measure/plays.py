@@ -7,7 +7,7 @@ from abkit.engine.files import query_sql
 from abkit.measure.batch import Batch
 from abkit.metrics.builtin import linked_events
 from abkit.model.metric import LONG_CTR, LONG_PLAYS, WATCH_TIME, Metric
-from abkit.model.summary import Diagnostics, Plays
+from abkit.model.summary import Diagnostics, Heartbeats, Plays
 from abkit.results.analysis import Role
 
 # Many of a variant's plays have no click from this share on, if they are at least so many.
@@ -20,9 +20,18 @@ def with_plays(batch: Batch, known: Mapping[str, Diagnostics]) -> dict[str, Diag
     plays: dict[str, dict[str, Plays]] = {name: {} for name in known}
     for name, variant, counts in batch.rows(query_sql("diagnostics/play_counts")):
         plays[name][variant] = Plays(*counts)
+    beats: dict[str, dict[str, Heartbeats]] = {name: {} for name in known}
+    if batch.log.playback.seconds and batch.log.playback.reporting.form != "play":
+        for name, variant, means in batch.rows(query_sql("diagnostics/heartbeats")):
+            beats[name][variant] = Heartbeats(*means)
     can_tell = {"click", "watch"} <= linked_events(batch.log.filled)
     return {
-        name: replace(known[name], plays=plays[name], automatic=_automatic(plays[name]) if can_tell else {})
+        name: replace(
+            known[name],
+            plays=plays[name],
+            heartbeats=beats[name],
+            automatic=_automatic(plays[name]) if can_tell else {},
+        )
         for name in known
     }
 

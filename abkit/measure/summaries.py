@@ -26,7 +26,7 @@ from abkit.measure.quantiles import measure_quantiles, quantile_sql
 from abkit.measure.residuals import measure_residuals
 from abkit.measure.served import served_cells
 from abkit.measure.units import likely_units
-from abkit.measure.usable import count_events, unmet_needs, why_no_value, winsorised
+from abkit.measure.usable import count_events, own_plan, unmet_needs, why_no_value, winsorised, with_nothing_to_divide
 from abkit.metrics.builtin import linked_events
 from abkit.metrics.parts import parts_of
 from abkit.metrics.variables import ratio_sql
@@ -74,10 +74,8 @@ def measure_scorecard(
         for name, counted in counts.items()
     }
     known = with_plays(batch, known)
-    needs = {
-        name: unmet_needs(built.metrics, design, counts[name], built.unmet[name])
-        for name, design in batch.designs.items()
-    }
+    plans = {name: own_plan(config, name, design.plan, built.metrics) for name, design in batch.designs.items()}
+    needs = {name: unmet_needs(built.metrics, name, plans[name], counts[name], built.unmet[name]) for name in plans}
     usable = {name: [metric for metric, need in needs[name].items() if not need] for name in needs}
     usable = winsorised(batch, usable, config.statistics.winsorize)
     adjusted = {name: [*metrics, *parts_of(metrics, has_refunds=False).amounts] for name, metrics in usable.items()}
@@ -91,6 +89,7 @@ def measure_scorecard(
     summaries = {}
     for name, design in batch.designs.items():
         valued = {key[0] for key in cells[name]} | {key[0] for key in quantiles[name]}
+        valued -= with_nothing_to_divide(usable[name], cells[name])
         metrics = tuple(metric for metric in usable[name] if metric.spread or metric.name in valued)
         unmet = {metric: need for metric, need in needs[name].items() if need and not metric.spread}
         unmet |= {metric: why_no_value(metric) for metric in usable[name] if metric not in metrics}
@@ -98,7 +97,7 @@ def measure_scorecard(
         summaries[name] = Summary(
             design,
             metrics,
-            assign_roles(design.plan, with_watch_guardrails(built.metrics, known[name]), valued, design.per_user),
+            assign_roles(plans[name], with_watch_guardrails(built.metrics, known[name]), valued, design.per_user),
             cells[name],
             known[name],
             quantiles[name],

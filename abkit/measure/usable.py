@@ -4,12 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import msgspec
+
+from abkit.config.settings import Config, Experiment
 from abkit.engine.files import query_sql
 from abkit.measure.batch import Batch, Metrics, distinct
 from abkit.metrics.builtin import counts
 from abkit.metrics.variables import cap_quantiles
-from abkit.model.design import Design
 from abkit.model.metric import Metric
+from abkit.model.moments import Moments
+from abkit.model.summary import Slice
 from abkit.quoting import identifier
 
 
@@ -43,16 +47,31 @@ def count_events(batch: Batch, metrics: Sequence[Metric]) -> dict[str, EventCoun
     return by_experiment
 
 
+def own_plan(config: Config, name: str, plan: Experiment, metrics: Sequence[Metric]) -> Experiment:
+    """A guardrail that is set for all experiments guards those to which its metric belongs."""
+    if not plan.guardrails or config.experiments.get(name, Experiment()).guardrails:
+        return plan
+    elsewhere = {metric.name for metric in metrics if not metric.belongs_to(name)}
+    guardrails = {metric: margin for metric, margin in plan.guardrails.items() if metric not in elsewhere}
+    return msgspec.structs.replace(plan, guardrails=guardrails)
+
+
 def unmet_needs(
-    metrics: Sequence[Metric], design: Design, counted: EventCounts, unmet: Collection[str]
+    metrics: Sequence[Metric], name: str, plan: Experiment, counted: EventCounts, unmet: Collection[str]
 ) -> dict[Metric, str | None]:
     """What each metric lacks, if anything. One of other experiments is mentioned only if this one's plan names it."""
-    named = {design.plan.primary, *(design.plan.guardrails or ())}
+    named = {plan.primary, *(plan.guardrails or ())}
     return {
-        metric: _unmet_need(metric, counted, unmet) if metric.belongs_to(design.name) else "elsewhere"
+        metric: _unmet_need(metric, counted, unmet) if metric.belongs_to(name) else "elsewhere"
         for metric in metrics
-        if metric.belongs_to(design.name) or metric.name in named
+        if metric.belongs_to(name) or metric.name in named
     }
+
+
+def with_nothing_to_divide(metrics: Sequence[Metric], cells: Mapping[tuple[str, Slice, str], Moments]) -> set[str]:
+    """The describing metrics whose denominator is zero in every variant."""
+    divided = {name for (name, *_), moments in cells.items() if moments.sums[1]}
+    return {metric.name for metric in metrics if metric.describes and metric.name not in divided}
 
 
 def why_no_value(metric: Metric) -> str:

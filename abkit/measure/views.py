@@ -14,7 +14,7 @@ from abkit.metrics.builtin import counts, part_facts
 from abkit.metrics.variables import cap_quantiles, variables
 from abkit.model.metric import Fact, Mark, Metric
 from abkit.quoting import identifier, literals
-from abkit.schema.playback import LATE
+from abkit.schema.playback import RESUMED
 
 # Views that many queries read are computed once. A --db file also keeps the rows of the small ones.
 KEPT = ("entries", "arms", "participants", "user_facts")
@@ -72,7 +72,7 @@ class Filling:
             "click_window_us": round(rules.click_window_hours * HOUR),
             "purchase_window_us": round(rules.purchase_window_days * DAY),
             "silence": SILENCE,
-            "late": LATE,
+            "resumed": RESUMED,
             "viewing_columns": sorted({name for metric in self.metrics for name in metric.viewing_columns}),
             "facts": facts,
             "facts_over": lambda view: [fact for fact in facts if fact.over == view],

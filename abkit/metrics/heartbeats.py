@@ -38,11 +38,17 @@ def refuse_running_totals(engine: Engine, log: Log, config: Config, metric: str,
 
     Each variant is judged by itself, since only one may have a new player.
     """
+    sums_marks = "watch_pct" in columns_of(value) and log.playback.reporting.form == "cumulative"
+    if sums_marks and any(turns.keeps_rising for turns in _turns(engine, value, where)):
+        raise InputError(
+            f"{log.where}: watch_pct is the share watched so far, so metrics.{metric} would count the same part again"
+            ' with each row. Add per = "viewing", which takes the furthest point of each play.'
+        )
     units = logged_lengths(log, config, "watch_time")
     column = min((name for name in columns_of(value) if name in units or is_watch_time(name)), default=None)
     if not column or (column in units and config.input.watch_time in ("increment", "play")):
         return
-    by_variant = [Turns(*row) for row in engine.rows(query_sql("diagnostics/watch_steps", value=value, where=where))]
+    by_variant = _turns(engine, value, where)
     is_known = column in units and log.playback.reporting.form == "cumulative"
     if not any(turns.keeps_rising or (is_known and turns.soon and turns.mostly_rise) for turns in by_variant):
         return
@@ -53,3 +59,7 @@ def refuse_running_totals(engine: Engine, log: Log, config: Config, metric: str,
         f" metrics.{metric} would count the same time again with each row. {first}Use the built-in"
         f' watch_time_per_user, or put the time of a whole play in the place of {column}: value = "{seconds}"'
     )
+
+
+def _turns(engine: Engine, value: str, where: str) -> list[Turns]:
+    return [Turns(*row) for row in engine.rows(query_sql("diagnostics/watch_steps", value=value, where=where))]

@@ -12,9 +12,10 @@ from abkit.events.prepare import Log
 from abkit.metrics.builtin import RESPONSES, SIGN_OF_USER
 from abkit.metrics.heartbeats import refuse_running_totals
 from abkit.metrics.row_sql import checked_expression
-from abkit.metrics.viewings import OWN_COLUMNS, SECONDS, has_own_seconds, viewing_names
+from abkit.metrics.viewings import OWN_COLUMNS, SECONDS, has_own_seconds, only_of_viewings, viewing_names
 from abkit.model.metric import Fact, Mark, Source, Term
 from abkit.quoting import identifier
+from abkit.schema.traits import is_watch_time
 
 Part = Aggregate | CustomMetric
 # Where a response has a value of its own. In every other column, it has its impression's.
@@ -38,11 +39,11 @@ class Terms:
     viewing_columns: set[str] = field(default_factory=set)
 
     def over_viewings(self, part: Part) -> bool:
-        """Events have no seconds that add up, so a part that reads them is over viewings, whatever it is divided by."""
+        """A part that reads what only viewings have is over those, whatever it is divided by."""
         if self.per in ("viewing", "impression"):
             return self.per == "viewing"
         names = {name.lower() for sql in (part.where, part.value) if sql for name in mentions(sql).columns}
-        return "seconds" in names and not has_own_seconds(self.log, self.config)
+        return not names.isdisjoint(only_of_viewings(self.log, self.config))
 
     def checked(self, sql: str, key: str, type_name: str, of_viewing: bool = False) -> str:
         names = viewing_names(self.log, self.config) if of_viewing else {}
@@ -93,7 +94,7 @@ class Terms:
         if self.over_viewings(part):
             if is_marked:
                 raise InputError(
-                    f"abkit.toml: metrics.{self.name} reads seconds, which only viewings have, and a {part.type} per"
+                    f"abkit.toml: metrics.{self.name} reads what only viewings have, and a {part.type} per"
                     f" {self.per} counts events. Make it a sum or a count."
                 )
             fact = _fact(column, "described_viewings", f"sum(CASE WHEN {where} THEN {amount} END)", part.type != "sum")
@@ -130,6 +131,8 @@ class Terms:
         """A filter on clicks that reads a column of impressions, or one that is split in an unexpected place."""
         if self.over_viewings(part):
             return ""
+        if self._counts_heartbeats(part):
+            return 'A play has several rows, and it counts each. To count each play once, add per = "viewing".'
         if self.per == "impression":
             conditions = conditions_of(part.where or "true")
             mixed = [condition for condition in conditions if part.where and self._reads_response(condition)]
@@ -154,6 +157,14 @@ class Terms:
                 )
                 return f"It reads {name}, which no {kind} has.{fix}"
         return ""
+
+    def _counts_heartbeats(self, part: Part) -> bool:
+        if self.log.playback.reporting.form == "play" or self.per == "impression":
+            return False
+        if part.type == "quantile":
+            return any(name == "watch_pct" or is_watch_time(name) for name in columns_of(self.value(part)))
+        where = self.condition(part)
+        return part.type == "count" and "'watch'" in where and "event_name" not in columns_of(where)
 
     def _reads_response(self, sql: str) -> bool:
         return bool(columns_of(self.checked(sql, "where", "BOOLEAN")) & OF_RESPONSE)

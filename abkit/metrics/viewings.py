@@ -32,3 +32,19 @@ def has_own_seconds(log: Log, config: Config) -> bool:
     """Whether `seconds` is a column of the log or its items, and so means that wherever a metric is not per viewing."""
     lengths = [*logged_lengths(log, config, "watch_time"), *logged_lengths(log, config, "duration")]
     return "seconds" in (*log.extras, *log.items.columns, *lengths)
+
+
+def only_of_viewings(log: Log, config: Config) -> set[str]:
+    """The names that mean nothing on a row of this log, and something for a viewing."""
+    names = set() if has_own_seconds(log, config) else {"seconds"}
+    playback = log.playback
+    rows_have_shares = playback.has_shares or ("duration" in log.stored and playback.reporting.form != "increment")
+    if playback.gives_shares and not rows_have_shares:
+        names.add("watch_pct")
+    if playback.duration and "duration" not in (
+        *log.extras,
+        *log.items.columns,
+        *logged_lengths(log, config, "duration"),
+    ):
+        names.add("duration")
+    return names

@@ -22,6 +22,7 @@ Source = Literal[
 # The built-in metrics that the analysis looks up.
 CTR, REVENUE_PER_USER, REVENUE_PER_IMPRESSION = "ctr", "revenue_per_user", "revenue_per_impression"
 LONG_CTR, LONG_PLAYS, WATCH_TIME = "long_ctr", "long_plays_per_user", "watch_time_per_user"
+COMPLETION_RATE = "completion_rate"
 
 
 @dataclass(frozen=True)

@@ -234,6 +234,18 @@ class Plays(NamedTuple):
     unmeasured: int
 
 
+class Heartbeats(NamedTuple):
+    """A variant's mean `seconds` a play, its usual `beat`, and its mean seconds a play in `jumps` that may be seeks.
+
+    `short_ends` is the share of its plays with a row well short of a beat, as a last row at the play's end mostly is.
+    """
+
+    seconds: float
+    beat: float
+    short_ends: float
+    jumps: float
+
+
 @dataclass(frozen=True)
 class Unassigned:
     """The ids that were active during an experiment but entered none, and how many of them have each outcome."""
@@ -308,6 +320,7 @@ class Diagnostics:
     # What is open about the meaning of the input, and holds the verdict.
     questions: tuple[Question, ...] = ()
     plays: dict[str, Plays] = field(default_factory=dict)
+    heartbeats: dict[str, Heartbeats] = field(default_factory=dict)
     # Each variant's share of plays with no click, if that is large in any.
     automatic: dict[str, float] = field(default_factory=dict)
 

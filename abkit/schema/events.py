@@ -24,13 +24,15 @@ EXPECTED_ROWS, LACKING_SHARE = 10, 0.05
 # An event matters from this share of the rows of the rarest known one.
 MATTERING_SHARE = 0.01
 MAX_LISTED = 500
+BOUNDS_OF_PLAYS = f"{vocabulary.PLAY_STARTS} {vocabulary.PLAY_COMPLETIONS}"
 
 
 @dataclass(frozen=True)
 class Events:
     """`kinds` has the names that stand for another event.
 
-    `passive` are the logged names that are no sign of the user, and `unnamed` those that count as one unasked.
+    `passive` are the logged names that are no sign of the user, and `unnamed` those that count as one unasked. The
+    `starting` watches begin a play, and the `completing` ones reach the end of their item.
     """
 
     kinds: dict[str, str]
@@ -39,6 +41,8 @@ class Events:
     questions: list[Question]
     passive: list[str]
     unnamed: list[str]
+    starting: list[str]
+    completing: list[str]
 
 
 def resolve_events(
@@ -75,7 +79,10 @@ def resolve_events(
         *_other_amounts(unknown, counts, known, config),
         *_other_watches(unnamed, counts, known, config),
     ]
-    return Events(kinds, choices, notes, questions, passive, unnamed)
+    watches = [name for name, event in known.items() if event == "watch"]
+    starting = [name for name in watches if vocabulary.is_among(name, vocabulary.PLAY_STARTS)]
+    completing = [name for name in watches if vocabulary.is_among(name, vocabulary.PLAY_COMPLETIONS)]
+    return Events(kinds, choices, notes, questions, passive, unnamed, starting, completing)
 
 
 def _kinds(
@@ -85,7 +92,10 @@ def _kinds(
     logged = {*counts}
     usual = {name: vocabulary.usual_event(name) or vendor_events.get(name) for name in logged}
     of_players = [name for name in logged if vocabulary.is_among(name, vocabulary.PLAYER_EVENTS)]
+    of_players += (bounds := [name for name in logged if vocabulary.is_among(name, BOUNDS_OF_PLAYS)])
     usual |= {name: "watch" for name in of_players if _mostly_has(counts[name], "watch_time", "watch_pct")}
+    if any(usual[name] == "watch" and _mostly_has(counts[name], "watch_time", "watch_pct") for name in logged):
+        usual |= dict.fromkeys(bounds, "watch")
     if "impression" not in usual.values():
         usual |= {name: "impression" for name in logged if vocabulary.is_among(name, vocabulary.VIEWS)}
     usual |= dict.fromkeys(_beside_lists(usual, given))

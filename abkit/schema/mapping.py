@@ -7,17 +7,17 @@ from typing import Literal
 
 from abkit.choices import Choice
 from abkit.config.settings import Config
-from abkit.errors import InputError, listing
+from abkit.errors import InputError, listing, setting
 from abkit.names import plain_name
 from abkit.quoting import literal
 from abkit.read.find import Found
 from abkit.read.table import Column, Table
-from abkit.schema import guests, times, vocabulary
+from abkit.schema import guests, times, traits, vocabulary
 from abkit.schema.designs import is_exposure
 from abkit.schema.lists import is_slate, slate_and_clicks
 from abkit.schema.matching import missing_column
 from abkit.schema.paths import name_words, stem
-from abkit.schema.profile import Profile
+from abkit.schema.profile import ColumnProfile, Profile
 from abkit.schema.roles import Roles, cast_roles, role_choices, table_event
 
 Shape = Literal["events", "users", "profiles"]
@@ -35,7 +35,7 @@ RESERVED = (
     " ordered_in takes_credit credited_click credited_watch credited_purchase credited_watch_pct credited_revenue"
     " item_level entry_period returned_amount user_key gap_experiment counts_for is_passive gap_day gap_enrols"
     " logged_seconds item_seconds play_mark shown_maker maker_reach maker_since_us credited_seconds viewing_seconds"
-    " viewing_duration viewing_clicked"
+    " viewing_duration viewing_clicked looped_pct"
 )
 
 
@@ -68,6 +68,11 @@ def map_table(profile: Profile, config: Config, users_optional: bool) -> Mapping
     if not roles.keys() & {"user_id", "device_id"}:
         if table.optional and not (rows_are_users and "variant" in roles):
             return None
+        if traits.creator_columns(name.removesuffix("s") for name in name_words(stem(file))[-1:]):
+            raise InputError(
+                f"{table.label}: a table of creators is not read. Put its columns, such as followers, in items.csv,"
+                f" and add {setting('input.ignore', file.names[0])}."
+            )
         if not users_optional and not rows_are_users:
             raise missing_column(table, "user", "Set columns.user_id in abkit.toml.")
 
@@ -134,7 +139,12 @@ def _roles_of_shape(shape: Shape, table: Table, roles: Roles, profile: Profile, 
 
 def _holds_lengths(names: Sequence[str], profile: Profile) -> bool:
     """A column such as `play_time` may say when, and not how long."""
-    return all(max(held.dates, held.clocks) < 0.5 and held.mean < MAX_LENGTH for held in profile.of(names).values())
+
+    def says_when(held: ColumnProfile) -> bool:
+        is_time_of_day = held.clocks >= 0.5 and not re.fullmatch(r"0?0:.*|\d+:\d+", held.mode)
+        return is_time_of_day or held.dates >= 0.5 or held.mean >= MAX_LENGTH
+
+    return not any(map(says_when, profile.of(names).values()))
 
 
 def _unseen_clicks(roles: Roles, profile: Profile) -> list[str]:

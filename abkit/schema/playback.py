@@ -1,7 +1,7 @@
 """How a player reports the time watched: once for each play, as a running total, or as the time since its last row."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from abkit.choices import Ask, Basis, Question
@@ -19,23 +19,26 @@ FORMS: dict[WatchForm, str] = {
 # The form need not be known if it changes the total by less than this share.
 NEGLIGIBLE = 0.005
 # So many steps of another form, and this share of a variant's or an event's, show that forms are mixed.
-MIXED_STEPS, MIXED_SHARE = 10, 0.1
-# A rule on seeks, or on ids, is used only if this share of the steps agrees with what it assumes.
+MIXED_STEPS, MIXED_SHARE = 10, 0.03
+# An id, or a duration, is taken for the play's or the item's if this share of the rows agrees.
 MOSTLY = 0.9
 # A heartbeat may be this many times the usual one.
 LATE = 1.5
-# Lengths with no unit are not taken for seconds if a tenth of them would be longer than this.
-TOO_LONG = 6 * 3600
-# Nor if the usual play would last this many times its item.
-TOO_MANY_LOOPS = 10
+# A play whose first row is this many times as large as any should be began in the middle. Less may be a lost row.
+RESUMED = 2
+# Lengths with no unit are not taken for seconds if a tenth of them, or half, would be longer than these.
+TOO_LONG, USUALLY_TOO_LONG = 6 * 3600, 2.5 * 3600
+# Nor if the usual play would last this many times its item, or hardly any would reach this share of it.
+TOO_MANY_LOOPS, TOO_LITTLE = 10, 0.05
 
 
 class Steps(NamedTuple):
     """A row of reading/play_steps.sql. A step leads from one of a user's rows on an item to the next, soon after.
 
     `grown` steps add the time that passed, or the usual beat, to the value before. `stepped` ones are that time, and
-    `level` ones the value before as well. `overfull` ones rise to more than that time. `at_stake` is the sum that a
-    running total would count twice.
+    `level` ones the value before as well. `overfull` ones rise to more than that time, and have the sum `overflow`.
+    `echoes` repeat the value at once, under another event's name. `at_stake` is the sum that a running total would
+    count twice.
     """
 
     rows: int = 0
@@ -48,6 +51,8 @@ class Steps(NamedTuple):
     stepped: int = 0
     level: int = 0
     overfull: int = 0
+    overflow: float = 0
+    echoes: int = 0
     in_time: int = 0
     new_ids: int = 0
     at_stake: float = 0
@@ -66,23 +71,31 @@ class Steps(NamedTuple):
 
 
 class Beat(NamedTuple):
-    """Of one variant: the median and upper quartile of the rises, and the ninth decile of the plays' first values."""
+    """Of one variant: the median and upper quartile of the rises, and the ninth decile of the plays' first values.
+
+    Of the first values that other rows follow, a tenth are below `small_opening`, and 1% above `large_opening`.
+    """
 
     usual: float | None
     large: float | None
     first: float | None
+    small_opening: float | None = None
+    large_opening: float | None = None
 
 
 @dataclass(frozen=True)
 class Reporting:
     """`beat` is the usual rise of a running total, if it has one. It `keeps_time` if its rises fit the timestamps.
 
-    With `ids_part_plays`, a play's rows share their id.
+    A play's `first_row` is at most so large, unless it `resumes` in the middle of its item. With `ids_part_plays`, a
+    play's rows share their id.
     """
 
     form: WatchForm = "play"
     basis: Basis = "certain"
     beat: float | None = None
+    first_row: float = 0
+    resumes: bool = False
     keeps_time: bool = False
     ids_part_plays: bool = True
     question: Question | None = None
@@ -120,6 +133,9 @@ def of_times(
     by_variant = {name: form_of(pooled(steps[part] for part in steps if part[0] == name)) for name in variants}
     if {"cumulative", "increment"} <= {*by_variant.values()}:
         return Reporting("increment", "guessed", question=_variants_differ(column, by_variant))
+    if whole.echoes > (whole.pairs + whole.copies) / 2 and given != "increment":
+        # Such as the total on both video_complete and video_end, which counts once if it is read as the total so far.
+        return Reporting("cumulative", "set" if given else "certain")
     if given:
         return _reporting(given, "set", whole, beats)
     form = form_of(whole)
@@ -131,18 +147,24 @@ def of_times(
 
 
 def _contradicts(steps: Steps, form: WatchForm) -> bool:
-    of_another = {"cumulative": steps.level, "increment": steps.overfull, "play": steps.grown / 3}[form]
+    if form == "increment":
+        return steps.overfull >= MIXED_STEPS and steps.overflow > MIXED_SHARE * steps.total
+    of_another = steps.level if form == "cumulative" else steps.grown / 10
     return of_another >= max(MIXED_STEPS, MIXED_SHARE * steps.pairs)
 
 
 def _reporting(form: WatchForm, basis: Basis, steps: Steps, beats: Sequence[Beat]) -> Reporting:
     """An id that changes with nearly every heartbeat names the row, and not the play."""
-    ids_part_plays = steps.new_ids <= (1 - MOSTLY) * (steps.grown + steps.stepped)
-    beat = max((beat.usual or 0 for beat in beats), default=0)
-    is_steady = all(max(each.large or 0, each.first or 0) <= LATE * beat for each in beats)
-    if form != "cumulative" or not beat or not is_steady:
-        return Reporting(form, basis, ids_part_plays=ids_part_plays)
-    return Reporting(form, basis, beat, steps.in_time >= MOSTLY * steps.rises, ids_part_plays)
+    plain = Reporting(form, basis, ids_part_plays=steps.new_ids <= (1 - MOSTLY) * (steps.grown + steps.stepped))
+    beat = max((each.usual or 0 for each in beats), default=0)
+    if form != "cumulative" or not beat or any((each.large or 0) > LATE * beat for each in beats):
+        return plain
+    first_row = LATE * max(beat, *(each.small_opening or 0 for each in beats))
+    resumes = any((each.large_opening or 0) > RESUMED * first_row for each in beats)
+    # A large value with no row after it is a whole play, in a log whose plays all begin at the start.
+    if not resumes and any((each.first or 0) > first_row for each in beats):
+        return plain
+    return replace(plain, beat=beat, first_row=first_row, resumes=resumes, keeps_time=steps.in_time > steps.rises / 2)
 
 
 def _which_form(column: str, guess: WatchForm, odd: Sequence[tuple[str, str]]) -> Question:
@@ -167,23 +189,48 @@ def has_unit(name: str) -> bool:
     return any(word in vocabulary.TIME_UNITS for word in words_of(name))
 
 
-def doubted_units(unitless: Mapping[str, str], long: Mapping[str, float], loops: float) -> list[Question]:
-    """`unitless` has the column of each role that names no unit, and `long` the ninth decile of each role in seconds.
+class Lengths(NamedTuple):
+    """Of the time watched or the duration, in seconds: the median and the ninth decile."""
 
-    `loops` is the median of the time watched over the duration.
+    usual: float
+    long: float
+
+    @property
+    def are_too_long(self) -> bool:
+        return self.usual > USUALLY_TOO_LONG or self.long > TOO_LONG
+
+
+def doubted_units(
+    unitless: Mapping[str, str], lengths: Mapping[str, Lengths], loops: float, furthest: float | None
+) -> list[Question]:
+    """`unitless` has the column of each role that names no unit.
+
+    Of the time watched over the duration, `loops` is the median, and `furthest` what only 1% of many plays exceed.
     """
+    is_explained = any(lengths[role].are_too_long for role in unitless)
     questions = []
     for role, column in unitless.items():
-        name = f"input.{role}_unit"
-        if long[role] > TOO_LONG:
-            text = f"As seconds, a tenth of {column} would be over {long[role] / 3600:,.0f} hours."
-        elif loops > TOO_MANY_LOOPS and max(long.values()) <= TOO_LONG:
+        if lengths[role].are_too_long:
+            text = f"As seconds, a tenth of {column} would be over {lengths[role].long / 3600:,.1f} hours."
+        elif loops > TOO_MANY_LOOPS and not is_explained:
             text = f"With {column} as seconds, the usual play would last {loops:,.0f} times its item."
+        elif furthest is not None and furthest < TOO_LITTLE and not is_explained:
+            text = f"With {column} as seconds, hardly any play would get past {furthest:.1%} of its item."
         else:
             continue
+        name = f"input.{role}_unit"
         advice = f"Give its unit, which is ms, s or min, as in {setting(name, 'ms')}."
         questions.append(Question(text, advice, (Ask(name, ("ms", "s", "min")),)))
     return questions
+
+
+def unread_duration(column: str) -> Question:
+    return Question(
+        f"{column} is not taken for the item's duration: it holds no lengths of time, or differs within an item.",
+        f"Without one, gains from shorter items go unnoticed. If it is the duration, correct it, or add"
+        f" {setting('columns.duration', column)}.",
+        holds=False,
+    )
 
 
 def duration_column(names: Iterable[str]) -> str | None:

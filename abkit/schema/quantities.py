@@ -44,6 +44,11 @@ def watch_scale(name: str, counts: WatchCounts) -> int:
     return 1 if is_share and not counts.signs else 100
 
 
+def is_ratio(name: str) -> bool:
+    """A watch ratio is the time watched over the duration, which loops take past 1."""
+    return mentions(name, "ratio")
+
+
 def parts_of_a_unit(name: str) -> int | None:
     """What an amount is divided by, if its name says so, as `amount_cents` does."""
     return next((FRACTIONS[word] for word in words_of(name) if word in FRACTIONS), None)

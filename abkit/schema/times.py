@@ -26,7 +26,7 @@ _MIDNIGHT = "[ T]00:00:00$"
 
 def may_be_a_date(name: str) -> bool:
     """For a column of an item."""
-    endings = "date at on time timestamp released created added published launched"
+    endings = "date at on time timestamp released created added published launched joined since uploaded posted"
     return words_of(name)[-1] in endings.split()
 
 

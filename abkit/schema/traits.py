@@ -25,6 +25,8 @@ _TIME = r"(.*_)?(dt|date|time|datetime|timestamp|ts|at)"
 _SURE_CREATOR = "(item_|video_|product_)?(creator|author|uploader|seller|artist)(_id|_key|_name)?"
 _CREATOR = "(item_|video_|product_)?(channel|merchant|vendor|shop|publisher)(_id|_key|_name)?"
 _CREATORS = "creator author uploader seller artist channel merchant vendor shop publisher"
+# What stands in the place of a creator who is not known.
+NOBODY = ("unknown", "undefined", "(not set)", "not_set", "nil", "deleted", "[deleted]", "-", "-1")
 _FOLLOWERS = "follower subscriber fan"
 _PUBLISHED = "publish published upload uploaded release released created creation added listed posted"
 _PRICE = r"((item|product|unit|list)_)?price(_[a-z]{3})?"

@@ -112,8 +112,11 @@ EVENTS = {
 # These are watches only if their rows have a time or a share watched.
 PLAYER_EVENTS = (
     "heartbeat video_heartbeat watch_heartbeat playback_heartbeat player_heartbeat play_progress playback_progress"
-    " video_end video_ended play_end playback_end watch_end video_complete video_completed video_view"
+    " video_end video_ended play_end playback_end watch_end video_view"
 )
+# Beside watches that have a value, these are watches too. The second mean that all of the item was reached.
+PLAY_STARTS = "video_start video_started play_start playback_start playback_started watch_start"
+PLAY_COMPLETIONS = "video_complete video_completed play_complete playback_complete playback_completed"
 # Names that other things have too, so that a role which rests on one is a guess unless the values agree.
 WEAK_NAMES = {
     "id",

@@ -31,7 +31,8 @@ starts AS (
 sized AS (
     SELECT
         *,
-        10 * sum(shown_before) OVER (PARTITION BY experiment) >= sum(shown_in_all) OVER (PARTITION BY experiment) AS has_past
+        10 * sum(shown_before) OVER (PARTITION BY experiment) >= sum(shown_in_all) OVER (PARTITION BY experiment) AS has_past,
+        count(followers) OVER (PARTITION BY experiment) > 0 AS has_followers
     FROM counted
     JOIN starts USING (experiment)
     LEFT JOIN debuts USING (creator)
@@ -41,7 +42,7 @@ ranked AS (
         *,
         cume_dist() OVER (
             PARTITION BY experiment
-            ORDER BY {{ "coalesce(followers, 0)" if creators.followers else "CASE WHEN has_past THEN shown_before ELSE shown_in_all END" }} DESC
+            ORDER BY CASE WHEN has_followers THEN coalesce(followers, 0) WHEN has_past THEN shown_before ELSE shown_in_all END DESC
         ) AS place
     FROM sized
 )

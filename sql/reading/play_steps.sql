@@ -13,6 +13,8 @@ ordered AS (
         user_key, event_name, amount,
         lag(amount) OVER in_turn AS earlier,
         (time_us - lag(time_us) OVER in_turn) / 1e6 AS gap,
+        coalesce(lead(time_us) OVER in_turn - time_us <= {{ silence }} * 1e6, false) AS goes_on,
+        coalesce(event_name <> lag(event_name) OVER in_turn, false) AS has_new_name,
         coalesce(play_mark <> lag(play_mark) OVER in_turn, false) AS has_new_id
     FROM sampled
     WHERE event = 'watch' AND amount IS NOT NULL
@@ -34,7 +36,10 @@ beats AS (
         count(CASE WHEN is_step AND rise > 0 THEN 1 END) AS all_rises,
         quantile_cont(CASE WHEN is_step AND rise > 0 THEN rise END, 0.5) AS usual_rise,
         quantile_cont(CASE WHEN is_step AND rise > 0 THEN rise END, 0.75) AS large_rise,
-        quantile_cont(CASE WHEN earlier IS NULL THEN amount END, 0.9) AS large_first
+        quantile_cont(CASE WHEN earlier IS NULL THEN amount END, 0.9) AS large_first,
+        quantile_cont(CASE WHEN earlier IS NULL AND goes_on THEN amount END, 0.1) AS small_opening,
+        quantile_cont(CASE WHEN earlier IS NULL AND goes_on THEN amount END, 0.99) AS large_opening,
+        quantile_cont(CASE WHEN is_step THEN amount END, 0.5) AS usual_value
     FROM steps
     GROUP BY first_variant
 ),
@@ -43,12 +48,13 @@ judged AS (
         *,
         is_step AND rise > 0 AND (rise_is_gap AND NOT value_is_gap OR all_rises >= 20 AND abs(rise / usual_rise - 1) < 0.02)
             AS is_grown,
-        is_step AND gap > 0 AND value_is_gap AND NOT (rise > 0 AND rise_is_gap) AS is_stepped
+        is_step AND gap > 0 AND value_is_gap AND NOT (rise > 0 AND rise_is_gap) AS is_stepped,
+        is_step AND rise > earlier / 10 AND amount > 1.5 * greatest(gap, usual_value) + 1 AS is_overfull
     FROM steps
     JOIN beats USING (first_variant)
 )
 SELECT
-    first_variant, event_name, min(usual_rise), min(large_rise), min(large_first),
+    first_variant, event_name, min(usual_rise), min(large_rise), min(large_first), min(small_opening), min(large_opening),
     count(*),
     sum(amount),
     count(CASE WHEN gap = 0 AND rise = 0 AND amount > 0 AND NOT has_new_id THEN 1 END),
@@ -58,7 +64,9 @@ SELECT
     count(CASE WHEN is_grown THEN 1 END),
     count(CASE WHEN is_stepped THEN 1 END),
     count(CASE WHEN is_stepped AND abs(rise) < amount / 10 THEN 1 END),
-    count(CASE WHEN is_step AND rise > earlier / 10 AND amount > 1.5 * gap + 1 THEN 1 END),
+    count(CASE WHEN is_overfull THEN 1 END),
+    coalesce(sum(CASE WHEN is_overfull THEN amount END), 0),
+    count(CASE WHEN rise = 0 AND amount > 0 AND gap < amount / 2 AND has_new_name THEN 1 END),
     count(CASE WHEN is_step AND rise > 0 AND rise <= 2 * gap + 1 THEN 1 END),
     count(CASE WHEN (is_grown OR is_stepped) AND has_new_id THEN 1 END),
     coalesce(sum(CASE WHEN is_step AND rise >= 0 AND NOT has_new_id THEN earlier END), 0)

@@ -6,7 +6,7 @@ import pytest
 
 import abkit
 from tests.players import logged, simulated_plays, since_entry
-from tests.support import START, analyze, metrics
+from tests.support import START, analyze, metrics, refusal
 
 SHOWN = simulated_plays(items=200)
 NUMBER = SHOWN.item_id.str[1:].astype(int)
@@ -97,3 +97,27 @@ def test_videos_get_a_spread_of_sales_only_if_they_have_a_price(price, tmp_path)
 def test_a_log_with_no_watches_hears_nothing_of_watch_time():
     [experiment] = analyze(logged(SHOWN, "summary").query("event != 'watch'").drop(columns="watch_time"))["experiments"]
     assert "watch_time_per_user" not in str(experiment) and "completion_rate" not in str(experiment)
+
+
+def test_followers_and_dates_are_read_as_people_write_them_and_nobody_is_no_creator(tmp_path):
+    number = ITEMS.creator_id.astype(int)
+    plain = ITEMS.assign(followers=number**4 * 100, published=START - pd.to_timedelta(3 * number, unit="D"))
+    plain["creator_id"] = plain.creator_id.mask(plain.index % 3 == 0)
+    spelled = plain.rename(columns={"published": "creator_joined"}).fillna("Unknown")
+    spelled["followers"] = [f"{n / 1e6:f}M" if n > 1e6 else f"{n / 1000:g}K" for n in plain.followers]
+    expected, found = (metrics(analyze(with_items(tmp_path, items))) for items in (plain, spelled))
+    for name in ("creator_gini", "creator_coverage", "small_creator_share", "new_creator_share"):
+        assert found[name]["value"] == pytest.approx(expected[name]["value"]), name
+
+
+def test_new_creators_are_left_out_where_nothing_tells_them():
+    rows = on_impressions("seller_id")
+    first = rows[rows.event == "assignment"].assign(timestamp=START)
+    [experiment] = analyze(pd.concat([first, rows[rows.event != "assignment"]]))["experiments"]
+    assert "new creators are not known" in experiment["left_out"]["new_creator_share"]
+
+
+def test_a_table_of_creators_is_refused_with_advice_that_works(tmp_path):
+    pd.DataFrame({"creator_id": ["1"], "followers": [5]}).to_csv(tmp_path / "creators.csv", index=False)
+    assert "--set input.ignore=creators.csv" in refusal("analyze", with_items(tmp_path, ITEMS))
+    assert "creator_gini" in metrics(analyze(tmp_path, config={"input": {"ignore": ["creators.csv"]}}))

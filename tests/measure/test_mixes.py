@@ -11,7 +11,7 @@ from tests.support import analyze
 @pytest.mark.parametrize(
     ("kind", "start"),
     [
-        ("shorter", "Caution: The gain in Long CTR, Share watched, Completion rate comes from shorter items"),
+        ("shorter", "Caution: The gain in Long CTR, Share watched, Long plays per user, Completion rate comes"),
         ("dearer", "Caution: The gain in Revenue per impression comes from items at other prices"),
     ],
 )

@@ -118,6 +118,7 @@ RULES = {
     "a lost heartbeat": ([(115, 15), (145, 45), (160, 60)], [(60, 60)]),
     "a seek forward": ([(115, 15), (130, 80), (145, 95)], [(45, 95)]),
     "a seek back": ([(115, 15), (130, 30), (145, 45), (160, 60), (175, 40), (190, 55)], [(90, 60)]),
+    "a playhead that wraps": ([(100 + so_far, so_far % 100) for so_far in range(15, 121, 15)], [(120, 100)]),
     "a repeated row": ([(115, 15), (130, 30), (130, 30), (135, 35)], [(35, 35)]),
 }
 
@@ -249,3 +250,95 @@ def test_real_plays_equal_pandas():
         "completion_rate": (share >= 0.95).mean(),
     }
     assert values(analyze(rows), truth) == pytest.approx(truth)
+
+
+def test_resumed_plays_count_only_what_was_watched():
+    shown = SHOWN.assign(seconds=SHOWN.seconds.clip(lower=BEAT))
+    rows = logged(shown, "cumulative").assign(duration=4000)
+    is_test = rows.user_id.str[1:].astype(int) % 2 == 1
+    rows["watch_time"] += 2000 * (is_test & (rows.item_id.str[1:].astype(float) % 2 == 0))
+    expected = true_metrics(shown)["watch_time_per_user"]
+    assert metrics(analyze(rows))["watch_time_per_user"]["value"] == pytest.approx(expected, rel=0.01)
+
+
+def test_an_absurd_time_counts_as_none():
+    rows = logged(SHOWN, "summary")
+    absurd = rows[rows.event == "watch"].tail(1).assign(watch_time=2_147_483.647, item_id="other")
+    assert metrics(analyze(pd.concat([rows, absurd])))["watch_time_per_user"]["value"] == pytest.approx(
+        TRUTH["watch_time_per_user"]
+    )
+
+
+def test_a_pause_does_not_end_a_play_that_has_an_id():
+    rows = logged(SHOWN, "increments")
+    rows["play_id"] = rows.item_id + rows.timestamp.diff().abs().gt(pd.Timedelta(seconds=BEAT)).cumsum().astype(str)
+    nth = rows.groupby(["user_id", "play_id", "event"]).cumcount()
+    rows["timestamp"] += pd.to_timedelta(3600 * ((rows.event == "watch") & (nth > 3)), unit="s")
+    assert values(analyze(rows)) == pytest.approx(TRUTH)
+
+
+@pytest.mark.parametrize("spelling", ["{m}:{s:02}", "00:{m:02}:{s:02}", "PT{m}M{s}S"])
+@pytest.mark.parametrize("where", ["beside the time", "beside the share", "in the catalogue"])
+def test_lengths_may_be_spelled_as_on_a_clock(spelling, where, tmp_path):
+    def spelled(seconds):
+        return seconds.map(lambda n: spelling.format(m=int(n) // 60, s=int(n) % 60), na_action="ignore")
+
+    rows = logged(SHOWN, "marks" if where == "beside the share" else "summary")
+    rows["duration"] = spelled(rows.duration)
+    if where == "in the catalogue":
+        rows[["item_id", "duration"]].dropna().drop_duplicates().to_csv(tmp_path / "items.csv", index=False)
+        rows = rows.drop(columns="duration").assign(watch_time=spelled(rows.watch_time))
+    rows.to_csv(tmp_path / "events.csv", index=False)
+    assert values(analyze(tmp_path)) == pytest.approx(TRUTH)
+
+
+def test_the_start_and_the_end_of_an_item_need_no_share():
+    rows = logged(SHOWN, "marks")
+    rows["event"] = rows.event.mask(rows.watch_pct == 100, "video_complete")
+    unplayed = since_entry(SHOWN).query("not played")
+    starts = unplayed[["user_id", "item_id"]].assign(timestamp=unplayed.began, event="video_start")
+    found = values(analyze(pd.concat([rows.assign(watch_pct=rows.watch_pct.replace(100, np.nan)), starts])))
+    assert found["watch_time_per_user"] == pytest.approx(TRUTH["watch_time_per_user"])
+    assert found["completion_rate"] == pytest.approx(TRUTH["completion_rate"] * TRUTH["take_rate"])
+
+
+def test_a_total_on_two_events_counts_once():
+    rows = logged(SHOWN, "summary at the end").replace({"event": {"watch": "video_end"}})
+    completions = rows[rows.watch_time == rows.duration].assign(event="video_complete")
+    assert values(analyze(pd.concat([rows, completions]))) == pytest.approx(TRUTH)
+
+
+def test_a_watch_ratio_past_one_adds_its_seconds():
+    rows = logged(SHOWN.assign(seconds=2 * SHOWN.seconds), "summary")
+    rows["watch_ratio"] = rows.pop("watch_time") / rows.duration
+    assert metrics(analyze(rows))["watch_time_per_user"]["value"] == pytest.approx(2 * TRUTH["watch_time_per_user"])
+
+
+def test_minutes_with_no_unit_are_asked_about():
+    rows = logged(SHOWN, "summary")
+    rows["watch_time"] /= 60
+    assert "input.watch_time_unit" in asked(analyze(rows))
+    assert values(analyze(rows, config={"input": {"watch_time_unit": "min"}})) == pytest.approx(TRUTH)
+
+
+def test_a_few_users_with_another_player_are_asked_about():
+    is_odd = SHOWN.user % 20 < 2
+    assert "input.watch_time" in asked(
+        analyze(pd.concat([logged(SHOWN[is_odd], "cumulative"), logged(SHOWN[~is_odd], "increments")]))
+    )
+
+
+def test_a_variant_whose_plays_have_no_last_row_fails_a_check():
+    rows = logged(SHOWN, "cumulative")
+    is_last, is_test = rows.watch_time % BEAT > 0, rows.user_id.str[1:].astype(int) % 2 == 1
+    assert checks(analyze(rows[~is_last]))["heartbeats"]["status"] == "pass"
+    assert checks(analyze(rows[~(is_last & is_test)]))["heartbeats"]["status"] == "fail"
+
+
+def test_jumps_in_one_variant_fail_a_check_where_no_clock_tells_what_they_are():
+    rows = logged(SHOWN, "cumulative")
+    rows["timestamp"] = rows.timestamp.mask(rows.event == "watch", rows.timestamp.dt.ceil("10min"))
+    is_test = rows.user_id.str[1:].astype(int) % 2 == 1
+    assert checks(analyze(rows))["heartbeats"]["status"] == "pass"
+    skipping = rows.assign(watch_time=rows.watch_time + 90 * (is_test & (rows.watch_time > 30)))
+    assert checks(analyze(skipping))["heartbeats"]["status"] == "fail"

@@ -6,7 +6,7 @@ import pytest
 import abkit
 from abkit.errors import InputError
 from tests.players import logged, simulated_plays, since_entry
-from tests.support import analyze, metrics
+from tests.support import analyze, checks, metrics
 
 SHOWN = simulated_plays()
 OWN = since_entry(SHOWN)
@@ -86,10 +86,33 @@ def test_a_metric_can_belong_to_some_experiments():
     rows = pd.concat([rows[rows.event != "assignment"], *(entries.assign(experiment=name) for name in "abc")])
     config = {
         "metrics": {"own": {"type": "count", "experiments": ["a"], "good": "up"}},
+        "experiment": {"guardrails": {"own": 0}},
         "experiments": {"c": {"guardrails": {"own": 0}}},
     }
     a, b, c = analyze(rows, config=config)["experiments"]
     assert [any(row["name"] == "own" for row in each["metrics"]) for each in (a, b, c)] == [True, False, False]
     assert "own" not in b["left_out"] and "experiments" in c["left_out"]["own"]
+    assert [[risk["metric"] for risk in each["decisions"][0]["risks"]] for each in (a, b)] == [["own"], []]
     found = abkit.query("SELECT DISTINCT experiment FROM variant_metrics WHERE own IS NOT NULL", rows, config=config)
     assert list(found.experiment) == ["a"]
+
+
+def test_a_share_that_only_viewings_have_is_read_from_them():
+    config = {"metrics": {"own": {"type": "count", "where": "watch_pct >= 50"}}}
+    found = metrics(analyze(logged(SHOWN, "increments"), config=config))
+    assert found["own"]["value"] == pytest.approx((2 * PLAYS.seconds >= PLAYS.duration).sum() / USERS)
+
+
+@pytest.mark.parametrize(
+    "metric",
+    [{"type": "count", "where": "event = 'watch'"}, {"type": "quantile", "quantile": 0.5, "value": "watch_pct"}],
+)
+def test_a_metric_that_takes_each_heartbeat_for_a_play_gets_a_warning(metric):
+    rows = logged(SHOWN, "marks")
+    assert 'per = "viewing"' in checks(analyze(rows, config={"metrics": {"own": metric}}))["own_metrics"]["message"]
+    assert "own_metrics" not in checks(analyze(rows, config={"metrics": {"own": metric | {"per": "viewing"}}}))
+
+
+def test_a_sum_of_progress_marks_is_refused():
+    with pytest.raises(InputError, match='per = "viewing"'):
+        analyze(logged(SHOWN, "marks"), config={"metrics": {"own": {"type": "sum", "value": "watch_pct"}}})

@@ -26,6 +26,7 @@ CHECKS: tuple[Callable[[Summary, Sequence[MetricRow]], Check | None], ...] = (
     logging.identical_rows,
     logging.event_logging,
     plays.play_values,
+    plays.heartbeats,
     users.bots,
     logging.amounts,
     logging.own_metrics,

@@ -1,10 +1,10 @@
 """Claims that a metric moved because the mix of what was shown did, and cautions where that is the whole gain."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from abkit.analysis.explain.claims import Claim, harms, lead_metric
 from abkit.errors import listing
-from abkit.model.metric import Metric
+from abkit.model.metric import COMPLETION_RATE, LONG_PLAYS, Metric
 from abkit.model.summary import ImpressionColumn, Summary
 from abkit.results.analysis import Breakdown, Decision, Experiment, Explanation, MetricRow
 
@@ -57,11 +57,22 @@ def flattered_gains(summary: Summary, result: Experiment, decision: Decision) ->
             yield from [Claim("mix", name, 1.0, None)] if tested else []
             continue
         metric, breakdown, column = flattered[0]
-        labels = listing(each.label for each, *_ in flattered)
+        gains = [each for each, *_ in flattered]
+        gains += _long_plays(summary, rows, alpha) if name == "duration" else []
+        labels = listing(each.label for each in summary.ranked if each in gains)
         moved = _moved(metric, breakdown, "plays" if column.of_plays else "impressions")
         text = f"The gain in {labels} comes from {cause}: by {name}, {moved} {_held_equal(metric, breakdown, alpha)}"
         p_value = min(each.mix_p_value or 0 for _, each, _ in flattered) * len(tested)
         yield Claim("mix", f"mix of {name}", min(p_value, 1), text, True)
+
+
+def _long_plays(summary: Summary, rows: Mapping[str, MetricRow], alpha: float) -> list[Metric]:
+    """They are plays times the share that is long, so they are flattered too unless more plays give half their gain."""
+    metric, plays = summary.metric(LONG_PLAYS), rows.get(COMPLETION_RATE)
+    if not metric or not plays or not _gains(metric, rows[LONG_PLAYS], alpha):
+        return []
+    before, after = ((side.denominator or 0) / side.users for side in (plays.control_totals, plays.totals))
+    return [metric] if after < before * (1 + (rows[LONG_PLAYS].lift or 0) / 2) else []
 
 
 def wanted_breakdowns(

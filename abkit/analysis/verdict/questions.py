@@ -40,13 +40,27 @@ def waiting_metrics(summary: Summary) -> dict[str, Question]:
         if mixed and rates
         else ()
     )
-    return blanks | {
+    foreign = {
         metric.name: Question(
-            f"{metric.label} is not measured, and the verdict depends on it.", currency_advice(summary), report + rates
+            f"{metric.name} is to decide {summary.design.name}, but its `experiments` do not name that.",
+            "Add it there, or name another metric.",
         )
         for metric, need in summary.unmet.items()
-        if need == "currency"
+        if need == "elsewhere"
     }
+    return (
+        blanks
+        | foreign
+        | {
+            metric.name: Question(
+                f"{metric.label} is not measured, and the verdict depends on it.",
+                currency_advice(summary),
+                report + rates,
+            )
+            for metric, need in summary.unmet.items()
+            if need == "currency"
+        }
+    )
 
 
 def unsettled_questions(summary: Summary) -> list[Question]:

@@ -35,6 +35,8 @@ NEXT_STEPS = {
     " watched input.watch_scale. The experiment need not be rerun.",
     "play_values": "Fill in those values, or list every item's duration in items.csv. Or name metrics that do not read"
     " them, with --primary and experiment.guardrails. The experiment need not be rerun.",
+    "heartbeats": "Export each play's exact total, or rows with the player's own timestamps. If there are none, make"
+    " the players log alike and rerun. Or name other metrics to decide, with --primary and experiment.guardrails.",
     "bad_rows": "Correct or export again the file that the check names, then run abkit again. The experiment need not"
     " be rerun.",
 }
