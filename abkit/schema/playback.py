@@ -212,14 +212,17 @@ def doubted_units(
     for role, column in unitless.items():
         if lengths[role].are_too_long:
             text = f"As seconds, a tenth of {column} would be over {lengths[role].long / 3600:,.1f} hours."
+            likely = "ms"
         elif loops > TOO_MANY_LOOPS and not is_explained:
             text = f"With {column} as seconds, the usual play would last {loops:,.0f} times its item."
+            likely = "ms" if role == "watch_time" else "min"
         elif furthest is not None and furthest < TOO_LITTLE and not is_explained:
             text = f"With {column} as seconds, hardly any play would get past {furthest:.1%} of its item."
+            likely = "min" if role == "watch_time" else "ms"
         else:
             continue
         name = f"input.{role}_unit"
-        advice = f"Give its unit, which is ms, s or min, as in {setting(name, 'ms')}."
+        advice = f"Give its unit, which is ms, s or min, as in {setting(name, likely)}."
         questions.append(Question(text, advice, (Ask(name, ("ms", "s", "min")),)))
     return questions
 

@@ -89,11 +89,25 @@ added AS (
         CASE WHEN wraps THEN duration ELSE amount END AS reached
     FROM restarts
 ),
-{% else %}
--- Each row adds its own amount. Where it is a whole play, only a row that reported nothing can belong to the same one.
+{% elif reporting.form == "increment" %}
 added AS (
-    SELECT *, amount AS added, amount AS reached, {{ "amount IS NOT NULL AND earlier > 0" if reporting.form == "play" else "false" }} AS restarts
+    SELECT *, amount AS added, amount AS reached, false AS restarts FROM steps
+),
+{% else %}
+-- Each row is a whole play, unless the one before reported nothing, or the same time too shortly before to be another.
+resent AS (
+    SELECT
+        *,
+        {{ "coalesce(amount = earlier AND gap > 0 AND gap < amount / 2 AND NOT has_new_id, false)" if playback.seconds else "false" }} AS is_resent
     FROM steps
+),
+added AS (
+    SELECT
+        *,
+        CASE WHEN is_resent THEN 0 ELSE amount END AS added,
+        amount AS reached,
+        amount IS NOT NULL AND earlier > 0 AND NOT is_resent AS restarts
+    FROM resent
 ),
 {% endif %}
 -- The time that a row reports is no silence.

@@ -342,3 +342,10 @@ def test_jumps_in_one_variant_fail_a_check_where_no_clock_tells_what_they_are():
     assert checks(analyze(rows))["heartbeats"]["status"] == "pass"
     skipping = rows.assign(watch_time=rows.watch_time + 90 * (is_test & (rows.watch_time > 30)))
     assert checks(analyze(skipping))["heartbeats"]["status"] == "fail"
+
+
+def test_a_whole_play_that_is_sent_again_counts_once():
+    rows = logged(SHOWN, "summary")
+    again = rows[rows.event == "watch"].iloc[::4]
+    rows = pd.concat([rows, again.assign(timestamp=again.timestamp + pd.Timedelta(seconds=2))])
+    assert values(analyze(rows, config={"input": {"watch_time": "play"}})) == pytest.approx(TRUTH)
