@@ -206,7 +206,8 @@ def _prepared(
     memory_limit: str | None,
 ) -> Workspace:
     catalogue, items = inputs.catalogue or gathered.catalogue, Items()
-    if catalogue and (purpose.variants == "required" or config.has_sql):
+    may_need_durations = any(source.roles.keys() & {"watch_time", "watch_pct"} for source in loaded.sources)
+    if catalogue and (purpose.variants == "required" or config.has_sql or may_need_durations):
         items = read_items(engine, catalogue, TABLES["items"], config, memory_limit)
     log = replace(prepare(engine, loaded, config, purpose.variants, items), cut_at_end=purpose.reach.until is None)
     has_variants, named = purpose.variants != "ignored", frozenset(columns_in_sql(config, purpose.query))

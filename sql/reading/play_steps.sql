@@ -13,7 +13,7 @@ ordered AS (
         user_key, event_name, amount,
         lag(amount) OVER in_turn AS earlier,
         (time_us - lag(time_us) OVER in_turn) / 1e6 AS gap,
-        coalesce(lead(time_us) OVER in_turn - time_us <= {{ silence }} * 1e6, false) AS goes_on,
+        coalesce((lead(time_us) OVER in_turn) - time_us <= {{ silence }} * 1e6, false) AS goes_on,
         coalesce(event_name <> lag(event_name) OVER in_turn, false) AS has_new_name,
         coalesce(play_mark <> lag(play_mark) OVER in_turn, false) AS has_new_id
     FROM sampled

@@ -57,7 +57,6 @@ SPELLINGS = {
             ),
             "percent signs": SMALL.assign(watch_pct=SMALL.watch_pct.map("{:g}%".format, na_action="ignore")),
             "watch share": SMALL.assign(watch_pct=SMALL.watch_pct / 100),
-            "watch time": SMALL.drop(columns="watch_pct").assign(watch_time_ms=SMALL.watch_pct * 2000, duration=200),
             "dollars": SMALL.assign(revenue=SMALL.revenue.map("${:,.2f}".format, na_action="ignore")),
             **{f"epoch times {n}": SMALL.assign(timestamp=SECONDS * n) for n in (1, 1000, 10**6, 10**9)},
             **{
@@ -84,6 +83,13 @@ SPELLINGS = {
 def test_spelling_does_not_change_the_result(name, clean, tmp_path):
     (tmp_path / "log.csv").write_bytes(SPELLINGS[name])
     assert essence(analyze(tmp_path)) == clean
+
+
+def test_a_watch_time_gives_what_its_share_does_and_more():
+    timed = metrics(analyze(SMALL.drop(columns="watch_pct").assign(watch_time_ms=SMALL.watch_pct * 2000, duration=200)))
+    shared = {name: row["value"] for name, row in metrics(analyze(SMALL)).items() if name in timed}
+    assert {"long_ctr", "watch_pct", "completion_rate"} < shared.keys() and "watch_time_per_user" in timed
+    assert {name: timed[name]["value"] for name in shared} == pytest.approx(shared)
 
 
 def save(frame, path):

@@ -135,7 +135,7 @@ def test_sequential_is_wider_and_cuped_narrower(healthy):
 def test_calibrate_and_plan_read_the_same_log(healthy):
     healthy[["timestamp", "user_id", "event", "variant", "item_id", "watch_pct", "revenue"]].to_parquet("log.parquet")
     rates = cli_json("calibrate", "log.parquet", "--splits", 1000)["metrics"]
-    assert len(rates) == 13
+    assert len(rates) == 15
     for rate in rates:
         assert abs(rate["false_positive_rate"] - 0.05) < 3.3 * (0.05 * 0.95 / 1000) ** 0.5, rate
     plan = cli_json("plan", "log.parquet", "--users", 3000)

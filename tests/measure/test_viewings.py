@@ -6,7 +6,7 @@ import pytest
 
 import abkit
 from tests.players import BEAT, FORMS, logged, simulated_plays, since_entry, true_metrics
-from tests.support import START, analyze, case, checks, metrics, shared
+from tests.support import START, analyze, case, checks, cli_json, metrics, shared
 
 SHOWN = simulated_plays()
 TRUTH = true_metrics(SHOWN)
@@ -349,3 +349,9 @@ def test_a_whole_play_that_is_sent_again_counts_once():
     again = rows[rows.event == "watch"].iloc[::4]
     rows = pd.concat([rows, again.assign(timestamp=again.timestamp + pd.Timedelta(seconds=2))])
     assert values(analyze(rows, config={"input": {"watch_time": "play"}})) == pytest.approx(TRUTH)
+
+
+def test_plan_reads_durations_from_the_catalogue_too(tmp_path):
+    logged(SHOWN, "marks").drop(columns="duration").to_csv(tmp_path / "events.csv", index=False)
+    SHOWN.drop_duplicates("item_id")[["item_id", "duration"]].to_csv(tmp_path / "items.csv", index=False)
+    assert cli_json("plan", tmp_path, "--metric", "watch_time_per_user", "--lift", 0.05)["users"] > 0

@@ -114,8 +114,9 @@ def test_first_screen_answers_and_details_work_without_javascript(browser, site)
 
 def test_scorecard_copies_as_numbers_and_downloads_the_same(browser, site):
     page = visit(browser, site / "sample.html")
-    select = "getSelection().selectAllChildren(document.querySelector('.scorecard')), getSelection().toString()"
-    rows = [line.split("\t") for line in page.evaluate(f"({select})").strip().splitlines()[1:]]
+    select = "table => (getSelection().selectAllChildren(table), getSelection().toString())"
+    tables = [table.evaluate(select) for table in page.locator(".scorecard").all()]
+    rows = [line.split("\t") for table in tables for line in table.strip().splitlines()[1:]]
     with page.expect_download() as download:
         page.get_by_text("Download scorecard.csv").click()
     lifts = dict(zip(pd.read_csv(download.value.path()).metric, pd.read_csv(download.value.path()).lift, strict=True))
