@@ -122,7 +122,8 @@ class Builder:
 
     def _create(self, filling: views.Filling, names: Iterable[str]) -> None:
         has_ids = any(filled["impression_id"] for filled in self.log.filled.values())
-        absent = [] if has_ids else ["impression_id"]
+        present = {*self.features, *(["impression_id"] if has_ids else [])}
+        absent = {"impression_id", "seconds", "duration"} - present
         views.create_views(self.engine, filling.queries(names), absent, filling.cached)
 
     def _unmet(self, timeline: Timeline) -> dict[str, set[str]]:

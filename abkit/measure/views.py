@@ -89,10 +89,12 @@ def from_shown() -> list[str]:
 
 
 def create_views(engine: Engine, queries: Mapping[str, str], absent: Collection[str], cached: Collection[str]) -> None:
-    """`absent` are the columns of `events` that no row fills."""
+    """`absent` are the columns that no row of the log gives a value."""
     age = {"event_age": f"CASE WHEN since_entry < 0 THEN -1 ELSE CAST(since_entry // {DAY} AS INTEGER) END"}
     empty = {"impression_id": "CAST(NULL AS VARCHAR)"} if "impression_id" in absent else {}
-    derived = {"shown": age | empty, "actions": age | empty, "outcomes": empty}
+    derived = {"shown": age | empty, "actions": age | empty}
+    lengths = {name: "CAST(NULL AS DOUBLE)" for name in ("seconds", "duration") if name in absent}
+    derived |= dict.fromkeys(("plays", "credits", "credited_plays", "outcomes"), empty | lengths)
     for name, query in queries.items():
         if name in cached:
             engine.cache(name, query, derived.get(name, {}))
