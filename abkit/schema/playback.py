@@ -22,6 +22,8 @@ NEGLIGIBLE = 0.005
 MIXED_STEPS, MIXED_SHARE = 10, 0.03
 # An id, or a duration, is taken for the play's or the item's if this share of the rows agrees.
 MOSTLY = 0.9
+# A variant with fewer rows may show no heartbeat by chance.
+MANY_ROWS = 100
 # A heartbeat may be this many times the usual one.
 LATE = 1.5
 # A play whose first row is this many times as large as any should be began in the middle. Less may be a lost row.
@@ -131,7 +133,11 @@ def of_times(
     whole = pooled(steps.values())
     variants = sorted({variant for variant, _ in steps})
     by_variant = {name: form_of(pooled(steps[part] for part in steps if part[0] == name)) for name in variants}
-    if {"cumulative", "increment"} <= {*by_variant.values()}:
+    # Where plays resume, a lone large value is a place in the item, so it cannot be another variant's whole play.
+    are_places = form_of(whole) == "cumulative" and _reporting("cumulative", "certain", whole, beats).resumes
+    large = [name for name in variants if sum(steps[part].rows for part in steps if part[0] == name) >= MANY_ROWS]
+    has_whole_plays = any(by_variant[name] == "play" for name in large)
+    if {"cumulative", "increment"} <= {*by_variant.values()} or (are_places and has_whole_plays):
         return Reporting("increment", "guessed", question=_variants_differ(column, by_variant))
     if whole.echoes > (whole.pairs + whole.copies) / 2 and given != "increment":
         # Such as the total on both video_complete and video_end, which counts once if it is read as the total so far.

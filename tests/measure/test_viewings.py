@@ -355,3 +355,10 @@ def test_plan_reads_durations_from_the_catalogue_too(tmp_path):
     logged(SHOWN, "marks").drop(columns="duration").to_csv(tmp_path / "events.csv", index=False)
     SHOWN.drop_duplicates("item_id")[["item_id", "duration"]].to_csv(tmp_path / "items.csv", index=False)
     assert cli_json("plan", tmp_path, "--metric", "watch_time_per_user", "--lift", 0.05)["users"] > 0
+
+
+def test_resumed_plays_in_one_variant_and_whole_plays_in_another_get_no_verdict():
+    is_test = SHOWN.variant == "test"
+    resumed = logged(SHOWN[is_test], "cumulative").assign(duration=4000)
+    resumed["watch_time"] += 2000 * (resumed.item_id.str[1:].astype(float) % 2 == 0)
+    assert label(analyze(pd.concat([resumed, logged(SHOWN[~is_test], "summary")]))) == "No verdict"
