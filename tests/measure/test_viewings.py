@@ -361,4 +361,6 @@ def test_resumed_plays_in_one_variant_and_whole_plays_in_another_get_no_verdict(
     is_test = SHOWN.variant == "test"
     resumed = logged(SHOWN[is_test], "cumulative").assign(duration=4000)
     resumed["watch_time"] += 2000 * (resumed.item_id.str[1:].astype(float) % 2 == 0)
-    assert label(analyze(pd.concat([resumed, logged(SHOWN[~is_test], "summary")]))) == "No verdict"
+    [experiment] = analyze(pd.concat([resumed, logged(SHOWN[~is_test], "summary")]))["experiments"]
+    assert experiment["decisions"][0]["verdict"] == "invalid"
+    assert "a whole play in control and the total so far in test" in experiment["questions"][0]["text"]
