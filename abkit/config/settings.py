@@ -50,6 +50,10 @@ class Input(Section, frozen=True):
     totals: str | None = None
     subtotals: bool | None = None
 
+    def unit_of(self, role: str) -> TimeUnit | None:
+        """That of the `watch_time` or the `duration`, if it is given."""
+        return self.watch_time_unit if role == "watch_time" else self.duration_unit
+
 
 class Source(Section, frozen=True):
     origin: str | None = field(default=None, name="from")

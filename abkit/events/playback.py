@@ -1,6 +1,5 @@
 """Settle where a log has the time watched and the items' durations, and how its player reports them."""
 
-from collections import Counter
 from dataclasses import replace
 
 from abkit.choices import Choice, Question
@@ -145,13 +144,13 @@ def _reporting(engine: Engine, log: Log, playback: Playback, column: str, config
 
 
 def _stride(log: Log) -> int:
-    return log.filled.get("watch", Counter())["rows"] // SAMPLED_ROWS + 1
+    return log.filled["watch"]["rows"] // SAMPLED_ROWS + 1
 
 
 def _about_units(engine: Engine, log: Log, config: Config, durations: list[str]) -> list[Question]:
     playback = log.playback
     columns = {"watch_time": playback.seconds and _column(log, "watch_time"), "duration": next(iter(durations), "")}
-    given = {"watch_time": config.input.watch_time_unit, "duration": config.input.duration_unit}
+    given = {role: config.input.unit_of(role) for role in columns}
     unitless = {role: name for role, name in columns.items() if name and not given[role] and not rules.has_unit(name)}
     if not unitless:
         return []

@@ -128,7 +128,7 @@ def settle_quantities(
 
 
 def _seconds(source: Source, role: str, config: Config) -> float:
-    given = config.input.watch_time_unit if role == "watch_time" else config.input.duration_unit
+    given = config.input.unit_of(role)
     return seconds_in(source.roles.get(role, [""])[0], given)
 
 

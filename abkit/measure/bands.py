@@ -25,10 +25,7 @@ def quartiles(engine: Engine, value: str, relation: str) -> Bands:
     if quantiles[0] == least:
         quantiles += engine.rows(f"SELECT min({value}) FROM {relation} WHERE {value} > {literal(least)}")[0]
     edges = sorted({edge for cut in quantiles if cut is not None and (edge := float(f"{cut:.3g}")) > least})
-    if not edges:
-        return (), ("all",)
-    middle = [f"{low:,.10g} to under {high:,.10g}" for low, high in itertools.pairwise(edges)]
-    return edges, (f"under {edges[0]:,.10g}", *middle, f"{edges[-1]:,.10g} and over")
+    return _labelled(edges)
 
 
 def banded(value: str, edges: Sequence[float], results: Sequence[str | int], missing: str | int | None = None) -> str:
@@ -45,7 +42,10 @@ def tenths(engine: Engine, value: str, relation: str, unit: str = "") -> Bands:
     if len(cuts) > 10:
         quantiles = ", ".join(f"quantile_cont({value}, {tenth / 10})" for tenth in range(10))
         [cuts] = map(list, engine.rows(f"SELECT {quantiles} {rows}"))
-    edges = sorted({_rounded_down(cut) for cut in cuts})[1:]
+    return _labelled(sorted({_rounded_down(cut) for cut in cuts})[1:], unit)
+
+
+def _labelled(edges: Sequence[float], unit: str = "") -> Bands:
     if not edges:
         return (), ("all",)
     middle = [f"{low:,.10g} to under {high:,.10g}{unit}" for low, high in itertools.pairwise(edges)]

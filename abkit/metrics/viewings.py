@@ -15,7 +15,7 @@ OWN_COLUMNS = {
 
 def logged_lengths(log: Log, config: Config, role: str) -> dict[str, float]:
     """The names that the files give the `watch_time` or the `duration`, each with the seconds in its unit."""
-    given = config.input.watch_time_unit if role == "watch_time" else config.input.duration_unit
+    given = config.input.unit_of(role)
     columns = [name for source in log.loaded.sources for name in source.roles.get(role, ())]
     return {plain_name(name.rpartition(".")[2]): seconds_in(name, given) for name in columns}
 

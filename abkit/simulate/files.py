@@ -50,14 +50,17 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
         connection.execute(f"COPY (SELECT *{retyped} FROM simulated) TO {literal(str(path))}")
 
 
+def _log_name(number: int, files: int, extension: str) -> str:
+    return f"events_{number:03}.{extension}" if files > 1 else f"events.{extension}"
+
+
 def write_logs(folder: Path, scenario: Scenario, extension: str, offline: bool = True) -> None:
     starts = range(0, scenario.users, USERS_PER_FILE)
     with _new_folder(folder) as draft, progress(len(starts)) as step:
         for number, first in enumerate(starts):
             step("Simulating")
             events = simulate_events(scenario, first, min(USERS_PER_FILE, scenario.users - first))
-            name = f"events_{number:03}" if len(starts) > 1 else "events"
-            write_table(events, draft / f"{name}.{extension}")
+            write_table(events, draft / _log_name(number, len(starts), extension))
         if offline:
             for name, frame in simulate_offline(scenario, min(scenario.users, OFFLINE_USERS)).items():
                 write_table(frame, draft / f"{name}.csv")
@@ -75,7 +78,7 @@ def write_design(folder: Path, design: str, scenario: Scenario, extension: str) 
         for number, first in enumerate(starts):
             step("Simulating")
             events, script = simulate_design(design, scenario, first, min(USERS_PER_FILE, scenario.users - first))
-            write_table(events, draft / f"{f'events_{number:03}' if len(starts) > 1 else 'events'}.{extension}")
+            write_table(events, draft / _log_name(number, len(starts), extension))
         if script.settings:
             (draft / FILE_NAME).write_text(settings_text(script))
         (draft / "README.md").write_text(
@@ -90,7 +93,7 @@ def write_video(folder: Path, feed: str, scenario: Scenario, extension: str) -> 
         for number, first in enumerate(starts):
             step("Simulating")
             events = video.simulate_video(scenario, shorter, first, min(VIEWERS_PER_FILE, scenario.users - first))
-            write_table(events, draft / f"{f'events_{number:03}' if len(starts) > 1 else 'events'}.{extension}")
+            write_table(events, draft / _log_name(number, len(starts), extension))
         write_table(video.catalogue(scenario.seed).table, draft / "items.csv")
         (draft / "README.md").write_text(
             f"# Simulated logs\n\n`abkit simulate --video {feed}` made these files, with the settings"
