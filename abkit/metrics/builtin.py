@@ -17,6 +17,8 @@ RESPONSES = FUNNEL[1:]
 # A condition on a row of `events`. The views `sessions` and `user_days` have it too.
 SIGN_OF_USER = "event NOT IN ('assignment', 'profile', 'refund')"
 SIDES = ("numerator", "denominator", "history")
+# The furthest point, or the share watched where that is less by more than rounding.
+COVERED = "CASE WHEN seconds + 0.001 < watch_pct * duration / 100 THEN 100 * seconds / duration ELSE watch_pct END"
 PLAIN_KEYS = ("unit", "good", "spread", "sample", "credited", "played", "describes")
 
 
@@ -44,7 +46,8 @@ def linked_events(filled: dict[str, Counter[str]]) -> set[str]:
     }
 
 
-def builtin_metrics(rules: Definitions, linked: Collection[str] = RESPONSES) -> list[Metric]:
+def builtin_metrics(rules: Definitions, linked: Collection[str] = RESPONSES, shows_skips: bool = False) -> list[Metric]:
+    """In a log that `shows_skips`, a play may reach a point without having covered the way there."""
     entries = [_applicable(entry, rules, linked) for entry in _entries()["metric"]]
     credit = "{} is credited to the impression that it names, or else to the user's latest of that item within {}."
     windows = {
@@ -57,6 +60,7 @@ def builtin_metrics(rules: Definitions, linked: Collection[str] = RESPONSES) -> 
     }
     depths = {"long_pct": f"{rules.long_watch_pct:g}", "complete_pct": f"{rules.complete_pct:g}"}
     depths |= {"long_value": literal(rules.long_watch_pct), "complete_value": literal(rules.complete_pct)}
+    depths["depth"] = COVERED if shows_skips else "watch_pct"
     return [
         _metric(entry, {**values, **windows, **depths}, usual)
         for entry in entries

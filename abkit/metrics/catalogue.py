@@ -21,7 +21,8 @@ def catalogue(engine: Engine, log: Log, config: Config, features: Collection[str
     if log.per_user:
         base = column_metrics(engine, log, config.input.sum_rows)
     else:
-        base = builtin_metrics(config.definitions, linked_events(log.filled))
+        reporting = log.playback.reporting
+        base = builtin_metrics(config.definitions, linked_events(log.filled), reporting.keeps_time or reporting.resumes)
     before = {name.removesuffix("_column") for name in named_covariates(log, config)} if log.per_user else set()
     metrics = {metric.name: metric for metric in base if metric.name not in before}
     for number, (name, custom) in enumerate(config.metrics.items()):

@@ -364,3 +364,11 @@ def test_resumed_plays_in_one_variant_and_whole_plays_in_another_get_no_verdict(
     [experiment] = analyze(pd.concat([resumed, logged(SHOWN[~is_test], "summary")]))["experiments"]
     assert experiment["decisions"][0]["verdict"] == "invalid"
     assert "a whole play in control and the total so far in test" in experiment["questions"][0]["text"]
+
+
+def test_a_stretch_that_is_skipped_makes_no_play_long():
+    rows = logged(SHOWN, "cumulative")
+    is_test = rows.user_id.str[1:].astype(int) % 2 == 1
+    rows["watch_time"] += 120 * (is_test & (rows.duration == 400) & (rows.watch_time > 30))
+    names = ("watch_time_per_user", "long_plays_per_user", "long_ctr")
+    assert values(analyze(rows), names) == pytest.approx({name: TRUTH[name] for name in names})
