@@ -40,7 +40,8 @@ class Steps(NamedTuple):
     `grown` steps add the time that passed, or the usual beat, to the value before. `stepped` ones are that time, and
     `level` ones the value before as well. `overfull` ones rise to more than that time, and have the sum `overflow`.
     `echoes` repeat the value at once, under another event's name. `at_stake` is the sum that a running total would
-    count twice.
+    count twice. Of the `late_openings`, an item's first rows with several beats, those `carried_over` are one beat on
+    from the user's last row on another item.
     """
 
     rows: int = 0
@@ -52,6 +53,8 @@ class Steps(NamedTuple):
     grown: int = 0
     stepped: int = 0
     level: int = 0
+    late_openings: int = 0
+    carried_over: int = 0
     overfull: int = 0
     overflow: float = 0
     echoes: int = 0
@@ -139,6 +142,12 @@ def of_times(
     has_whole_plays = any(by_variant[name] == "play" for name in large)
     if {"cumulative", "increment"} <= {*by_variant.values()} or (are_places and has_whole_plays):
         return Reporting("increment", "guessed", question=_variants_differ(column, by_variant))
+    if form_of(whole) == "cumulative" and whole.carried_over >= max(MIXED_STEPS, whole.late_openings / 2):
+        question = Question(
+            f"{column} runs on from one item to the next, so it does not tell how far each was watched.",
+            "Export the total of each play, or the time since the row before.",
+        )
+        return replace(_reporting("cumulative", "guessed", whole, beats), question=question)
     if whole.echoes > (whole.pairs + whole.copies) / 2 and given != "increment":
         # Such as the total on both video_complete and video_end, which counts once if it is read as the total so far.
         return Reporting("cumulative", "set" if given else "certain")

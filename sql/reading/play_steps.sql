@@ -14,6 +14,7 @@ ordered AS (
         lag(amount) OVER in_turn AS earlier,
         (time_us - lag(time_us) OVER in_turn) / 1e6 AS gap,
         coalesce((lead(time_us) OVER in_turn) - time_us <= {{ silence }} * 1e6, false) AS goes_on,
+        amount - lag(amount) OVER (PARTITION BY user_key ORDER BY time_us, amount) AS rise_on_any_item,
         coalesce(event_name <> lag(event_name) OVER in_turn, false) AS has_new_name,
         coalesce(play_mark <> lag(play_mark) OVER in_turn, false) AS has_new_id
     FROM sampled
@@ -64,6 +65,8 @@ SELECT
     count(CASE WHEN is_grown THEN 1 END),
     count(CASE WHEN is_stepped THEN 1 END),
     count(CASE WHEN is_stepped AND abs(rise) < amount / 10 THEN 1 END),
+    count(CASE WHEN earlier IS NULL AND amount > 3 * usual_rise THEN 1 END),
+    count(CASE WHEN earlier IS NULL AND amount > 3 * usual_rise AND rise_on_any_item > 0 AND rise_on_any_item <= 1.5 * usual_rise THEN 1 END),
     count(CASE WHEN is_overfull THEN 1 END),
     coalesce(sum(CASE WHEN is_overfull THEN amount END), 0),
     count(CASE WHEN rise = 0 AND amount > 0 AND gap < amount / 2 AND has_new_name THEN 1 END),

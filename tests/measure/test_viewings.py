@@ -372,3 +372,11 @@ def test_a_stretch_that_is_skipped_makes_no_play_long():
     rows["watch_time"] += 120 * (is_test & (rows.duration == 400) & (rows.watch_time > 30))
     names = ("watch_time_per_user", "long_plays_per_user", "long_ctr")
     assert values(analyze(rows), names) == pytest.approx({name: TRUTH[name] for name in names})
+
+
+def test_a_total_that_runs_on_across_items_gets_no_verdict_until_it_is_exported_by_play():
+    rows = logged(SHOWN, "increments").sort_values("timestamp")
+    [experiment] = analyze(rows.assign(watch_time=rows.groupby("user_id").watch_time.cumsum()))["experiments"]
+    assert experiment["decisions"][0]["verdict"] == "invalid"
+    assert "runs on from one item to the next" in experiment["questions"][0]["text"]
+    assert values(analyze(rows)) == pytest.approx(TRUTH)
