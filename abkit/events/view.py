@@ -10,7 +10,7 @@ from abkit.events.money import Money, amount_columns
 from abkit.events.prepare import Log
 from abkit.events.projection import extra_column
 from abkit.names import plain_name
-from abkit.quoting import identifier, literal
+from abkit.quoting import identifier, literal, literals
 from abkit.schema.mapping import RESERVED
 
 
@@ -73,14 +73,14 @@ def _part(log: Log, carried: dict[str, str], money: Money, kind: str | None, add
     lengths = _lengths(log)
     others = {name: log.dates.get(name, extra_column(name)) for name in log.extras}
     others |= {name: money.converted(others[name]) for name in amount_columns(log)}
-    others |= lengths
+    others |= {name: _own_length(log, name, role) for name, role in lengths.items()}
     # A value that became an event of its own must not be counted on its impression too.
     watch_pct = "watch_pct"
     paid = "revenue"
     if "watch" in carried:
         watch_pct = f"CASE WHEN {event} = 'watch' THEN watch_pct END"
         plays = [name for name, role in lengths.items() if role == "watch_time"]
-        others |= dict.fromkeys(plays, f"CASE WHEN {event} = 'watch' THEN watch_time END")
+        others |= {name: f"CASE WHEN {event} = 'watch' THEN {others[name]} END" for name in plays}
     if "purchase" in carried:
         paid = f"CASE WHEN {event} IN ('purchase', 'refund') THEN revenue END"
     if kind == "refund":
@@ -95,6 +95,13 @@ def _lengths(log: Log) -> dict[str, str]:
     named = {plain_name(column.rpartition(".")[2]): role for columns, role in roles for column in columns}
     free = named.keys() - {*log.extras, *RESERVED.split()}
     return {name: named[name] for name in sorted(free) if named[name] in log.stored}
+
+
+def _own_length(log: Log, name: str, role: str) -> str:
+    """Files that name a length differently may have different units, so each name holds only its own files' values."""
+    having = [source for source in log.loaded.sources if role in source.roles]
+    own = [source.id for source in having if name in (plain_name(c.rpartition(".")[2]) for c in source.roles[role])]
+    return role if len(own) == len(having) else f"CASE WHEN source IN ({literals(own)}) THEN {role} END"
 
 
 def _item_columns(log: Log, words: Collection[str]) -> dict[str, str]:

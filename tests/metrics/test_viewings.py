@@ -116,3 +116,15 @@ def test_a_metric_that_takes_each_heartbeat_for_a_play_gets_a_warning(metric):
 def test_a_sum_of_progress_marks_is_refused():
     with pytest.raises(InputError, match='per = "viewing"'):
         analyze(logged(SHOWN, "marks"), config={"metrics": {"own": {"type": "sum", "value": "watch_pct"}}})
+
+
+def test_a_files_own_name_for_the_time_holds_no_other_files_unit(tmp_path):
+    rows = logged(SHOWN, "summary")
+    is_early = rows.user_id.str[1:].astype(int) < 40
+    rows[is_early].rename(columns={"watch_time": "watch_time_s"}).to_csv(tmp_path / "old.csv", index=False)
+    later = rows[~is_early]
+    later.assign(watch_time_ms=1000 * later.watch_time).drop(columns="watch_time").to_csv(
+        tmp_path / "new.csv", index=False
+    )
+    config = {"metrics": {"own": {"type": "sum", "value": "coalesce(watch_time_s, watch_time_ms / 1000)"}}}
+    assert metrics(analyze(tmp_path, config=config))["own"]["value"] == pytest.approx(PLAYS.seconds.sum() / USERS)
