@@ -23,25 +23,31 @@ if TYPE_CHECKING:
         sql_text,
         weekly,
     )
+    from abkit.notebook import Logs, explore, open_logs, slice, users
 
 __all__ = [
     "Findings",
     "InputError",
+    "Logs",
     "Result",
     "agreement",
     "analyze",
     "calibrate",
     "counterfactual",
     "evaluate_offline",
+    "explore",
     "init_config",
     "interleaving",
     "load",
     "meta",
+    "open_logs",
     "plan",
     "query",
     "simulate_history",
     "simulate_logs",
+    "slice",
     "sql_text",
+    "users",
     "weekly",
 ]
 
@@ -51,6 +57,7 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'abkit' has no attribute {name!r}")
     homes = {"analyze": "commands.analysis"} | dict.fromkeys(("Findings", "Result", "load"), "commands.results")
+    homes |= dict.fromkeys(("Logs", "explore", "open_logs", "slice", "users"), "notebook")
     return getattr(import_module(f"abkit.{homes.get(name, 'functions')}"), name)
 
 

@@ -2,10 +2,12 @@
 
 import os
 import re
+import shutil
 import stat
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from abkit.errors import InputError
 
@@ -18,8 +20,8 @@ class CannotWrite(InputError):
     """The message names the place that could not be written."""
 
 
-def write_files(contents: Mapping[Path, str | bytes]) -> None:
-    """Write each file whose content differs. None is replaced until all are safely on disk."""
+def write_files(contents: Mapping[Path, str | bytes | Path]) -> None:
+    """Write each file whose content differs, or copy it from a path. None is replaced until all are safely on disk."""
     drafts: dict[Path, Path] = {}
     try:
         for path, content in contents.items():
@@ -29,8 +31,8 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
                 raise InputError(f"{path}: is a folder. Give the name of a file to write.")
             if is_stream(path):
                 with path.open("ab") as stream:
-                    stream.write(data)
-            elif not path.exists() or path.read_bytes() != data:
+                    _pour(data, stream)
+            elif isinstance(data, Path) or not path.exists() or path.read_bytes() != data:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 _remove_abandoned(path.parent)
                 drafts[path] = path.with_name(f".abkit-{os.getpid()}-{os.urandom(6).hex()}.tmp")
@@ -58,14 +60,22 @@ def refuse_link(path: Path) -> None:
         )
 
 
-def _write_draft(draft: Path, data: bytes, replaced: Path) -> None:
+def _pour(data: bytes | Path, file: BinaryIO) -> None:
+    if isinstance(data, bytes):
+        file.write(data)
+        return
+    with data.open("rb") as source:
+        shutil.copyfileobj(source, file)
+
+
+def _write_draft(draft: Path, data: bytes | Path, replaced: Path) -> None:
     """The draft is never open to more people than the file that it replaces."""
     before = replaced.stat() if replaced.exists() else None
     mode = 0o600 if before else 0o666
     with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         if before:
             _copy_access(before, draft)
-        file.write(data)
+        _pour(data, file)
         file.flush()
         os.fsync(file.fileno())
 

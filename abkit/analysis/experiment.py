@@ -14,6 +14,7 @@ from abkit.analysis.effects.readings import metric_rows
 from abkit.analysis.effects.segments import segment_effects
 from abkit.analysis.effects.series import effects_over_time
 from abkit.analysis.effects.stopping import Stopping, stopping_of
+from abkit.analysis.effects.stretches import stretch_effects
 from abkit.analysis.effects.variant_pairs import pairs_of
 from abkit.analysis.explain.breakdowns import breakdowns
 from abkit.analysis.explain.creators import creator_bands
@@ -94,6 +95,7 @@ def analyse(summary: Summary) -> Experiment:
         left_out=dict(evidence.left_out),
         segments=segment_effects(summary),
         series=effects_over_time(summary),
+        stretches=stretch_effects(summary),
         curves=describe(summary),
         served=_served(summary),
         error_correlations=_error_correlations(summary),

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from abkit.cli import analysis, offline, planning, tools
+from abkit.cli import analysis, offline, planning, slices, tools
 from abkit.cli.console import say
 from abkit.cli.options import WORDS
 from abkit.commands.permissions import explaining_permissions
@@ -19,6 +19,9 @@ from abkit.version import VERSION
 COMMANDS = [
     analysis.analyze,
     analysis.report,
+    slices.slice_logs,
+    slices.explore,
+    slices.users,
     analysis.weekly,
     offline.offline,
     offline.agreement,

@@ -19,6 +19,7 @@ from abkit.cli.options import (
     open_option,
     out_option,
     primary_option,
+    until_option,
 )
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 @primary_option
 @experiment_option
 @control_option
-@click.option("--until", help="Use only rows before this time, such as 2026-01-31 (its midnight).")
+@until_option
 @click.option("--strict", is_flag=True, help="Exit with 1 if a result is invalid or has no verdict.")
 @open_option
 @engine_options

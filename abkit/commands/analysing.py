@@ -1,7 +1,7 @@
 """From opened input to the analysis of its experiments."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
 from abkit.analysis.checks.logging import judge_file
@@ -11,7 +11,7 @@ from abkit.clock import day_name, local, parse_time
 from abkit.commands.from_totals import analyse_totals, open_any
 from abkit.commands.history import Priors
 from abkit.commands.inputs import Inputs
-from abkit.commands.measuring import measure_experiments
+from abkit.commands.measuring import Measured, measure_experiments
 from abkit.commands.offline_side import OfflineSide
 from abkit.commands.workspace import Purpose, Runtime, Workspace
 from abkit.config.settings import Config
@@ -57,6 +57,24 @@ def analyse_opened(
     return analyse_totals(space, config, Priors(config).given_to, request.experiment, request.control, until)
 
 
+def measure_logs(
+    space: Workspace, priors: Priors, request: Request, until: int | None, step: Step, as_of: bool = False
+) -> Measured:
+    log = space.log
+    if request.experiment and request.experiment not in log.experiments:
+        raise InputError(
+            f"{log.where}: no experiment '{request.experiment}'. {suggestion(request.experiment, log.experiments)}"
+        )
+    if until is not None and not log.timed:
+        raise InputError(
+            f"{log.where}: has no timestamps, so it cannot be cut at a time. Use abkit analyze without --until."
+        )
+    step("Measuring")
+    names = [request.experiment] if request.experiment else log.experiments
+    measured = measure_experiments(space, names, request.control, until, as_of)
+    return replace(measured, summaries=[priors.given_to(summary) for summary in measured.summaries])
+
+
 def analyse_logs(
     space: Workspace,
     offline: OfflineSide,
@@ -69,19 +87,14 @@ def analyse_logs(
     """With `as_of`, the result is the one that a log which ended at `until` would have given."""
     log = space.log
     config = space.config
-    if request.experiment and request.experiment not in log.experiments:
-        raise InputError(
-            f"{log.where}: no experiment '{request.experiment}'. {suggestion(request.experiment, log.experiments)}"
-        )
-    if until is not None and not log.timed:
-        raise InputError(
-            f"{log.where}: has no timestamps, so it cannot be cut at a time. Use abkit analyze without --until."
-        )
-    step("Measuring")
-    names = [request.experiment] if request.experiment else log.experiments
-    measured = measure_experiments(space, names, request.control, until, as_of)
+    measured = measure_logs(space, priors, request, until, step, as_of)
     step("Testing the differences")
-    experiments = [analyse(priors.given_to(summary)) for summary in measured.summaries]
+    experiments = [analyse(summary) for summary in measured.summaries]
+    if config.slices:
+        from abkit.commands.slicer import with_pinned
+
+        pairs = zip(measured.summaries, experiments, strict=True)
+        experiments = [with_pinned(space, measured, summary, result) for summary, result in pairs]
     experiments = with_launches(measured.summaries, experiments)
     books = measured.account
     skipped = [str(reason) for reason in measured.not_comparable.values()]
@@ -108,7 +121,7 @@ def analyse_logs(
         until=None if until is None else local(until, config.time_zone).isoformat(),
         problems=books.problems,
         mappings=log.mappings,
-        notices=space.notices + skipped + warnings + _unused_directions(config, measured.metrics, experiments),
+        notices=space.notices + skipped + warnings + _unused_directions(config, measured.built.metrics, experiments),
         offline_conventions=conventions,
         files=books.files,
         version=VERSION,

@@ -83,7 +83,7 @@ def shown_settings(config: Config) -> dict[str, Any]:
 
 def _hide_ids_in_sql(shown: dict[str, Any]) -> None:
     # It imports the SQL parser, which is slow to load.
-    from abkit.engine.expressions import without_ids
+    from abkit.engine.expressions import shown_filter, without_ids
 
     users = shown.get("users", {})
     if users.get("exclude_where"):
@@ -91,6 +91,9 @@ def _hide_ids_in_sql(shown: dict[str, Any]) -> None:
     for plan in (shown.get("experiment", {}), *shown.get("experiments", {}).values()):
         if plan.get("trigger"):
             plan["trigger"] = without_ids(plan["trigger"])
+    for question in shown.get("slices", ()):
+        if question.get("where"):
+            question["where"] = shown_filter(question["where"])
     for metric in shown.get("metrics", {}).values():
         for part in (metric, metric.get("numerator", {}), metric.get("denominator", {})):
             part |= {key: without_ids(part[key]) for key in ("where", "value") if key in part}
@@ -110,14 +113,14 @@ def command_words(command: str, inputs: Inputs, source: ConfigSource, request: R
     return [*map(without_secrets, typed)] or ["abkit", command, *(inputs.words or ()), *_flags(source, request)]
 
 
-def command_line(inputs: Inputs, source: ConfigSource, request: Request) -> str:
+def command_line(inputs: Inputs, source: ConfigSource, request: Request, command: str = "analyze") -> str:
     """A command that gives the same result, without the ids of any users."""
     if inputs.words is None:
-        return "abkit.analyze(...) in Python, with frames"
+        return f"abkit.{command}(...) in Python, with frames"
     words = _flags(source, request)
     for override in as_flags(source).overrides:
         name = override.partition("=")[0].strip()
         is_private = re.match(r"users(\.exclude|$)|sources(?!.*\.from$)", name)
-        may_name_users = name.startswith(("metrics", "experiment")) and "user_id" in override.lower()
+        may_name_users = name.startswith(("metrics", "experiment", "slices")) and "user_id" in override.lower()
         words += ["--set", f"{name}=..." if is_private or may_name_users else override]
-    return shlex.join(["abkit", "analyze", *inputs.words, *map(without_secrets, words)])
+    return shlex.join(["abkit", command, *inputs.words, *map(without_secrets, words)])

@@ -1,6 +1,6 @@
 """The summaries of a workspace's experiments, as of any time."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from abkit.analysis.needs import left_out
 from abkit.clock import NEVER
@@ -12,10 +12,9 @@ from abkit.events.duplicates import count_identical
 from abkit.events.ledger import UNASSIGNED, Account, account
 from abkit.events.quality import Scope, bad_sources, count_rows, emptied_cells, rows_by_day, worst_file
 from abkit.measure.batch import Batch
-from abkit.measure.build import Builder
+from abkit.measure.build import Builder, Built
 from abkit.measure.doubts.rows import RowSources
 from abkit.measure.summaries import measure, measure_everyone
-from abkit.model.metric import Metric
 from abkit.model.summary import EXTREME_USER, LIKELY_BOT, BadFile, Summary
 
 DROPPED_AS = {"bots": LIKELY_BOT, "extremes": EXTREME_USER}
@@ -23,13 +22,18 @@ DROPPED_AS = {"bots": LIKELY_BOT, "extremes": EXTREME_USER}
 
 @dataclass(frozen=True)
 class Measured:
-    """`worst_file` is that of the whole log, whichever experiment its rows bear on."""
+    """`worst_file` is that of the whole log, whichever experiment its rows bear on.
+
+    Follow-up questions find the views as they were `built`, and note in `made` the tables that they add.
+    """
 
     summaries: list[Summary]
     not_comparable: dict[str, NotComparable]
-    metrics: list[Metric]
+    built: Built
+    arms: dict[int, tuple[str, str]]
     account: Account
     worst_file: BadFile | None
+    made: dict[str, str] = field(default_factory=dict)
 
 
 def measure_experiments(
@@ -90,7 +94,8 @@ def _measure(
     return Measured(
         [replace(summary, everyone=everyone.get(name)) for name, summary in summaries.items() if summary.metrics],
         dict(sorted(skipped.items())),
-        built.metrics,
+        built,
+        enrolment.arms,
         books,
         worst_file(counts, Scope(end_us=horizon), books.problems),
     )

@@ -42,7 +42,8 @@ def analyse_or_recall(
         with open_any(inputs, config, runtime, step, replace(purpose, gathered=gathered)) as space:
             analysis = analyse_opened(space, config, request, runtime, purpose.reach.until, step)
             store = space.engine if isinstance(space, Workspace) else None
-            if seen and isinstance(store, DuckEngine) and is_repeatable(store, config.expressions):
+            expressions = (*config.expressions, *config.slice_filters)
+            if seen and isinstance(store, DuckEngine) and is_repeatable(store, expressions):
                 keep_result(store, seen, analysis)
     return analysis
 

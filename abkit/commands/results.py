@@ -13,7 +13,17 @@ from abkit.commands.overwrites import Guard
 from abkit.errors import InputError, check_format, listing, suggestion
 from abkit.output import write_files
 from abkit.report.recognise import Kind
-from abkit.results.analysis import FORMAT, Analysis, Data, Experiment, OfflineResult, read_analysis, to_json
+from abkit.results.analysis import (
+    FORMAT,
+    Analysis,
+    Data,
+    Experiment,
+    OfflineResult,
+    SliceResult,
+    read_analysis,
+    to_json,
+    without_empty_parts,
+)
 from abkit.results.findings import Agreement, Calibration, Counterfactual, Interleaving, Meta, Plan
 
 if TYPE_CHECKING:
@@ -23,6 +33,7 @@ Target = str | os.PathLike[str] | None
 NO_INPUTS = Guard()
 # For each kind of result but an analysis, a key that only it has.
 KINDS: dict[str, type[Data]] = {
+    "exploratory": SliceResult,
     "conventions": OfflineResult,
     "pairs": Agreement,
     "effects": Meta,
@@ -80,7 +91,7 @@ class Result:
 
     def to_frame(self, table: str = "metrics") -> "pd.DataFrame":
         """One row per experiment, metric and treatment. "scorecard" has the verdict's own estimates; the other tables
-        are "decisions", "checks", "segments", "breakdowns", "days" and "impact"."""
+        are "decisions", "checks", "segments", "breakdowns", "days", "weeks" and "impact"."""
         import pandas as pd
 
         from abkit.report.tables import TABLES, table_rows
@@ -121,13 +132,15 @@ class Findings:
         return _saved(to_json(self._data), path, "findings", self._guard)
 
     def to_html(self, path: Target = None) -> str:
-        """The page of `abkit.agreement` or `abkit.meta`, and for the others their text."""
-        from abkit.report.pages import agreement_page, meta_page
+        """The page of `abkit.agreement`, `abkit.meta` or a slice, and for the others their text."""
+        from abkit.report.pages import agreement_page, meta_page, slice_page
 
         if isinstance(self._data, Agreement):
             page = agreement_page(self._data)
         elif isinstance(self._data, Meta):
             page = meta_page(self._data)
+        elif isinstance(self._data, SliceResult):
+            page = slice_page(self._data)
         else:
             page = f"<pre>{html.escape(repr(self))}</pre>"
         return _saved(page, path, "page", self._guard)
@@ -140,9 +153,17 @@ class Findings:
         writers[suffix](path)
 
     def to_frame(self, table: str | None = None) -> "pd.DataFrame":
-        """The list that has this key, or else the first. A result with no list of objects is one row."""
+        """The list that has this key, or else the first. A result with no list of objects is one row.
+
+        For a slice, it is by default the table that `abkit slice --out` writes.
+        """
         import pandas as pd
 
+        if isinstance(self._data, SliceResult) and not table:
+            from abkit.report.slices import slice_rows
+
+            header, *rows = slice_rows(self._data)
+            return pd.DataFrame(rows, columns=header)
         plain = msgspec.to_builtins(self._data)
         fields = msgspec.structs.fields(self._data)
         tables = [field.name for field in fields if get_origin(field.type) is list and get_args(field.type) != (str,)]
@@ -173,7 +194,9 @@ def load(path: str | os.PathLike[str]) -> "Result | Findings":
         check_format(Path(path), plain.get("format", FORMAT), FORMAT)
         for key, kind in KINDS.items():
             if key in plain:
-                return Findings(msgspec.convert(plain, kind), guard)
+                return Findings(
+                    msgspec.convert(without_empty_parts(plain) if kind is SliceResult else plain, kind), guard
+                )
     return Result(read_analysis(Path(path)), guard)
 
 

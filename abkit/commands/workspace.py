@@ -147,7 +147,7 @@ def open_input(
             with reading_in_place(loaded.linked):
                 step("Checking the rows")
                 space = _prepared(engine, inputs, config, gathered, loaded, purpose, runtime.memory_limit)
-                yield replace(space, log=replace(space.log, questions=[*questions, *space.log.questions]))
+            yield replace(space, log=replace(space.log, questions=[*questions, *space.log.questions]))
 
 
 def _read(
@@ -221,6 +221,7 @@ def _prepared(
         experiments = [*log.experiments, *purpose.past]
         for name, metric in config.metrics.items():
             check_keys(f"metrics.{name}.experiments", metric.experiments or (), experiments)
+        check_keys("[[slices]]", filter(None, (question.experiment for question in config.slices)), experiments)
         check_keys("[experiments]", config.experiments, experiments)
         check_keys("launches", [name for plan in config.plans for name in plan.launches or ()], experiments)
     questions = log.questions + about_unused_columns(engine, log, config)

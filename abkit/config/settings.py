@@ -21,6 +21,7 @@ Looks = Literal["daily", "weekly", "once"]
 WatchForm = Literal["cumulative", "increment", "play"]
 TimeUnit = Literal["ms", "s", "min"]
 MAX_PHASES = 20
+MAX_PINNED, MAX_AFTER_DAYS = 20, 3650
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -183,6 +184,22 @@ class Offline(Section, frozen=True):
     popular_items: Count | None = None
 
 
+class FollowUp(Section, frozen=True):
+    """A question for `abkit slice`. Both of its dates count."""
+
+    experiment: str | None = None
+    where: str | None = None
+    by: Names = ()
+    first: str | None = field(default=None, name="from")
+    last: str | None = field(default=None, name="to")
+    after_days: Annotated[int, Meta(ge=0, le=MAX_AFTER_DAYS)] = 0
+    metrics: Names = ()
+
+    @property
+    def is_of_everything(self) -> bool:
+        return not (self.where or self.by or self.first or self.last or self.after_days)
+
+
 class Config(Section, frozen=True):
     format: int = FORMAT
     time_zone: str = "UTC"
@@ -201,6 +218,7 @@ class Config(Section, frozen=True):
     metrics: dict[str, CustomMetric] = {}
     good: dict[str, Literal["up", "down", "neither"]] = {}
     offline: Offline = field(default_factory=Offline)
+    slices: Annotated[tuple[FollowUp, ...], Meta(max_length=MAX_PINNED)] = ()
 
     def plan(self, experiment: str) -> Experiment:
         """`[experiment]`, overridden by `[experiments.NAME]`."""
@@ -211,7 +229,13 @@ class Config(Section, frozen=True):
 
     @property
     def has_sql(self) -> bool:
-        return bool(self.users.exclude_where or self.metrics or any(plan.trigger for plan in self.plans))
+        has_trigger = any(plan.trigger for plan in self.plans)
+        return bool(self.users.exclude_where or self.metrics or has_trigger or self.slice_filters)
+
+    @property
+    def slice_filters(self) -> Names:
+        """They are kept apart from the `expressions`, which bear on how a log is read, and so on the verdict."""
+        return tuple(question.where for question in self.slices if question.where)
 
     @property
     def expressions(self) -> Names:

@@ -1,7 +1,7 @@
 """Each experiment's design, from its settings and the users who entered it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from abkit.config.settings import Config
@@ -38,7 +38,11 @@ def read_designs(
 ) -> Enrolment:
     """An experiment needs `fewest` variants."""
     arms = {arm: (experiment, variant) for arm, experiment, variant in engine.rows("SELECT * FROM arms")}
-    entered = _count_entries(engine, arms, "unit" in log.stored)
+    entered = count_entries(engine, arms, "unit" in log.stored)
+    for experiment, reason, variant, users in engine.rows(query_sql("diagnostics/excluded")):
+        counts = entered[experiment]
+        counts.excluded[reason] = counts.excluded.get(reason, 0) + users
+        counts.excluded_by_variant.setdefault(reason, {})[variant] = users
     if any(config.plan(name).trigger for name in names):
         for name, reach in count_reach(engine).items():
             entered[name].reach_by_phase.update(reach if config.plan(name).trigger else {})
@@ -83,18 +87,17 @@ def read_designs(
     return enrolment
 
 
-def _count_entries(engine: Engine, arms: dict[int, tuple[str, str]], clustered: bool) -> dict[str, Diagnostics]:
+def count_entries(
+    engine: Engine, arms: Mapping[int, tuple[str, str]], clustered: bool, facts: str = "user_facts"
+) -> dict[str, Diagnostics]:
     entered: dict[str, Diagnostics] = defaultdict(Diagnostics)
-    for arm, phase, day, users, units in engine.rows(query_sql("diagnostics/enrolment", clustered=clustered)):
+    query = query_sql("diagnostics/enrolment", clustered=clustered, user_facts=facts)
+    for arm, phase, day, users, units in engine.rows(query):
         experiment, variant = arms[arm]
         for entries in (entered[experiment], entered[experiment].entries_by_phase.setdefault(phase, Entries())):
             entries.users_by_day.setdefault(day, Counter())[variant] += users
             if units or not clustered:
                 entries.units_by_day.setdefault(day, Counter())[variant] += units if clustered else users
-    for experiment, reason, variant, users in engine.rows(query_sql("diagnostics/excluded")):
-        counts = entered[experiment]
-        counts.excluded[reason] = counts.excluded.get(reason, 0) + users
-        counts.excluded_by_variant.setdefault(reason, {})[variant] = users
     return entered
 
 

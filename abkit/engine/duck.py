@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NoReturn
 
 import duckdb
 
@@ -124,6 +125,13 @@ class DuckEngine(Engine):
     def set_zone(self, zone: str) -> None:
         self.connection.execute(f"SET TimeZone = {literal(zone)}")
 
+    def pass_on_ctrl_c(self, error: RuntimeError) -> NoReturn:
+        """DuckDB reports Ctrl-C as such an error. Its workers go on until told to stop, and closing waits for them."""
+        if str(error) != "Query interrupted":
+            raise error
+        self.connection.interrupt()
+        raise KeyboardInterrupt from None
+
     def fault(self, sql: str) -> str | None:
         try:
             self.rows(sql)
@@ -157,8 +165,9 @@ def open_duckdb(database: Path | None = None, memory_limit: str | None = None) -
             quiet(connection).execute("SET TimeZone = 'UTC'")
             if memory_limit:
                 _limit_memory(connection, memory_limit)
+            engine = DuckEngine(connection, folder)
             try:
-                yield DuckEngine(connection, folder)
+                yield engine
             except duckdb.OutOfMemoryException:
                 raise InputError(
                     "Ran out of memory or of temporary disk space. Raise --memory-limit,"
@@ -173,11 +182,7 @@ def open_duckdb(database: Path | None = None, memory_limit: str | None = None) -
                     f"{database or folder}: cannot write ({cause}). Free disk space, or name another --db or TMPDIR."
                 ) from None
             except RuntimeError as error:
-                if str(error) != "Query interrupted":
-                    raise
-                # This is how DuckDB reports Ctrl-C. Its workers go on until told to stop, and closing waits for them.
-                connection.interrupt()
-                raise KeyboardInterrupt from None
+                engine.pass_on_ctrl_c(error)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from typing import Any
 
 from abkit.config.settings import MAX_PHASES
 from abkit.engine.base import Engine, Row
+from abkit.engine.files import query_sql
 from abkit.engine.moments import Population, query_moments
 from abkit.events.prepare import Log
 from abkit.metrics.variables import history, variables
@@ -45,7 +46,8 @@ EVERYONE = Groups()
 class Batch:
     """`has_history` tells whether any user has events before entry. Only users who meet `where` count.
 
-    `predictions` has each metric's column in the table `cuped_predictions`, if there is one.
+    `predictions` has each metric's column in the table `cuped_predictions`, if there is one. For a slice, `facts`,
+    `draws` and `days` name what stands in for the views of all users, and only events that meet `during` count.
     """
 
     engine: Engine
@@ -57,18 +59,26 @@ class Batch:
     leaks: Mapping[str, Sequence[Leak]] = field(default_factory=dict)
     predictions: Mapping[str, str] = field(default_factory=dict)
     where: str = "true"
+    facts: str = "user_facts"
+    draws: str = "user_draws"
+    days: str = "user_days"
+    during: str = "true"
     # The query behind each scratch table that several questions may share.
     made: dict[str, str] = field(default_factory=dict)
 
     @property
     def users(self) -> str:
         """The rows of `user_facts` that count."""
-        users = "user_facts JOIN cuped_predictions USING (participant)" if self.predictions else "user_facts"
+        users = f"{self.facts} JOIN cuped_predictions USING (participant)" if self.predictions else self.facts
         return f"(SELECT * FROM {users} WHERE {self.where}) AS user_facts"
 
     @property
     def clustered(self) -> bool:
         return "unit" in self.log.stored
+
+    def sql(self, file: str, **values: object) -> str:
+        """A query of sql/, over this batch's users."""
+        return query_sql(file, user_facts=self.facts, user_draws=self.draws, user_days=self.days, **values)
 
     def make(self, name: str, sql: str) -> None:
         if self.made.get(name) != sql:

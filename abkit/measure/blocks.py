@@ -21,7 +21,7 @@ def is_dealt_by_draw(design: Design) -> bool:
     return not design.units_are_slots and not design.window.reentry
 
 
-def blocks_query(design: Design, blocks: int = BLOCKS, stretches: int = STRETCHES) -> str:
+def blocks_query(batch: Batch, design: Design, blocks: int = BLOCKS, stretches: int = STRETCHES) -> str:
     """A query for each participant's block: one of some random `blocks` or, for slots, `stretches` of time.
 
     With few units, each has its own.
@@ -33,11 +33,11 @@ def blocks_query(design: Design, blocks: int = BLOCKS, stretches: int = STRETCHE
         width = design.slot_us or HOUR // 12
         width *= span // (width * stretches) + 1
         origin = first // width * width
-        return f"SELECT participant, greatest(entered_us - {origin}, 0) // {width} AS block FROM participants {where}"
+        return f"SELECT participant, greatest(entered_us - {origin}, 0) // {width} AS block FROM {batch.facts} {where}"
     if design.window.reentry:
         draw = "dense_rank() OVER (ORDER BY md5(unit_id), unit_id)"
-        return f"SELECT participant, {draw} % {blocks} AS block FROM participants {where}"
-    return f"SELECT participant, draw % {blocks} AS block FROM user_draws {where}"
+        return f"SELECT participant, {draw} % {blocks} AS block FROM {batch.facts} {where}"
+    return f"SELECT participant, draw % {blocks} AS block FROM {batch.draws} {where}"
 
 
 def block_sums(batch: Batch, design: Design, requests: Mapping[str, Sequence[str]]) -> dict[str, Vector]:
@@ -49,7 +49,7 @@ def block_sums(batch: Batch, design: Design, requests: Mapping[str, Sequence[str
         query_sql(
             "metrics/blocks",
             users=batch.users,
-            blocks=blocks_query(design),
+            blocks=blocks_query(batch, design),
             variables=", ".join(f"sum({decimal(sql)}) AS v{n}" for sql, n in place.items()),
             sums=", ".join(f"count(v{n}), CAST(sum(v{n}) AS DOUBLE)" for n in place.values()),
         )

@@ -39,7 +39,7 @@ USUAL_FEATURES = {"shares", "for_sale"}
 class Built:
     """`unmet` has, for each experiment, the needs of metrics that it cannot meet whatever its counts.
 
-    `breakdown_cuts` concern the experiments that name no breakdowns.
+    `breakdown_cuts` concern the experiments that name no breakdowns. The views were made with the `filling`.
     """
 
     timeline: Timeline
@@ -47,6 +47,7 @@ class Built:
     unmet: dict[str, set[str]]
     breakdowns: list[Levels]
     breakdown_cuts: list[Cut]
+    filling: views.Filling
 
 
 class Builder:
@@ -79,7 +80,7 @@ class Builder:
         first_us = min((window.first_us for window in self.timeline.windows.values()), default=0)
         breakdowns, cuts = choose_levels(self.engine, self.log, self.config, first_us)
         self._create_from_shown(filling, [levels for levels in breakdowns if levels.stored])
-        return Built(self.timeline, list(filling.metrics), self._unmet(self.timeline), breakdowns, cuts)
+        return Built(self.timeline, list(filling.metrics), self._unmet(self.timeline), breakdowns, cuts, filling)
 
     def build_for_everyone(self) -> Built:
         """Users enter when they are assigned, whether or not they trigger. There are no segments or breakdowns.
@@ -90,7 +91,7 @@ class Builder:
         filling = self._filling(timeline, [])
         self._create(filling, views.BEFORE_SHOWN)
         self._create_from_shown(filling, [])
-        return Built(timeline, list(filling.metrics), self._unmet(timeline), [], [])
+        return Built(timeline, list(filling.metrics), self._unmet(timeline), [], [], filling)
 
     def printed_views(self) -> dict[str, str]:
         """The query of each view, with the designs that the log shows."""

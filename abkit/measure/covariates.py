@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from abkit.config.settings import Config
-from abkit.engine.files import query_sql
 from abkit.errors import InputError
 from abkit.measure.batch import Batch
 from abkit.measure.segments import MAX_VALUES, read_levels
@@ -29,7 +28,7 @@ def _levels(column: str, segment: SegmentColumn, named: bool) -> list[Covariate]
     sizes = {level: users.total() for level, users in segment.users.items() if level != NO_VALUE}
     ranked = sorted((level for level in sizes if sizes[level] >= MIN_LEVEL_USERS), key=lambda v: (-sizes[v], v))
     return [
-        Covariate(column, f"CASE WHEN {_known(column)} = {literal(level)} THEN 1 ELSE 0 END", named)
+        Covariate(column, f"CASE WHEN {_known(column)} = {literal(level)} THEN 1 ELSE 0 END", named, level)
         for level in ranked[1:]
     ]
 
@@ -46,7 +45,7 @@ def _named_levels(column: str, segment: SegmentColumn) -> tuple[list[Covariate],
 
 def _named(batch: Batch, column: str) -> dict[str, tuple[list[Covariate], list[Cut]]]:
     counts = f"count(*), count({_known(column)})"
-    rows = [cells for _, _, cells in batch.rows(query_sql("metrics/by_arm", aggregates=counts))]
+    rows = [cells for _, _, cells in batch.rows(batch.sql("metrics/by_arm", aggregates=counts))]
     if rows and not any(known for _, known in rows):
         raise InputError(
             f"abkit.toml: no user has a value of the covariate {column} by the time of entry, so it may be an outcome."
@@ -54,8 +53,9 @@ def _named(batch: Batch, column: str) -> dict[str, tuple[list[Covariate], list[C
         )
     if batch.log.extras[column] in ("integer", "number"):
         number = f"CAST({_known(column)} AS DOUBLE)"
-        terms = [f"coalesce({number}, 0)", f"CASE WHEN {number} IS NULL THEN 1 ELSE 0 END"]
-        return {name: ([Covariate(column, sql, True) for sql in terms], []) for name in batch.designs}
+        terms = {"": f"coalesce({number}, 0)", "missing": f"CASE WHEN {number} IS NULL THEN 1 ELSE 0 END"}
+        covariates = [Covariate(column, sql, True, level) for level, sql in terms.items()]
+        return {name: (covariates, []) for name in batch.designs}
     levels = read_levels(batch, column, MAX_VALUES)
     if any(len(segment.users) > MAX_VALUES for segment in levels.values()):
         raise InputError(f"abkit.toml: the covariate {column} has over {MAX_VALUES} values. Group them, or remove it.")

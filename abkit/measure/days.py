@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from abkit.clock import day_start
-from abkit.engine.files import query_sql
 from abkit.engine.sums import decimal
 from abkit.measure.batch import Batch, Cells, Groups, Metrics, distinct, merged, no_cells
 from abkit.metrics.variables import term_of
@@ -95,7 +94,7 @@ def _unit_days(batch: Batch, metric: Metric, variables: list[str], by_day: bool)
     terms = [[term_of(term, amount.format(n)) for amount in STATES.values()] for n, term in enumerate(metric.terms)]
     changes = [f"{decimal(day)}, {decimal(after)} - {decimal(before)}" for day, after, before in terms[:moving]]
     facts = [term.fact for term in metric.terms]
-    query = query_sql(
+    query = batch.sql(
         "metrics/unit_days",
         users=batch.users,
         by_day=by_day,
@@ -123,8 +122,8 @@ def _pairs(metric: Metric, size: int) -> list[tuple[int, int]]:
 
 
 def _changes(batch: Batch, metrics: Sequence[Metric], adjusted: bool) -> Changes:
-    """Two rows for each metric and day: the sums of the day's own products, and what it adds to those of the running
-    totals. The last of each counts users with a denominator."""
+    """For each metric and day: the sums of the day's own products, which need no covariates, and then what it adds to
+    those of the running totals. The last of each part counts users with a denominator."""
     changes: Changes = defaultdict(dict)
     if not metrics:
         return changes
@@ -143,7 +142,7 @@ def _changes(batch: Batch, metrics: Sequence[Metric], adjusted: bool) -> Changes
             sides[state] = [amounts.setdefault(sql, f"a{len(amounts)}") for sql in values]
         past = [covariates[sql] for sql in adjusters[metric.name]]
         places[metric.name] = [sums.setdefault(sql, len(sums)) for sql in _sums(metric, sides, past, has_fractions)]
-    query = query_sql(
+    query = batch.sql(
         "metrics/running_totals",
         **_amounts(facts),
         users=batch.users,
@@ -154,7 +153,7 @@ def _changes(batch: Batch, metrics: Sequence[Metric], adjusted: bool) -> Changes
     for name, variant, (phase, day, *row) in batch.rows(query):
         totals = np.array([float(value or 0) for value in row])
         for metric in metrics:
-            changes[name, metric.name][variant, phase, day] = totals[places[metric.name]].reshape(2, -1)
+            changes[name, metric.name][variant, phase, day] = totals[places[metric.name]]
     return changes
 
 
@@ -164,7 +163,8 @@ def _sums(metric: Metric, sides: Mapping[str, Sequence[str]], past: Sequence[str
     for state in STATES:
         numerator, denominator = [*sides[state], "1"][:2]
         values = ["1", numerator, denominator, *past]
-        products[state] = [f"{values[a]} * {values[b]}" for a, b in _pairs(metric, len(past) + 2)]
+        pairs = _pairs(metric, 2 if state == "day" else len(past) + 2)
+        products[state] = [f"{values[a]} * {values[b]}" for a, b in pairs]
         products[state].append(f"sign(abs({denominator}))")
     added = [f"{after} - {before}" for after, before in zip(products["after"], products["before"], strict=True)]
     if not has_fractions and all(term.any or (term.fact.whole and not term.cap) for term in metric.terms):
@@ -176,15 +176,17 @@ def _timecourse(
     metric: Metric, days: Sequence[int], cohorts: Mapping[int, Moments], changes: Mapping[int, Vector] | None
 ) -> Iterator[tuple[Slice, Moments]]:
     """With no `changes`, a day stands for the users who entered on it."""
-    enrolled, totals = None, 0.0
+    enrolled, totals = None, np.zeros(1)
     for day in days:
         if new := cohorts.get(day):
             enrolled = enrolled + new if enrolled else new
         that_day, so_far = new, enrolled
         if enrolled and changes is not None:
-            today, added = changes.get(day, np.zeros((2, len(_pairs(metric, len(enrolled.sums))) + 1)))
-            totals += added
-            that_day, so_far = (_with(metric, enrolled, np.asarray(sums)) for sums in (today, totals))
+            own = len(_pairs(metric, 2)) + 1
+            sums = changes.get(day, np.zeros(own + len(_pairs(metric, len(enrolled.sums))) + 1))
+            totals = totals + sums[own:]
+            that_day = _with(metric, enrolled.plain, sums[:own])
+            so_far = _with(metric, enrolled, totals)
         parts = {Slice("day", level=day): that_day, Slice("through", level=day): so_far}
         yield from ((part, moments) for part, moments in parts.items() if moments)
 

@@ -69,7 +69,9 @@ def level_cells(batch: Batch, metrics: Metrics, by: Impressions) -> Cells:
 
 def _deal_units(batch: Batch) -> None:
     special = [
-        blocks_query(design, BLOCKS, STRETCHES) for design in batch.designs.values() if not is_dealt_by_draw(design)
+        blocks_query(batch, design, BLOCKS, STRETCHES)
+        for design in batch.designs.values()
+        if not is_dealt_by_draw(design)
     ]
     query = query_sql(
         "metrics/unit_blocks", blocks=BLOCKS, special=special, clustered=batch.clustered, users=batch.users

@@ -1,6 +1,6 @@
 """How often each item was bought and shown, and each creator shown, in samples of equal size."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from abkit.engine.files import query_sql
 from abkit.engine.histograms import query_spreads
@@ -16,23 +16,28 @@ QUERIES = {"bought": "metrics/item_sales", "exposed": "metrics/creator_exposures
 
 
 def sample_items(
-    batch: Batch, kinds: list[str], sizes: Mapping[str, int], phases: Mapping[str, int]
+    batch: Batch, catalogues: Mapping[str, int], sizes: Mapping[str, int], phases: Mapping[str, int]
 ) -> dict[str, dict[str, Sample]]:
-    """Each sample is of one phase."""
+    """`catalogues` has the kinds of sample to take, each with its number of items. A sample is of one phase."""
     samples: dict[str, dict[str, Sample]] = {name: {} for name in batch.designs}
-    if not kinds:
+    if not catalogues:
         return samples
-    catalogues = {key: _catalogue(batch, key) for key in {ROWS[kind]["key"] for kind in kinds}}
     batch.engine.scratch_table(
-        "sampled_users", query_sql("metrics/sampled_users", sample_size=batch.by_arm(sizes), phase=batch.by_arm(phases))
+        "sampled_users", batch.sql("metrics/sampled_users", sample_size=batch.by_arm(sizes), phase=batch.by_arm(phases))
     )
-    for kind in kinds:
+    for kind, catalogue in catalogues.items():
         key = ROWS[kind]["key"]
-        spreads = query_spreads(batch.engine, query_sql("metrics/item_counts", **ROWS[kind]), key)
+        rows = ROWS[kind] | {"condition": f"{ROWS[kind]['condition']} AND {batch.during}"}
+        spreads = query_spreads(batch.engine, query_sql("metrics/item_counts", **rows), key)
         for name, by_kind in samples.items():
             by_variant = {batch.arms[arm][1]: spread for arm, spread in spreads.items() if batch.arms[arm][0] == name}
-            by_kind[kind] = Sample(sizes[name], catalogues[key], by_variant)
+            by_kind[kind] = Sample(sizes[name], catalogue, by_variant)
     return samples
+
+
+def catalogue_sizes(batch: Batch, kinds: Sequence[str]) -> dict[str, int]:
+    sizes = {key: _catalogue(batch, key) for key in {ROWS[kind]["key"] for kind in kinds}}
+    return {kind: sizes[ROWS[kind]["key"]] for kind in kinds}
 
 
 def _catalogue(batch: Batch, key: str) -> int:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from abkit.engine.files import query_sql
 from abkit.measure.batch import Batch
 from abkit.metrics.variables import past_columns
 from abkit.model.metric import Metric
@@ -43,7 +42,7 @@ def find_leaks(batch: Batch, metrics: Sequence[Metric]) -> dict[str, tuple[Leak,
     place = {condition: number for number, condition in enumerate(dict.fromkeys(conditions))}
     aggregates = ", ".join(f"count(CASE WHEN {condition} THEN 1 END)" for condition in place)
     counts: dict[str, list[list[int]]] = defaultdict(list)
-    for name, _, row in batch.rows(query_sql("metrics/by_arm", aggregates=aggregates)):
+    for name, _, row in batch.rows(batch.sql("metrics/by_arm", aggregates=aggregates)):
         counts[name].append([row[place[condition]] for condition in conditions])
     leaks = {}
     for name, by_variant in counts.items():

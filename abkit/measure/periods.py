@@ -1,6 +1,5 @@
-"""Metrics over longer times: early days against later ones, the days typical of a year, and a holdout's weeks."""
+"""Metrics over longer times: early days against later ones, and the days typical of a year."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,10 +11,8 @@ from abkit.measure.batch import Batch, Cells, Groups, distinct, no_cells, only
 from abkit.metrics.variables import term_of
 from abkit.model.metric import Metric
 from abkit.model.summary import CALENDAR, SINCE_ENTRY, TYPICAL, Slice, Summary
-from abkit.quoting import identifier, literal
+from abkit.quoting import identifier
 
-# A holdout is shown by week, or by four weeks or a multiple once it would have more stretches than this.
-MAX_STRETCHES = 14
 # A shorter experiment is not cut into halves.
 MIN_DAYS = 6
 PERIODS = {
@@ -109,23 +106,3 @@ def _followed_metrics(summary: Summary) -> list[Metric]:
 
 def _same(part: Slice, _: object) -> Slice:
     return part
-
-
-def stretch_cells(batch: Batch, summary: Summary) -> Cells:
-    metric, design = summary.metric(summary.roles.primary), summary.design
-    if not design.holdout or not design.follows_users or design.window.reentry or not metric or not metric.by_day:
-        return no_cells()
-    days = 7 if summary.days <= 7 * MAX_STRETCHES else 28 * math.ceil(summary.days / (28 * MAX_STRETCHES))
-    firsts = range(summary.first_day, summary.last_day + 1, days)
-    query = query_sql(
-        "metrics/user_stretches",
-        users=f"experiment = {literal(design.name)}",
-        stretches=" UNION ALL ".join(f"SELECT {day} AS first_day" for day in firsts),
-        origin=summary.first_day,
-        days=days,
-        sums=", ".join(f"sum({identifier(term.fact.name)}) AS sum_{n}" for n, term in enumerate(metric.terms)),
-    )
-    batch.engine.scratch_table("user_stretches", query)
-    values = [*(term_of(term, f"sum_{n}") for n, term in enumerate(metric.terms)), "1"][:2]
-    by_stretch = Groups("first_day", lambda day: Slice("stretch", level=day))
-    return batch.cells({metric.name: values}, by_stretch, "user_stretches")

@@ -103,7 +103,7 @@ def _pasts(batch: Batch, catalogue: Sequence[Metric]) -> Pasts:
 def _define_predictors(batch: Batch, pasts: Pasts, followed: Sequence[str]) -> list[str]:
     """Create the view `cuped_predictors`, and give SQL over it for each one."""
     follow_up = case("experiment", {name: _days_followed(batch.designs[name]) for name in followed}, "1")
-    query = query_sql("metrics/predictors", pasts=pasts, follow_up=follow_up, folds=FOLDS, decimal=decimal)
+    query = batch.sql("metrics/predictors", pasts=pasts, follow_up=follow_up, folds=FOLDS, decimal=decimal)
     batch.engine.scratch_view("cuped_predictors", query)
     return [
         "follow_up",

@@ -15,11 +15,12 @@ from abkit.stats.compare import critical_value
 from abkit.stats.ratio import ratio_estimate
 
 
-def _values(metric: Metric, where: str, users: str = "true") -> str:
+def _values(metric: Metric, where: str, users: str, facts: str = "user_facts") -> str:
     assert metric.quantile
     condition = f"{where} AND {eligibility(metric) or 'true'}"
     rows, value = metric.quantile.over, metric.quantile.value
-    return query_sql("metrics/quantile_values", rows=rows, value=value, where=condition, users=users).strip()
+    query = query_sql("metrics/quantile_values", rows=rows, value=value, where=condition, users=users, user_facts=facts)
+    return query.strip()
 
 
 def quantile_sql(metric: Metric, users: str) -> str:
@@ -49,7 +50,8 @@ def _outer_intervals(batch: Batch, metric: Metric, users: str) -> dict[int, Quan
     engine = batch.engine
     share = metric.quantile.share
     alpha = next(iter(batch.designs.values())).alpha
-    engine.scratch_table("quantile_values", _values(metric, metric.quantile.where, users))
+    where = f"{metric.quantile.where} AND {batch.during}"
+    engine.scratch_table("quantile_values", _values(metric, where, users, batch.facts))
     centres: dict[int, float] = dict(
         engine.rows(f"SELECT arm, quantile_cont(value, {share}) FROM quantile_values GROUP BY arm")
     )

@@ -65,7 +65,7 @@ def read_levels(batch: Batch, name: str, limit: int, band: str | None = None) ->
     """A column in each experiment, with up to two levels more than the `limit`."""
     segments: dict[str, SegmentColumn] = defaultdict(lambda: SegmentColumn({}))
     spans = {"level": _level(name, band), "varies": varies_column(name), "known": known_column(name), "most": limit + 2}
-    rows = sorted(batch.rows(query_sql("metrics/segment_levels", **spans)), key=lambda row: row[2][1])
+    rows = sorted(batch.rows(batch.sql("metrics/segment_levels", **spans)), key=lambda row: row[2][1])
     for experiment, variant, (phase, level, users, changed, known) in rows:
         segment = segments[experiment]
         for levels in (segment.users, segment.by_phase.setdefault(phase, {})):

@@ -7,7 +7,7 @@ from typing import Any
 
 from abkit.config.settings import Config
 from abkit.engine.files import query_sql
-from abkit.measure import activity, items, periods, segments
+from abkit.measure import activity, items, pasts, periods, segments
 from abkit.measure.batch import Batch, Cells, Groups, merged, no_cells, only
 from abkit.measure.blocks import block_sums
 from abkit.measure.breakdowns import with_breakdowns
@@ -25,6 +25,7 @@ from abkit.measure.predictions import with_predictions
 from abkit.measure.quantiles import measure_quantiles, quantile_sql
 from abkit.measure.residuals import measure_residuals
 from abkit.measure.served import served_cells
+from abkit.measure.stretches import stretch_cells
 from abkit.measure.units import likely_units
 from abkit.measure.usable import count_events, own_plan, unmet_needs, why_no_value, winsorised, with_nothing_to_divide
 from abkit.metrics.builtin import linked_events
@@ -130,7 +131,7 @@ def measure(batch: Batch, config: Config, built: Built, known: dict[str, Diagnos
     summaries = with_breakdowns(batch, summaries, columns)
     summaries = _diagnosed(batch, config, summaries)
     summaries = with_doubts(batch, summaries, rows)
-    summaries = _sliced(batch, config, summaries)
+    summaries = _sliced(batch, config, built, summaries)
     summaries = _with_lists(batch, config, summaries)
     controls = _controls(batch, config, built)
     return {
@@ -200,19 +201,24 @@ def _with_cells(summaries: Summaries, *parts: Cells) -> Summaries:
     return {name: replace(summary, cells=summary.cells | cells[name]) for name, summary in summaries.items()}
 
 
-def _sliced(batch: Batch, config: Config, summaries: Summaries) -> Summaries:
-    deciding, primaries = {}, {}
+def _sliced(batch: Batch, config: Config, built: Built, summaries: Summaries) -> Summaries:
+    ratios, primaries = {}, {}
     for name, summary in summaries.items():
-        deciding[name] = [metric for metric in summary.roles.deciding(summary.metrics) if metric.is_ratio]
-        primaries[name] = [metric for metric in deciding[name] if metric.name == summary.roles.primary]
-    summaries = {name: periods.with_periods(summary) for name, summary in summaries.items()}
+        ratios[name] = [metric for metric in summary.ranked if metric.is_ratio]
+        primaries[name] = [metric for metric in ratios[name] if metric.name == summary.roles.primary]
+    with_pasts = pasts.with_known_pasts(batch, built, {name: summaries[name].diagnostics for name in summaries})
+    summaries = {
+        name: _with_diagnostics(periods.with_periods(summary), knows_pasts=name in with_pasts)
+        for name, summary in summaries.items()
+    }
     return _with_cells(
         summaries,
-        segments.segment_cells(batch, deciding, {name: summaries[name].diagnostics.segments for name in summaries}),
+        segments.segment_cells(batch, ratios, {name: summaries[name].diagnostics.segments for name in summaries}),
+        pasts.newness_cells(batch, {name: ratios[name] for name in with_pasts}),
         segments.overlap_cells(batch, primaries),
         periods.period_cells(batch, summaries),
-        *(periods.stretch_cells(batch, summary) for summary in summaries.values()),
-        moments(batch, deciding, by=Days(), adjusted=config.statistics.cuped) if batch.log.timed else no_cells(),
+        stretch_cells(batch, summaries),
+        moments(batch, ratios, by=Days(), adjusted=config.statistics.cuped) if batch.log.timed else no_cells(),
     )
 
 
@@ -222,8 +228,8 @@ def _with_lists(batch: Batch, config: Config, summaries: Summaries) -> Summaries
     kinds = sorted({metric.sample for summary in summaries.values() for metric in summary.metrics if metric.spread})
     kinds += ["shown"] if shown["position"] and shown["item_id"] else []
     phases = {name: summary.main_phase for name, summary in summaries.items()}
-    sizes = {name: _smallest_variant(summary) for name, summary in summaries.items()}
-    samples = items.sample_items(batch, kinds, sizes, phases)
+    sizes = {name: summary.smallest_variant for name, summary in summaries.items()}
+    samples = items.sample_items(batch, items.catalogue_sizes(batch, kinds), sizes, phases)
     served = no_cells()
     if shown["position"] and "click" in linked_events(batch.log.filled):
         tops = {name: _top_position(summary) for name, summary in summaries.items()}
@@ -232,12 +238,6 @@ def _with_lists(batch: Batch, config: Config, summaries: Summaries) -> Summaries
         name: replace(summary, samples=samples[name], served=tuple(dict.fromkeys(key[0] for key in served[name])))
         for name, summary in _with_cells(summaries, served).items()
     }
-
-
-def _smallest_variant(summary: Summary) -> int:
-    """Its units, in the main phase."""
-    units = summary.phases.get(summary.main_phase, summary).units
-    return min(units.get(variant, 0) for variant in summary.design.variants)
 
 
 def _top_position(summary: Summary) -> int:

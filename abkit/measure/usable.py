@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 import msgspec
 
 from abkit.config.settings import Config, Experiment
-from abkit.engine.files import query_sql
 from abkit.measure.batch import Batch, Metrics, distinct
 from abkit.metrics.builtin import counts
 from abkit.metrics.variables import cap_quantiles
@@ -37,7 +36,7 @@ def count_events(batch: Batch, metrics: Sequence[Metric]) -> dict[str, EventCoun
     aggregates = [f"coalesce(sum({name}), 0), count(nullif({name}, 0))" for name in columns.values()]
     aggregates += [f"count({identifier(metric.terms[0].fact.name)})" for metric in custom]
     by_experiment = {name: EventCounts() for name in batch.designs}
-    query = query_sql("metrics/by_arm", aggregates=", ".join(["max(followed_us)", *aggregates]))
+    query = batch.sql("metrics/by_arm", aggregates=", ".join(["max(followed_us)", *aggregates]))
     for experiment, variant, (followed_us, *row) in batch.rows(query):
         counted = by_experiment[experiment]
         counted.followed_us[variant] = followed_us
@@ -94,7 +93,7 @@ def winsorised(batch: Batch, metrics: Metrics, shares: Mapping[str, float]) -> d
     caps: dict[tuple[str, str], tuple[float, ...]] = {}
     if quantiles:
         listed = ", ".join(sql for sides in quantiles.values() for sql in sides)
-        for experiment, *row in batch.engine.rows(query_sql("metrics/caps", quantiles=listed)):
+        for experiment, *row in batch.engine.rows(batch.sql("metrics/caps", quantiles=listed)):
             values = iter(row)
             caps |= {(experiment, name): tuple(next(values) for _ in sides) for name, sides in quantiles.items()}
     caps = {key: limits for key, limits in caps.items() if None not in limits}

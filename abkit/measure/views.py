@@ -20,7 +20,7 @@ from abkit.schema.playback import RESUMED
 KEPT = ("entries", "arms", "participants", "user_facts")
 CACHED = (
     *("user_draws", "refunds", "user_segments", "shown", "actions", "sales", "showings"),
-    *("named_credits", "outcomes", "user_days", "user_totals"),
+    *("named_credits", "outcomes", "sessions", "user_days", "user_totals"),
     *("item_durations", "plays", "credits", "credited_plays", "creator_sizes"),
 )
 # With no watches, these are empty or read once.

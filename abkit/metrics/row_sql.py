@@ -17,7 +17,7 @@ WITH_VIEWING = (
 )
 
 
-def _column_for(log: Log, name: str) -> str:
+def column_for(log: Log, name: str) -> str:
     """The column of `events` that a name means, also as the file spells it."""
     if name.lower() == "user_id":
         return log.person
@@ -44,10 +44,10 @@ def checked_expression(
     """A user's SQL over one row of `events`, once it is known to run. `of_viewing` has SQL for a viewing's names."""
     from abkit.engine.expressions import check_expression, substituted
 
-    def column_for(name: str) -> str:
-        return plain_name(name) if plain_name(name) in of_viewing else _column_for(log, name)
+    def meant(name: str) -> str:
+        return plain_name(name) if plain_name(name) in of_viewing else column_for(log, name)
 
-    checked = check_expression(sql, setting, column_for)
+    checked = check_expression(sql, setting, meant)
     checked = substituted(checked, of_viewing) if of_viewing else checked
     trial = "SELECT CAST({} AS " + type_name + f") FROM {WITH_VIEWING if of_viewing else 'events'} LIMIT 1000"
     fault = engine.fault(trial.format(checked))

@@ -55,6 +55,11 @@ class Moments:
     def ratio(self) -> float | None:
         return float(self.sums[0] / self.sums[1]) if self.n and self.sums[1] else None
 
+    @property
+    def plain(self) -> "Moments":
+        """Without the covariates."""
+        return Moments(self.n, self.contributors, self.sums[:2], self.covariance[:2, :2])
+
     def scaled(self, numerator: float, denominator: float) -> "Moments":
         """As if every unit's two sides were multiplied by these."""
         factors = np.r_[numerator, denominator, np.ones(len(self.sums) - 2)]

@@ -30,7 +30,7 @@ class Roles:
         return sorted(metrics, key=lambda metric: ROLES.index(self.of(metric.name)))
 
     def deciding(self, metrics: Sequence[Metric]) -> list[Metric]:
-        """Those that get series and segments: the primary or else the first, and every guardrail."""
+        """The primary or else the first, and every guardrail."""
         ranked = self.ranked(metrics)
         chosen = [m for m in ranked if m.name == self.primary or m.name in self.margins]
         return chosen or [metric for metric in ranked if metric.is_ratio][:1]

@@ -1,5 +1,6 @@
 """All that inference needs to know about an experiment, as plain data."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,6 +15,9 @@ from abkit.model.moments import Estimate, Moments, Vector
 from abkit.model.roles import Roles
 
 SILENT_DAYS = 3
+WEEK = 7
+# An experiment is shown by week, or by four weeks or a multiple once it would have more stretches than this.
+MAX_STRETCHES = 14
 FUNNEL = ("impression", "click", "watch", "purchase")
 # Why `entries` excludes a user who was seen on both sides.
 CROSSED = "user in two variants"
@@ -42,7 +46,7 @@ class Slice(NamedTuple):
     its own rows, or for a metric with no daily meaning the users who entered on it; `through` has all up to that day.
     `periods` holds the early numerator and denominator, then the late ones, by days since entry or by the `CALENDAR`.
     `typical` has the days that stand for a year's traffic, and `breakdown` the impressions with a level. A `stretch`
-    has a holdout's rows in the weeks from a day on, and `triggered` the users who did (level 1) or did not. With no
+    has the rows of the week or weeks from a day on, and `triggered` the users who did (level 1) or did not. With no
     `phase`, phases are pooled.
     """
 
@@ -55,6 +59,7 @@ class Slice(NamedTuple):
 
 
 ALL, SINCE_ENTRY, CALENDAR, TYPICAL = Slice(), Slice("periods"), Slice("periods", "calendar"), Slice("typical")
+WITHOUT_FIRST_WEEK = Slice("periods", "later weeks")
 
 
 @dataclass(frozen=True)
@@ -146,6 +151,7 @@ class Covariate:
     column: str
     sql: str
     named: bool = False
+    level: str = ""
 
 
 @dataclass(frozen=True)
@@ -293,6 +299,8 @@ class Diagnostics:
     active: dict[tuple[str, int], Counter[str]] = field(default_factory=dict)
     segments: dict[str, SegmentColumn] = field(default_factory=dict)
     segments_named: bool = False
+    # Whether the log tells who was seen before their assignment.
+    knows_pasts: bool = False
     cuts: tuple[Cut, ...] = ()
     leaks: tuple[Leak, ...] = ()
     users_without_unit: int = 0
@@ -418,6 +426,12 @@ class Summary:
     def days(self) -> int:
         return self.last_day - self.first_day + 1
 
+    @property
+    def stretch_days(self) -> int:
+        if self.days <= WEEK * MAX_STRETCHES:
+            return WEEK
+        return 4 * WEEK * math.ceil(self.days / (4 * WEEK * MAX_STRETCHES))
+
     def metric(self, name: str | None) -> Metric | None:
         return next((metric for metric in self.metrics if metric.name == name), None)
 
@@ -440,6 +454,12 @@ class Summary:
             number: min(phase.units.get(v, 0) for v in self.design.variants) for number, phase in self.phases.items()
         }
         return max(sizes, key=lambda number: sizes[number], default=0)
+
+    @property
+    def smallest_variant(self) -> int:
+        """Its units, in the main phase."""
+        units = self.phases.get(self.main_phase, self).units
+        return min(units.get(variant, 0) for variant in self.design.variants)
 
     def _phase(self, number: int) -> "Summary":
         diagnostics, window = self.diagnostics, self.design.window

@@ -123,6 +123,38 @@ def bars(values: Mapping[str, Sequence[float | None]], tips: Mapping[str, str], 
 
 
 @dataclass(frozen=True)
+class Range:
+    label: str
+    variant: str
+    lift: float
+    span: Interval
+    tip: str
+
+
+def ranges(lifts: Sequence[Range], variants: Sequence[str]) -> Spec:
+    """A row for each label, with a dot and a bar for each variant."""
+    rows = [
+        {"name": one.variant, "label": one.label, "x": one.lift, "low": one.span[0], "high": one.span[1]}
+        | {"tip": f"{one.label}\n{one.variant}: {one.tip}"}
+        for one in lifts
+    ]
+    x = Axis("lift").of("x")
+    shared = {
+        "y": {"field": "label", "type": "nominal", "sort": [*dict.fromkeys(one.label for one in lifts)], "title": None},
+        "yOffset": {"field": "name", "sort": None},
+        "color": _colour([*dict.fromkeys(one.variant for one in lifts)], variants),
+        "tooltip": {"field": "tip"},
+    }
+    span = {"x": x | {"field": "low"}, "x2": {"field": "high"}}
+    layers = [
+        {"mark": {"type": "rule", "strokeWidth": 3, "opacity": 0.45}, "encoding": shared | span},
+        {"name": "dot", "mark": {"type": "circle", "opacity": 1, "size": 60}, "encoding": shared | {"x": x}},
+        _zero("x"),
+    ]
+    return {"data": _data(rows), "layer": layers, "height": 20 + 20 * len(rows)}
+
+
+@dataclass(frozen=True)
 class Dot:
     x: float
     y: float

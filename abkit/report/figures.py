@@ -8,8 +8,9 @@ from statistics import median
 
 from abkit.report import charts
 from abkit.report import wording as say
-from abkit.report.charts import DAY_MS, Axis, Dot, Mark, Spec
-from abkit.results.analysis import Curve, Definition, Experiment, Interval, Series
+from abkit.report.charts import DAY_MS, Axis, Dot, Mark, Range, Spec
+from abkit.report.slices import level_title
+from abkit.results.analysis import Curve, Definition, Experiment, Interval, Series, SliceResult
 from abkit.results.findings import Meta, Pair
 
 # An interval this many times as wide as the usual one would flatten the others, so it is left off the chart.
@@ -166,18 +167,22 @@ def _ends_on_scorecard(experiment: Experiment, series: Series) -> bool:
     return all(math.isclose(a or 0, b or 0, rel_tol=1e-6, abs_tol=1e-9) for a, b in zip(drawn, scored, strict=True))
 
 
-def _over_time(experiment: Experiment, entry: Definition, series: list[Series], currency: str | None) -> list[Figure]:
+def _ending(experiment: Experiment, series: list[Series]) -> str:
+    if not all(_ends_on_scorecard(experiment, one) for one in series):
+        return "Its end differs from the scorecard, on which the verdict rests."
+    if len(series) == 1:
+        return f"It ends on the scorecard's lift and interval: {say.estimate(*series[0].days[-1].so_far)}."
+    return "It ends on the scorecard's lift and intervals."
+
+
+def over_time(
+    experiment: Experiment, entry: Definition, series: list[Series], currency: str | None, ending: str
+) -> list[Figure]:
     by = "day of entry" if series[0].by == "entry" else "day"
     so_far = {one.variant: {day.day: day.so_far for day in one.days} for one in series}
     daily = {one.variant: {day.day: (day.lift, day.lift_interval) for day in one.days} for one in series}
     values = {experiment.control: {day.day: day.control_value for day in series[0].days}}
     values |= {one.variant: {day.day: day.value for day in one.days} for one in series}
-    if not all(_ends_on_scorecard(experiment, one) for one in series):
-        ending = "Its end differs from the scorecard, on which the verdict rests."
-    elif len(series) == 1:
-        ending = f"It ends on the scorecard's lift and interval: {say.estimate(*series[0].days[-1].so_far)}."
-    else:
-        ending = "It ends on the scorecard's lift and intervals."
     return [
         *_lifts(experiment, f"{entry.label}: lift so far", f"By {by}. {ending}", so_far, True),
         *_lifts(experiment, f"{entry.label}: lift by {by}", "Each day on its own, unadjusted.", daily, False),
@@ -193,7 +198,29 @@ def _over_time(experiment: Experiment, entry: Definition, series: list[Series], 
 
 def time_figures(experiment: Experiment, entry: Definition, currency: str | None) -> list[Figure]:
     series = [one for one in experiment.series if one.metric == entry.name and one.days]
-    return _over_time(experiment, entry, series, currency) if series else []
+    return over_time(experiment, entry, series, currency, _ending(experiment, series)) if series else []
+
+
+def slice_figure(experiment: Experiment, result: SliceResult) -> list[Figure]:
+    """The first metric in each level or, with no levels, every metric. Its table is the page's own."""
+    grouped = any(row.by for row in result.metrics)
+    rows = [row for row in result.metrics if row.reading.lift_interval]
+    rows = [row for row in rows if not grouped or row.name == result.metrics[0].name]
+    if not rows:
+        return []
+    ranges = [
+        Range(
+            level_title(row.by) if grouped else result.definition(row.name).label,
+            row.variant,
+            row.reading.lift or 0,
+            row.reading.lift_interval or (0, 0),
+            say.estimate(row.reading.lift, row.reading.lift_interval),
+        )
+        for row in rows
+    ]
+    title = f"Lift in {result.definition(rows[0].name).label}" if grouped else "Lift in each metric"
+    caption = "A bar is the interval. What has none is left off."
+    return [Figure(title, caption, charts.ranges(ranges, _names(experiment)), [])]
 
 
 def agreement_figure(pair: Pair) -> Figure:

@@ -1,4 +1,4 @@
-"""The HTML pages. Each is one file that makes no request."""
+"""The HTML pages. Each is one file that makes no request, but for that of `abkit explore`, which asks its server."""
 
 import base64
 import json
@@ -12,14 +12,26 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from msgspec.structs import replace
 
-from abkit.report import answers, cells, figures, history, overview, questions, scorecard, scripts, weeks, wording
+from abkit.report import (
+    answers,
+    cells,
+    figures,
+    history,
+    overview,
+    questions,
+    scorecard,
+    scripts,
+    slices,
+    weeks,
+    wording,
+)
 from abkit.report.paths import without_paths
 from abkit.report.sections import sections
 from abkit.report.tidy import to_csv
-from abkit.results.analysis import Analysis
+from abkit.results.analysis import Analysis, SliceResult
 from abkit.results.findings import Agreement, Meta, Pair
 
-DOWNLOADS = ("scorecard", "days", "segments", "breakdowns")
+DOWNLOADS = ("scorecard", "days", "weeks", "segments", "breakdowns")
 
 
 @dataclass(frozen=True)
@@ -64,7 +76,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    modules = answers, cells, figures, history, overview, questions, scorecard, weeks
+    modules = answers, cells, figures, history, overview, questions, scorecard, slices, weeks
     environment.globals.update({module.__name__.rpartition(".")[2]: module for module in modules})
     environment.globals.update(say=wording, sections=sections, dumps=json.dumps, downloads=_downloads, line_of=_line)
     environment.filters.update(unbroken=cells.unbroken, pastable=cells.pastable, data=_data)
@@ -77,14 +89,30 @@ def _page(template: str, title: str, **values: Any) -> str:
     code = [scripts.page_script()]
     if '<div class="chart"' in body:
         code.insert(0, scripts.chart_library())
+    return _framed(title, body, code)
+
+
+def _framed(title: str, body: Markup, code: list[str], served: bool = False) -> str:
     allowed = Markup(" ".join(map(scripts.allowance, code)))
-    return _templates().get_template("page.html").render(title=title, body=body, scripts=code, allowed=allowed)
+    frame = _templates().get_template("page.html")
+    return frame.render(title=title, body=body, scripts=code, allowed=allowed, served=served)
 
 
 def analysis_page(analysis: Analysis, place: Place | None = None) -> str:
     names = ", ".join(experiment.name for experiment in analysis.experiments)
     title = f"{place.week}: {names}" if place else names
     return _page("analysis.html", title, analysis=without_paths(analysis), place=place)
+
+
+def slice_page(result: SliceResult) -> str:
+    return _page("slice.html", f"{result.experiment}: {slices.question_text(result.question)}", result=result)
+
+
+def explore_page(title: str, whole: bool, **values: Any) -> str:
+    """The `whole` page, or just the part that changes with the question."""
+    body = Markup(_templates().get_template("explore.html").render(**values))
+    code = [scripts.chart_library(), scripts.page_script(), scripts.page_script("explore.js")]
+    return _framed(title, body, code, served=True) if whole else str(body)
 
 
 def agreement_page(agreement: Agreement) -> str:

@@ -1,7 +1,7 @@
 """A variant's metrics in the order and the words that every format shares."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from abkit.errors import listing
@@ -138,36 +138,34 @@ class Line:
     tone: str
     anchor: str = ""
     describes: bool = False
+    link: str = ""
 
 
-def _plain(analysis: Analysis, entry: Definition, values: Sequence[float | None]) -> tuple[str, ...]:
-    return tuple(
-        say.value(value, entry.unit, analysis.currency if analysis.currency in say.SYMBOLS else None)
-        for value in values
-    )
+def plain_values(currency: str | None, entry: Definition, values: Sequence[float | None]) -> tuple[str, ...]:
+    return tuple(say.value(value, entry.unit, currency if currency in say.SYMBOLS else None) for value in values)
 
 
-def _note(analysis: Analysis, entry: Definition) -> str:
+def metric_note(currency: str | None, entry: Definition) -> str:
     notes = say.marks(entry)
     if entry.role != "secondary":
         notes.insert(0, entry.role)
-    if entry.unit == "money" and analysis.currency and analysis.currency not in say.SYMBOLS:
-        notes.append(analysis.currency)
+    if entry.unit == "money" and currency and currency not in say.SYMBOLS:
+        notes.append(currency)
     return ", ".join(notes)
 
 
 def online_lines(analysis: Analysis, experiment: Experiment, variant: str, adjusted: bool = True) -> list[Line]:
     lines = []
     for entry, row in ordered(experiment, variant):
-        note = _note(analysis, entry)
+        note = metric_note(analysis.currency, entry)
         if adjusted:
             name = f"{entry.label}*" if row.cuped else entry.label
-            values = _plain(analysis, entry, row.values)
+            values = plain_values(analysis.currency, entry, row.values)
             tone = say.tone(row.reading, entry.good, analysis.alpha, experiment.is_judged(variant))
             anchor = f"m{experiment.definitions.index(entry)}"
             lines.append(Line(name, note, entry.text, values, row.reading, tone, anchor, entry.describes))
         else:
-            values = _plain(analysis, entry, (row.control_value, row.value))
+            values = plain_values(analysis.currency, entry, (row.control_value, row.value))
             lines.append(Line(entry.label, note, entry.text, values, row, tone=""))
     return lines
 
@@ -203,15 +201,41 @@ def segment_lines(analysis: Analysis, experiment: Experiment, segment: Segment) 
     entry, judged = experiment.definition(segment.metric), experiment.is_judged(segment.variant)
     return [
         Line(
-            level.level,
+            say.level_name(segment.name, level.level),
             level.reason or f"{level.users + level.control_users:,} users",
             "",
-            _plain(analysis, entry, (level.control_value, level.value)),
+            plain_values(analysis.currency, entry, (level.control_value, level.value)),
             level,
             say.tone(level, entry.good, analysis.alpha, judged),
         )
         for level in segment.levels
     ]
+
+
+def week_lines(analysis: Analysis, experiment: Experiment, entry: Definition, variant: str) -> list[Line]:
+    return [
+        Line(
+            "Without the first week" if stretch.without_first_week else f"{stretch.start} to {stretch.end}",
+            "",
+            "",
+            plain_values(analysis.currency, entry, (stretch.control_value, stretch.value)),
+            stretch,
+            say.tone(stretch, entry.good, analysis.alpha, experiment.is_judged(variant)),
+        )
+        for stretch in experiment.stretches
+        if (stretch.metric, stretch.variant) == (entry.name, variant)
+    ]
+
+
+def line_cells(line: Line) -> list[str]:
+    """For the formats that have no bars."""
+    return [line.name, *line.values, say.lift(line.effect.lift), say.lifts(line.effect.lift_interval), line.tone]
+
+
+def choices(experiment: Experiment, having: Collection[str]) -> list[Definition]:
+    """Of these metrics, in the scorecard's order."""
+    ranked = sorted(experiment.definitions, key=lambda entry: (ROLES.index(entry.role), entry.describes))
+    return [entry for entry in ranked if entry.name in having]
 
 
 def side_by_side(analysis: Analysis, experiment: Experiment, variants: Sequence[str]) -> list[list[Line | None]]:

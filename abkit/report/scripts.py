@@ -19,8 +19,8 @@ BUNDLE_CHECKSUMS = {
 
 
 @cache
-def page_script() -> str:
-    return files("abkit.report.templates").joinpath("page.js").read_text("utf-8")
+def page_script(name: str = "page.js") -> str:
+    return files("abkit.report.templates").joinpath(name).read_text("utf-8")
 
 
 @cache

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from abkit.errors import listing
-from abkit.report import causes, designs, market
+from abkit.report import causes, designs, market, slices
 from abkit.report import wording as say
 from abkit.report.content import Content, Finding, Table
 from abkit.report.glossary import meaning
@@ -14,10 +14,12 @@ from abkit.report.scorecard import (
     best_first,
     explanations,
     level_notes,
+    line_cells,
     ordered,
     scorecard,
+    week_lines,
 )
-from abkit.results.analysis import DOUBTS, Analysis, Experiment, MetricRow, OfflineRow, Segment
+from abkit.results.analysis import DOUBTS, Analysis, Experiment, MetricRow, OfflineRow, Segment, SegmentEffect
 
 
 @dataclass(frozen=True)
@@ -126,14 +128,18 @@ def _served(analysis: Analysis, experiment: Experiment) -> Content:
     return _compared(analysis, experiment, experiment.served, note, not experiment.invalid)
 
 
-def _days(_: Analysis, experiment: Experiment) -> Content:
+def _days(analysis: Analysis, experiment: Experiment) -> Content:
     tables = []
-    for series in experiment.series:
+    for series in (series for series in experiment.series if series.metric in experiment.leading_metrics):
         rows = [["day of entry" if series.by == "entry" else "day", "lift that day", "lift so far", "interval so far"]]
         for day in series.days:
             lift_so_far, interval_so_far = day.so_far
             rows.append([day.day, say.lift(day.lift), say.lift(lift_so_far), say.lifts(interval_so_far)])
-        tables.append(Table(rows, f"{experiment.definition(series.metric).label} of {series.variant}"))
+        metric = experiment.definition(series.metric)
+        tables.append(Table(rows, f"{metric.label} of {series.variant}"))
+        if weeks := week_lines(analysis, experiment, metric, series.variant):
+            header = ["days", experiment.control, series.variant, "lift", "interval", "reading"]
+            tables.append(Table([header, *map(line_cells, weeks)], f"{metric.label} of {series.variant}, by week"))
     return Content(tables=tables)
 
 
@@ -141,7 +147,7 @@ def _segment(analysis: Analysis, experiment: Experiment, segment: Segment) -> Ta
     metric = experiment.definition(segment.metric)
     rows = [
         [
-            level.level,
+            say.level_name(segment.name, level.level),
             say.value(level.control_value, metric.unit, analysis.currency),
             say.value(level.value, metric.unit, analysis.currency),
             say.lift(level.lift),
@@ -155,8 +161,12 @@ def _segment(analysis: Analysis, experiment: Experiment, segment: Segment) -> Ta
     return Table([header, *rows], f"{say.segment_title(segment, metric)}. {differ}")
 
 
+def _leading_segments(experiment: Experiment) -> list[Segment]:
+    return [segment for segment in experiment.segments if segment.metric in experiment.leading_metrics]
+
+
 def _segments(analysis: Analysis, experiment: Experiment) -> Content:
-    tables = [_segment(analysis, experiment, segment) for segment in experiment.segments]
+    tables = [_segment(analysis, experiment, segment) for segment in _leading_segments(experiment)]
     note = (
         "For exploring: unadjusted values, with intervals for one look. Readings allow for the number of levels"
         " (Benjamini-Hochberg), so an interval may leave out zero and still be unclear."
@@ -166,12 +176,16 @@ def _segments(analysis: Analysis, experiment: Experiment) -> Content:
 
 def _segment_lines(analysis: Analysis, experiment: Experiment) -> Content:
     """The primary metric's segments, and a guardrail's where its lifts differ."""
+
+    def named(segment: Segment, level: SegmentEffect) -> str:
+        return f"{say.level_name(segment.name, level.level)} {say.lift(level.lift)}"
+
     return Content(
         notes=[
             f"{say.segment_title(segment, experiment.definition(segment.metric))}:"
-            f" {listing((f'{level.level} {say.lift(level.lift)}' for level in segment.levels), 8)}."
+            f" {listing((named(segment, level) for level in segment.levels), 8)}."
             f" {say.lifts_differ(segment.adjusted_p_value, analysis.alpha)}"
-            for segment in experiment.segments
+            for segment in _leading_segments(experiment)
             if segment.metric == experiment.primary
             or (segment.adjusted_p_value is not None and segment.adjusted_p_value <= analysis.alpha)
         ]
@@ -222,6 +236,7 @@ SECTIONS = (
     Section("Worth", causes.worth, brief=True),
     Section("Chosen and automatic plays", market.starts, brief=True),
     Section("Creators", market.creators, brief=True),
+    Section("Pinned questions", slices.pinned, brief=True, template="pinned"),
     Section("Days", _days, template="days"),
     Section("Variants against each other", designs.comparisons, brief=True),
     Section("Phases", designs.phases, brief=True),

@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import msgspec
+
 from abkit.config.file import typed_settings
-from abkit.config.settings import FORMAT
-from abkit.results.analysis import Analysis
+from abkit.config.settings import FORMAT, FollowUp
+from abkit.results.analysis import IS_NEW, Analysis
 
 ESSENTIAL_COLUMNS = ("timestamp", "user_id", "event", "variant")
 EVENTS = ("assignment", "impression", "click", "watch", "purchase", "refund")
@@ -23,6 +25,10 @@ OWN_METRIC = (
 
 def _toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
+
+
+def pinned_text(question: FollowUp) -> str:
+    return "[[slices]]\n" + "".join(f"{key} = {_toml(value)}\n" for key, value in msgspec.to_builtins(question).items())
 
 
 def _assignments(settings: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
@@ -48,7 +54,7 @@ def _chosen(analysis: Analysis | None, section: str, usual: Sequence[str]) -> di
 def _examples(analysis: Analysis | None) -> dict[str, list[str]]:
     first = analysis.experiments[0] if analysis and analysis.experiments else None
     variants = [variant.name for variant in first.variants] if first else ["control", "treatment"]
-    segments = list(dict.fromkeys(segment.name for segment in first.segments)) if first else []
+    segments = [*dict.fromkeys(one.name for one in first.segments if one.name != IS_NEW)] if first else []
     columns = _chosen(analysis, "columns", ESSENTIAL_COLUMNS)
     return {
         "input": [

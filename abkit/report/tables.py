@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from abkit.report import wording as say
-from abkit.results.analysis import Analysis, Effect, Experiment, Interval
+from abkit.results.analysis import Analysis, Effect, Experiment, Interval, Totals
 
 Rows = Iterator[tuple[Any, ...]]
 _EFFECT = "control_value value difference lift lift_low lift_high p_value adjusted_p_value"
@@ -52,7 +52,18 @@ def _days(experiment: Experiment) -> Rows:
         for day in series.days:
             so_far = day.so_far[0], *_ends(day.so_far[1])
             today = day.control_value, day.value, day.lift, *_ends(day.lift_interval)
-            yield series.metric, series.variant, series.by, day.day, *so_far, *today
+            sums = *_sums(day.control_totals), *_sums(day.totals)
+            yield series.metric, series.variant, series.by, day.day, *so_far, *today, *sums
+
+
+def _sums(totals: Totals | None) -> tuple[float | None, ...]:
+    return (totals.users, totals.numerator, totals.denominator) if totals else (None, None, None)
+
+
+def _weeks(experiment: Experiment) -> Rows:
+    for stretch in experiment.stretches:
+        days = stretch.start, stretch.end, stretch.without_first_week
+        yield stretch.metric, stretch.variant, *days, stretch.control_value, stretch.value, *_effect(stretch)
 
 
 def _decisions(experiment: Experiment) -> Rows:
@@ -82,12 +93,14 @@ TABLES: dict[str, tuple[str, Callable[[Experiment], Rows]]] = {
     "breakdowns": (f"metric variant breakdown level contribution control_share share {_EFFECT}", _breakdowns),
     "days": (
         "metric variant by day reading_lift reading_lift_low reading_lift_high"
-        " control_value value lift lift_low lift_high",
+        " control_value value lift lift_low lift_high"
+        " control_users control_numerator control_denominator users numerator denominator",
         _days,
     ),
     "impact": ("metric variant quantity per_year per_year_low per_year_high lift assumptions", _impact),
     "decisions": ("variant verdict reason label next_step", _decisions),
     "checks": ("check status message", _checks),
+    "weeks": (f"metric variant start end without_first_week {_EFFECT}", _weeks),
 }
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from abkit.report import history
+from abkit.report import history, slices
 from abkit.report import wording as say
 from abkit.report.content import Content
 from abkit.report.overview import detailed, overview, overview_notes
 from abkit.report.questions import questions_text
 from abkit.report.sections import SECTIONS
-from abkit.results.analysis import Analysis, Data, OfflineResult
+from abkit.results.analysis import Analysis, Data, OfflineResult, SliceResult
 from abkit.results.findings import Agreement, Calibration, Counterfactual, Interleaving, Meta, Pair, Plan
 
 MAX_LINES = 120
@@ -53,6 +53,11 @@ def analysis_text(analysis: Analysis, words: Sequence[str] = ()) -> str:
     aside = sum(rows.set_aside.values())
     counted = f"{rows.used:,} used, {rows.pre_period:,} pre-period, {rows.duplicate:,} duplicate, {aside:,} set aside"
     return "\n".join([*lines, f"Rows: {rows.read:,} read, {counted}.", *questions_text(analysis, words)])
+
+
+def slice_text(result: SliceResult) -> str:
+    heading = f"{result.experiment}. {slices.question_text(result.question)}."
+    return "\n".join([heading, *_section_lines(slices.slice_content(result))])
 
 
 def offline_text(result: OfflineResult) -> str:
@@ -172,6 +177,7 @@ def findings_text(result: Data) -> str:
             agreement, any(pair.predictions != pair.line for pair in agreement.pairs)
         ),
         Meta: meta_text,
+        SliceResult: slice_text,
         Plan: plan_text,
         Calibration: calibration_text,
         Counterfactual: counterfactual_text,

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from abkit.report.overview import detailed, overview
@@ -67,7 +67,10 @@ def as_text_cell(cell: Any) -> Any:
 
 
 def to_csv(analysis: Analysis, table: str | None = None) -> str:
-    rows = table_rows(analysis, table) if table else [COLUMNS, *tidy_rows(analysis, True)]
+    return csv_text(table_rows(analysis, table) if table else [COLUMNS, *tidy_rows(analysis, True)])
+
+
+def csv_text(rows: Iterable[Iterable[Any]]) -> str:
     out = io.StringIO()
     csv.writer(out).writerows([as_text_cell(cell) for cell in row] for row in rows)
     return "\ufeff" + out.getvalue()

@@ -3,6 +3,7 @@
 import math
 
 from abkit.results.analysis import (
+    IS_NEW,
     Decision,
     Definition,
     Effect,
@@ -124,7 +125,12 @@ def tone(effect: Effect, good: str, alpha: float, judged: bool = True) -> str:
 
 
 def segment_title(segment: Segment, metric: Definition) -> str:
-    return f"{metric.label} of {segment.variant} by {segment.name}{' at entry' if segment.at_entry else ''}"
+    column = "new or returning" if segment.name == IS_NEW else segment.name
+    return f"{metric.label} of {segment.variant} by {column}{' at entry' if segment.at_entry else ''}"
+
+
+def level_name(column: str, level: str) -> str:
+    return {"true": "new", "false": "returning"}.get(level, level) if column == IS_NEW else level
 
 
 def lifts_differ(p: float | None, alpha: float, name: str = "adjusted p") -> str:

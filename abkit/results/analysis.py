@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import force_setattr
 
 from abkit.choices import Choice, Question
+from abkit.config.settings import FollowUp
 from abkit.errors import InputError, check_format
 from abkit.results.migration import migrate
 
@@ -26,6 +27,8 @@ NO_VERDICT = "No verdict"
 STOPPED = "stopped_rows"
 # The breakdown into chosen and automatic plays. No column can have this name.
 START = "how a play began"
+# The column that tells users with no past in the log from the rest.
+IS_NEW = "is_new"
 # What each doubt is about, and its other way.
 DOUBTS = {
     "bad_rows": ("Rows that could not be read", "With them"),
@@ -259,7 +262,10 @@ class Segment(Data, frozen=True):
 
 
 class Day(Data, frozen=True):
-    """The cumulative keys are plain; the reading keys are the verdict's estimate from the days so far."""
+    """The cumulative keys are plain; the reading keys are the verdict's estimate from the days so far.
+
+    The totals are those of the day alone.
+    """
 
     day: str
     control_value: float | None
@@ -270,6 +276,8 @@ class Day(Data, frozen=True):
     cumulative_interval: Interval | None
     reading_lift: float | None = None
     reading_interval: Interval | None = None
+    control_totals: Totals | None = None
+    totals: Totals | None = None
 
     @property
     def so_far(self) -> tuple[float | None, Interval | None]:
@@ -395,6 +403,18 @@ class Period(Effect, frozen=True, kw_only=True):
     launches_lift: float | None = None
 
 
+class Stretch(Effect, frozen=True, kw_only=True):
+    """A metric in some of an experiment's days: a week alone or, `without_first_week`, all the later ones."""
+
+    metric: str
+    variant: str
+    start: str
+    end: str
+    control_value: float | None
+    value: float | None
+    without_first_week: bool = False
+
+
 class Launch(Data, frozen=True):
     experiment: str
     variant: str
@@ -510,6 +530,58 @@ class Explanation(Data, frozen=True):
     caution: bool = False
 
 
+class SliceRow(MetricRow, frozen=True, kw_only=True):
+    """A metric in one level of each column `by` which a slice is grouped. The filter `where` selects that level."""
+
+    by: dict[str, str] = {}
+    where: str = ""
+
+
+class Mix(Effect, frozen=True, kw_only=True):
+    """The share of each variant's impressions that a level holds."""
+
+    by: dict[str, str]
+    variant: str
+    control_value: float | None
+    value: float | None
+
+
+class Heterogeneity(Data, frozen=True):
+    """The test that a metric has the same lift in all the levels."""
+
+    metric: str
+    variant: str
+    p_value: float | None
+    adjusted_p_value: float | None = None
+
+
+class SliceResult(Data, frozen=True, kw_only=True):
+    """The answer to a `question`. Only the `judged` variants have a valid verdict.
+
+    A pinned question that cannot be answered has the `refusal`, and no rows.
+    """
+
+    format: int = FORMAT
+    exploratory: bool = True
+    experiment: str
+    control: str
+    question: FollowUp
+    metrics: list[SliceRow] = []
+    mix: list[Mix] = []
+    heterogeneity: list[Heterogeneity] = []
+    definitions: list[Definition] = []
+    left_out: dict[str, str] = {}
+    notices: list[str] = []
+    judged: list[str] = []
+    unit: str = "user"
+    alpha: float = 0.05
+    currency: str | None = None
+    refusal: str | None = None
+
+    def definition(self, metric: str) -> Definition:
+        return next(entry for entry in self.definitions if entry.name == metric)
+
+
 class Experiment(Data, frozen=True, kw_only=True):
     name: str
     control: str
@@ -550,6 +622,14 @@ class Experiment(Data, frozen=True, kw_only=True):
     impact: list[Impact] = []
     questions: list[Question] = []
     doubts: list[Doubt] = []
+    stretches: list[Stretch] = []
+    slices: list[SliceResult] = []
+
+    @property
+    def leading_metrics(self) -> list[str]:
+        """Those whose days and segments are shown unasked: the ones that decide, or else the first."""
+        deciding = [entry.name for role in ROLES[:2] for entry in self.definitions if entry.role == role]
+        return deciding or [entry.name for entry in self.definitions if entry.numerator][:1]
 
     def definition(self, metric: str) -> Definition:
         return next(entry for entry in self.definitions if entry.name == metric)
@@ -650,8 +730,13 @@ OPTIONAL_PARTS = ("cuped", "sequential", "bayes")
 
 
 def _metric_rows(plain: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Of an analysis, or of a slice."""
+    if "exploratory" in plain:
+        yield from plain["metrics"]
+        return
     for experiment in plain["experiments"]:
         yield from experiment["metrics"]
+        yield from (row for pinned in experiment.get("slices", ()) for row in pinned["metrics"])
         yield from (row for phase in experiment.get("phases", ()) for row in phase["metrics"])
         yield from (experiment.get("trigger") or {}).get("overall", ())
 
@@ -660,10 +745,17 @@ def to_json(data: Data) -> str:
     """Indented JSON that diffs well. msgspec writes a number that is not finite as null."""
     # Through its own type first, so that a whole number in a float's place is written as it will be read.
     plain = msgspec.to_builtins(msgspec.convert(msgspec.to_builtins(data), type(data)))
-    if isinstance(data, Analysis):
+    if isinstance(data, Analysis | SliceResult):
         for row in _metric_rows(plain):
             row.update({part: row[part] or {} for part in OPTIONAL_PARTS})
     return msgspec.json.format(msgspec.json.encode(plain), indent=1).decode() + "\n"
+
+
+def without_empty_parts(plain: dict[str, Any]) -> dict[str, Any]:
+    """In JSON, a part that a metric's row lacks is an empty object."""
+    for row in _metric_rows(plain):
+        row.update({part: row.get(part) or None for part in OPTIONAL_PARTS})
+    return plain
 
 
 def read_analysis(path: Path) -> Analysis:
@@ -671,9 +763,7 @@ def read_analysis(path: Path) -> Analysis:
         plain = msgspec.json.decode(path.read_text("utf-8-sig"))
         check_format(path, plain["format"], FORMAT)
         migrate(plain)
-        for row in _metric_rows(plain):
-            row.update({part: row.get(part) or None for part in OPTIONAL_PARTS})
-        return msgspec.convert(plain, Analysis)
+        return msgspec.convert(without_empty_parts(plain), Analysis)
     except OSError as error:
         raise InputError(f"{path}: cannot read ({error.strerror}). Check the path.") from None
     except (msgspec.DecodeError, UnicodeError, KeyError, TypeError, AttributeError, RecursionError) as error:

@@ -29,4 +29,6 @@ def named_columns(config: Config) -> set[str]:
     lists += [names(config.columns.get(role, ())) for role in ("duration", "creator")]
     lists += [plan.breakdowns for plan in config.plans]
     named = [name for listed in lists for name in listed or ()]
-    return columns_in_sql(config) | {plain_name(name) for name in [*named, config.orders.refunded or ""] if name}
+    named += [name for question in config.slices for name in question.by]
+    in_sql = columns_in_sql(config).union(*(columns_in_sql(Config(), sql) for sql in config.slice_filters))
+    return in_sql | {plain_name(name) for name in [*named, config.orders.refunded or ""] if name}

@@ -40,7 +40,8 @@ WITH described AS (
 )
 SELECT
     viewings.participant, arm, viewings.since_entry, event_day, event_age, 'watch' AS event, user_id, item_id, watch_pct,
-    position, impression_id, seconds AS viewing_seconds, duration AS viewing_duration, clicked AS viewing_clicked
+    viewings.item_key, shown_at AS credited_at, position, impression_id,
+    seconds AS viewing_seconds, duration AS viewing_duration, clicked AS viewing_clicked
     {%- for name in viewing_columns %},
     coalesce(watched.value_{{ loop.index }}, offered.value_{{ loop.index }}) AS {{ name | identifier }}
     {%- endfor +%}

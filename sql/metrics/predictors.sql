@@ -7,13 +7,13 @@ WITH usual AS (
         {%- for numerator, denominator in pasts.ratios %},
         coalesce(CAST(sum({{ decimal(numerator) }}) AS DOUBLE) / nullif(CAST(sum({{ decimal(denominator) }}) AS DOUBLE), 0), 0) AS usual_{{ loop.index }}
         {%- endfor +%}
-    FROM user_facts
+    FROM {{ user_facts }}
     GROUP BY experiment
 ),
 users AS (
     SELECT *, CAST({{ follow_up }} AS DOUBLE) AS follow_up
-    FROM user_facts
-    JOIN (SELECT participant, draw FROM user_draws) AS drawn USING (participant)
+    FROM {{ user_facts }}
+    JOIN (SELECT participant, draw FROM {{ user_draws }}) AS drawn USING (participant)
     JOIN usual USING (experiment)
 )
 SELECT

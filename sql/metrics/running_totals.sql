@@ -1,7 +1,7 @@
 -- One row per arm, phase and day: sums of products of that day's own amounts, and what the day adds to those of running totals.
 WITH days AS (
     SELECT participant, event_day, {{ today }}
-    FROM user_days
+    FROM {{ user_days }}
     WHERE event_age >= 0
     GROUP BY 1, 2
 ),

@@ -6,7 +6,7 @@ FROM (
         experiment, arm, entry_phase, {{ level }} AS level, count(*) AS users,
         count(CASE WHEN {{ varies }} THEN 1 END) AS varying,
         count(CASE WHEN {{ known }} THEN 1 END) AS known
-    FROM user_facts
+    FROM {{ user_facts }}
     GROUP BY 1, 2, 3, 4
 ) AS levels
 QUALIFY dense_rank() OVER (PARTITION BY experiment ORDER BY level) <= {{ most }}

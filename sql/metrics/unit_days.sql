@@ -2,7 +2,7 @@
 -- A user's amounts are `arrival`s on their day of entry, and `change`s on the days on which they act.
 WITH days AS (
     SELECT participant, event_day, {{ today }}
-    FROM user_days
+    FROM {{ user_days }}
     WHERE event_age >= 0 AND {{ by_day }}
     GROUP BY 1, 2
 ),

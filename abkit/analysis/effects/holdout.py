@@ -16,7 +16,8 @@ def holdout_of(summary: Summary) -> Holdout | None:
     metric = summary.metric(summary.roles.primary)
     if not summary.design.holdout or not metric:
         return None
-    parts = summary.slices(metric.name, "stretch")
+    has_course = summary.design.follows_users and not summary.design.window.reentry
+    parts = summary.slices(metric.name, "stretch") if has_course else []
     ends = [*(int(part.level) - 1 for part in parts[1:]), summary.last_day]
     periods = []
     for part, end in zip(parts, ends, strict=False):

@@ -1,6 +1,7 @@
 """Effects within segments of users."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -9,7 +10,7 @@ from abkit.analysis.effects.estimates import guarded_fields, why_undefined
 from abkit.analysis.effects.variant_pairs import pairs_of
 from abkit.model.metric import Metric
 from abkit.model.summary import SegmentColumn, Slice, Summary
-from abkit.results.analysis import Segment, SegmentEffect
+from abkit.results.analysis import IS_NEW, Segment, SegmentEffect
 from abkit.stats.heterogeneity import heterogeneity
 from abkit.stats.multiple import benjamini_hochberg, holm
 
@@ -37,8 +38,24 @@ def _in_order(column: SegmentColumn) -> list[str]:
 
 
 def segment_effects(summary: Summary) -> list[Segment]:
-    """Levels form one Benjamini-Hochberg family, and the heterogeneity tests one Holm family."""
-    segments = [
+    """The deciding metrics by the log's columns are corrected apart, so that the rest cost them nothing."""
+    columns = {name: column for name, column in summary.diagnostics.segments.items() if not column.unfit}
+    deciding = summary.roles.deciding(summary.metrics)
+    others = [metric for metric in summary.ranked if metric not in deciding]
+    explored = _segments(summary, _newness(summary), [*deciding, *others]) + _segments(summary, columns, others)
+    return _corrected(_segments(summary, columns, deciding)) + _corrected(explored)
+
+
+def _newness(summary: Summary) -> dict[str, SegmentColumn]:
+    """Empty unless some users are new and some are not."""
+    levels = {part.level for _, part, _ in summary.cells if (part.by, part.name) == ("segment", IS_NEW)}
+    if len(levels) < 2 or IS_NEW in summary.diagnostics.segments:
+        return {}
+    return {IS_NEW: SegmentColumn({"true": Counter(), "false": Counter()})}
+
+
+def _segments(summary: Summary, columns: Mapping[str, SegmentColumn], metrics: Sequence[Metric]) -> list[Segment]:
+    return [
         Segment(
             name,
             metric.name,
@@ -46,11 +63,15 @@ def segment_effects(summary: Summary) -> list[Segment]:
             *compare_levels(summary, metric, [Slice("segment", name, level) for level in _in_order(column)], variant),
             at_entry=column.varying,
         )
-        for name, column in summary.diagnostics.segments.items()
-        for metric in summary.roles.deciding(summary.metrics)
+        for name, column in columns.items()
+        for metric in metrics
         for variant in summary.design.treatments
-        if metric.is_ratio and not column.unfit
+        if metric.is_ratio
     ]
+
+
+def _corrected(segments: Sequence[Segment]) -> list[Segment]:
+    """Levels form one Benjamini-Hochberg family, and the heterogeneity tests one Holm family."""
     adjusted = iter(benjamini_hochberg([level.p_value for segment in segments for level in segment.levels]))
     heterogeneities = holm([segment.heterogeneity_p_value for segment in segments])
     corrected = []

@@ -155,11 +155,14 @@ def _funnels(summary: Summary, result: Experiment, decision: Decision) -> Iterat
 
 def _segments(summary: Summary, result: Experiment, decision: Decision) -> Iterator[Claim]:
     """Only a column that was known at entry tells who was affected. Any other may be an outcome."""
+    deciding = {metric.name: metric for metric in summary.roles.deciding(summary.metrics)}
     for segment in (segment for segment in result.segments if segment.variant == decision.variant):
-        metric, column = summary.metric(segment.metric), summary.diagnostics.segments[segment.name]
+        metric, column = deciding.get(segment.metric), summary.diagnostics.segments.get(segment.name)
+        if not metric or not column:
+            continue
         valued = sum(users.total() for level, users in column.users.items() if level != NO_VALUE)
         of_users = column.checks_split or column.band or summary.diagnostics.segments_named
-        if not metric or not of_users or column.known < 0.95 * valued:
+        if not of_users or column.known < 0.95 * valued:
             continue
         if metric.name == summary.roles.primary:
             text = _where(metric, segment.name, segment.levels, summary.design.alpha)

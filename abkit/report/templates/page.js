@@ -1,5 +1,5 @@
 "use strict";
-const all = (selector) => [...document.querySelectorAll(selector)];
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 
 // Charts. The first are drawn at once, and the rest when they come near or are printed.
 const EAGER_CHARTS = 40;
@@ -11,7 +11,7 @@ const CONFIG = {
   axis: { labelFontSize: 11, titleFontSize: 12, titleFontWeight: 400, titleLimit: 280, labelOverlap: "greedy", labelSeparation: 6 },
   legend: { orient: "bottom", labelFontSize: 12, labelLimit: 95, columns: 3, offset: 8, symbolOpacity: 1 },
 };
-const waiting = new Set(all(".chart"));
+const waiting = new Set();
 function draw(chart) {
   if (!waiting.delete(chart)) return;
   const width = Math.min(Math.max(chart.clientWidth || 400, 280), 760);
@@ -20,10 +20,6 @@ function draw(chart) {
   vegaEmbed(chart, spec, { mode: "vega-lite", actions: false, renderer: "svg", ast: true, config: CONFIG, defaultStyle: false });
 }
 const nearby = new IntersectionObserver((seen) => seen.forEach((one) => one.isIntersecting && draw(one.target)), { rootMargin: "900px" });
-[...waiting].forEach((chart, n) => {
-  nearby.observe(chart);
-  if (n < EAGER_CHARTS) setTimeout(draw, 0, chart);
-});
 
 // Folds open for printing, and for a link that points into them.
 let folded = [];
@@ -44,7 +40,36 @@ const sizes = new ResizeObserver((changed) => changed.forEach(({ target }) => {
   if (target.scrollWidth > target.clientWidth) target.tabIndex = 0;
   else target.removeAttribute("tabindex");
 }));
-all(".wide").forEach((box) => sizes.observe(box));
+
+// For the page, and for each part that is added to it later.
+function enliven(root) {
+  all(".chart", root).forEach((chart, n) => {
+    waiting.add(chart);
+    nearby.observe(chart);
+    if (n < EAGER_CHARTS) setTimeout(draw, 0, chart);
+  });
+  all(".wide", root).forEach((box) => sizes.observe(box));
+}
+enliven(document);
+
+// A choice of metric. The part for one that is not shown at first waits in a template.
+all(".chooser").forEach((chooser) => {
+  const choice = chooser.parentElement, select = chooser.querySelector("select");
+  function show() {
+    for (const template of all(":scope > template", choice)) {
+      const part = template.content.firstElementChild;
+      if (part.dataset.metric !== select.value) continue;
+      template.replaceWith(part);
+      enliven(part);
+    }
+    for (const part of all(":scope > [data-metric]", choice)) {
+      part.hidden = select.value ? part.dataset.metric !== select.value : !("leads" in part.dataset);
+    }
+  }
+  select.addEventListener("change", show);
+  chooser.hidden = false;
+  show();
+});
 
 // A prediction is a straight line, and the square of its interval's reach a parabola. Three points give each.
 function through(points, x) {

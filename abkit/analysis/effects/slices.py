@@ -1,0 +1,167 @@
+"""The effects in a slice's levels, corrected as one family, and the test that they differ."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from abkit.analysis.effects.estimates import Arm, best_arms, guarded_fields
+from abkit.analysis.effects.readings import metric_rows
+from abkit.analysis.effects.variant_pairs import Pair, block_residuals, pairs_of
+from abkit.model.metric import Metric
+from abkit.model.slices import MIX, LevelSummary, SliceSummary
+from abkit.model.summary import ALL, Summary
+from abkit.results.analysis import Heterogeneity, MetricRow, Mix, Reading, SliceRow
+from abkit.stats.counts import independence
+from abkit.stats.heterogeneity import heterogeneity
+from abkit.stats.levels import lifts_differ
+from abkit.stats.multiple import benjamini_hochberg, holm
+
+# An interval needs this many users with a value in each variant. Unless the metric is a yes or no, which has an exact
+# test, the two variants also need as many responses as this many users of equal size would give.
+MIN_USERS, MIN_RESPONSES = 30, 10
+UNEVEN = 0.001
+FEW_USERS = f"Under {MIN_USERS} users of a variant count here, which is too few for an interval."
+FEW_RESPONSES = "Too few users have a response here for an interval."
+UNEVEN_SPLIT = "These users are split otherwise than the rest, so the variants may not be alike here."
+
+
+def slice_rows(sliced: SliceSummary, whole: Summary) -> list[SliceRow]:
+    """By metric, variant and level."""
+    rows = []
+    for level in sliced.levels:
+        is_uneven = _is_uneven(level.summary, whole, len(sliced.levels))
+        for row in metric_rows(level.summary):
+            metric = level.summary.metric(row.name)
+            assert metric
+            reason = UNEVEN_SPLIT if is_uneven else _too_few(level.summary, metric, row)
+            row = _untested(row, reason) if reason else row
+            rows.append(SliceRow(**asdict(row), by=level.by, where=" AND ".join(level.conditions)))
+    metrics, variants = [metric.name for metric in whole.ranked], whole.design.variants
+    rows.sort(key=lambda row: (metrics.index(row.name), variants.index(row.variant)))
+    return _corrected(rows, whole)
+
+
+def _is_uneven(level: Summary, whole: Summary, levels: int) -> bool:
+    """Users of one cluster are alike, so their counts cannot be tested."""
+    if whole.design.clustered:
+        return False
+    for number, phase in (whole.phases or {0: whole}).items():
+        inside = (level.phases or {0: level}).get(number)
+        own = [inside.users.get(variant, 0) if inside else 0 for variant in phase.design.variants]
+        rest = [phase.users[variant] - users for variant, users in zip(phase.design.variants, own, strict=True)]
+        p_value = independence([own, rest]) if len(own) > 1 else None
+        if p_value is not None and p_value * levels < UNEVEN:
+            return True
+    return False
+
+
+def _too_few(summary: Summary, metric: Metric, row: MetricRow) -> str | None:
+    names = summary.design.control, row.variant
+    if summary.design.clustered or not metric.is_ratio:
+        sizes = [summary.users[name] for name in names]
+        sizes += [row.control_totals.users, row.totals.users] if metric.quantile else []
+        return FEW_USERS if min(sizes) < MIN_USERS else None
+    cells = [summary.cells.get((metric.name, ALL, name)) for name in names]
+    if min(cell.contributors if cell else 0 for cell in cells) < MIN_USERS:
+        return FEW_USERS
+    responses = sum(cell.sums[0] ** 2 / cell.products[0, 0] for cell in cells if cell and cell.products[0, 0] > 0)
+    is_exact = metric.binary and not summary.phases
+    return FEW_RESPONSES if responses < MIN_RESPONSES and not is_exact and not metric.signed else None
+
+
+def _untested(row: MetricRow, reason: str) -> MetricRow:
+    shown: dict[str, Any] = {
+        "control_value": row.control_value,
+        "value": row.value,
+        "difference": row.difference,
+        "lift": row.lift,
+    }
+    totals: dict[str, Any] = {"control_totals": row.control_totals, "totals": row.totals}
+    return MetricRow(name=row.name, variant=row.variant, reason=reason, reading=Reading(**shown), **totals, **shown)
+
+
+def _corrected(rows: Sequence[SliceRow], whole: Summary) -> list[SliceRow]:
+    """All the rows are one family (Benjamini-Hochberg). A deciding metric still pays for its looks."""
+    treatments = len(whole.design.treatments)
+
+    def after_looks(row: SliceRow) -> float | None:
+        reading = row.reading
+        if whole.roles.of(row.name) == "secondary" or reading.p_value is None:
+            return reading.p_value
+        return max(reading.p_value, (reading.adjusted_p_value or 0) / treatments)
+
+    plain = benjamini_hochberg([row.p_value for row in rows])
+    cuped = benjamini_hochberg([(row.cuped or row).p_value for row in rows])
+    sequential = benjamini_hochberg([(row.sequential or row).p_value for row in rows])
+    read = benjamini_hochberg([after_looks(row) for row in rows])
+    return [
+        replace(
+            row,
+            adjusted_p_value=plain[n],
+            cuped=row.cuped and replace(row.cuped, adjusted_p_value=cuped[n]),
+            sequential=row.sequential and replace(row.sequential, adjusted_p_value=sequential[n]),
+            reading=replace(row.reading, adjusted_p_value=read[n], significant=_is_clear(row, read[n], whole)),
+        )
+        for n, row in enumerate(rows)
+    ]
+
+
+def _is_clear(row: SliceRow, adjusted_p_value: float | None, whole: Summary) -> bool:
+    """Never where the row's own interval has room for no change."""
+    if adjusted_p_value is None or not row.reading.difference_interval:
+        return False
+    low, high = row.reading.difference_interval
+    return adjusted_p_value <= whole.design.alpha and (row.reading.significant or low * high > 0)
+
+
+def level_tests(sliced: SliceSummary, whole: Summary, rows: Sequence[SliceRow]) -> list[Heterogeneity]:
+    """Over the levels that have an interval. The tests are one Holm family."""
+    if len(sliced.levels) < 2:
+        return []
+    tests = []
+    for name, variant in dict.fromkeys((row.name, row.variant) for row in rows):
+        tested = [row.p_value is not None for row in rows if (row.name, row.variant) == (name, variant)]
+        if name in sliced.blocks:
+            p_value = _differ_together(sliced, whole, name, variant, tested)
+        elif sliced.blocks or whole.design.clustered:
+            p_value = None
+        else:
+            pairs = [_best(level, name, variant) for level, is_on in zip(sliced.levels, tested, strict=True) if is_on]
+            p_value = heterogeneity([(a.estimate, b.estimate) for a, b in pairs if a.estimate and b.estimate])
+        tests.append(Heterogeneity(name, variant, p_value))
+    adjusted = holm([test.p_value for test in tests])
+    return [replace(test, adjusted_p_value=p_value) for test, p_value in zip(tests, adjusted, strict=True)]
+
+
+def _best(level: LevelSummary, name: str, variant: str) -> tuple[Arm, Arm]:
+    metric = level.summary.metric(name)
+    assert metric
+    return best_arms(*pairs_of(level.summary, metric)[variant])
+
+
+def _differ_together(
+    sliced: SliceSummary, whole: Summary, name: str, variant: str, tested: Sequence[bool]
+) -> float | None:
+    means, residuals = block_residuals(whole, name, sliced.blocks[name], (whole.design.control, variant))
+    numerators, denominators = np.split(means, 2, axis=1)
+    usable = np.array(tested) & (numerators > 0).all(axis=0) & (denominators > 0).all(axis=0)
+    return lifts_differ(means, residuals, usable)
+
+
+def mixes(sliced: SliceSummary, whole: Summary) -> list[Mix]:
+    """Empty unless the slice is of impressions or items."""
+    compared: list[tuple[LevelSummary, str, Pair]] = [
+        (level, variant, pairs_of(level.summary, MIX)[variant])
+        for variant in whole.design.treatments
+        for level in sliced.levels
+        if any(key[0] == MIX.name for key in level.summary.cells)
+    ]
+    shares = [
+        Mix(by=level.by, variant=variant, **guarded_fields(*pair, whole.design.alpha))
+        for level, variant, pair in compared
+        if any(arm.value is not None for arm in pair)
+    ]
+    adjusted = benjamini_hochberg([share.p_value for share in shares])
+    return [replace(share, adjusted_p_value=p_value) for share, p_value in zip(shares, adjusted, strict=True)]

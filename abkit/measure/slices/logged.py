@@ -1,0 +1,96 @@
+"""What one of the log's own columns describes: users as they were at entry, or impressions."""
+
+from dataclasses import replace
+
+from abkit.engine.files import query_sql, view_sql
+from abkit.errors import InputError
+from abkit.measure.slices.column import Column, Whole
+from abkit.measure.slices.outcomes import refusal, sign_of_outcome, vouching
+from abkit.metrics.segment_columns import MAX_VARYING, known_column, named_covariates, segment_column, varies_column
+from abkit.names import plain_name
+from abkit.quoting import identifier, literals
+from abkit.read.times import dates_in
+from abkit.results.analysis import IS_NEW
+from abkit.schema import traits
+
+AT_ENTRY = "_at_entry"
+NAMES_USERS = "{} names users, and no slice does. To leave some out, set users.exclude; to list them, run abkit users."
+TYPES = {"text": "VARCHAR", "boolean": "BOOLEAN", "integer": "BIGINT", "number": "DOUBLE"}
+# A column is known at entry if it is for this share of the users who have a value.
+MIN_KNOWN = 0.95
+# With fewer values that only one user has, a column is just small.
+MIN_UNIQUE = 20
+
+
+def logged_column(whole: Whole, name: str, at_entry: bool) -> Column:
+    """A column that changes within users describes impressions, unless its value `at_entry` is asked for."""
+    column = _of_users(whole, name)
+    spans = {"value": segment_column(name), "varies": varies_column(name), "known": known_column(name)}
+    query = query_sql("slices/column_values", users=whole.users(column), **spans)
+    [(valued, changed, known, unique)] = whole.batch.engine.rows(query)
+    is_label = column.kind == "text" or traits.is_id(name)
+    describes_items = traits.groups_items(name) or traits.creator_columns([name])
+    if is_label and not describes_items and unique > max(valued / 2, MIN_UNIQUE):
+        raise InputError(NAMES_USERS.format(name))
+
+    varies, is_late = changed > MAX_VARYING * valued, known < MIN_KNOWN * valued
+    if varies or at_entry:
+        column = replace(column, note=f"Each user counts with the {name} that they had at entry.")
+    if at_entry:
+        column = replace(column, name=name + AT_ENTRY)
+    if _is_vouched_for(whole, name):
+        return column
+    is_fixed = traits.is_surely_background(name) or traits.is_trait(name) or name == IS_NEW
+    is_served = varies or traits.is_place(name) or (is_late and not is_fixed)
+    if is_served and not at_entry and _is_on(whole, name, "impression"):
+        return _of_impressions(whole, name, _why_of_impressions(whole, name, is_fixed, varies))
+    if is_late and not (is_fixed and _is_on(whole, name, "impression", "activity")):
+        raise refusal(whole, name, "users got their value only after entry")
+    if (varies or traits.is_place(name)) and not is_fixed and _is_on(whole, name, "impression"):
+        raise refusal(whole, name, "it describes what was shown, even at entry")
+    if sign := sign_of_outcome(whole, name, column, is_fixed):
+        raise refusal(whole, name, sign)
+    if not is_fixed and traits.is_standing(name):
+        note = f"This takes {name} to be as it was at entry. If the export holds later values, do not rely on it."
+        return replace(column, note=note)
+    return column
+
+
+def _is_vouched_for(whole: Whole, name: str) -> bool:
+    segments = map(plain_name, whole.config.users.segments or ())
+    return name in (*segments, *named_covariates(whole.batch.log, whole.config))
+
+
+def _of_users(whole: Whole, name: str) -> Column:
+    engine, log = whole.batch.engine, whole.batch.log
+    join = ""
+    if name not in whole.built.filling.segments:
+        table = f"slice_column_{[*log.extras].index(name)}"
+        whole.batch.make(table, view_sql("user_segments", segments=[name]))
+        join = f"JOIN {table} USING (participant)"
+    kind, value = log.extras[name], segment_column(name)
+    column = Column(name, "users", kind, f"CAST({value} AS {TYPES[kind]})", join)
+    if kind != "text":
+        return column
+    values = f"(SELECT DISTINCT {value} FROM {whole.users(column)}) AS cells"
+    time = dates_in(engine.rows, values, value, whole.config.input.date_order, f"{log.where}: {name}")
+    return replace(column, kind="date", sql=f"make_timestamp({time})") if time else column
+
+
+def _is_on(whole: Whole, name: str, *events: str) -> bool:
+    query = f"SELECT 1 FROM events WHERE event IN ({literals(events)}) AND {identifier(name)} IS NOT NULL LIMIT 1"
+    return bool(whole.batch.engine.rows(query))
+
+
+def _why_of_impressions(whole: Whole, name: str, is_fixed: bool, varies: bool) -> str:
+    if is_fixed:
+        return f"{name} changes within users, so this is about impressions. For users, ask about {name}{AT_ENTRY}."
+    if varies or traits.is_place(name):
+        return ""
+    return f"{name} is known only after entry, so this is about impressions. {vouching(whole, name)}"
+
+
+def _of_impressions(whole: Whole, name: str, note: str) -> Column:
+    extras = whole.batch.log.extras
+    alias = f"shown_value_{[*extras].index(name)}"
+    return Column(name, "impressions", extras[name], alias, logged=identifier(name), note=note)

@@ -1,0 +1,1 @@
+"""`abkit explore`: a page on this machine that asks what `abkit slice` answers."""
