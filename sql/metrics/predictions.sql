@@ -18,4 +18,3 @@ SELECT
     {%- endfor +%}
 FROM known
 LEFT JOIN fits USING (arm, fold)
-ORDER BY participant

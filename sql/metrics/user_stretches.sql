@@ -11,29 +11,15 @@ users AS (
     JOIN stretches USING (arm)
     WHERE entered_us < to_us AND {{ "entered_us >= from_us" if by_entry else "end_us > from_us" }}
 ),
-calendars AS (
-    SELECT participant, {{ origin }} AS origin, {{ days }} AS days FROM participants
-),
-parts AS (
-    SELECT
-        participant,
-        event_day - (event_day - origin) % days AS first_day,
-        event_day >= origin + {{ week }} AS is_later
-        {%- for fact in facts %},
-        sum({{ fact.name | identifier }}) AS sum_{{ loop.index0 }}
-        {%- endfor +%}
-    FROM user_days
-    JOIN calendars USING (participant)
-    WHERE event_age >= 0
-    GROUP BY 1, 2, 3
-),
+{% set days_since_entry = "user_days JOIN (SELECT participant, arm FROM participants) AS own USING (participant) WHERE event_age >= 0" %}
+{% set sums %}{% for fact in facts %}, CAST(sum({{ fact.name | identifier }}) AS DOUBLE) AS sum_{{ loop.index0 }}{% endfor %}{% endset %}
 amounts AS (
-    SELECT participant, first_day{% for fact in facts %}, CAST(sum(sum_{{ loop.index0 }}) AS DOUBLE) AS sum_{{ loop.index0 }}{% endfor +%}
-    FROM (
-        SELECT participant, first_day{% for fact in facts %}, sum_{{ loop.index0 }}{% endfor %} FROM parts
-        UNION ALL
-        SELECT participant, {{ later }}{% for fact in facts %}, sum_{{ loop.index0 }}{% endfor %} FROM parts WHERE is_later
-    ) AS both_ways
+    SELECT participant, event_day - (event_day - {{ origin }}) % {{ days }} AS first_day{{ sums }}
+    FROM {{ days_since_entry }}
     GROUP BY 1, 2
+    UNION ALL
+    SELECT participant, {{ later }}{{ sums }}
+    FROM {{ days_since_entry }} AND event_day >= {{ origin }} + {{ week }}
+    GROUP BY 1
 )
 SELECT * FROM users LEFT JOIN amounts USING (participant, first_day) ORDER BY participant, first_day

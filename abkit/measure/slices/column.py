@@ -1,5 +1,6 @@
 """A column that a question may name, and the experiment that the question is about."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,7 +16,7 @@ Kind = Literal["text", "boolean", "integer", "number", "date"]
 
 @dataclass(frozen=True)
 class Column:
-    """`sql` reads a row of `user_facts` and what `join` adds to it, an impression, or a row of `slice_items`.
+    """`sql` reads a row of `user_facts` and what the `joins` add to it, an impression, or a row of `slice_items`.
 
     For a column of impressions that `shown` lacks, `logged` is its SQL over `user_events`. For one of items, `listed`
     is the column that `sql` reads. The `note` is for the reader.
@@ -25,11 +26,15 @@ class Column:
     of: Literal["users", "impressions", "items"]
     kind: Kind
     sql: str
-    join: str = ""
+    joins: tuple[str, ...] = ()
     logged: str = ""
     listed: str = ""
     bands: Bands | None = None
     note: str = ""
+
+
+def joins_of(columns: Iterable[Column]) -> str:
+    return " ".join(dict.fromkeys(join for column in columns for join in column.joins))
 
 
 @dataclass(frozen=True)
@@ -43,5 +48,5 @@ class Whole:
 
     def users(self, *columns: Column) -> str:
         """A relation with its users, and these columns of theirs."""
-        joins = " ".join(dict.fromkeys(column.join for column in columns))
-        return f"(SELECT * FROM user_facts {joins} WHERE experiment = {literal(self.summary.design.name)}) AS users"
+        name = literal(self.summary.design.name)
+        return f"(SELECT * FROM user_facts {joins_of(columns)} WHERE experiment = {name}) AS users"

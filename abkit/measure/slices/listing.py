@@ -5,7 +5,7 @@ from contextlib import suppress
 from abkit.errors import InputError
 from abkit.measure.batch import Batch
 from abkit.measure.slices.cohorts import adjusted_cohorts, choose_users, cohort_batch
-from abkit.measure.slices.column import Column
+from abkit.measure.slices.column import Column, joins_of
 from abkit.measure.slices.columns import DAYS_BEFORE, ENTRY_DATE, Columns
 from abkit.measure.slices.spans import Span
 from abkit.metrics.segment_columns import segment_column
@@ -40,9 +40,8 @@ def users_query(columns: Columns) -> str:
             listed[_free(f"{metric.name}_{name}", listed)] = f"CAST({sql} AS DOUBLE)"
     for covariate in summary.covariates:
         listed[_free(_name_of(covariate), listed)] = covariate.sql
-    joins = " ".join(dict.fromkeys(column.join for column in described))
     selected = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in listed.items())
-    return f"SELECT {selected} FROM {batch.users} {joins}"
+    return f"SELECT {selected} FROM {batch.users} {joins_of(described)}"
 
 
 def _of_every_log(columns: Columns) -> list[Column]:

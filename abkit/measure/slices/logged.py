@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from abkit.engine.files import query_sql, view_sql
 from abkit.errors import InputError
+from abkit.events.date_columns import as_timestamp
 from abkit.measure.slices.column import Column, Whole
 from abkit.measure.slices.outcomes import refusal, sign_of_outcome, vouching
 from abkit.metrics.segment_columns import MAX_VARYING, known_column, named_covariates, segment_column, varies_column
 from abkit.names import plain_name
 from abkit.quoting import identifier, literals
-from abkit.read.times import dates_in
 from abkit.results.analysis import IS_NEW
 from abkit.schema import traits
 
@@ -63,18 +63,21 @@ def _is_vouched_for(whole: Whole, name: str) -> bool:
 
 def _of_users(whole: Whole, name: str) -> Column:
     engine, log = whole.batch.engine, whole.batch.log
-    join = ""
+    join, number = "", [*log.extras].index(name)
     if name not in whole.built.filling.segments:
-        table = f"slice_column_{[*log.extras].index(name)}"
+        table = f"slice_column_{number}"
         whole.batch.make(table, view_sql("user_segments", segments=[name]))
         join = f"JOIN {table} USING (participant)"
     kind, value = log.extras[name], segment_column(name)
-    column = Column(name, "users", kind, f"CAST({value} AS {TYPES[kind]})", join)
+    column = Column(name, "users", kind, f"CAST({value} AS {TYPES[kind]})", (join,))
     if kind != "text":
         return column
-    values = f"(SELECT DISTINCT {value} FROM {whole.users(column)}) AS cells"
-    time = dates_in(engine.rows, values, value, whole.config.input.date_order, f"{log.where}: {name}")
-    return replace(column, kind="date", sql=f"make_timestamp({time})") if time else column
+    if not (timestamp := as_timestamp(engine, whole.users(column), value, whole.config, f"{log.where}: {name}")):
+        return column
+    # Reading dates takes long, so it is done once.
+    table, alias = f"slice_dates_{number}", f"user_date_{number}"
+    whole.batch.make(table, f"SELECT participant, {timestamp} AS {alias} FROM user_facts {join}")
+    return replace(column, kind="date", sql=alias, joins=(*column.joins, f"JOIN {table} USING (participant)"))
 
 
 def _is_on(whole: Whole, name: str, *events: str) -> bool:
