@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from abkit.clock import day_start
-from abkit.engine.sums import decimal
+from abkit.engine.sums import decimal, float_sum
 from abkit.measure.batch import Batch, Cells, Groups, Metrics, distinct, merged, no_cells
 from abkit.metrics.variables import term_of
 from abkit.model.design import Design
@@ -31,7 +31,11 @@ class Days:
 def day_cells(batch: Batch, metrics: Metrics, adjusted: bool) -> Cells:
     if batch.clustered:
         return _days_of_clusters(batch, metrics, adjusted)
-    cohorts = batch.cells(batch.variables(metrics, adjusted), Groups("entry_day", lambda day: Slice(level=day)))
+    variables = batch.variables(metrics, adjusted)
+    by_entry = {metric.name for listed in metrics.values() for metric in listed if not metric.by_day}
+    # Where the days give a metric's own sums, only its covariates arrive with the users.
+    arriving = {name: sql if name in by_entry else ["1", "1", *sql[2:]] for name, sql in variables.items()}
+    cohorts = batch.cells(arriving, Groups("entry_day", lambda day: Slice(level=day)))
     daily = {name: [metric for metric in listed if metric.by_day] for name, listed in metrics.items()}
     changes = _changes(batch, distinct(daily), adjusted)
     cells = no_cells()
@@ -80,7 +84,7 @@ def _user_days(
 
 def _amounts(facts: Sequence[Fact]) -> dict[str, str]:
     """SQL for a user's amounts on each day, and so far."""
-    sums = [f"CAST(coalesce(sum({identifier(fact.name)}), 0) AS DOUBLE)" for fact in facts]
+    sums = [f"coalesce({float_sum(identifier(fact.name), fact.whole)}, 0)" for fact in facts]
     return {
         "today": ", ".join(f"{sql} AS today_{n}" for n, sql in enumerate(sums)),
         "so_far": ", ".join(f"sum(today_{n}) OVER so_far AS so_far_{n}" for n in range(len(sums))),
@@ -158,18 +162,30 @@ def _changes(batch: Batch, metrics: Sequence[Metric], adjusted: bool) -> Changes
 
 
 def _sums(metric: Metric, sides: Mapping[str, Sequence[str]], past: Sequence[str], has_fractions: bool) -> list[str]:
-    """`sides` has the metric's numerator and any denominator, in each of the `STATES`."""
-    products = {}
-    for state in STATES:
-        numerator, denominator = [*sides[state], "1"][:2]
-        values = ["1", numerator, denominator, *past]
-        pairs = _pairs(metric, 2 if state == "day" else len(past) + 2)
-        products[state] = [f"{values[a]} * {values[b]}" for a, b in pairs]
-        products[state].append(f"sign(abs({denominator}))")
-    added = [f"{after} - {before}" for after, before in zip(products["after"], products["before"], strict=True)]
-    if not has_fractions and all(term.any or (term.fact.whole and not term.cap) for term in metric.terms):
-        return [f"sum({sql})" for sql in products["day"] + added]
-    return [f"sum({decimal(f'nullif({sql}, 0)')})" for sql in products["day"] + added]
+    """`sides` has the metric's numerator and any denominator, in each of the `STATES`.
+
+    Fractions are summed as decimals, which is slow, so a sum that is needed twice has one spelling.
+    """
+    values = {state: ["1", *[*sides[state], "1"][:2], *past] for state in STATES}
+    whole_terms = [term.is_whole for term in metric.terms]
+    is_whole = [True, *[*whole_terms, True][:2], *[all(whole_terms) and not has_fractions] * len(past)]
+
+    def product(state: str, pair: tuple[int, int]) -> str:
+        return " * ".join(values[state][place] for place in pair if values[state][place] != "1")
+
+    def total(sql: str, pair: tuple[int, int]) -> str:
+        return f"sum({sql})" if all(is_whole[place] for place in pair) else f"sum({decimal(f'nullif({sql}, 0)')})"
+
+    counted = {state: f"sign(abs({values[state][2]}))" for state in STATES}
+    return [
+        *(total(product("day", pair), pair) for pair in _pairs(metric, 2)),
+        f"sum({counted['day']})",
+        *(
+            total(f"{product('after', pair)} - {product('before', pair)}", pair)
+            for pair in _pairs(metric, len(past) + 2)
+        ),
+        f"sum({counted['after']} - {counted['before']})",
+    ]
 
 
 def _timecourse(

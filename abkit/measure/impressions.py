@@ -4,17 +4,14 @@ import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
-
-import numpy as np
 
 from abkit.engine.files import query_sql
 from abkit.engine.sums import decimal
 from abkit.measure.batch import Batch, Cells, Metrics, distinct, no_cells
 from abkit.measure.blocks import blocks_query, is_dealt_by_draw
 from abkit.measure.levels import Levels
+from abkit.measure.products import Sides, Sums, level_sums
 from abkit.model.metric import Fact
-from abkit.model.moments import Moments
 from abkit.model.summary import Slice
 
 # Levels share users. How their errors move together is estimated from this many random blocks of units or, where
@@ -30,17 +27,6 @@ class Impressions:
     stored: Sequence[str] = ()
 
 
-class Sums(NamedTuple):
-    """Over units: of a numerator x and a denominator y, of their products, and the units with a y."""
-
-    x: float = 0.0
-    y: float = 0.0
-    xx: float = 0.0
-    xy: float = 0.0
-    yy: float = 0.0
-    contributors: float = 0.0
-
-
 def facts_of(metrics: Metrics) -> list[Fact]:
     """In the order of the columns f0, f1 ... of `level_units`."""
     return [*dict.fromkeys(term.fact for metric in distinct(metrics) for term in metric.terms)]
@@ -54,15 +40,15 @@ def level_cells(batch: Batch, metrics: Metrics, by: Impressions) -> Cells:
         query = query_sql("attribution/credited_levels", levels=levels, names=", ".join(by.stored))
         batch.make("credited_levels", query)
     batch.engine.scratch_table("level_units", _level_units(by.column, facts_of(metrics), batch.clustered))
-    sums, cells = _sums(batch, metrics), no_cells()
+    sums, cells = level_sums(batch, "level_units", _sides(metrics)), no_cells()
     sizes = batch.rows(query_sql("metrics/unit_sizes"))
     for name, variant, (phase, units, users, squares) in sorted(sizes):
         present = sorted({level for *_, level in sums[name]})
         for metric, level in itertools.product(metrics.get(name, ()), present):
-            x, y, xx, xy, yy, contributors = sums[name].get((metric.name, variant, phase, level), Sums())
+            own = sums[name].get((metric.name, variant, phase, level), Sums())._replace(units=units)
             if not metric.denominator:
-                y, yy, contributors = float(users), float(squares), units
-            moments = Moments.from_products(units, int(contributors), np.array([x, y]), np.array([[xx, xy], [xy, yy]]))
+                own = own._replace(y=float(users), yy=float(squares), contributors=units)
+            moments = own.moments
             batch.add(cells, name, (metric.name, Slice("breakdown", by.column.name, level, phase), variant), moments)
     return cells
 
@@ -99,21 +85,9 @@ def _level_units(column: Levels, facts: Sequence[Fact], clustered: bool) -> str:
     )
 
 
-def _sums(batch: Batch, metrics: Metrics) -> dict[str, dict[tuple[str, str, int, int], Sums]]:
-    """By experiment, then by metric, variant, phase and level."""
-    facts = facts_of(metrics)
-    aggregates: dict[str, int] = {}
-    places = {}
+def _sides(metrics: Metrics) -> dict[str, Sides]:
+    facts, sides = facts_of(metrics), {}
     for metric in distinct(metrics):
         x, y = [*(f"f{facts.index(term.fact)}" for term in metric.terms), "unit_users"][:2]
-        products = [f"CAST({a} AS DOUBLE) * CAST({b} AS DOUBLE)" for a, b in ((x, x), (x, y), (y, y))]
-        if not all(term.fact.whole for term in metric.terms):
-            products = [decimal(f"nullif({product}, 0)") for product in products]
-        wanted = [*(f"sum({sql})" for sql in (x, y, *products)), f"count(nullif({y}, 0))"]
-        places[metric.name] = [aggregates.setdefault(sql, len(aggregates)) for sql in wanted]
-    sums: dict[str, dict[tuple[str, str, int, int], Sums]] = defaultdict(dict)
-    query = f"SELECT arm, entry_phase, level, {', '.join(aggregates)} FROM level_units GROUP BY 1, 2, 3"
-    for name, variant, (phase, level, *row) in batch.rows(query):
-        for metric_name, numbers in places.items():
-            sums[name][metric_name, variant, phase, level] = Sums(*(float(row[n] or 0) for n in numbers))
-    return sums
+        sides[metric.name] = Sides(x, y, all(term.fact.whole for term in metric.terms))
+    return sides

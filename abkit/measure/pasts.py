@@ -17,8 +17,12 @@ SAME_VISIT = 30 * MINUTE
 # A log shows the time before an experiment if it has this share of the users then. Fewer may be stray rows.
 MIN_SEEN_BEFORE = 0.01
 JOIN_PASTS = "LEFT JOIN user_pasts USING (participant)"
-DAYS_BEFORE = "coalesce(past_days, 0)"
-HAS_NO_PAST = "past_days IS NULL"
+HAS_NO_PAST = "first_seen_us IS NULL"
+
+
+def pasts_query(batch: Batch, built: Built, with_days: bool = False) -> str:
+    values = {"several_experiments": len(batch.log.experiments) > 1, "day": built.filling.day, "with_days": with_days}
+    return query_sql("slices/user_pasts", same_visit=SAME_VISIT, **values)
 
 
 def with_known_pasts(batch: Batch, built: Built, known: Mapping[str, Diagnostics]) -> set[str]:
@@ -27,11 +31,9 @@ def with_known_pasts(batch: Batch, built: Built, known: Mapping[str, Diagnostics
     It cannot where it begins with the experiment, or has a past only for the users with some outcome.
     """
     names = [name for name, design in batch.designs.items() if design.follows_users and not known[name].leaks]
-    several = len(batch.log.experiments) > 1
-    if not names or not (batch.has_history or several):
+    if not names or not (batch.has_history or batch.log.experiments[1:]):
         return set()
-    query = query_sql("slices/user_pasts", several_experiments=several, day=built.filling.day, same_visit=SAME_VISIT)
-    batch.engine.scratch_table("user_pasts", query)
+    batch.engine.scratch_table("user_pasts", pasts_query(batch, built))
     start = batch.by_arm({name: batch.designs[name].window.first_us for name in names})
     counts = f"count(*), count(CASE WHEN first_seen_us < {start} THEN 1 END)"
     users, seen = Counter[str](), Counter[str]()

@@ -7,9 +7,10 @@ from statistics import fmean
 
 from abkit.clock import DAY, day_start
 from abkit.engine.files import query_sql
+from abkit.engine.sums import float_sum
 from abkit.measure.batch import Batch, Cells, Groups, distinct, no_cells, only
 from abkit.metrics.variables import term_of
-from abkit.model.metric import Metric
+from abkit.model.metric import Fact, Metric
 from abkit.model.summary import CALENDAR, SINCE_ENTRY, TYPICAL, Slice, Summary
 from abkit.quoting import identifier
 
@@ -60,17 +61,18 @@ def period_cells(batch: Batch, summaries: Mapping[str, Summary]) -> Cells:
     cells = no_cells()
     sums: dict[str, str] = {}
 
-    def amount(fact: str, period: str) -> str:
+    def amount(fact: Fact, period: str) -> str:
+        name = identifier(fact.name)
         if period in RESTS:
-            return f"({fact} - coalesce({amount(fact, RESTS[period])}, 0))"
-        total = f"CAST(sum(CASE WHEN {PERIODS[period]} THEN {fact} END) AS DOUBLE)"
+            return f"({name} - coalesce({amount(fact, RESTS[period])}, 0))"
+        total = float_sum(f"CASE WHEN {PERIODS[period]} THEN {name} END", fact.whole)
         return sums.setdefault(total, f"period_sum_{len(sums)}")
 
     def values(metric: Metric, periods: Sequence[str], eligible: str) -> list[str]:
         listed = []
         for period in periods:
             for term in metric.terms:
-                listed.append(term_of(term, amount(identifier(term.fact.name), period)))
+                listed.append(term_of(term, amount(term.fact, period)))
             listed += [] if metric.denominator else ["1"]
         return [f"CASE WHEN {eligible} THEN {sql} END" for sql in listed]
 

@@ -4,9 +4,12 @@ from collections.abc import Mapping
 
 from abkit.clock import NEVER, day_start
 from abkit.engine.files import query_sql
-from abkit.measure.batch import Batch, Cells, Groups, distinct, no_cells, only
+from abkit.engine.sums import decimal, float_sum
+from abkit.measure.batch import Batch, Cells, distinct, no_cells, only
+from abkit.measure.products import Sides, level_sums
 from abkit.metrics.variables import term_of
 from abkit.model.summary import WEEK, WITHOUT_FIRST_WEEK, Slice, Summary
+from abkit.quoting import identifier
 
 # The `first_day` of the stretch without the first week.
 LATER = -1
@@ -22,24 +25,30 @@ def stretch_cells(batch: Batch, summaries: Mapping[str, Summary]) -> Cells:
     stretches = [
         (arm, *stretch) for arm, (name, _) in batch.arms.items() if name in chosen for stretch in _bounds(chosen[name])
     ]
+    variables: dict[str, str] = {}
+    sides = {}
+    for metric in distinct(metrics):
+        values = [*(term_of(term, f"sum_{facts.index(term.fact)}") for term in metric.terms), "1"][:2]
+        x, y = (variables.setdefault(sql, f"v{len(variables)}") for sql in values)
+        sides[metric.name] = Sides(x, y, all(term.is_whole for term in metric.terms))
     query = query_sql(
         "metrics/user_stretches",
         stretches=stretches,
         origin=batch.by_arm({name: summary.first_day for name, summary in chosen.items()}),
         days=batch.by_arm({name: summary.stretch_days for name, summary in chosen.items()}),
-        facts=facts,
+        sums=", ".join(f"{float_sum(identifier(fact.name), fact.whole)} AS sum_{n}" for n, fact in enumerate(facts)),
         by_entry=any(summary.design.units_are_slots or summary.design.row_units for summary in chosen.values()),
+        variables=variables,
+        clustered=batch.clustered,
+        decimal=decimal,
         later=LATER,
         week=WEEK,
     )
-    batch.engine.scratch_table("user_stretches", query)
-    requests = {
-        metric.name: [*(term_of(term, f"sum_{facts.index(term.fact)}") for term in metric.terms), "1"][:2]
-        for metric in distinct(metrics)
-    }
-    by_stretch = Groups("first_day", lambda day: WITHOUT_FIRST_WEEK if day == LATER else Slice("stretch", level=day))
-    cells = batch.cells(requests, by_stretch, "user_stretches")
-    batch.engine.discard("user_stretches")
+    cells = no_cells()
+    for name, sums in level_sums(batch, f"(\n{query}\n) AS units", sides).items():
+        for (metric_name, variant, phase, day), own in sorted(sums.items()):
+            part = WITHOUT_FIRST_WEEK if day == LATER else Slice("stretch", level=day)
+            batch.add(cells, name, (metric_name, part._replace(phase=phase), variant), own.moments)
     return only(cells, metrics)
 
 

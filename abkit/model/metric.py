@@ -63,6 +63,10 @@ class Term:
     any: bool = False
     cap: float | None = None
 
+    @property
+    def is_whole(self) -> bool:
+        return self.any or (self.fact.whole and not self.cap)
+
 
 @dataclass(frozen=True)
 class Quantile:

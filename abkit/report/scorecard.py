@@ -22,6 +22,8 @@ from abkit.results.analysis import (
 # One very uncertain metric must not squeeze all the other bars.
 AXES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0)
 OFFLINE_SHOWN = 7
+# A page with more experiments has days and segments only for the metrics that decide, or it would be too large to send.
+MAX_WITH_CHOICES = 10
 DESCRIBING = "These describe the system, and decide nothing."
 
 
@@ -40,8 +42,7 @@ def best_first(experiment: Experiment) -> list[Decision]:
 
 def ordered(experiment: Experiment, variant: str) -> list[tuple[Definition, MetricRow]]:
     rows = {row.name: row for row in experiment.metrics if row.variant == variant}
-    definitions = sorted(experiment.definitions, key=lambda entry: (ROLES.index(entry.role), entry.describes))
-    return [(entry, rows[entry.name]) for entry in definitions if entry.name in rows]
+    return [(entry, rows[entry.name]) for entry in ranked(experiment) if entry.name in rows]
 
 
 def _deciding_confidence(analysis: Analysis, experiment: Experiment) -> float | None:
@@ -232,10 +233,14 @@ def line_cells(line: Line) -> list[str]:
     return [line.name, *line.values, say.lift(line.effect.lift), say.lifts(line.effect.lift_interval), line.tone]
 
 
-def choices(experiment: Experiment, having: Collection[str]) -> list[Definition]:
-    """Of these metrics, in the scorecard's order."""
-    ranked = sorted(experiment.definitions, key=lambda entry: (ROLES.index(entry.role), entry.describes))
-    return [entry for entry in ranked if entry.name in having]
+def ranked(experiment: Experiment) -> list[Definition]:
+    return sorted(experiment.definitions, key=lambda entry: (ROLES.index(entry.role), entry.describes))
+
+
+def choices(analysis: Analysis, experiment: Experiment, having: Collection[str]) -> list[Definition]:
+    """Those of these metrics that the reader of a page can choose from."""
+    offered = having if len(analysis.experiments) <= MAX_WITH_CHOICES else {*having} & {*experiment.leading_metrics}
+    return [entry for entry in ranked(experiment) if entry.name in offered]
 
 
 def side_by_side(analysis: Analysis, experiment: Experiment, variants: Sequence[str]) -> list[list[Line | None]]:

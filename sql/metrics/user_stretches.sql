@@ -1,4 +1,4 @@
--- One row per participant and stretch of days during which they were in the experiment: their amounts in it.
+-- One row per unit and stretch of days during which it was in the experiment: some variables of its amounts in it.
 -- The stretch whose `first_day` is {{ later }} has all the days after the first week.
 WITH stretches AS (
     {% for arm, first_day, start_us, end_us in stretches %}
@@ -12,14 +12,19 @@ users AS (
     WHERE entered_us < to_us AND {{ "entered_us >= from_us" if by_entry else "end_us > from_us" }}
 ),
 {% set days_since_entry = "user_days JOIN (SELECT participant, arm FROM participants) AS own USING (participant) WHERE event_age >= 0" %}
-{% set sums %}{% for fact in facts %}, CAST(sum({{ fact.name | identifier }}) AS DOUBLE) AS sum_{{ loop.index0 }}{% endfor %}{% endset %}
 amounts AS (
-    SELECT participant, event_day - (event_day - {{ origin }}) % {{ days }} AS first_day{{ sums }}
+    SELECT participant, event_day - (event_day - {{ origin }}) % {{ days }} AS first_day, {{ sums }}
     FROM {{ days_since_entry }}
     GROUP BY 1, 2
     UNION ALL
-    SELECT participant, {{ later }}{{ sums }}
+    SELECT participant, {{ later }}, {{ sums }}
     FROM {{ days_since_entry }} AND event_day >= {{ origin }} + {{ week }}
     GROUP BY 1
 )
-SELECT * FROM users LEFT JOIN amounts USING (participant, first_day) ORDER BY participant, first_day
+SELECT arm, entry_phase, first_day AS level
+    {%- for sql, name in variables.items() %}, {{ "sum(%s)" % decimal(sql) if clustered else sql }} AS {{ name }}{% endfor +%}
+FROM users
+LEFT JOIN amounts USING (participant, first_day)
+{% if clustered %}
+GROUP BY arm, entry_phase, first_day, unit_id
+{% endif %}

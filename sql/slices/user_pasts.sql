@@ -1,4 +1,4 @@
--- One row per participant who was seen well before their assignment: on how many days, and when first.
+-- One row per participant who was seen well before their assignment: {{ "on how many days" if with_days else "when first" }}.
 -- `shown` and `actions` lack the rows of other experiments, which show that a user was there too.
 WITH earlier AS (
     {% if several_experiments %}
@@ -16,7 +16,7 @@ WITH earlier AS (
     JOIN participants USING (participant)
     {% endif %}
 )
-SELECT participant, count(DISTINCT {{ day("at_us") }}) AS past_days, min(at_us) AS first_seen_us
+SELECT participant, {{ "count(DISTINCT %s) AS past_days" % day("at_us") if with_days else "min(at_us) AS first_seen_us" }}
 FROM earlier
 WHERE at_us < assigned_us - {{ same_visit }}
 GROUP BY participant

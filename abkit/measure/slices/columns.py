@@ -123,7 +123,10 @@ class Columns:
         if name == IS_NEW:
             note = "A user is new if the log has no row of theirs from over half an hour before their assignment."
             return Column(name, "users", "boolean", f"({pasts.HAS_NO_PAST})", (pasts.JOIN_PASTS,), note=note)
-        return Column(name, "users", "integer", pasts.DAYS_BEFORE, (pasts.JOIN_PASTS,), bands=ACTIVITY)
+        batch = self.whole.batch
+        batch.make("slice_pasts", pasts.pasts_query(batch, self.whole.built, with_days=True))
+        join = "LEFT JOIN slice_pasts USING (participant)"
+        return Column(name, "users", "integer", "coalesce(past_days, 0)", (join,), bands=ACTIVITY)
 
     def _entry_date(self) -> Column:
         design = self.whole.summary.design

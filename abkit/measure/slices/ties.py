@@ -33,7 +33,7 @@ def level_blocks(
         for metric in next(iter(summaries.values())).metrics
         if not metric.caps
         for term, sql in zip(metric.terms, variables.get(metric.name, ()), strict=False)
-        if term.any or term.fact.whole
+        if term.is_whole
     }
     exact = {sql: sql if sql in (*whole_numbers, "1") else decimal(f"nullif({sql}, 0)") for sql in place}
     query = query_sql(
