@@ -56,7 +56,8 @@ def test_result_is_saved_loaded_and_read_as_objects_and_frames(simulated):
     assert list(again.to_frame("checks").check) == [own.name for own in found.checks]
     assert list(again.to_frame("decisions").label) == [own.label for own in found.decisions]
     last = again.to_frame("days").groupby("metric").reading_lift.last()
-    assert dict(last) == pytest.approx(dict(card[card.role != "secondary"].set_index("metric").lift))
+    assert dict(last) == pytest.approx(dict(card.set_index("metric").lift[last.index]))
+    assert {"conversion", "take_rate", "sessions_per_user"} <= {*last.index}
     again.save("r.xlsx")
     assert pd.read_excel("r.xlsx", "scorecard").lift[0] == pytest.approx(card.lift[0])
 

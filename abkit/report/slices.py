@@ -106,7 +106,7 @@ def _share_line(result: SliceResult, share: Mix) -> Line:
 
 def cautions(result: SliceResult) -> list[str]:
     """What the reader must know before the numbers."""
-    shifted = [level_title(share.by) for share in result.mix if _share_line(result, share).tone == "changed"]
+    shifted = [level_title(share.by) for share in result.mix if say.tone(share, "neither", result.alpha) == "changed"]
     if not shifted:
         return result.notices
     which = listing(dict.fromkeys(shifted), 5) or "this slice"

@@ -1,6 +1,7 @@
 """Real local Spark gives DuckDB's result."""
 
 import importlib.util
+import json
 import shutil
 import sys
 import tomllib
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import abkit
 from abkit.simulate.designs import settings_text, simulate_design
 from abkit.simulate.events import Scenario
 from benchmarks import faults
@@ -90,6 +92,21 @@ def test_designs(design):
         config["experiment"] |= {"design": "holdout", "exclude_days": ["2026-01-07"], "entry_end": "2026-01-11"}
     rows.astype({"timestamp": "datetime64[us]"}).to_parquet("log.parquet", index=False)
     assert_same(analyze("log.parquet", config=config, engine="spark"), analyze("log.parquet", config=config))
+
+
+@needs_spark
+def test_slices(simulated):
+    rows = simulated.assign(surface=np.where(np.arange(len(simulated)) % 3, "home", "search"))
+    questions = [
+        {"by": ["platform", "is_new"], "from_": "2026-01-08", "metric": ["ctr", "sessions_per_user"]},
+        {"where": "item_id LIKE 'i1%' AND entry_date > '2026-01-06'", "by": "surface", "metric": "ctr"},
+    ]
+    answers = []
+    for engine in ("spark", "duckdb"):
+        with abkit.open_logs(rows, engine=engine) as logs:
+            results = [json.loads(logs.slice(**question).to_json()) for question in questions]
+        answers.append({"rows": [], "experiments": results})
+    assert_same(*answers)
 
 
 def test_missing_spark_says_what_to_install(tmp_path, monkeypatch):

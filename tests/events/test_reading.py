@@ -247,7 +247,7 @@ def test_extra_columns_may_have_any_name():
         "steps": ["event = 'impression'", "event = 'click'"],
         "per": "session",
     }
-    names = [name for name in names if not is_session_id(name)]
+    names = [name for name in names if not is_session_id(name) and name != "is_new"]
     odd = SMALL.join(pd.DataFrame("x", SMALL.index, ['a"b; --', "国", "select", *names]))
     assert essence(analyze(odd, config=config)) == essence(analyze(SMALL, config=config))
 

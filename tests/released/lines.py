@@ -38,6 +38,7 @@ ANALYSIS = [
     Rows("experiments/segments/levels", "level", f"control_users users {SHORT_EFFECT}", 3),
     Rows("experiments/series", "metric variant by"),
     Rows("experiments/series/days", "day", "control_value value lift_interval cumulative_interval reading_interval", 3),
+    Rows("experiments/stretches", "metric variant start end", SHORT_EFFECT, 6),
     Rows(
         "experiments/breakdowns",
         "name metric variant",
@@ -58,6 +59,12 @@ ANALYSIS = [
 ]
 PINNED = {
     "analyze": ANALYSIS,
+    "slice": [
+        Rows("metrics", "name variant by", f"{EFFECT} control_totals totals"),
+        Rows("metrics/reading", values="lift lift_interval adjusted_p_value significant"),
+        Rows("mix", "variant by", SHORT_EFFECT),
+        Rows("heterogeneity", "metric variant", "p_value adjusted_p_value"),
+    ],
     "offline": [
         Rows("metrics", "name variant", "value interval users"),
         Rows("comparisons", "name variant", "standard_error lift lift_interval p_value good"),

@@ -17,6 +17,7 @@ RUNS = {
     "sample": ("analyze sample_logs", ""),
     "sample_configured": ("analyze sample_logs", (HERE / "format_1/full.toml").read_text()),
     "two_experiments": ("analyze two_experiments", ""),
+    "sample_slice": ("slice sample_logs --by platform --where position<3 --from 2026-01-12 --metric ctr", ""),
     "sample_offline": ("offline sample_logs --k 5 --k 10", ""),
     "sample_plan": ("plan sample_logs --lift 0.05", ""),
     "sample_calibration": ("calibrate sample_logs --splits 100", ""),

@@ -9,7 +9,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 import abkit
 from abkit.report import sections, terminal
@@ -203,3 +203,20 @@ def test_new_section_reaches_every_format(simulated, monkeypatch):
     shown = cli("analyze", "log.parquet", "--out", "r.html", "--out", "r.md", "--out", "r.xlsx").stdout
     cells = str([cell.value for row in openpyxl.load_workbook("r.xlsx")["report"] for cell in row])
     assert all("mauve" in text for text in (shown, Path("r.html").read_text(), Path("r.md").read_text(), cells))
+
+
+def test_reader_picks_any_metric_for_the_days_and_the_segments(browser, site):
+    page = visit(browser, site / "sample.html")
+    days, segments = (page.locator(".choice").nth(place) for place in (0, 1))
+    assert "Take rate" not in days.locator("[data-metric]:visible").all_inner_texts()[0]
+    for choice in (days, segments):
+        choice.get_by_role("combobox").select_option(label="Take rate")
+        assert choice.locator("[data-metric]:visible").count() == 1
+    expect(days.locator(".chart:visible svg")).to_have_count(3)
+    [experiment] = json.loads((site / "sample.json").read_text())["experiments"]
+    [later] = [one for one in experiment["stretches"] if one["metric"] == "take_rate" and one["without_first_week"]]
+    row = days.locator("tr:visible", has_text="Without the first week").inner_text()
+    assert all(f"{lift:+.1%}" in row for lift in (later["lift"], *later["lift_interval"]))
+    assert "Take rate of treatment by new or returning" in segments.inner_text()
+    days.get_by_role("combobox").select_option(label="Those that decide")
+    assert days.locator("[data-metric]:visible").count() == 5

@@ -13,7 +13,7 @@ from abkit.model.metric import Metric
 from abkit.model.slices import MIX, LevelSummary, SliceSummary
 from abkit.model.summary import ALL, Summary
 from abkit.results.analysis import Heterogeneity, MetricRow, Mix, Reading, SliceRow
-from abkit.stats.counts import independence
+from abkit.stats.counts import exact_fit
 from abkit.stats.heterogeneity import heterogeneity
 from abkit.stats.levels import lifts_differ
 from abkit.stats.multiple import benjamini_hochberg, holm
@@ -50,9 +50,7 @@ def _is_uneven(level: Summary, whole: Summary, levels: int) -> bool:
     for number, phase in (whole.phases or {0: whole}).items():
         inside = (level.phases or {0: level}).get(number)
         own = [inside.users.get(variant, 0) if inside else 0 for variant in phase.design.variants]
-        rest = [phase.users[variant] - users for variant, users in zip(phase.design.variants, own, strict=True)]
-        p_value = independence([own, rest]) if len(own) > 1 else None
-        if p_value is not None and p_value * levels < UNEVEN:
+        if len(own) > 1 and sum(own) and exact_fit(own, [*phase.users.values()]) * levels < UNEVEN:
             return True
     return False
 

@@ -70,6 +70,8 @@ class Columns:
         log = self.log
         logged = name if name in log.extras else name.removesuffix(AT_ENTRY)
         is_personal = logged == log.person or any(f"_{logged}".endswith(f"_{word}") for word in PERSONAL)
+        if name == "unit_id" and self.whole.batch.clustered:
+            raise InputError("A slice cannot use the units that were randomised. Use a column that groups them.")
         if is_personal and log.extras.get(logged) != "boolean":
             raise InputError(NAMES_USERS.format(name))
         if log.per_user and self._is_outcome(logged):

@@ -61,8 +61,9 @@ def _lies_after_entry(whole: Whole, column: Column) -> bool:
 def _mirrored_outcome(whole: Whole, column: Column, level: str) -> str | None:
     """A metric in which all of a level's users count, or none, where chance would give many exceptions."""
     log = whole.batch.log
-    open_to_all = [metric for metric in whole.summary.metrics if metric.terms and not metric.follow_us]
-    outcomes = {metric.terms[0].fact.name: metric.label for metric in reversed(open_to_all)}
+    outcomes: dict[str, str] = {}
+    for metric in (metric for metric in whole.summary.ranked if metric.terms and not metric.follow_us):
+        outcomes.setdefault(metric.terms[0].fact.name, metric.label)
     if not outcomes:
         return None
     # Users who never came have no value and no outcome, and that says nothing of the column.

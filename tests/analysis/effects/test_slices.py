@@ -1,0 +1,80 @@
+"""The tests of a slice's rows, against SciPy and by simulation."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import abkit
+from benchmarks.slices import LIFT, log_with_levels
+
+ONCE = {"experiment": {"end": "2026-01-17", "looks": "once"}}
+
+
+@pytest.fixture(scope="module")
+def logs():
+    with abkit.open_logs(log_with_levels(seed=1, users=24_000), config=ONCE) as logs:
+        yield logs
+
+
+def test_intervals_cover_the_true_lift(logs):
+    rows = [
+        row
+        for question in ({}, {"where": "position <= 2"}, {"after_days": 4})
+        for row in logs.slice(**question, by=["region", "city"], metric="ctr").metrics
+        if row.reading.lift_interval
+    ]
+    assert len(rows) > 450
+    for intervals in ([row.lift_interval for row in rows], [row.reading.lift_interval for row in rows]):
+        assert 0.92 <= np.mean([low <= LIFT <= high for low, high in intervals]) <= 0.98
+
+
+def test_rows_shown_are_one_family(logs):
+    rows = logs.slice(by="region", metric=["ctr", "take_rate", "active_days"]).metrics
+    assert [row.adjusted_p_value for row in rows] == pytest.approx(
+        stats.false_discovery_control([row.p_value for row in rows])
+    )
+    expected = stats.false_discovery_control([row.reading.p_value for row in rows])
+    assert [row.reading.adjusted_p_value for row in rows] == pytest.approx(expected)
+    assert [row.reading.significant for row in rows] == list(expected <= 0.05)
+
+
+def users(sizes, rates):
+    """A table of users. `sizes` and `rates` have the control's and the treatment's for each country."""
+    parts = [
+        pd.DataFrame({"country": country, "variant": variant, "converted": (np.arange(size) < rate * size).astype(int)})
+        for country in sizes
+        for variant, size, rate in zip(("control", "treatment"), sizes[country], rates[country], strict=True)
+    ]
+    return pd.concat(parts, ignore_index=True).rename_axis("user_id").reset_index()
+
+
+def test_levels_differ_in_lift_and_not_in_baseline():
+    sizes = dict.fromkeys(["de", "fr"], (8000, 8000))
+    same = abkit.slice(users(sizes, {"de": (0.1, 0.12), "fr": (0.5, 0.6)}), by="country")
+    other = abkit.slice(users(sizes, {"de": (0.3, 0.3), "fr": (0.3, 0.39)}), by="country")
+    assert same.heterogeneity[0].p_value > 0.05 > 0.001 > other.heterogeneity[0].p_value
+    assert [row.reading.significant for row in other.metrics] == [False, True]
+
+
+def test_level_with_few_users_or_an_uneven_split_gets_no_interval():
+    sizes = {"de": (9000, 9000), "fr": (29, 31), "it": (30, 30), "us": (400, 200)}
+    result = abkit.slice(users(sizes, dict.fromkeys(sizes, (0.4, 0.4))), by="country")
+    rows = {row.by["country"]: row for row in result.metrics}
+    assert [name for name, row in rows.items() if row.reading.lift_interval or row.lift_interval] == ["de", "it"]
+    assert "too few" in rows["fr"].reason and "split otherwise" in rows["us"].reason
+    assert rows["fr"].value is not None and rows["fr"].p_value is None
+
+
+def test_slice_of_an_invalid_experiment_is_not_judged():
+    sizes = {"de": (4000, 3000), "fr": (4000, 3000)}
+    result = abkit.slice(users(sizes, dict.fromkeys(sizes, (0.2, 0.3))), by="country")
+    assert set(result.to_frame().reading) == {"unjudged"} and "no valid verdict" in result.notices[0]
+
+
+def test_shift_in_what_is_shown_is_a_caution():
+    rows = log_with_levels(seed=2, users=2000)
+    is_dropped = (rows.variant == "treatment") & (rows.position == 5) & (np.arange(len(rows)) % 2 == 0)
+    result = abkit.slice(rows[~is_dropped], "position = 5", metric="ctr")
+    assert result.mix[0].control_value == pytest.approx(0.2) and result.mix[0].adjusted_p_value < 1e-6
+    assert "different share of their impressions" in repr(result)
