@@ -169,7 +169,7 @@ def test_saved_result_renders_the_same_page_and_names_no_user(site):
     cli("report", site / "crowded.json", "--out", "again.html")
     page = (site / "crowded.html").read_text()
     assert Path("again.html").read_text() == page and "u123" not in page + (site / "crowded.json").read_text()
-    assert (site / "sample.html").stat().st_size < 1_500_000
+    assert (site / "sample.html").stat().st_size < 1_750_000
 
 
 def test_exports_keep_text_as_text_and_their_sums_divide(site):

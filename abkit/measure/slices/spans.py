@@ -47,7 +47,7 @@ class Span:
         if self.first is None and not self.after_days:
             return entered
         since = f"greatest({self.start_us}, entered_us + {self.after_days * DAY})"
-        return f"{since} < least(entered_us + followed_us, {self.end_us})"
+        return f"{since} <= entered_us + followed_us AND {since} < least(end_us, {self.end_us})"
 
     @property
     def events(self) -> str:

@@ -112,7 +112,7 @@ def test_days_and_impressions_equal_pandas(design):
     questions = [
         ({"where": "platform <> 'web'"}, users.platform != "web", shown.index == shown.index),
         ({"from_": "2026-01-08", "to": "2026-01-14"}, users.entered < "2026-01-15", day.between(3, 9)),
-        ({"after_days": 2}, users.entered + pd.Timedelta(days=2) < end, shown.age >= 2),
+        ({"after_days": 2}, users.entered + pd.Timedelta(days=2) <= end, shown.age >= 2),
         ({"where": "position <= 2 AND platform <> 'web'"}, users.platform != "web", shown.position <= 2),
         (
             {"where": "item_id LIKE 'i1%'", "from_": "2026-01-07"},
