@@ -68,6 +68,19 @@ def no_watches():
     return _made("no_watches", _without_watches, events(10, "parquet"))
 
 
+def _with_surfaces(folder, source):
+    surface = (
+        "CASE WHEN event = 'impression' THEN ['home', 'search', 'related'][1 + (hash(user_id, timestamp) % 3)::INT] END"
+    )
+    items = "SELECT 'i' || n AS item_id, 'category ' || n % 8 AS category FROM range(40000) AS numbers(n)"
+    _copy(folder, {"events": f"SELECT *, {surface} AS surface FROM '{source}/*.parquet'", "items": items})
+
+
+def with_surfaces():
+    """The 10 million events, with a surface for each visit and a catalogue."""
+    return _made("surfaces", _with_surfaces, events(10, "parquet"))
+
+
 def thirty_days():
     """About 10 million events, with a CSV file for each day."""
     return _made("daily_csv", _split_by_day, _made("30_days", _simulate, 165_000, 23, "parquet"))

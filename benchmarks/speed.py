@@ -1,6 +1,7 @@
 """Time whole processes, and check that they give the same numbers: python -m benchmarks.speed --help"""
 
 import argparse
+import itertools
 import json
 import math
 import os
@@ -126,6 +127,41 @@ def video(scratch, repeats):
     compare({label: analyze(scratch, folder) for label, folder in logs.items()}, repeats)
 
 
+QUESTIONS = {
+    "users": ({"where": "platform = 'ios'"}, {"by": "platform"}, {"by": ["platform", "is_new"]}),
+    "dates": ({"from_": "2026-01-12"}, {"after_days": 7}),
+    "impressions": ({"where": "position <= 2"}, {"by": "position"}, {"by": "surface"}, {"by": "category"}),
+}
+
+
+def questions(scratch, repeats):
+    """Once the logs are open: each question's share of a whole run, for the metrics that decide and for all."""
+    import abkit
+
+    folder = inputs.with_surfaces()
+    whole = [run(analyze(scratch, folder)) for _ in range(repeats)]
+    wall, cpu = (statistics.median(times) for times in list(zip(*whole, strict=True))[:2])
+    print(f"| 10M events with surfaces and categories | {wall:.2f} s | {cpu:.2f} s | {whole[0].gigabytes:.2f} GB |")
+    with abkit.open_logs(folder) as logs:
+        deciding = [entry.name for entry in logs.slice().definitions if entry.role != "secondary"]
+        for kind, asked in QUESTIONS.items():
+            for question, metrics in itertools.product(asked, (deciding, [])):
+                times = []
+                for _ in range(repeats):
+                    start = time.perf_counter(), time.process_time()
+                    logs.slice(**question, metric=metrics)
+                    times.append((time.perf_counter() - start[0], time.process_time() - start[1]))
+                walls, cpus = zip(*times, strict=True)
+                shares = (
+                    f"{spread(own)}: 1/{total / statistics.median(own):.0f}"
+                    for own, total in ((walls, wall), (cpus, cpu))
+                )
+                print(
+                    f"| {kind}: {question}, {'deciding' if metrics else 'all'} metrics | {' | '.join(shares)} | |",
+                    flush=True,
+                )
+
+
 def shapes(scratch, repeats):
     """Pairs of runs whose times should stay close."""
     for shape, sizes in {"columns": (0, 200), "csv": (10, 2000), "jsonl": (10, 2000), "experiments": (2, 40)}.items():
@@ -154,6 +190,7 @@ def offline(peer_python):
 
 def main():
     others = {"start": start, "rerun": rerun, "heavy": heavy, "video": video, "shapes": shapes, "weekly": weekly}
+    others["questions"] = questions
     parser = argparse.ArgumentParser()
     parser.add_argument("--millions", type=int, nargs="*", default=[1, 10, 100])
     parser.add_argument("--formats", nargs="*", default=["parquet", "csv"])

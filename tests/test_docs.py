@@ -34,6 +34,7 @@ FILES = {
     "reports/r.breakdowns.csv": {
         "reports/r.breakdowns.csv": [f"ctr,treatment,{name}," for name in ("position", "category", "popularity")]
     },
+    "users.csv": {"users.csv": ["experiment,user_id,variant,entered_at,platform", "ranker_v2,u0,control,"]},
     "meta.json": {"meta.json": ['"wins": 12']},
     "agreement.json": {"agreement.json": ['"offline_lift": 0.05,']},
     "history": {

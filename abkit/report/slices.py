@@ -1,6 +1,7 @@
 """The answer to a follow-up question, in the words and tables that every format shares."""
 
 import itertools
+import re
 import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -55,7 +56,12 @@ def question_flags(question: FollowUp) -> str:
     given = [("experiment", question.experiment), ("where", question.where), *(("by", name) for name in question.by)]
     given += [("from", question.first), ("to", question.last), ("after-days", str(question.after_days or ""))]
     given += [("metric", name) for name in question.metrics]
-    return shlex.join(word for flag, value in given if value for word in (f"--{flag}", value))
+    return " ".join(f"--{flag} {_shell_word(value)}" for flag, value in given if value)
+
+
+def _shell_word(text: str) -> str:
+    """SQL is full of single quotes, so double ones are easier to read, where they are safe."""
+    return f'"{text}"' if "'" in text and not re.search(r'["$`\\!]', text) else shlex.quote(text)
 
 
 def level_title(by: Mapping[str, str]) -> str:
