@@ -51,7 +51,7 @@ def log_and_settings(design, users, seed):
 
 def main(seeds):
     print(
-        "| Design | Slice | Intervals | Cover, adjusted | Cover, plain | Levels falsely differ |\n|---|---|---|---|---|---|"
+        "| Design | Slice | Intervals | Cover, adjusted | Cover, plain | Levels falsely differ |\n" + "|---" * 6 + "|"
     )
     for design, (users, questions) in DESIGNS.items():
         adjusted, plain, differ = defaultdict(list), defaultdict(list), defaultdict(list)

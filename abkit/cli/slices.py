@@ -113,8 +113,8 @@ def explore(
         serve(opened, listener, announcing(not no_open))
 
 
-def announcing(opens_browser: bool) -> Callable[[str], None]:
-    def announce(address: str) -> None:
+def announcing(opens_browser: bool) -> Callable[[str, str], None]:
+    def announce(address: str, for_browser: str) -> None:
         import threading
         import webbrowser
 
@@ -122,7 +122,7 @@ def announcing(opens_browser: bool) -> Callable[[str], None]:
         say("Open this address in a browser. Ctrl-C ends it.", to_stderr=True)
         if opens_browser:
             # A browser in a terminal would keep this from returning, and so the server from answering it.
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=[for_browser], daemon=True).start()
 
     return announce
 

@@ -161,6 +161,7 @@ def analyse_totals(
         currency=config.currency.report,
         until=None if until is None else local(until, config.time_zone).isoformat(),
         mappings=totals.notes,
+        notices=["[[slices]] are not answered, since they need a row for each event or user."] if config.slices else [],
         files=totals.files,
         version=VERSION,
         not_analysed=not_analysed,

@@ -128,16 +128,26 @@ def _text(text: str, status: int = 200) -> Response:
     return Response(text, status, mimetype="text/plain")
 
 
-def make_app(logs: OpenLogs, turns: Turns, token: str) -> Flask:
-    """A site that points its own name at this machine is refused by its Host header."""
+def make_app(logs: OpenLogs, turns: Turns, token: str, ticket: str) -> Flask:
+    """A site that points its own name at this machine is refused by its Host header.
+
+    The `ticket` leads to the token once. It is for starting a browser, whose command line other users can read.
+    """
+    tickets = {ticket}
     app = Flask("abkit.serving", static_folder=None)
     app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=0)
     explorer = Explorer(logs, turns)
 
     @app.before_request
     def check_token() -> Response | None:
-        is_right = secrets.compare_digest(request.args.get("token", "").encode(), token.encode())
-        return None if is_right else _text(NO_TOKEN, 403)
+        given = request.args.get("token", "")
+        if secrets.compare_digest(given.encode(), token.encode()):
+            return None
+        # Asking for the host checks it, so that no other site can spend the ticket.
+        if request.host and given in tickets:
+            tickets.clear()
+            return Response(status=303, headers={"Location": Address(token).link()})
+        return _text(NO_TOKEN, 403)
 
     @app.after_request
     def add_headers(response: Response) -> Response:

@@ -29,18 +29,21 @@ def listening(port: int) -> Iterator[socket.socket]:
         yield listener
 
 
-def serve(logs: OpenLogs, listener: socket.socket, announce: Callable[[str], None]) -> None:
-    """`announce` gets the address, with its token."""
-    token = secrets.token_urlsafe(24)
+def serve(logs: OpenLogs, listener: socket.socket, announce: Callable[[str, str], None]) -> None:
+    """`announce` gets the address with its token, and another that works once."""
+    token, ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
     turns = Turns(logs.space.engine.reader.connection.interrupt, max(LIMIT_SECONDS, 2 * logs.seconds))
     # Reading ahead is how the server notices that a browser has stopped waiting.
     connections: dict[int, object] = {}
-    server = create_server(make_app(logs, turns, token), connections, sockets=[listener], channel_request_lookahead=1)
+    server = create_server(
+        make_app(logs, turns, token, ticket), connections, sockets=[listener], channel_request_lookahead=1
+    )
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     try:
-        announce(f"http://{HOST}:{listener.getsockname()[1]}/?token={token}")
-        # Its own `run` would wait on Ctrl-C for the question in hand, where this stops that first.
         with suppress(KeyboardInterrupt):
+            start = f"http://{HOST}:{listener.getsockname()[1]}/?token="
+            announce(start + token, start + ticket)
+            # The server's own `run` would wait on Ctrl-C for the question in hand, where this stops that first.
             wasyncore.loop(timeout=1, map=connections)
     finally:
         turns.close()

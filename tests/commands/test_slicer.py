@@ -68,6 +68,7 @@ def test_totals_are_refused():
         "t.csv", index=False
     )
     assert "holds totals" in refusal("slice", "t.csv", "--by", "platform")
+    assert "are not answered" in analyze("t.csv", config={"slices": PINS})["notices"][0]
 
 
 def test_open_logs_outlive_their_files_and_leave_nothing(log, simulated, tmp_path, monkeypatch):
