@@ -1,4 +1,7 @@
-"""How often a slice's interval covers the truth, and its levels falsely differ: python -m benchmarks.slices [SEEDS]"""
+"""How often a slice's interval covers the truth, and its levels falsely differ.
+
+python -m benchmarks.slices [SEEDS [DESIGN]...]
+"""
 
 import sys
 import tomllib
@@ -22,7 +25,7 @@ QUESTIONS = {
 }
 DESIGNS = {
     "plain": (6000, QUESTIONS | {"about 150 users a level": {"by": ["region", "platform"], "where": "city < 'c5'"}}),
-    "ramp": (8000, QUESTIONS),
+    "ramp": (24_000, QUESTIONS),
     "trigger": (20_000, QUESTIONS),
     "clusters": (6000, QUESTIONS),
 }
@@ -49,11 +52,12 @@ def log_and_settings(design, users, seed):
     return with_levels(rows, seed), settings | {"experiment": settings["experiment"] | ONCE}
 
 
-def main(seeds):
+def main(seeds, designs):
     print(
         "| Design | Slice | Intervals | Cover, adjusted | Cover, plain | Levels falsely differ |\n" + "|---" * 6 + "|"
     )
-    for design, (users, questions) in DESIGNS.items():
+    for design in designs:
+        users, questions = DESIGNS[design]
         adjusted, plain, differ = defaultdict(list), defaultdict(list), defaultdict(list)
         for seed in range(seeds):
             rows, settings = log_and_settings(design, users, seed)
@@ -73,4 +77,4 @@ def main(seeds):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 100)
+    main(int(sys.argv[1]) if sys.argv[1:] else 100, sys.argv[2:] or DESIGNS)

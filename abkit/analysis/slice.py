@@ -42,6 +42,7 @@ def analyse_slice(empty: SliceResult, sliced: SliceSummary, whole: Summary, resu
         mix=mixes(sliced, whole),
         heterogeneity=level_tests(sliced, whole, rows),
         left_out=sliced.left_out,
+        judged=[] if sliced.in_doubt else empty.judged,
         notices=[*empty.notices, *sliced.notices],
     )
 

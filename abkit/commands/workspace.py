@@ -221,7 +221,6 @@ def _prepared(
         experiments = [*log.experiments, *purpose.past]
         for name, metric in config.metrics.items():
             check_keys(f"metrics.{name}.experiments", metric.experiments or (), experiments)
-        check_keys("[[slices]]", filter(None, (question.experiment for question in config.slices)), experiments)
         check_keys("[experiments]", config.experiments, experiments)
         check_keys("launches", [name for plan in config.plans for name in plan.launches or ()], experiments)
     questions = log.questions + about_unused_columns(engine, log, config)
@@ -229,6 +228,8 @@ def _prepared(
     notices = [*gathered.notices]
     notices += [f"Files of an unknown type are not read: {listing(gathered.unknown, 5)}."] if gathered.unknown else []
     notices += [f"{copy} is a copy of {original}, and counts once." for copy, original in loaded.copies.items()]
+    if gone := sorted({question.experiment or "" for question in config.slices} - {"", *log.experiments}):
+        notices.append(f"[[slices]] asks about {listing(gone)}, which these logs do not have.")
     if log.items.unread:
         notices.append(
             f"These columns of the items are read only if a setting names them: {listing(log.items.unread)}."

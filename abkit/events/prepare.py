@@ -86,6 +86,11 @@ class Log:
         """Whether a person is one user for the whole log, so that they have a past and can return."""
         return self.person == "user_id"
 
+    def has_times(self, extra: str) -> bool:
+        """Whether every table with this column says when its value held."""
+        sources = [source for source in self.loaded.sources if f"x_{extra}" in source.stored]
+        return not self.per_user and all("timestamp" in source.roles for source in sources)
+
 
 def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants, items: Items) -> Log:
     """Where variants are ignored, or optional and absent, all rows belong to one variant of one experiment."""

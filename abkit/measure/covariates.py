@@ -74,8 +74,7 @@ def _is_from_before(batch: Batch, config: Config, column: str, segment: SegmentC
             return False
     if traits.is_surely_background(column):
         return True
-    sources = [source for source in batch.log.loaded.sources if f"x_{column}" in source.stored]
-    timed = not batch.log.per_user and all("timestamp" in source.roles for source in sources)
+    timed = batch.log.has_times(column)
     return config.users.segments is not None or (timed and segment.checks_split and not traits.is_standing(column))
 
 

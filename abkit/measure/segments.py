@@ -1,7 +1,7 @@
 """Which columns are segments, and the metrics within them and within other experiments' variants."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,7 +14,7 @@ from abkit.measure.batch import Batch, Cells, Groups, Metrics, merged, no_cells
 from abkit.measure.moments import moments
 from abkit.metrics.segment_columns import MAX_VARYING, candidate_segments, known_column, segment_column, varies_column
 from abkit.model.summary import NO_VALUE, SegmentColumn, Slice
-from abkit.quoting import identifier
+from abkit.quoting import identifier, literals
 from abkit.read import numbers
 from abkit.read.times import dates_in
 from abkit.schema import traits
@@ -23,6 +23,7 @@ MAX_VALUES = 200
 MAX_VALUES_UNASKED = 20
 # Numbers and dates with more values than this are put into bands.
 MAX_UNBANDED = 12
+MIN_ID_LENGTH = 4
 
 
 def _level(name: str, band: str | None) -> str:
@@ -82,14 +83,34 @@ def find_segments(batch: Batch, config: Config) -> dict[str, dict[str, SegmentCo
         for experiment, segment in _with_bands(batch, config, name, limit).items():
             if len(segment.users.keys() - {NO_VALUE}) <= limit:
                 is_text = batch.log.extras[name] == "text" and not segment.band and not _is_served(batch, name, segment)
-                segments[experiment][name] = (
-                    replace(segment, varying=bool(segment.changed)) if asked else _judged(segment, is_text)
-                )
+                undated = traits.may_have_changed(name) and not batch.log.has_times(name)
+                if asked:
+                    segments[experiment][name] = replace(segment, varying=bool(segment.changed))
+                else:
+                    segments[experiment][name] = _judged(replace(segment, undated=undated), is_text)
             elif asked:
                 raise InputError(f"abkit.toml: the segment {name} has over {limit} values. Group them, or remove it.")
             else:
                 segments[experiment][name] = SegmentColumn({}, unfit=f"over {limit} values", checks_split=False)
+    return segments if asked else _without_ids(batch, segments)
+
+
+def _without_ids(batch: Batch, segments: dict[str, dict[str, SegmentColumn]]) -> dict[str, dict[str, SegmentColumn]]:
+    """A column such as `referred_by` may have few values, and each of them a user's id."""
+    columns = [column for of_experiment in segments.values() for column in of_experiment.values()]
+    ids = user_ids_among(batch, {level for column in columns for level in column.users})
+    for of_experiment in segments.values():
+        for name, column in of_experiment.items():
+            if 2 * len(ids & column.users.keys()) > len(column.users.keys() - {NO_VALUE}):
+                of_experiment[name] = SegmentColumn({}, unfit="it holds user ids", checks_split=False)
     return segments
+
+
+def user_ids_among(batch: Batch, values: Collection[str]) -> set[str]:
+    """A number or a short word may equal an id by chance, and is taken for none."""
+    texts = sorted(value for value in values if len(value) >= MIN_ID_LENGTH and not value.isdigit())
+    query = f"SELECT user_id FROM user_keys WHERE user_id IN ({literals(texts)})"
+    return {user for (user,) in batch.engine.rows(query)} if texts else set()
 
 
 def _is_served(batch: Batch, name: str, column: SegmentColumn) -> bool:

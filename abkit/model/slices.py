@@ -23,10 +23,12 @@ class LevelSummary:
 class SliceSummary:
     """Where levels share units or times, `blocks` ties them together, as in `ImpressionColumn`.
 
-    `left_out` says why each metric that the slice cannot give is missing.
+    `left_out` says why each metric that the slice cannot give is missing. A slice is `in_doubt` if its users may have
+    been chosen by an outcome.
     """
 
     levels: list[LevelSummary]
     blocks: dict[str, Vector] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
+    in_doubt: bool = False

@@ -139,6 +139,8 @@ class SegmentColumn:
     # The users who have had several values, and those whose value was known by the time of entry.
     changed: int = 0
     known: int = 0
+    # Whether it is a user's standing from a table with no times, which may hold what the variant made of it.
+    undated: bool = False
     # SQL for the band of a number or a date, and the bands in their order.
     band: str | None = None
     order: tuple[str, ...] = ()

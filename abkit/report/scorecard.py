@@ -24,6 +24,10 @@ AXES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0)
 OFFLINE_SHOWN = 7
 # A page with more experiments has days and segments only for the metrics that decide, or it would be too large to send.
 MAX_WITH_CHOICES = 10
+WEEKS = (
+    "Calendar days, each stretch on its own and unadjusted. Users who enter late have their first days in the later"
+    " weeks; abkit slice --after-days 7 leaves out each user's own first week."
+)
 DESCRIBING = "These describe the system, and decide nothing."
 
 
@@ -216,7 +220,9 @@ def segment_lines(analysis: Analysis, experiment: Experiment, segment: Segment) 
 def week_lines(analysis: Analysis, experiment: Experiment, entry: Definition, variant: str) -> list[Line]:
     return [
         Line(
-            "Without the first week" if stretch.without_first_week else f"{stretch.start} to {stretch.end}",
+            f"Without the first week: from {stretch.start}"
+            if stretch.without_first_week
+            else f"{stretch.start} to {stretch.end}",
             "",
             "",
             plain_values(analysis.currency, entry, (stretch.control_value, stretch.value)),

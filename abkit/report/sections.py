@@ -10,6 +10,7 @@ from abkit.report.content import Content, Finding, Table
 from abkit.report.glossary import meaning
 from abkit.report.scorecard import (
     DESCRIBING,
+    WEEKS,
     adjustment_note,
     best_first,
     explanations,
@@ -140,7 +141,7 @@ def _days(analysis: Analysis, experiment: Experiment) -> Content:
         if weeks := week_lines(analysis, experiment, metric, series.variant):
             header = ["days", experiment.control, series.variant, "lift", "interval", "reading"]
             tables.append(Table([header, *map(line_cells, weeks)], f"{metric.label} of {series.variant}, by week"))
-    return Content(tables=tables)
+    return Content(tables=tables, notes=[WEEKS] if tables and experiment.stretches else [])
 
 
 def _segment(analysis: Analysis, experiment: Experiment, segment: Segment) -> Table:

@@ -96,7 +96,7 @@ def tables(result: SliceResult, link_to: Callable[[SliceRow], str] = lambda _: "
         entry = result.definition(key[0])
         note = metric_note(result.currency, entry)
         title = f"{entry.label} of {key[1]}" + (f" ({note})" if note else "")
-        finding = say.lifts_differ(tests[key], result.alpha) if key in tests else ""
+        finding = say.lifts_differ(tests[key], result.alpha) if key in tests and key[1] in result.judged else ""
         listed.append(Lines(title, columns, key[1], [_line(result, row, link_to(row)) for row in rows], finding))
     for variant, shares in itertools.groupby(result.mix, lambda share: share.variant):
         lines = [_share_line(result, share) for share in shares]

@@ -556,7 +556,7 @@ class Heterogeneity(Data, frozen=True):
 
 
 class SliceResult(Data, frozen=True, kw_only=True):
-    """The answer to a `question`. Only the `judged` variants have a valid verdict.
+    """The answer to a `question`. A variant is `judged` if it has a valid verdict, and no column is in doubt.
 
     A pinned question that cannot be answered has the `refusal`, and no rows.
     """

@@ -13,6 +13,11 @@ _BACKGROUND = (
     "(.*_)?(country|region|state|city|market|continent|geo|locale|language|platform|device|os|browser|gender|sex"
     "|age|channel|source|medium)(_(type|name|code|group|band|category|family))?"
 )
+_TWOFOLD = "(.*_)?(state|channel|source|medium)(_.*)?"
+_OF_ORIGIN = (
+    "(us|geo|home|region|address)_state(_(name|code))?"
+    "|((utm|traffic|marketing|acquisition|sign_?up|install|first|first_user|user)_)?(channel|source|medium)(_.*)?"
+)
 _TRAIT = (
     r"(.*_)?(age|tenure|income|birth)(_.*)?|days_since_(sign_?up|regist(er|ered|ering|ration)(_.*)?|install)"
     r"|(.*_)?(sign(ed)?_?up|regist(ered|ration)|joined|install(ed)?|first_seen|member_since)(_(date|at|on|time|ts))?"
@@ -82,8 +87,13 @@ def is_background(name: str) -> bool:
 
 
 def is_surely_background(name: str) -> bool:
-    """A bare `state` may be that of an account, as well as of a country."""
-    return is_background(name) and plain_name(name) != "state"
+    """A `state` may be that of an account, and a `channel` that of the last order. Only what qualifies them tells."""
+    return is_background(name) and not is_standing(name) and (not _spans(_TWOFOLD, name) or _spans(_OF_ORIGIN, name))
+
+
+def is_past(name: str) -> bool:
+    """Whether the name says that it is about the time before the experiment."""
+    return _spans("pre_.*|.*_(pre|before)", name)
 
 
 def is_trait(name: str) -> bool:
@@ -94,6 +104,11 @@ def is_trait(name: str) -> bool:
 def is_standing(name: str) -> bool:
     """Whether it is a user's standing, which a variant can change and an export may write onto earlier rows."""
     return mentions(name, _STANDING)
+
+
+def may_have_changed(name: str) -> bool:
+    """Whether a column of words may hold a later value than that at entry, if its table has no times."""
+    return not is_past(name) and (is_standing(name) or (is_background(name) and not is_surely_background(name)))
 
 
 def is_set_by_variant(name: str) -> bool:

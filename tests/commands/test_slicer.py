@@ -133,3 +133,8 @@ def test_pinning_leaves_a_file_that_it_would_break():
     with pytest.raises(abkit.InputError, match="by hand"):
         pin(FollowUp(by=("is_new",)), path)
     assert path.read_text() == "slices = []\n"
+
+
+def test_pin_for_an_experiment_that_is_gone_stops_nothing(simulated):
+    result = analyze(simulated, config={"slices": [{"by": ["platform"], "experiment": "last_year"}]})
+    assert result["experiments"][0]["slices"] == [] and "asks about last_year" in result["notices"][0]

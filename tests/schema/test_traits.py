@@ -19,7 +19,12 @@ from abkit.schema.shares import is_share
         ),
         (traits.may_be_segment, "platform steam format paid itemised", "store_id team item_colour page_url"),
         (traits.is_background, "country device_type user_age state", "ethnicity usage page videos"),
-        (traits.is_surely_background, "country us_state", "state plan"),
+        (
+            traits.is_surely_background,
+            "country us_state utm_source channel",
+            "state plan card_state last_order_channel",
+        ),
+        (traits.may_have_changed, "plan tier subscription_state lifecycle_state", "country persona tier_before"),
         (traits.is_trait, "age signup_date days_since_registration eventual_income", "page item_age videos_age"),
         (traits.is_standing, "plan is_paying subscriptionStatus tier2 payments", "display airplane frontier"),
         (traits.is_set_by_variant, "model app_version algorithm ranker2", "conversion_zone remodeler invariant"),

@@ -210,6 +210,16 @@ def test_slow_question_is_cancelled_by_keyboard_and_the_next_is_answered(page):
     expect(page.locator("#asked")).to_be_focused()
 
 
+def test_faulty_filter_is_corrected_where_it_was_typed(page):
+    page.get_by_label("Or write one").fill("platform = = 'ios")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("not valid SQL")
+    expect(page.get_by_label("Or write one")).to_have_value("platform = = 'ios")
+    page.get_by_label("Or write one").fill("platform = 'ios'")
+    page.keyboard.press("Enter")
+    expect(page.locator("#asked")).to_have_text("Where platform = 'ios'")
+
+
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_page_fits_a_phone_and_passes_axe(browser, served, scheme):
     context = browser.new_context(viewport={"width": 390, "height": 800}, color_scheme=scheme, bypass_csp=True)
@@ -217,5 +227,6 @@ def test_page_fits_a_phone_and_passes_axe(browser, served, scheme):
     page.goto(f"{served.address}&by=platform&by=is_new&where=position<4")
     expect(page.locator(".chart svg").first).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert page.locator(".widest .wide").first.evaluate("(box) => box.scrollWidth - box.clientWidth") == 0
     assert [(one["id"], one["nodes"][0]["html"]) for one in Axe().run(page).response["violations"]] == []
     context.close()

@@ -159,6 +159,9 @@ def adjusted_arms(control: Arm, arm: Arm) -> tuple[Arm, Arm]:
         return control, arm
     if not control.adjusted.variance + arm.adjusted.variance:
         return control, arm
+    # A variant in which nobody has the outcome would get a value that is not zero, and may be negative.
+    if not control.value or not arm.value:
+        return control, arm
     return _as_adjusted(control, control.adjusted), _as_adjusted(arm, arm.adjusted)
 
 

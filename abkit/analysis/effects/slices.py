@@ -1,15 +1,18 @@
 """The effects in a slice's levels, corrected as one family, and the test that they differ."""
 
+import dataclasses
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from abkit.analysis.effects.estimates import Arm, best_arms, guarded_fields
+from abkit.analysis.effects.estimates import best_arms, guarded_fields
 from abkit.analysis.effects.readings import metric_rows
-from abkit.analysis.effects.variant_pairs import Pair, block_residuals, pairs_of
+from abkit.analysis.effects.variant_pairs import Names, Pair, block_residuals, cells_of, pairs_of, strata_of
 from abkit.model.metric import Metric
+from abkit.model.moments import Estimate, Moments
 from abkit.model.slices import MIX, LevelSummary, SliceSummary
 from abkit.model.summary import ALL, Summary
 from abkit.results.analysis import Heterogeneity, MetricRow, Mix, Reading, SliceRow
@@ -17,12 +20,18 @@ from abkit.stats.counts import exact_fit
 from abkit.stats.heterogeneity import heterogeneity
 from abkit.stats.levels import lifts_differ
 from abkit.stats.multiple import benjamini_hochberg, holm
+from abkit.stats.strata import strata_weights
 
 # An interval needs this many users with a value in each variant. Unless the metric is a yes or no, which has an exact
 # test, the two variants also need as many responses as this many users of equal size would give.
 MIN_USERS, MIN_RESPONSES = 30, 10
+# In a ramp, the phases with fewer users than that may have this much of the weight.
+MAX_SMALL_PHASES = 0.05
+# For the test that levels differ, a variance grows by this over its responses. It was chosen by simulation.
+SHORTFALL = 4
 UNEVEN = 0.001
 FEW_USERS = f"Under {MIN_USERS} users of a variant count here, which is too few for an interval."
+FEW_IN_PHASE = f"In a phase of the ramp, a variant has under {MIN_USERS} users here, which is too few for an interval."
 FEW_RESPONSES = "Too few users have a response here for an interval."
 UNEVEN_SPLIT = "These users are split otherwise than the rest, so the variants may not be alike here."
 
@@ -50,7 +59,7 @@ def _is_uneven(level: Summary, whole: Summary, levels: int) -> bool:
     for number, phase in (whole.phases or {0: whole}).items():
         inside = (level.phases or {0: level}).get(number)
         own = [inside.users.get(variant, 0) if inside else 0 for variant in phase.design.variants]
-        if len(own) > 1 and sum(own) and exact_fit(own, [*phase.users.values()]) * levels < UNEVEN:
+        if len(own) > 1 and any(own) and exact_fit(own, [*phase.users.values()]) * levels < UNEVEN:
             return True
     return False
 
@@ -64,9 +73,21 @@ def _too_few(summary: Summary, metric: Metric, row: MetricRow) -> str | None:
     cells = [summary.cells.get((metric.name, ALL, name)) for name in names]
     if min(cell.contributors if cell else 0 for cell in cells) < MIN_USERS:
         return FEW_USERS
-    responses = sum(cell.sums[0] ** 2 / cell.products[0, 0] for cell in cells if cell and cell.products[0, 0] > 0)
+    if _weight_of_small_phases(summary, metric, names) > MAX_SMALL_PHASES:
+        return FEW_IN_PHASE
     is_exact = metric.binary and not summary.phases
-    return FEW_RESPONSES if responses < MIN_RESPONSES and not is_exact and not metric.signed else None
+    return FEW_RESPONSES if sum(map(_responses, cells)) < MIN_RESPONSES and not is_exact and not metric.signed else None
+
+
+def _responses(cell: Moments | None) -> float:
+    """As many units of equal size as would give the numerator its spread (Kish, 1965)."""
+    return float(cell.sums[0] ** 2 / cell.products[0, 0]) if cell and cell.products[0, 0] > 0 else 0.0
+
+
+def _weight_of_small_phases(summary: Summary, metric: Metric, names: Names) -> float:
+    strata = strata_of(summary, metric.name, ALL, names)
+    is_small = [any(not cell or cell.contributors < MIN_USERS for cell in cells) for cells in strata]
+    return float(strata_weights(strata) @ is_small)
 
 
 def _untested(row: MetricRow, reason: str) -> MetricRow:
@@ -126,17 +147,26 @@ def level_tests(sliced: SliceSummary, whole: Summary, rows: Sequence[SliceRow]) 
         elif sliced.blocks or whole.design.clustered:
             p_value = None
         else:
-            pairs = [_best(level, name, variant) for level, is_on in zip(sliced.levels, tested, strict=True) if is_on]
-            p_value = heterogeneity([(a.estimate, b.estimate) for a, b in pairs if a.estimate and b.estimate])
+            levels = itertools.compress(sliced.levels, tested)
+            p_value = heterogeneity([_cautious_estimates(level.summary, name, variant) for level in levels])
         tests.append(Heterogeneity(name, variant, p_value))
     adjusted = holm([test.p_value for test in tests])
     return [replace(test, adjusted_p_value=p_value) for test, p_value in zip(tests, adjusted, strict=True)]
 
 
-def _best(level: LevelSummary, name: str, variant: str) -> tuple[Arm, Arm]:
-    metric = level.summary.metric(name)
+def _cautious_estimates(summary: Summary, name: str, variant: str) -> tuple[Estimate, Estimate]:
+    """A variance from few responses tends to be too small, and over many levels that adds up to false differences."""
+    metric, names = summary.metric(name), (summary.design.control, variant)
     assert metric
-    return best_arms(*pairs_of(level.summary, metric)[variant])
+    estimates = []
+    for arm, cell in zip(
+        best_arms(*pairs_of(summary, metric)[variant]), cells_of(summary, name, ALL, names), strict=True
+    ):
+        assert arm.estimate
+        responses = _responses(cell) if cell and not metric.signed else arm.estimate.df
+        variance = arm.estimate.variance * (1 + SHORTFALL / max(responses, 1))
+        estimates.append(dataclasses.replace(arm.estimate, variance=variance))
+    return estimates[0], estimates[1]
 
 
 def _differ_together(

@@ -36,19 +36,19 @@ def cells_of(summary: Summary, metric: str, part: Slice, names: Names) -> list[M
     """The two variants' moments, with the same mix of phases in both."""
     if not summary.phases:
         return [summary.cells.get((metric, part, name)) for name in names]
-    strata = _strata(summary, metric, part, names)
+    strata = strata_of(summary, metric, part, names)
     weights = strata_weights(strata)
     return [weighted(cells, weights) for cells in zip(*strata, strict=True)]
 
 
-def _strata(summary: Summary, metric: str, part: Slice, names: Names) -> list[list[Moments | None]]:
+def strata_of(summary: Summary, metric: str, part: Slice, names: Names) -> list[list[Moments | None]]:
     phases = [*range(len(summary.design.window.phases))] if summary.phases else [None]
     return [[summary.cells.get((metric, part._replace(phase=phase), name)) for name in names] for phase in phases]
 
 
 def block_residuals(summary: Summary, metric: str, blocks: Vector, names: Names) -> tuple[Vector, Vector]:
     """From sums by block, phase and variant: the two variants' means, and what each block adds to their errors."""
-    weights = strata_weights(_strata(summary, metric, ALL, names))
+    weights = strata_weights(strata_of(summary, metric, ALL, names))
     sums = blocks[:, :, [summary.design.variants.index(name) for name in names]]
     units, values = sums[..., :1], sums[..., 1:]
     counts = np.maximum(units.sum(axis=0), 1)
@@ -113,7 +113,7 @@ def _correction(
     variances = [estimate.variance if estimate else 0.0 for estimate in estimates]
     if not all(estimates) or not sum(variances):
         return [(1.0, np.inf)] * 2
-    weights = strata_weights(_strata(summary, metric.name, ALL, names))
+    weights = strata_weights(strata_of(summary, metric.name, ALL, names))
     residuals, sizes = [], []
     for name, cell in zip(names, cells_of(summary, metric.name, ALL, names), strict=True):
         assert cell

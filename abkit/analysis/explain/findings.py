@@ -158,7 +158,7 @@ def _segments(summary: Summary, result: Experiment, decision: Decision) -> Itera
     deciding = {metric.name: metric for metric in summary.roles.deciding(summary.metrics)}
     for segment in (segment for segment in result.segments if segment.variant == decision.variant):
         metric, column = deciding.get(segment.metric), summary.diagnostics.segments.get(segment.name)
-        if not metric or not column:
+        if not metric or not column or column.undated:
             continue
         valued = sum(users.total() for level, users in column.users.items() if level != NO_VALUE)
         of_users = column.checks_split or column.band or summary.diagnostics.segments_named

@@ -62,6 +62,13 @@ def notices(summary: Summary) -> list[str]:
     for name, column in summary.diagnostics.segments.items():
         if not column.unfit and column.users.get(NO_VALUE, Counter()).total() > sum(summary.users.values()) / 2:
             sentences.append(f"Most users have no {name}. If only some events carry it, it splits users by an outcome.")
+    if undated := [
+        name for name, column in summary.diagnostics.segments.items() if column.undated and not column.unfit
+    ]:
+        sentences.append(
+            f"The variant may have changed {listing(undated)}, whose table has no times, so a lift by segment there may"
+            " be no effect. Columns that were fixed before entry belong in users.segments."
+        )
     if unfit := [f"{name} ({column.unfit})" for name, column in summary.diagnostics.segments.items() if column.unfit]:
         sentences.append(f"Not used as segments: {listing(unfit)}.")
     return sentences + [

@@ -19,7 +19,7 @@ class Column:
     """`sql` reads a row of `user_facts` and what the `joins` add to it, an impression, or a row of `slice_items`.
 
     For a column of impressions that `shown` lacks, `logged` is its SQL over `user_events`. For one of items, `listed`
-    is the column that `sql` reads. The `note` is for the reader.
+    is the column that `sql` reads. The `note` is for the reader, and a column `in_doubt` may be an outcome.
     """
 
     name: str
@@ -31,6 +31,7 @@ class Column:
     listed: str = ""
     bands: Bands | None = None
     note: str = ""
+    in_doubt: bool = False
 
 
 def joins_of(columns: Iterable[Column]) -> str:

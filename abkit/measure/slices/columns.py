@@ -120,7 +120,7 @@ class Columns:
         if not diagnostics.knows_pasts:
             raise InputError(
                 f"This log cannot tell {name}: it does not follow users from before the experiment. Add a week or more"
-                " of earlier rows, or a column that says it."
+                " of earlier rows with no variant on them, or a column that says it."
             )
         if name == IS_NEW:
             note = "A user is new if the log has no row of theirs from over half an hour before their assignment."

@@ -5,6 +5,7 @@ from dataclasses import replace
 from abkit.engine.files import query_sql, view_sql
 from abkit.errors import InputError
 from abkit.events.date_columns import as_timestamp
+from abkit.measure.segments import user_ids_among
 from abkit.measure.slices.column import Column, Whole
 from abkit.measure.slices.outcomes import refusal, sign_of_outcome, vouching
 from abkit.metrics.segment_columns import MAX_VARYING, known_column, named_covariates, segment_column, varies_column
@@ -28,9 +29,7 @@ def logged_column(whole: Whole, name: str, at_entry: bool) -> Column:
     spans = {"value": segment_column(name), "varies": varies_column(name), "known": known_column(name)}
     query = query_sql("slices/column_values", users=whole.users(column), **spans)
     [(valued, changed, known, unique)] = whole.batch.engine.rows(query)
-    is_label = column.kind == "text" or traits.is_id(name)
-    describes_items = traits.groups_items(name) or traits.creator_columns([name])
-    if is_label and not describes_items and unique > max(valued / 2, MIN_UNIQUE):
+    if _names_users(whole, name, column, valued, unique):
         raise InputError(NAMES_USERS.format(name))
 
     varies, is_late = changed > MAX_VARYING * valued, known < MIN_KNOWN * valued
@@ -40,7 +39,7 @@ def logged_column(whole: Whole, name: str, at_entry: bool) -> Column:
         column = replace(column, name=name + AT_ENTRY)
     if _is_vouched_for(whole, name):
         return column
-    is_fixed = traits.is_surely_background(name) or traits.is_trait(name) or name == IS_NEW
+    is_fixed = traits.is_surely_background(name) or traits.is_trait(name) or traits.is_past(name) or name == IS_NEW
     is_served = varies or traits.is_place(name) or (is_late and not is_fixed)
     if is_served and not at_entry and _is_on(whole, name, "impression"):
         return _of_impressions(whole, name, _why_of_impressions(whole, name, is_fixed, varies))
@@ -48,12 +47,33 @@ def logged_column(whole: Whole, name: str, at_entry: bool) -> Column:
         raise refusal(whole, name, "users got their value only after entry")
     if (varies or traits.is_place(name)) and not is_fixed and _is_on(whole, name, "impression"):
         raise refusal(whole, name, "it describes what was shown, even at entry")
-    if sign := sign_of_outcome(whole, name, column, is_fixed):
+    if sign := sign_of_outcome(whole, column, is_fixed):
         raise refusal(whole, name, sign)
-    if not is_fixed and traits.is_standing(name):
+    return column if is_fixed else _with_caution(whole, name, column)
+
+
+def _with_caution(whole: Whole, name: str, column: Column) -> Column:
+    """No sign tells that the column is an outcome, but one that is spread evenly over the variants has none."""
+    is_timed, is_standing = whole.batch.log.has_times(name), traits.may_have_changed(name)
+    if not is_timed and (is_standing or column.kind != "text"):
+        doubt = f"{name} comes from a table with no times, and the variant may have changed it."
+        return replace(column, note=f"These numbers are not judged: {doubt} {vouching(whole, name)}", in_doubt=True)
+    if not is_timed or is_standing:
         note = f"This takes {name} to be as it was at entry. If the export holds later values, do not rely on it."
         return replace(column, note=note)
     return column
+
+
+def _names_users(whole: Whole, name: str, column: Column, valued: int, unique: int) -> bool:
+    """Whether most users have a value of their own, or its commonest values are users' ids. Creators may be named."""
+    if traits.groups_items(name) or traits.creator_columns([name]):
+        return False
+    if (column.kind == "text" or traits.is_id(name)) and unique > max(valued / 2, MIN_UNIQUE):
+        return True
+    value = segment_column(name)
+    query = f"SELECT {value} FROM {whole.users(column)} WHERE {value} IS NOT NULL GROUP BY 1 ORDER BY count(*) DESC, 1"
+    commonest = [row[0] for row in whole.batch.engine.rows(f"{query} LIMIT {MIN_UNIQUE}")]
+    return 2 * len(user_ids_among(whole.batch, commonest)) > len(commonest)
 
 
 def _is_vouched_for(whole: Whole, name: str) -> bool:

@@ -31,7 +31,7 @@ def refusal(whole: Whole, name: str, sign: str) -> InputError:
     )
 
 
-def sign_of_outcome(whole: Whole, name: str, column: Column, is_fixed: bool) -> str | None:
+def sign_of_outcome(whole: Whole, column: Column, is_fixed: bool) -> str | None:
     """One that `is_fixed`, as a country is, can tell of an outcome only by who has a value."""
     if column.kind == "date" and _lies_after_entry(whole, column):
         return "many of its dates lie after entry"
@@ -41,14 +41,8 @@ def sign_of_outcome(whole: Whole, name: str, column: Column, is_fixed: bool) -> 
         level = f"{column.sql} IS NULL"
     if outcome := _mirrored_outcome(whole, column, level):
         return f"it tells exactly who counts in {outcome}"
-    if is_fixed:
-        return None
-    if _differs_between_variants(whole, column, level):
+    if not is_fixed and _differs_between_variants(whole, column, level):
         return "its values are spread differently in each variant"
-    sources = [source for source in whole.batch.log.loaded.sources if f"x_{name}" in source.stored]
-    is_timed = not whole.batch.log.per_user and all("timestamp" in source.roles for source in sources)
-    if (is_number or column.kind == "boolean") and not is_timed:
-        return "it comes from a table that does not say when it was true"
     return None
 
 

@@ -45,7 +45,8 @@ def measure_slice(values: Values, question: FollowUp, wanted: Sequence[Metric], 
     conditions = read_filter(question.where, values.columns)
     grouped = _grouped_columns(values, question.by)
     misspelt = values.misspelt(conditions)
-    describe_rows(whole, [*columns_in(conditions), *grouped])
+    columns = [*columns_in(conditions), *grouped]
+    describe_rows(whole, columns)
     groupings = [grouping_within(whole, column, conditions) for column in grouped]
     of_users = [grouping for grouping in groupings if grouping.column.of == "users"]
     choice = RowChoice([one for one in conditions if not one.of_users], [g for g in groupings if g not in of_users])
@@ -73,12 +74,13 @@ def measure_slice(values: Values, question: FollowUp, wanted: Sequence[Metric], 
         cells = [_with_days(batch, cells[0], choice, facts, span)]
     levels = _in_order(cells, groupings, of_users, choice.groupings)
     keys = [(cell.users, cell.rows) for cell, _ in levels]
-    notes = [column.note for column in (*columns_in(conditions), *grouped) if column.note]
+    notes = [column.note for column in columns if column.note]
     return SliceSummary(
         [level for _, level in levels],
         level_blocks(whole, batch, summaries, keys, bool(choice)),
         left_out,
         [*misspelt, *dict.fromkeys(notes), *_itemless(whole, choice, metrics)],
+        any(column.in_doubt for column in columns),
     )
 
 

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 from abkit.engine.expressions import compared_texts
-from abkit.errors import suggestion
+from abkit.errors import InputError, suggestion
 from abkit.measure.levels import OTHER
 from abkit.measure.slices.column import Column, Whole
 from abkit.measure.slices.columns import Columns
 from abkit.measure.slices.filters import Condition, columns_in, joined
 from abkit.measure.slices.groupings import Grouping, grouping_of
 from abkit.measure.slices.rows import describe_rows, row_grouping
-from abkit.model.summary import NO_VALUE
 
 
 def grouping_within(whole: Whole, column: Column, conditions: Sequence[Condition]) -> Grouping:
@@ -37,14 +36,23 @@ class Values:
         return self._known[column]
 
     def misspelt(self, conditions: Sequence[Condition]) -> list[str]:
-        """A sentence for each text that is compared with a column which never has it."""
+        """A sentence for each text that is compared with a column which never has it, or also spells it otherwise."""
         sentences = []
-        for name, text in (pair for condition in conditions for pair in compared_texts(condition.written)):
+        compared = [pair for condition in conditions for pair in compared_texts(condition.written)]
+        for name, text in compared:
             column = self.columns.named(name)
-            labels = self.of(column).labels if column.kind == "text" else (OTHER,)
-            if OTHER not in labels and text not in labels[:-1]:
-                known = [label for label in labels if label != NO_VALUE]
-                alike = [label for label in known if label.casefold() == text.strip().casefold()]
+            if column.kind == "boolean" and text.lower() not in ("true", "false"):
+                raise InputError(f"{column.name} is true or false. Write {column.name}, or NOT {column.name}.")
+            if column.kind != "text":
+                continue
+            known = self.of(column).labels[:-1]
+            alike = [label for label in known if label.casefold() == text.strip().casefold() and label != text]
+            if text not in known and (alike or OTHER not in known):
                 advice = f"Did you mean {alike[0]}?" if alike else suggestion(text, known)
                 sentences.append(f"{column.name} is never '{text}'. {advice}")
+            elif unnamed := [label for label in alike if (name, label) not in compared]:
+                sentences.append(
+                    f"{column.name} also has '{unnamed[0]}', which is another value than '{text}'. For both, compare"
+                    f" lower({column.name}) with '{text.lower()}'."
+                )
         return sentences

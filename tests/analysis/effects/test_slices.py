@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import abkit
-from benchmarks.slices import LIFT, log_with_levels
+from benchmarks.slices import LIFT, log_and_settings, log_with_levels
 
 ONCE = {"experiment": {"end": "2026-01-17", "looks": "once"}}
 
@@ -78,3 +78,22 @@ def test_shift_in_what_is_shown_is_a_caution():
     result = abkit.slice(rows[~is_dropped], "position = 5", metric="ctr")
     assert result.mix[0].control_value == pytest.approx(0.2) and result.mix[0].adjusted_p_value < 1e-6
     assert "different share of their impressions" in repr(result)
+
+
+def test_small_levels_with_one_lift_seldom_differ(logs):
+    p_values = [
+        test.p_value
+        for region in range(10)
+        for days in ({}, {"after_days": 5}, {"to": "2026-01-10"})
+        for test in logs.slice(f"region = 'r{region}'", by="city", metric="ctr", **days).heterogeneity
+        if test.p_value is not None
+    ]
+    assert len(p_values) >= 20 and np.mean(p_values) > 0.4 and sum(p <= 0.05 for p in p_values) <= 3
+
+
+def test_level_that_rests_on_a_ramps_few_early_users_gets_no_interval():
+    rows, settings = log_and_settings("ramp", 3000, seed=1)
+    with abkit.open_logs(rows, config=settings) as logs:
+        [early] = logs.slice("region < 'r2'", metric="ctr").metrics
+        [late] = logs.slice("region < 'r2' AND entry_date >= '2026-01-12'", metric="ctr").metrics
+    assert early.totals.users > 100 and "phase of the ramp" in early.reason and late.lift_interval

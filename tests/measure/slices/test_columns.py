@@ -29,6 +29,11 @@ def rows():
         engaged=rng.random(1500)[number] < np.where(treated, 0.6, 0.4),
         device=np.where((number % 4 == 0) & (rng.random(len(rows)) < 0.5), "tablet", "phone"),
         region=np.where(number < 40, "o'x\"; --", np.where(number % 2, "north", "south")),
+        referred_by=np.char.add("u100", (number % 6).astype(str)),
+        card_state=pd.Series(np.where(rng.random(len(rows)) < 0.1, "tapped", "ignored"), rows.index).where(
+            rows.event == "impression"
+        ),
+        language=np.array(["en", "EN", "fr"])[number % 3],
         city=np.char.add("c", (number % 60).astype(str)),
     )
 
@@ -59,6 +64,9 @@ def sizes(result):
         ("timestamp > '2026-01-10'", "--from and --to"),
         ("user_id = 'u1'", "names users"),
         ("login LIKE 'name1%'", "names users"),
+        ("referred_by = 'x'", "names users"),
+        ("card_state_at_entry = 'tapped'", "may have changed card_state"),
+        ("is_new = 'new'", "true or false"),
         ("contact_email IS NULL", "names users"),
         ("user_id.upper() = 'U1' AND age > 1", "one expression"),
         ("COLUMNS('user_id') = 'u1'", "one expression"),
@@ -102,16 +110,58 @@ def test_faulty_question_is_refused(logs, question, reason):
         logs.slice(**question)
 
 
-def test_advice_to_vouch_for_a_flag_works(rows, tmp_path):
+@pytest.mark.parametrize(
+    ("column", "values"), [("vip", [True, False]), ("plan", ["paid", "free"]), ("lifecycle_state", ["on", "off"])]
+)
+def test_column_of_a_table_with_no_times_is_judged_once_it_is_vouched_for(rows, column, values, tmp_path):
     (tmp_path / "logs").mkdir()
     rows.iloc[:, :11].to_parquet("logs/events.parquet")
-    pd.DataFrame({"user_id": [f"u{n}" for n in range(1500)], "vip": [n % 3 == 0 for n in range(1500)]}).to_csv(
-        "logs/users.csv", index=False
+    users = {"user_id": [f"u{n}" for n in range(1500)], column: [values[n % 3 > 0] for n in range(1500)]}
+    pd.DataFrame(users).to_csv("logs/users.csv", index=False)
+    words = ["slice", "logs", "--by", column, "--metric", "ctr"]
+    doubted = cli_json(*words)
+    assert doubted["judged"] == [] and doubted["metrics"][0]["lift_interval"]
+    vouched = cli_json(*words, *shlex.split(doubted["notices"][0].partition(", add ")[2]))
+    assert (vouched["judged"], vouched["notices"]) == (["treatment"], [])
+
+
+def test_advice_to_vouch_for_a_refused_column_works(rows):
+    rows.to_parquet("log.parquet")
+    words = ["slice", "log.parquet", "--by", "engaged", "--metric", "ctr"]
+    assert len(cli_json(*words, *shlex.split(refusal(*words).partition(", add ")[2]))["metrics"]) == 2
+
+
+def test_report_names_no_user_through_a_segment(rows):
+    result = abkit.analyze(rows[[*rows.columns[:11], "referred_by"]])
+    assert "u100" not in result.to_json() and "referred_by (it holds user ids)" in result.to_json()
+
+
+def test_tier_that_was_earned_in_the_experiment_makes_no_finding():
+    """The treatment only spreads revenue more widely, and the tier is given by revenue."""
+    rng = np.random.default_rng(0)
+    users = pd.DataFrame({"user_id": range(8000), "variant": ["control", "treatment"] * 4000})
+    users["revenue"] = rng.gamma(np.where(users.variant == "control", 8, 2), np.where(users.variant == "control", 1, 4))
+    users["tier"] = np.where(users.groupby("variant").revenue.rank(pct=True) > 0.5, "gold", "basic")
+    doubted = abkit.analyze(users).experiment()
+    assert doubted.findings == [] and any("may have changed tier" in notice for notice in doubted.notices)
+    assert abkit.analyze(users, config={"users": {"segments": ["tier"]}}).experiment().findings
+
+
+def test_other_spelling_of_a_value_is_pointed_out(logs):
+    [notice] = logs.slice("language = 'en'", metric="conversion").notices
+    assert "also has 'EN'" in notice and "lower(language) with 'en'" in notice
+    for both in ("lower(language) = 'en'", "language IN ('en', 'EN')"):
+        result = logs.slice(both, metric="conversion")
+        assert (sizes(result), result.notices) == ({"": 1000}, [])
+
+
+def test_what_a_variant_never_shows_is_zero_there(rows):
+    is_new_slot = (rows.variant == "treatment") & (rows.position.fillna(0) == 1)
+    shown = rows.iloc[:, :11].assign(
+        surface=pd.Series(np.where(is_new_slot, "carousel", "grid"), rows.index).where(rows.event == "impression")
     )
-    words = ["slice", "logs", "--by", "vip", "--metric", "ctr"]
-    advice = refusal(*words).partition(", add ")[2]
-    result = cli_json(*words, *shlex.split(advice))
-    assert [row["totals"]["users"] + row["control_totals"]["users"] for row in result["metrics"]] == [1000, 500]
+    [row] = abkit.slice(shown, "surface = 'carousel'", metric="attributed_revenue_per_user").metrics
+    assert row.reading.control_value == 0 < row.reading.value
 
 
 @pytest.mark.parametrize("column", ["age", "signup_date", "region", "city", "entry_date", "active_days_before"])
