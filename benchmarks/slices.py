@@ -26,7 +26,7 @@ QUESTIONS = {
 DESIGNS = {
     "plain": (6000, QUESTIONS | {"about 150 users a level": {"by": ["region", "platform"], "where": "city < 'c5'"}}),
     "ramp": (24_000, QUESTIONS),
-    "trigger": (20_000, QUESTIONS),
+    "trigger": (50_000, QUESTIONS),
     "clusters": (6000, QUESTIONS),
 }
 
@@ -48,6 +48,9 @@ def log_and_settings(design, users, seed):
     if design == "plain":
         return log_with_levels(seed, users), {"experiment": ONCE}
     rows, script = simulate_design(design, Scenario(users=users, days=DAYS, lift=LIFT, seed=seed))
+    if design == "trigger":
+        # Most of those who never trigger would only take time.
+        rows = rows[rows.user_id.isin(rows.user_id[rows.event == "widget_view"]) | (rows.user_id.cat.codes % 20 == 0)]
     settings = tomllib.loads(settings_text(script))
     return with_levels(rows, seed), settings | {"experiment": settings["experiment"] | ONCE}
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 import tempfile
 
 # Workers run side by side, and NumPy's own threads would only fight them for the cores.
@@ -26,3 +27,13 @@ def simulated():
 @pytest.fixture(scope="session")
 def expected(simulated):
     return analyze(simulated)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

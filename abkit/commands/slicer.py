@@ -94,11 +94,11 @@ class Slicer:
             return [series for series in self.result.series if series.metric == metric]
         with self._running():
             [level] = measure_slice(self._values, ungrouped, self._metrics([metric]), by_day=True).levels
-        first = read_span(question, design).first
-        shown = []
-        for series in series_of(level.summary, level.summary.metrics[0]):
-            is_cut = series.by == "day" and first is not None
-            shown.append(replace(series, days=[d for d in series.days if not is_cut or d.day >= day_name(first or 0)]))
+        first = day_name(read_span(question, design).first or 0)
+        shown = [
+            replace(series, days=[day for day in series.days if series.by == "entry" or day.day >= first])
+            for series in series_of(level.summary, level.summary.metrics[0])
+        ]
         return [series for series in shown if len(series.days) > 1]
 
     def offered(self) -> list[Grouping]:

@@ -1,7 +1,6 @@
 """Real local Spark gives DuckDB's result."""
 
 import importlib.util
-import json
 import shutil
 import sys
 import tomllib
@@ -10,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import abkit
 from abkit.simulate.designs import settings_text, simulate_design
 from abkit.simulate.events import Scenario
 from benchmarks import faults
@@ -60,11 +58,20 @@ def test_spark_dataframe_with_wide_rows():
 
 
 @needs_spark
-def test_breakdowns_sessions_and_funnels():
+def test_breakdowns_sessions_funnels_and_slices():
     store(0, 150).to_parquet("log.parquet", index=False)
     top = {"type": "any", "where": "event = 'click' AND position = 1", "per": "impression"}
     config = {"metrics": {"checkout": FUNNEL, "top": top}, "experiment": {"breakdowns": ["surface"]}}
-    assert_same(analyze("log.parquet", engine="spark", config=config), analyze("log.parquet", config=config))
+    config["slices"] = [
+        {"by": ["entry_date", "surface"], "where": "item_id LIKE '%1%'", "after_days": 1, "metrics": ["ctr"]},
+        {"where": "entry_date > '2026-01-05'", "after_days": 1, "metrics": ["checkout", "sessions_per_user"]},
+        {"where": "surface = java_method('java.lang.String', 'valueOf', 1)"},
+    ]
+    results = [analyze("log.parquet", engine=engine, config=config) for engine in ("spark", "duckdb")]
+    for result in results:
+        *answered, refused = result["experiments"][0]["slices"]
+        assert all(one["metrics"] for one in answered) and "does not run" in refused.pop("refusal")
+    assert_same(*results)
 
 
 @needs_spark
@@ -92,21 +99,6 @@ def test_designs(design):
         config["experiment"] |= {"design": "holdout", "exclude_days": ["2026-01-07"], "entry_end": "2026-01-11"}
     rows.astype({"timestamp": "datetime64[us]"}).to_parquet("log.parquet", index=False)
     assert_same(analyze("log.parquet", config=config, engine="spark"), analyze("log.parquet", config=config))
-
-
-@needs_spark
-def test_slices(simulated):
-    rows = simulated.assign(surface=np.where(np.arange(len(simulated)) % 3, "home", "search"))
-    questions = [
-        {"by": ["platform", "is_new"], "from_": "2026-01-08", "metric": ["ctr", "sessions_per_user"]},
-        {"where": "item_id LIKE 'i1%' AND entry_date > '2026-01-06'", "by": "surface", "metric": "ctr"},
-    ]
-    answers = []
-    for engine in ("spark", "duckdb"):
-        with abkit.open_logs(rows, engine=engine) as logs:
-            results = [json.loads(logs.slice(**question).to_json()) for question in questions]
-        answers.append({"rows": [], "experiments": results})
-    assert_same(*answers)
 
 
 def test_missing_spark_says_what_to_install(tmp_path, monkeypatch):

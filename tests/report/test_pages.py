@@ -2,14 +2,13 @@
 
 import json
 import re
-import shutil
 from pathlib import Path
 
 import openpyxl
 import pandas as pd
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import abkit
 from abkit.report import sections, terminal
@@ -63,14 +62,6 @@ def site(tmp_path_factory):
     cli("agreement", ROOT / "sample_history", "--out", folder / "agreement.html")
     cli("weekly", ROOT / "sample_logs", "--out", folder, "--until", "2026-01-12")
     return folder
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 def visit(browser, path, width=1280, **options):

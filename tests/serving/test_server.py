@@ -3,7 +3,6 @@
 import http.client
 import os
 import shlex
-import shutil
 import signal
 import socket
 import subprocess
@@ -18,7 +17,7 @@ import pandas as pd
 import psutil
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import abkit
 from abkit.simulate.events import Scenario, simulate_events
@@ -74,14 +73,6 @@ def serving(folder):
 def served(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("explore")) as served:
         yield served
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

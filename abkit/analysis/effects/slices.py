@@ -22,15 +22,17 @@ from abkit.stats.levels import lifts_differ
 from abkit.stats.multiple import benjamini_hochberg, holm
 from abkit.stats.strata import strata_weights
 
-# An interval needs this many users with a value in each variant. Unless the metric is a yes or no, which has an exact
-# test, the two variants also need as many responses as this many users of equal size would give.
+# An interval needs so many users with a value in each variant, and so many with a response in both together, unless
+# the metric is a yes or no, which has an exact test. Users of unequal size count for less.
 MIN_USERS, MIN_RESPONSES = 30, 10
 # In a ramp, the phases with fewer users than that may have this much of the weight.
 MAX_SMALL_PHASES = 0.05
 # For the test that levels differ, a variance grows by this over its responses. It was chosen by simulation.
 SHORTFALL = 4
 UNEVEN = 0.001
+NUMERATOR, DENOMINATOR = 0, 1
 FEW_USERS = f"Under {MIN_USERS} users of a variant count here, which is too few for an interval."
+FEW_HEAVY_USERS = "A few heavy users hold most of what counts here, so they are too few for an interval."
 FEW_IN_PHASE = f"In a phase of the ramp, a variant has under {MIN_USERS} users here, which is too few for an interval."
 FEW_RESPONSES = "Too few users have a response here for an interval."
 UNEVEN_SPLIT = "These users are split otherwise than the rest, so the variants may not be alike here."
@@ -73,15 +75,18 @@ def _too_few(summary: Summary, metric: Metric, row: MetricRow) -> str | None:
     cells = [summary.cells.get((metric.name, ALL, name)) for name in names]
     if min(cell.contributors if cell else 0 for cell in cells) < MIN_USERS:
         return FEW_USERS
+    if min(_effective(cell, DENOMINATOR) for cell in cells) < MIN_USERS - 0.5:
+        return FEW_HEAVY_USERS
     if _weight_of_small_phases(summary, metric, names) > MAX_SMALL_PHASES:
         return FEW_IN_PHASE
     is_exact = metric.binary and not summary.phases
-    return FEW_RESPONSES if sum(map(_responses, cells)) < MIN_RESPONSES and not is_exact and not metric.signed else None
+    responses = sum(_effective(cell, NUMERATOR) for cell in cells)
+    return FEW_RESPONSES if responses < MIN_RESPONSES and not is_exact and not metric.signed else None
 
 
-def _responses(cell: Moments | None) -> float:
-    """As many units of equal size as would give the numerator its spread (Kish, 1965)."""
-    return float(cell.sums[0] ** 2 / cell.products[0, 0]) if cell and cell.products[0, 0] > 0 else 0.0
+def _effective(cell: Moments | None, side: int) -> float:
+    """As many units of equal size as one side of a ratio is worth (Kish, 1965)."""
+    return float(cell.sums[side] ** 2 / cell.products[side, side]) if cell and cell.products[side, side] > 0 else 0.0
 
 
 def _weight_of_small_phases(summary: Summary, metric: Metric, names: Names) -> float:
@@ -163,7 +168,7 @@ def _cautious_estimates(summary: Summary, name: str, variant: str) -> tuple[Esti
         best_arms(*pairs_of(summary, metric)[variant]), cells_of(summary, name, ALL, names), strict=True
     ):
         assert arm.estimate
-        responses = _responses(cell) if cell and not metric.signed else arm.estimate.df
+        responses = _effective(cell, NUMERATOR) if cell and not metric.signed else arm.estimate.df
         variance = arm.estimate.variance * (1 + SHORTFALL / max(responses, 1))
         estimates.append(dataclasses.replace(arm.estimate, variance=variance))
     return estimates[0], estimates[1]

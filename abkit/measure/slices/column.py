@@ -12,6 +12,7 @@ from abkit.model.summary import Summary
 from abkit.quoting import literal
 
 Kind = Literal["text", "boolean", "integer", "number", "date"]
+TYPES = {"text": "VARCHAR", "boolean": "BOOLEAN", "integer": "BIGINT", "number": "DOUBLE", "date": "DATE"}
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """A question's filter, checked and parted into conditions on users and on rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from abkit.engine.base import Engine
 from abkit.engine.expressions import all_of, filter_conditions, mentions, substituted
 from abkit.errors import InputError
-from abkit.measure.slices.column import Column
+from abkit.measure.slices.column import TYPES, Column
 from abkit.measure.slices.columns import Columns
 
 
@@ -33,9 +34,17 @@ def read_filter(where: str | None, columns: Columns) -> list[Condition]:
                 f"The filter {written} is about users and about what they were shown at once. Write a condition for"
                 " each, and join the two with AND."
             )
+        _try(columns.whole.batch.engine, written, named)
         sql = substituted(written, {name: column.sql for name, column in named.items()})
         conditions.append(Condition(written, f"CAST(({sql}) AS BOOLEAN)", tuple(named.values())))
     return conditions
+
+
+def _try(engine: Engine, written: str, named: Mapping[str, Column]) -> None:
+    """On no rows. This is also where an engine refuses the functions that it does not allow."""
+    trial = substituted(written, {name: f"CAST(NULL AS {TYPES[column.kind]})" for name, column in named.items()})
+    if fault := engine.fault(f"SELECT CAST(({trial}) AS BOOLEAN) WHERE false"):
+        raise InputError(f"The filter does not run ({fault[:300]}). Correct it.")
 
 
 def joined(conditions: Sequence[Condition]) -> str:

@@ -6,7 +6,7 @@ from abkit.engine.files import query_sql, view_sql
 from abkit.errors import InputError
 from abkit.events.date_columns import as_timestamp
 from abkit.measure.segments import user_ids_among
-from abkit.measure.slices.column import Column, Whole
+from abkit.measure.slices.column import TYPES, Column, Whole
 from abkit.measure.slices.outcomes import refusal, sign_of_outcome, vouching
 from abkit.metrics.segment_columns import MAX_VARYING, known_column, named_covariates, segment_column, varies_column
 from abkit.names import plain_name
@@ -16,7 +16,6 @@ from abkit.schema import traits
 
 AT_ENTRY = "_at_entry"
 NAMES_USERS = "{} names users, and no slice does. To leave some out, set users.exclude; to list them, run abkit users."
-TYPES = {"text": "VARCHAR", "boolean": "BOOLEAN", "integer": "BIGINT", "number": "DOUBLE"}
 # A column is known at entry if it is for this share of the users who have a value.
 MIN_KNOWN = 0.95
 # With fewer values that only one user has, a column is just small.
@@ -66,9 +65,10 @@ def _with_caution(whole: Whole, name: str, column: Column) -> Column:
 
 def _names_users(whole: Whole, name: str, column: Column, valued: int, unique: int) -> bool:
     """Whether most users have a value of their own, or its commonest values are users' ids. Creators may be named."""
-    if traits.groups_items(name) or traits.creator_columns([name]):
+    if traits.creator_columns([name]):
         return False
-    if (column.kind == "text" or traits.is_id(name)) and unique > max(valued / 2, MIN_UNIQUE):
+    is_label = (column.kind == "text" or traits.is_id(name)) and not traits.groups_items(name)
+    if is_label and unique > max(valued / 2, MIN_UNIQUE):
         return True
     value = segment_column(name)
     query = f"SELECT {value} FROM {whole.users(column)} WHERE {value} IS NOT NULL GROUP BY 1 ORDER BY count(*) DESC, 1"

@@ -97,3 +97,12 @@ def test_level_that_rests_on_a_ramps_few_early_users_gets_no_interval():
         [early] = logs.slice("region < 'r2'", metric="ctr").metrics
         [late] = logs.slice("region < 'r2' AND entry_date >= '2026-01-12'", metric="ctr").metrics
     assert early.totals.users > 100 and "phase of the ramp" in early.reason and late.lift_interval
+
+
+def test_level_that_a_few_heavy_users_make_up_gets_no_interval():
+    rng = np.random.default_rng(0)
+    user = np.repeat(np.arange(400), [200 if n < 6 else 10 for n in range(400)])
+    rows = pd.DataFrame({"user_id": user, "item_id": range(len(user)), "click": rng.binomial(1, 0.2, len(user))})
+    rows = rows.assign(variant=np.where(user % 2, "treatment", "control"), country=np.where(user < 200, "de", "fr"))
+    heavy, even = abkit.slice(rows, by="country", metric="ctr").metrics
+    assert "heavy users" in heavy.reason and not heavy.lift_interval and even.lift_interval
