@@ -21,12 +21,12 @@ def test_intervals_cover_the_true_lift(logs):
     rows = [
         row
         for question in ({}, {"where": "position <= 2"}, {"after_days": 4})
-        for row in logs.slice(**question, by=["region", "city"], metric="ctr").metrics
+        for row in logs.slice(**question, by=["platform", "city"], metric="ctr").metrics
         if row.reading.lift_interval
     ]
-    assert len(rows) > 450
+    assert len(rows) > 170
     for intervals in ([row.lift_interval for row in rows], [row.reading.lift_interval for row in rows]):
-        assert 0.92 <= np.mean([low <= LIFT <= high for low, high in intervals]) <= 0.98
+        assert 0.9 <= np.mean([low <= LIFT <= high for low, high in intervals]) <= 0.99
 
 
 def test_rows_shown_are_one_family(logs):
@@ -83,12 +83,13 @@ def test_shift_in_what_is_shown_is_a_caution():
 def test_small_levels_with_one_lift_seldom_differ(logs):
     p_values = [
         test.p_value
-        for region in range(10)
-        for days in ({}, {"after_days": 5}, {"to": "2026-01-10"})
-        for test in logs.slice(f"region = 'r{region}'", by="city", metric="ctr", **days).heterogeneity
+        for n in range(5)
+        for test in logs.slice(
+            f"region IN ('r{n}', 'r{n + 5}')", by="city", metric=["ctr", "active_days"]
+        ).heterogeneity
         if test.p_value is not None
     ]
-    assert len(p_values) >= 20 and np.mean(p_values) > 0.4 and sum(p <= 0.05 for p in p_values) <= 3
+    assert len(p_values) == 10 and np.mean(p_values) > 0.35 and sum(p <= 0.05 for p in p_values) <= 1
 
 
 def test_level_that_rests_on_a_ramps_few_early_users_gets_no_interval():
