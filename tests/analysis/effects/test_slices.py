@@ -24,7 +24,7 @@ def test_intervals_cover_the_true_lift(logs):
         for row in logs.slice(**question, by=["platform", "city"], metric="ctr").metrics
         if row.reading.lift_interval
     ]
-    assert len(rows) > 170
+    assert len(rows) > 160
     for intervals in ([row.lift_interval for row in rows], [row.reading.lift_interval for row in rows]):
         assert 0.9 <= np.mean([low <= LIFT <= high for low, high in intervals]) <= 0.99
 

@@ -92,7 +92,7 @@ def test_crossed_levels_equal_their_filters(logs):
 
 @pytest.mark.parametrize("design", ["ramp", "bucket-ramp", "outage", "trigger", "clusters", "switchback"])
 def test_each_design_equals_its_whole_run(design):
-    rows, config = oracle.designed(design, users={"trigger": 8000, "ramp": 5000, "bucket-ramp": 3500}.get(design, 1000))
+    rows, config = oracle.designed(design, users={"trigger": 8000, "ramp": 5000, "bucket-ramp": 5000}.get(design, 1000))
     if design == "outage":
         # A user who was seen only on the excluded day has no platform, but a filter on the log would find one.
         rows = rows[rows.user_id.isin(rows.user_id[rows.variant.notna() & (rows.timestamp.dt.day != 11)])]
