@@ -38,7 +38,7 @@ class Arm:
 
 def arm_of(moments: Moments | None, is_binary: bool = False, signed: bool = False) -> Arm:
     if moments is None:
-        return Arm(None, Totals(0, 0, 0))
+        return Arm(None, Totals(0, 0.0, 0.0))
     x, y = map(float, moments.sums[:2])
     # Successes are out of trials only if every user who counts in the numerator counts in the denominator.
     successes = (round(x), round(y)) if is_binary and round(moments.products[0, 1]) == round(x) else None

@@ -16,8 +16,7 @@ def holdout_of(summary: Summary) -> Holdout | None:
     metric = summary.metric(summary.roles.primary)
     if not summary.design.holdout or not metric:
         return None
-    has_course = summary.design.follows_users and not summary.design.window.reentry
-    parts = summary.slices(metric.name, "stretch") if has_course else []
+    parts = summary.slices(metric.name, "stretch")
     ends = [*(int(part.level) - 1 for part in parts[1:]), summary.last_day]
     periods = []
     for part, end in zip(parts, ends, strict=False):
