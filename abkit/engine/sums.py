@@ -1,5 +1,8 @@
 """SQL for sums of fractions that come out the same in any row order."""
 
+# A tenth of what a `decimal` can hold.
+MAX_DECIMAL_SUM = 1e25
+
 
 def decimal(value: str) -> str:
     """A value in a type whose sums are exact. It runs on every engine."""

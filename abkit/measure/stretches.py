@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from abkit.clock import NEVER, day_start
 from abkit.engine.files import query_sql
 from abkit.engine.sums import decimal, float_sum
-from abkit.measure.batch import Batch, Cells, distinct, no_cells, only
+from abkit.measure.batch import Batch, Cells, Metrics, distinct, no_cells, only
 from abkit.measure.products import Sides, level_sums
 from abkit.metrics.variables import term_of
 from abkit.model.summary import WEEK, WITHOUT_FIRST_WEEK, Slice, Summary
@@ -15,10 +15,10 @@ from abkit.quoting import identifier
 LATER = -1
 
 
-def stretch_cells(batch: Batch, summaries: Mapping[str, Summary]) -> Cells:
+def stretch_cells(batch: Batch, summaries: Mapping[str, Summary], wanted: Metrics) -> Cells:
     """A user counts in every stretch during which they were in the experiment, active or not."""
     chosen = {name: summary for name, summary in summaries.items() if _has_stretches(summary)}
-    metrics = {name: [metric for metric in summary.metrics if metric.by_day] for name, summary in chosen.items()}
+    metrics = {name: [metric for metric in wanted[name] if metric.by_day] for name in chosen}
     facts = [*dict.fromkeys(term.fact for metric in distinct(metrics) for term in metric.terms)]
     if not facts:
         return no_cells()

@@ -44,3 +44,12 @@ def test_weeks_and_new_users_equal_their_slices(design):
             [segment] = [one for one in experiment.segments if (one.name, one.metric) == ("is_new", "ctr")]
             sliced = {row.by["is_new"]: row.lift for row in logs.slice(by="is_new", metric="ctr").metrics}
             assert {level.level: level.lift for level in segment.levels} == pytest.approx(sliced)
+
+
+def test_huge_metric_that_does_not_decide_stops_no_run(simulated, expected):
+    huge = {"type": "sum", "value": "watch_pct * 1e12"}
+    experiment = abkit.analyze(simulated, config={"metrics": {"bytes": huge}}).experiment()
+    assert next(row for row in experiment.metrics if row.name == "bytes").lift_interval
+    assert [series.metric for series in experiment.series] == [
+        s["metric"] for s in expected["experiments"][0]["series"]
+    ]
