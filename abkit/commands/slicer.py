@@ -14,11 +14,13 @@ from abkit.clock import day_name
 from abkit.commands.measuring import Measured
 from abkit.commands.workspace import Workspace
 from abkit.config.settings import MAX_AFTER_DAYS, FollowUp, names
+from abkit.engine.duck import SQL_FAULTS, cause_of
 from abkit.engine.expressions import all_of, filter_conditions, shown_filter
 from abkit.errors import InputError, suggestion
 from abkit.measure.batch import Batch
 from abkit.measure.slices.column import Whole
 from abkit.measure.slices.columns import Columns
+from abkit.measure.slices.filters import not_running
 from abkit.measure.slices.groupings import Grouping
 from abkit.measure.slices.spans import read_span
 from abkit.measure.slices.summaries import measure_slice
@@ -127,14 +129,8 @@ class Slicer:
             yield
         except duckdb.OutOfMemoryException:
             raise InputError("This question needs too much memory. Narrow it, or raise --memory-limit.") from None
-        except (
-            duckdb.ProgrammingError,
-            duckdb.DataError,
-            duckdb.NotSupportedError,
-            duckdb.PermissionException,
-        ) as error:
-            cause = " ".join(str(error).split("\n\n")[0].split())[:300]
-            raise InputError(f"The filter does not run ({cause}). Correct it.") from None
+        except SQL_FAULTS as error:
+            raise not_running(cause_of(error)) from None
         except RuntimeError as error:
             self.whole.batch.engine.reader.pass_on_ctrl_c(error)
 

@@ -17,6 +17,8 @@ from abkit.quoting import identifier, literal
 
 # The oldest DuckDB that can open a --db file.
 STORAGE_VERSION = "v1.2.0"
+# The errors that a user's SQL can be blamed for.
+SQL_FAULTS = (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError, duckdb.PermissionException)
 
 
 class DuckEngine(Engine):
@@ -135,14 +137,14 @@ class DuckEngine(Engine):
     def fault(self, sql: str) -> str | None:
         try:
             self.rows(sql)
-        except (
-            duckdb.ProgrammingError,
-            duckdb.DataError,
-            duckdb.NotSupportedError,
-            duckdb.PermissionException,
-        ) as error:
-            return " ".join(str(error).split("\n\n")[0].split())
+        except SQL_FAULTS as error:
+            return cause_of(error)
         return None
+
+
+def cause_of(error: duckdb.Error) -> str:
+    """On one line, and without the excerpt of the query."""
+    return " ".join(str(error).split("\n\n")[0].split())
 
 
 @contextmanager

@@ -44,7 +44,11 @@ def _try(engine: Engine, written: str, named: Mapping[str, Column]) -> None:
     """On no rows. This is also where an engine refuses the functions that it does not allow."""
     trial = substituted(written, {name: f"CAST(NULL AS {TYPES[column.kind]})" for name, column in named.items()})
     if fault := engine.fault(f"SELECT CAST(({trial}) AS BOOLEAN) WHERE false"):
-        raise InputError(f"The filter does not run ({fault[:300]}). Correct it.")
+        raise not_running(fault)
+
+
+def not_running(cause: str) -> InputError:
+    return InputError(f"The filter does not run ({cause[:300]}). Correct it.")
 
 
 def joined(conditions: Sequence[Condition]) -> str:
