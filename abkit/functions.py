@@ -7,7 +7,7 @@ dictionary with the same keys.
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +31,8 @@ from abkit.urls import has_secrets, without_secrets
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from abkit.results.decisions import TeamDecision
 
 Place = str | os.PathLike[str]
 
@@ -92,15 +94,34 @@ def weekly(
     memory_limit: str | None = None,
     master: str | None = None,
     primary: str | None = None,
+    notify: str | Sequence[str] | None = None,
 ) -> Weekly:
-    """Bring the weekly history in the folder `out` up to date."""
-    from abkit.commands.weekly import stored_weeks
+    """Bring the weekly history in the folder `out` up to date. `notify` is by default what ABKIT_NOTIFY holds."""
     from abkit.commands.weekly import weekly as update
 
     request = Request(None, control, None if until is None else str(until))
     runtime = Runtime(engine, Path(db) if db else None, memory_limit, master)
-    news, troubles = update(logs, with_primary(config, primary), request, runtime, Path(out))
-    return Weekly(news, troubles, stored_weeks(Path(out)))
+    urls = [notify] if isinstance(notify, str) else notify
+    return update(logs, with_primary(config, primary), request, runtime, Path(out), urls)
+
+
+def decide(
+    history: Place,
+    experiment: str,
+    outcome: str,
+    *,
+    reason: str,
+    variant: str | None = None,
+    by: str | None = None,
+    date: str | date | None = None,
+) -> "TeamDecision":
+    """Record that an experiment was "shipped", "stopped" or is to be "rerun". The result's attributes are its keys."""
+    from abkit.commands.deciding import decide as add
+
+    given = _checked("decide", outcome=outcome, date=date if isinstance(date, datetime) or not date else str(date))
+    day = given["date"] and given["date"].date()
+    decision, _ = add(Path(history), str(experiment), given["outcome"], variant and str(variant), reason, by, day)
+    return decision
 
 
 def evaluate_offline(

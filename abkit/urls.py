@@ -1,6 +1,7 @@
 """Addresses of databases and object stores, and the secrets in them."""
 
 import re
+from collections.abc import Sequence
 from urllib.parse import unquote
 
 _URL = r"[A-Za-z][A-Za-z0-9+.-]+://"
@@ -44,3 +45,9 @@ def scrubbed(message: str, url: str) -> str:
     for piece in sorted(filter(None, pieces), key=len, reverse=True):
         message = re.sub(rf"(?<![^\W_]){re.escape(piece)}(?![^\W_])", "...", message)
     return message
+
+
+def without_option(words: Sequence[str], option: str) -> list[str]:
+    """A command without an option whose whole value is a secret."""
+    with_before = zip(["", *words], words, strict=False)
+    return [word for before, word in with_before if option not in (before, word.partition("=")[0])]

@@ -6,6 +6,8 @@ import tempfile
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # The tests leave the user's own cache alone.
 os.environ["XDG_CACHE_HOME"] = os.path.join(tempfile.gettempdir(), "abkit-test-cache")
+# Nor do they send anything to the user's own channels.
+os.environ.pop("ABKIT_NOTIFY", None)
 
 import pytest
 

@@ -127,7 +127,10 @@ def _in_doubt(evidence: Evidence, weighed: Sequence[Weighed], variant: str) -> E
 
 
 def bare_result(summary: Summary) -> Experiment:
-    """Only the checks and the estimates, each tested once at its end, as a history needs them."""
+    """Only the checks and the estimates, each tested once at its end, as a history needs them.
+
+    In a history, an experiment is over unless its planned end is yet to come.
+    """
     design, timed = summary.design, summary.design.timed
     rows = metric_rows(summary, Stopping([summary.users]))
     return Experiment(
@@ -138,6 +141,7 @@ def bare_result(summary: Summary) -> Experiment:
         checks=run_checks(summary, rows),
         decisions=[],
         primary=summary.roles.primary,
+        running=design.running and bool(design.plan.end or design.plan.planned_users),
         first_day=day_name(summary.first_day) if timed else None,
         last_day=day_name(summary.last_day) if timed else None,
         definitions=[_definition(summary, metric) for metric in summary.metrics],

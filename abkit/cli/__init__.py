@@ -23,6 +23,7 @@ COMMANDS = [
     slices.explore,
     slices.users,
     analysis.weekly,
+    analysis.decide,
     offline.offline,
     offline.agreement,
     offline.meta,

@@ -1,6 +1,7 @@
 """Commands that report on experiments."""
 
 import sys
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,7 @@ from abkit.cli.options import (
 
 if TYPE_CHECKING:
     from abkit.commands.inputs import ConfigFlags
+    from abkit.results.decisions import Outcome
 
 
 @click.command()
@@ -87,7 +89,10 @@ def report(result: Path, outs: tuple[Path, ...], show: bool) -> None:
 @primary_option
 @control_option
 @click.option("--until", help="Report the weeks that had ended by this time. Default: now.")
-@click.option("--strict", is_flag=True, help="Exit with 1 if the latest week has an invalid result or no verdict.")
+@click.option("--strict", is_flag=True, help="Exit with 1 if a result is invalid, the logs stopped or a send failed.")
+@click.option(
+    "--notify", "urls", metavar="URL", multiple=True, help="Send the digest and alerts here. Default: $ABKIT_NOTIFY."
+)
 @engine_options
 def weekly(
     logs: tuple[Path, ...],
@@ -96,6 +101,7 @@ def weekly(
     control: str | None,
     until: str | None,
     strict: bool,
+    urls: tuple[str, ...],
     **runtime: Any,
 ) -> None:
     """Write a report for each finished week, with an index and a digest."""
@@ -103,9 +109,36 @@ def weekly(
     from abkit.commands.weekly import weekly as update
     from abkit.commands.workspace import Runtime
 
-    news, troubles = update(list(logs), config, Request(None, control, until), Runtime(**runtime), out)
-    say("\n".join(news))
-    for trouble in troubles:
+    run = update(list(logs), config, Request(None, control, until), Runtime(**runtime), out, urls or None)
+    say("\n".join(run.changes))
+    for trouble in run.troubles:
         say(f"Warning: {trouble}", to_stderr=True)
-    if strict and troubles:
+    if strict and run.troubles:
         sys.exit(1)
+
+
+@click.command()
+@click.argument("history", type=PATH)
+@click.argument("experiment")
+@click.argument("outcome", type=click.Choice(["shipped", "stopped", "rerun"], case_sensitive=False))
+@click.option("--variant", help="The one that was shipped; or one that alone is stopped or rerun.")
+@click.option("--reason", required=True, help="Why.")
+@click.option("--by", help="Who decided. Default: your login name.")
+@click.option("--date", type=click.DateTime(["%Y-%m-%d"]), help="When. Default: today.")
+def decide(
+    history: Path,
+    experiment: str,
+    outcome: "Outcome",
+    variant: str | None,
+    reason: str,
+    by: str | None,
+    date: datetime | None,
+) -> None:
+    """Record in HISTORY what was decided about EXPERIMENT."""
+    from abkit.commands.deciding import decide as add
+    from abkit.report.record import decision_text, verdicts_then
+
+    decision, notes = add(history, experiment, outcome, variant, reason, by, date.date() if date else None)
+    say("\n".join(filter(None, [f"{experiment}: {decision_text(decision)}", verdicts_then(decision)])))
+    for note in notes:
+        say(f"Note: {note}", to_stderr=True)

@@ -21,7 +21,8 @@ from abkit.commands.workspace import Runtime
 from abkit.config.settings import Config
 from abkit.progress import progress
 from abkit.results.analysis import Analysis
-from abkit.urls import without_secrets
+from abkit.results.record import record_of, with_records
+from abkit.urls import without_option, without_secrets
 
 
 def analyze(
@@ -65,12 +66,15 @@ def run(
     analyse = analyse_or_recall if runtime.db else analyse_input
     with advising(inputs, source, words, written), progress(5) as step:
         analysis = analyse(inputs, config, request, runtime, step, outputs)
+    records = {name: record_of(config, name) for name in [*analysis.names, *config.experiments]}
+    analysis = with_records(analysis, records, () if request.experiment else config.experiments)
     return replace(analysis, settings=shown_settings(config), command=command_line(inputs, source, request))
 
 
 def shown_settings(config: Config) -> dict[str, Any]:
-    """The settings that differ from the defaults. Excluded users are counted, not named."""
-    shown: dict[str, Any] = {key: value for key, value in msgspec.to_builtins(config).items() if value}
+    """The settings that differ from the defaults. Excluded users are counted, not named, and records are apart."""
+    given = msgspec.to_builtins(config.without_records)
+    shown: dict[str, Any] = {key: value for key, value in given.items() if value}
     if config.users.exclude:
         shown["users"]["exclude"] = f"{len(config.users.exclude)} user ids"
     for source in shown.get("sources", {}).values():
@@ -108,8 +112,8 @@ def _flags(source: ConfigSource, request: Request) -> list[str]:
 
 
 def command_words(command: str, inputs: Inputs, source: ConfigSource, request: Request) -> list[str]:
-    """The command as it was typed, if it was."""
-    typed = as_flags(source).words
+    """The command as it was typed, if it was, less any address to notify."""
+    typed = without_option(as_flags(source).words, "--notify")
     return [*map(without_secrets, typed)] or ["abkit", command, *(inputs.words or ()), *_flags(source, request)]
 
 

@@ -1,7 +1,7 @@
 """Analyse tables of totals, alone or beside orders."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 
@@ -10,6 +10,7 @@ from abkit.choices import Ask, Question
 from abkit.clock import day_name, day_sql, local
 from abkit.commands.inputs import Inputs
 from abkit.commands.workspace import Purpose, Runtime, TotalsInput, Workspace, open_input
+from abkit.config.planned import refuse_misnamed
 from abkit.config.settings import Config
 from abkit.engine.duck import open_duckdb
 from abkit.engine.files import query_sql
@@ -36,7 +37,7 @@ def open_any(
 ) -> Iterator[Workspace | ReadTotals]:
     """A log in an engine, or the totals, whichever the input holds."""
     with open_input(inputs, config, runtime, step, purpose) as opened:
-        yield _read(opened, config) if isinstance(opened, TotalsInput) else opened
+        yield _read(opened, config, purpose.past) if isinstance(opened, TotalsInput) else opened
 
 
 def totals_in(inputs: Inputs, config: Config) -> ReadTotals | None:
@@ -46,12 +47,13 @@ def totals_in(inputs: Inputs, config: Config) -> ReadTotals | None:
             opened = stack.enter_context(open_input(inputs, config, Runtime(), lambda _: None, Purpose()))
         except NotUnderstood:
             return None
-        return _read(opened, config) if isinstance(opened, TotalsInput) else None
+        return _read(opened, config, ()) if isinstance(opened, TotalsInput) else None
 
 
-def _read(given: TotalsInput, config: Config) -> ReadTotals:
+def _read(given: TotalsInput, config: Config, past: Collection[str]) -> ReadTotals:
     with open_duckdb() as engine:
         totals = read_totals(engine, open_sheets(engine, given.files, given.bases, config), config)
+    refuse_misnamed(config, {row.experiment for row in totals.table.rows}, past)
     totals = replace(totals, warnings=(*totals.warnings, *given.notices))
     return _with_orders(totals, given.open_orders, config) if given.open_orders else totals
 

@@ -1,7 +1,7 @@
 """`abkit meta`, `abkit agreement`, and the priors that a history gives to the other commands."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -20,18 +20,18 @@ from abkit.history.pairs import judge_history
 from abkit.history.reading import EmptyHistory, read_history
 from abkit.model.prior import Belief
 from abkit.model.summary import Summary
-from abkit.results.analysis import Experiment
+from abkit.results.analysis import Analysis, Experiment
 from abkit.results.findings import Agreement, Meta
 from abkit.schema.strict import label_key
 from abkit.totals.summaries import measure_table
 
 
-def load_history(path: Path, config: Config) -> History:
+def load_history(path: Path, config: Config, in_hand: Mapping[Path, Analysis] | None = None) -> History:
     def of_totals(paths: list[Path]) -> list[Experiment] | None:
         totals = totals_in(Inputs(paths, []), config)
         return [*map(bare_result, measure_table(totals.table, config, None, None, None).summaries)] if totals else None
 
-    return read_history(path, config.good, config.input, of_totals)
+    return read_history(path, config.good, config.input, of_totals, in_hand)
 
 
 def meta(path: Path, source: ConfigSource) -> Meta:

@@ -179,11 +179,15 @@ class Findings:
 
 @dataclass(frozen=True)
 class Weekly:
-    """What a weekly run changed, and what is wrong in the latest week. `results` has each week's JSON file."""
+    """What a weekly run changed, and what is wrong in the latest week. `results` has each week's JSON file.
+
+    `groups` has the names of the experiments that are "to_decide", "broken", "running", "planned" and "finished".
+    """
 
     changes: list[str]
     troubles: list[str]
     results: dict[str, Path]
+    groups: dict[str, list[str]]
 
 
 def load(path: str | os.PathLike[str]) -> "Result | Findings":

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from abkit.choices import Question
 from abkit.commands.inputs import Inputs
+from abkit.config.planned import refuse_misnamed
 from abkit.config.settings import Config, check_keys
 from abkit.engine.base import Engine
 from abkit.engine.changes import refusing_changes
@@ -218,10 +219,10 @@ def _prepared(
     engine.set_zone("UTC")
     log = settle_creators(engine, settle_playback(engine, log, config), config)
     if has_variants:
-        experiments = [*log.experiments, *purpose.past]
+        refuse_misnamed(config, log.experiments, purpose.past)
+        experiments = [*log.experiments, *purpose.past, *config.experiments]
         for name, metric in config.metrics.items():
             check_keys(f"metrics.{name}.experiments", metric.experiments or (), experiments)
-        check_keys("[experiments]", config.experiments, experiments)
         check_keys("launches", [name for plan in config.plans for name in plan.launches or ()], experiments)
     questions = log.questions + about_unused_columns(engine, log, config)
     log = replace(log, dates=date_columns(engine, log, config, named), questions=questions)

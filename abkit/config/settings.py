@@ -10,6 +10,8 @@ from abkit.errors import InputError, suggestion
 
 FORMAT = 1
 FILE_NAME = "abkit.toml"
+# The name of the experiment in any input that has no column for one.
+UNNAMED = "experiment"
 
 Positive = Annotated[float, Meta(gt=0, lt=1e15)]
 Days = Annotated[float, Meta(gt=0, le=36500)]
@@ -50,6 +52,7 @@ class Input(Section, frozen=True):
     cumulative: bool | None = None
     totals: str | None = None
     subtotals: bool | None = None
+    delay_days: Annotated[int, Meta(ge=0, le=3650)] = 2
 
     def unit_of(self, role: str) -> TimeUnit | None:
         """That of the `watch_time` or the `duration`, if it is given."""
@@ -87,6 +90,16 @@ class Experiment(Section, frozen=True):
     launches: Names | None = None
     breakdowns: Annotated[Names, Meta(max_length=10)] | None = None
     traffic: Annotated[float, Meta(ge=1e-6, le=1)] | None = None
+    owner: str | None = None
+    hypothesis: str | None = None
+    description: str | None = None
+    links: str | Names | None = None
+    tags: str | Names | None = None
+
+    @property
+    def without_record(self) -> "Experiment":
+        """Only the settings that bear on a number."""
+        return msgspec.structs.replace(self, owner=None, hypothesis=None, description=None, links=None, tags=None)
 
 
 class Definitions(Section, frozen=True):
@@ -225,6 +238,17 @@ class Config(Section, frozen=True):
         overrides = self.experiments.get(experiment, Experiment())
         return msgspec.structs.replace(
             self.experiment, **{key: getattr(overrides, key) for key in msgspec.to_builtins(overrides)}
+        )
+
+    @property
+    def without_records(self) -> "Config":
+        """Only the settings that bear on a number."""
+        plans = {name: plan.without_record for name, plan in self.experiments.items()}
+        return msgspec.structs.replace(
+            self,
+            input=msgspec.structs.replace(self.input, delay_days=Input().delay_days),
+            experiment=self.experiment.without_record,
+            experiments={name: plan for name, plan in plans.items() if plan != Experiment()},
         )
 
     @property

@@ -204,8 +204,10 @@ class _Gatherer:
 
     def of_store(self, url: str) -> list[Found]:
         if url != without_secrets(url) or not url.lower().startswith(("s3://", "s3a://")):
+            # The path of another kind of address, such as a webhook's, may be its secret.
+            shown = without_secrets(url) if url.lower().startswith("s3") else url.partition("://")[0] + "://..."
             raise InputError(
-                f"{without_secrets(url)}: abkit reads postgresql:// and s3:// addresses, and takes a store's keys from"
+                f"{shown}: abkit reads postgresql:// and s3:// addresses, and takes a store's keys from"
                 " AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. For others, pass a connection to abkit.analyze."
             )
         objects = list_objects(url, self.config.input.wait_seconds)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from abkit.errors import InputError, listing, suggestion
 from abkit.names import key
-from abkit.results.analysis import Good
+from abkit.results.analysis import Experiment, Good
 from abkit.schema.directions import offline_direction, online_direction, stated_direction
 from abkit.stats.compare import critical_value
 
@@ -28,13 +28,19 @@ def experiment_numbers(arms: Sequence[Arm]) -> NDArray[np.int64]:
 class Lift:
     """`significant` is the experiment's own finding, where it has one. That allows for reruns and for its variants.
 
-    `users` are those of the control and of the variant.
+    `users` are those of the control and of the variant, and `base` is the control's value.
     """
 
     value: float
     error: float | None
     significant: bool | None = None
     users: tuple[int, int] | None = None
+    base: float | None = None
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        reach = critical_value(ALPHA, math.inf) * (self.error or 0)
+        return (self.value - reach, self.value + reach) if reach else None
 
     @property
     def is_clear(self) -> bool:
@@ -52,8 +58,15 @@ class History:
     error_correlations: dict[tuple[Arm, frozenset[str]], float] = field(default_factory=dict)
     stored: dict[tuple[str, str], Good] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    # Where they are known: whether a variant was shipped; and each experiment's first day, row, days and primary.
-    shipped: dict[Arm, bool] = field(default_factory=dict)
+    # The experiments that come from a result or from totals, valid or not.
+    results: Mapping[str, Experiment] = field(default_factory=dict)
+    # Whether a variant was shipped: by a recorded decision, by a sheet, and if the team had followed its verdict.
+    decided: dict[Arm, bool] = field(default_factory=dict)
+    marked: dict[Arm, bool] = field(default_factory=dict)
+    advised: dict[Arm, bool] = field(default_factory=dict)
+    # The experiments that are no launch unless someone says so: those still running, and holdouts.
+    no_launch: set[str] = field(default_factory=set)
+    # Where they are known: each experiment's first day, row, days and primary.
     begun: dict[str, float] = field(default_factory=dict)
     listed: dict[str, int] = field(default_factory=dict)
     days: dict[str, int] = field(default_factory=dict)
@@ -72,7 +85,7 @@ class History:
         control, value = values
         if control > 0:
             self.lifts[kind][metric.lower()][arm] = Lift(
-                value / control - 1, error / control if error else None, significant, users
+                value / control - 1, error / control if error else None, significant, users, control
             )
         return control > 0
 

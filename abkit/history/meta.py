@@ -11,6 +11,8 @@ from scipy.special import ndtr
 
 from abkit.errors import listing, setting
 from abkit.history.lifts import ALPHA, Arm, History, Lift, experiment_numbers
+from abkit.history.shipping import Shipped, can_be_added, shipped_variants
+from abkit.model.moments import Vector
 from abkit.model.prior import Belief
 from abkit.results.findings import Meta, PastEffect, PastMetric
 from abkit.schema.strict import label_key
@@ -68,7 +70,9 @@ def size_of_test(history: History, metric: str, gain: float) -> dict[str, Any]:
 
 def summarise(history: History, primary: str) -> Meta:
     names = sorted(history.lifts["online"], key=lambda name: (name != primary, name))
-    summaries = [_metric(history, name) for name in names]
+    shipped = shipped_variants(history, primary)
+    adds_up = can_be_added(history, primary, shipped.arms)
+    summaries = [_metric(history, name, shipped, adds_up) for name in names]
     notes = [*history.notes]
     if unknown := [name for name in names if not history.sign("online", name)]:
         notes.append(
@@ -85,9 +89,13 @@ def summarise(history: History, primary: str) -> Meta:
                 f"{lacking:,} lifts in {name} have no error, and are not used to learn the true lifts. If they are the"
                 " unclear ones, the true lifts come out too large."
             )
-    if not history.shipped:
+    if any(metric.true_lift_sd is not None and metric.experiments < shrinkage.MIN_FOR_MEAN for metric, _ in summaries):
+        notes.append(f"With fewer than {shrinkage.MIN_FOR_MEAN} experiments, lifts are shrunk towards zero.")
+    notes += shipped.notes
+    if not adds_up:
         notes.append(
-            "The history does not say what was shipped, so it is taken to be each experiment's best clear win."
+            f"The lifts are not added up: together they would more than double {primary}, so these tests cannot all"
+            " have changed one product. For a sum, give a history of only those that did."
         )
     return Meta(
         metrics=[metric for metric, _ in summaries],
@@ -96,19 +104,11 @@ def summarise(history: History, primary: str) -> Meta:
     )
 
 
-def _shipped(history: History, lifts: Mapping[Arm, Lift], sign: int) -> set[Arm]:
-    """Of an experiment's variants, one at most."""
-    best: dict[str, Arm] = {}
-    for arm, lift in sorted(lifts.items(), key=lambda item: sign * item[1].value):
-        if history.shipped.get(arm, lift.is_clear and sign * lift.value > 0):
-            best[arm[0]] = arm
-    return {*best.values()}
-
-
-def _metric(history: History, name: str) -> tuple[PastMetric, list[PastEffect]]:
+def _metric(history: History, name: str, launches: Shipped, adds_up: bool) -> tuple[PastMetric, list[PastEffect]]:
     lifts = history.lifts["online"][name]
     sign = history.sign("online", name) or 1
-    shipped = _shipped(history, lifts, sign)
+    shipped = launches.arms & lifts.keys()
+    shipped_lifts = [lifts[arm].value for arm in sorted(shipped)]
     arms, seen = observed(lifts)
     effects = {
         arm: PastEffect(
@@ -116,11 +116,12 @@ def _metric(history: History, name: str) -> tuple[PastMetric, list[PastEffect]]:
             variant=arm[1],
             metric=name,
             lift=lift.value,
-            lift_interval=(lift.value - Z * lift.error, lift.value + Z * lift.error) if lift.error else None,
+            lift_interval=lift.interval,
             shrunk_lift=None,
             shrunk_interval=None,
             won=lift.is_clear and sign * lift.value > 0,
             shipped=arm in shipped,
+            assumed=arm in launches.assumed,
         )
         for arm, lift in sorted(lifts.items())
     }
@@ -133,7 +134,10 @@ def _metric(history: History, name: str) -> tuple[PastMetric, list[PastEffect]]:
         win_rate=wins / len(lifts),
         tested=sum(bool(lift.error) or lift.significant is not None for lift in lifts.values()),
         shipped=len(shipped),
-        shipped_lift=sum(lifts[arm].value for arm in sorted(shipped)),
+        shipped_lift=sum(shipped_lifts) if adds_up else None,
+        shipped_median_lift=median(shipped_lifts) if shipped else None,
+        assumed=len(shipped & launches.assumed),
+        shipped_without_it=len(launches.arms - shipped),
     )
     if len(seen.starts) < MIN_TO_SHRINK or _is_selected(lifts):
         return metric, [*effects.values()]
@@ -143,13 +147,15 @@ def _metric(history: History, name: str) -> tuple[PastMetric, list[PastEffect]]:
     belief = shrinkage.pooled(posteriors)
     gain = beliefs.usual_gain(prior, sign)
     means, variances = beliefs.moments(belief)
+    # The mean of a wide belief lies above its middle, and could turn a small loss into a gain.
+    shrunk = means if len(seen.starts) >= shrinkage.MIN_FOR_MEAN else beliefs.quantile(belief, 0.5)
     below_zero = beliefs.below(belief, np.zeros(len(arms)))
     lows, highs = (beliefs.quantile(belief, share) for share in (ALPHA / 2, 1 - ALPHA / 2))
     for n, arm in enumerate(arms):
         power = float(ndtr(gain / (lifts[arm].error or math.inf) - Z))
         effects[arm] = replace(
             effects[arm],
-            shrunk_lift=float(means[n]),
+            shrunk_lift=float(shrunk[n]),
             shrunk_interval=(float(lows[n]), float(highs[n])),
             chance_of_gain=float(1 - below_zero[n] if sign > 0 else below_zero[n]),
             power=power,
@@ -160,6 +166,7 @@ def _metric(history: History, name: str) -> tuple[PastMetric, list[PastEffect]]:
     ]
     sizes = size_of_test(history, name, gain) | {
         "false_win_share": sum(doubts) / len(doubts) if doubts else None,
+        "real_wins": wins * (1 - sum(doubts) / len(doubts)) if doubts else None,
         "usual_gain": gain,
         "too_small": sum(effect.too_small for effect in effects.values()),
     }
@@ -172,15 +179,15 @@ def _metric(history: History, name: str) -> tuple[PastMetric, list[PastEffect]]:
     )
     if prior.shows_effects:
         metric = replace(metric, **sizes)
-    if shipped <= {*arms}:
-        metric = replace(metric, **_summed(posteriors, np.array([arm in shipped for arm in arms])))
+    if adds_up and shipped <= {*arms}:
+        metric = replace(metric, **_summed(posteriors, shrunk, np.array([arm in shipped for arm in arms])))
     return metric, [*effects.values()]
 
 
-def _summed(posteriors: list[Belief], chosen: Any) -> dict[str, Any]:
+def _summed(posteriors: list[Belief], shrunk: Vector, chosen: Any) -> dict[str, Any]:
     """Given the parameters, experiments are independent. The parameters' own error is common to them all."""
     sums = [[moment[chosen].sum() for moment in beliefs.moments(belief)] for belief in posteriors]
     means, variances = np.array(sums).T
-    total = float(means.mean())
+    total = float(shrunk[chosen].sum())
     reach = Z * math.sqrt(variances.mean() + means.var())
     return {"shipped_shrunk_lift": total, "shipped_shrunk_interval": (total - reach, total + reach)}

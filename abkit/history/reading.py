@@ -7,14 +7,16 @@ from datetime import date
 from pathlib import Path
 
 from abkit.clock import DAY
-from abkit.config.settings import Input
+from abkit.config.settings import UNNAMED, Input
 from abkit.engine.duck import open_duckdb
 from abkit.errors import InputError, listing
 from abkit.history.lifts import Arm, History
 from abkit.history.sheets import add_sheet, kind_of
+from abkit.history.shipping import add_decisions
+from abkit.output import DECISIONS, is_of_record
 from abkit.read.formats import extension, is_readable
 from abkit.read.times import dates_in
-from abkit.results.analysis import Experiment, Good, read_analysis
+from abkit.results.analysis import Analysis, Experiment, Good, read_analysis
 from abkit.schema.history_sheets import LONG_TABLE
 from abkit.schema.strict import Options, label_key, load_strict, usual_spellings
 
@@ -27,19 +29,31 @@ class EmptyHistory(InputError):
 
 
 def read_history(
-    root: Path, good: Mapping[str, Good], settings: Input | None = None, totals: Totals | None = None
+    root: Path,
+    good: Mapping[str, Good],
+    settings: Input | None = None,
+    totals: Totals | None = None,
+    in_hand: Mapping[Path, Analysis] | None = None,
 ) -> History:
-    """`totals` analyses the tables that are neither of the long kind nor sheets of lifts."""
+    """`totals` analyses the tables that are neither of the long kind nor sheets of lifts.
+
+    The weeks `in_hand` need not be on disk yet. With them, only the `files_kept_beside` are read.
+    """
     if not root.exists():
         raise InputError(f"{root}: no such file or folder. Give a folder of results, or a CSV of past experiments.")
-    files = history_files(root)
-    history = History(good)
-    results = _latest_results([path for path in files if extension(path) == ".json" and not _is_finding(path)])
     options = Options(settings.encoding, settings.decimal) if settings else Options()
+    listed = files_kept_beside(root) if in_hand else history_files(root)
+    in_hand = in_hand or {}
+    files = [path for path in listed if path.name != DECISIONS]
+    stored = [path for path in files if extension(path) == ".json" and not _is_finding(path)]
+    results = _latest_results((path, in_hand.get(path) or read_analysis(path)) for path in sorted([*stored, *in_hand]))
     kinds = {path: kind_of(path, options) for path in files if extension(path) != ".json"}
+    if in_hand:
+        kinds = {path: kind for path, kind in kinds.items() if kind != "other"}
     others = [path for path, kind in kinds.items() if kind == "other"]
     counted = totals(others) if others and totals else None
     known = {experiment.name: experiment for experiment in counted or ()} | results
+    history = History(good, results=known)
     if tables := [path for path, kind in kinds.items() if kind == "long" or (kind == "other" and counted is None)]:
         _add_table(history, tables, options, known)
     for path in (path for path, kind in kinds.items() if kind == "sheet"):
@@ -51,19 +65,28 @@ def read_history(
         raise EmptyHistory(
             f"{root}: holds no valid online result.{why} Run abkit weekly, or add a CSV of past experiments."
         )
+    for path in (path for path in listed if path.name == DECISIONS):
+        add_decisions(history, path)
     history.notes += history.outlier_notes()
     return history
 
 
 def history_files(root: Path) -> list[Path]:
-    """The file itself, or the readable ones in the folder that are not hidden."""
+    """The file itself, or the readable ones in the folder that are not hidden, and not made from the others."""
     if not root.is_dir():
         return [root]
+    return sorted(path for path in root.rglob("*") if _counts(root, path))
 
-    def is_hidden(path: Path) -> bool:
-        return any(part.startswith((".", "~$")) for part in path.relative_to(root).parts)
 
-    return sorted(path for path in root.rglob("*") if not is_hidden(path) and path.is_file() and is_readable(path))
+def files_kept_beside(root: Path) -> list[Path]:
+    """The tables and decisions at the top of a weekly history, whose other folders may hold anything."""
+    return sorted(path for path in root.iterdir() if _counts(root, path) and extension(path) != ".json")
+
+
+def _counts(root: Path, path: Path) -> bool:
+    is_hidden = any(part.startswith((".", "~$")) for part in path.relative_to(root).parts)
+    is_derived = is_of_record(path) and path.name != DECISIONS
+    return not is_hidden and not is_derived and path.is_file() and is_readable(path)
 
 
 def _is_finding(path: Path) -> bool:
@@ -133,14 +156,13 @@ def _usual_arms(rows: Counter[Arm], results: Mapping[str, Experiment]) -> dict[A
     return {(name, variant): (experiments[name], variants[experiments[name]][variant]) for name, variant in rows}
 
 
-def _latest_results(paths: list[Path]) -> dict[str, Experiment]:
+def _latest_results(analyses: Iterable[tuple[Path, Analysis]]) -> dict[str, Experiment]:
     """Weeks of one experiment repeat its users, so only the latest counts."""
     latest: dict[str, Experiment] = {}
-    for path in paths:
-        for experiment in read_analysis(path).experiments:
+    for path, analysis in analyses:
+        for experiment in analysis.experiments:
             name = experiment.name
-            if name == "experiment":
-                # A log with no experiment column gives this name, so it does not tell experiments apart.
+            if name == UNNAMED:
                 name += f" {experiment.first_day or path}"
             if name not in latest or _progress(experiment) >= _progress(latest[name]):
                 latest[name] = experiment
@@ -161,7 +183,7 @@ def _add_results(history: History, latest: Mapping[str, Experiment]) -> None:
         valid = {decision.variant for decision in experiment.decisions if decision.verdict != "invalid"}
         _add_experiment(history, name, experiment, valid)
         for decision in experiment.decisions:
-            history.shipped[name, decision.variant] = decision.verdict == "ship" and not decision.beaten
+            history.advised[name, decision.variant] = decision.verdict == "ship" and not decision.beaten
 
 
 def _add_totals(history: History, experiments: Sequence[Experiment]) -> None:
@@ -179,6 +201,8 @@ def _add_totals(history: History, experiments: Sequence[Experiment]) -> None:
 
 def _add_experiment(history: History, name: str, experiment: Experiment, valid: set[str]) -> None:
     """Only the `valid` variants give lifts."""
+    if experiment.running or experiment.holdout:
+        history.no_launch.add(name)
     if experiment.primary and valid:
         history.primaries[experiment.primary.lower()] += 1
     if experiment.first_day and experiment.last_day:

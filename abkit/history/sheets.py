@@ -117,7 +117,9 @@ def _add_rows(
         if row["day"] is not None:
             history.begun[experiment] = row["day"]
         if "shipped" in row:
-            history.shipped[arm] = history_sheets.is_shipped(row["shipped"], label)
+            history.marked[arm] = history_sheets.is_shipped(row["shipped"], label)
+        if history_sheets.is_running(row.get("status") or ""):
+            history.no_launch.add(experiment)
         for heading in lifts:
             given = {kind: column[place] for (metric, kind), column in figures.items() if metric == heading.metric}
             level = next((h.level for h in headings if h.metric == heading.metric and h.kind in ("low", "both")), 0.95)

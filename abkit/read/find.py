@@ -11,7 +11,7 @@ from typing import Any
 
 from abkit.config.settings import Input
 from abkit.errors import InputError, listing
-from abkit.output import JSON_START
+from abkit.output import JSON_START, is_of_record
 from abkit.read.formats import PARQUET, extension, is_readable, reading
 from abkit.read.stored.base import Part
 from abkit.read.stored.lakes import lake_files
@@ -144,6 +144,8 @@ def _walk(root: Path, hidden: list[str]) -> list[Path]:
 
 def _is_own_output(path: Path, is_output: bool) -> bool:
     """Whether abkit wrote this file into the folder of logs on an earlier run."""
+    if is_of_record(path):
+        return True
     if path.is_dir() or (path.suffix.lower() != ".json" and not is_output):
         return False
     with reading([str(path)]), path.open("rb") as file:

@@ -23,43 +23,60 @@ def _size(size: float | None, users: int | None, days: int | None = None) -> str
     return f"{users:,} users{length}, or {times}" if users else times
 
 
+def _shipped_lines(metric: PastMetric) -> list[str]:
+    if not metric.shipped:
+        return []
+    counts = {"was shipped": metric.shipped - metric.assumed, "would have shipped": metric.assumed}
+    subject = "What " + " or ".join(f"{words} ({count:,})" for words, count in counts.items() if count)
+    if metric.shipped_lift is None:
+        return [f"{subject} cannot be added up. Its median lift is {say.lift(metric.shipped_median_lift)} as measured."]
+    line = f"{subject} adds up to {say.lift(metric.shipped_lift)} as measured"
+    if metric.shipped_shrunk_lift is not None:
+        shrunk = say.estimate(metric.shipped_shrunk_lift, metric.shipped_shrunk_interval)
+        line += f", and to {shrunk} without the winner's curse."
+    elif metric.true_lift_sd is None:
+        line += ". Winners are usually measured too high."
+    else:
+        line += ". That cannot be shrunk, since a lift in it has no interval."
+    lacking = f" The sum lacks {metric.shipped_without_it:,} more that have no lift in {metric.name}."
+    return [line + lacking if metric.shipped_without_it else line]
+
+
 def meta_lines(metric: PastMetric) -> list[str]:
-    lines = [
-        f"{metric.wins:,} of {_count(metric.variants, 'variant')} in"
-        f" {_count(metric.experiments, 'experiment')} won ({say.share(metric.win_rate)})."
-    ]
+    variants, shipped = _count(metric.variants, "variant"), _shipped_lines(metric)
     if not metric.tested:
-        return [
-            f"It is not known which of {_count(metric.variants, 'variant')} won: none has an interval or a p-value."
-        ]
+        return [f"It is not known which of {variants} won: none has an interval or a p-value.", *shipped]
+    experiments = _count(metric.experiments, "experiment")
+    lines = [f"{metric.wins:,} of {variants} in {experiments} won ({say.share(metric.win_rate)})."]
     if metric.true_lift_sd is None:
-        return lines
+        return lines + shipped
     if not metric.shows_effects:
         return [
             *lines,
             "These results would look the same if no variant had any effect, so every win may be false. Either true"
             " lifts are near zero, or the tests are too small to show them.",
+            *shipped,
         ]
     lines.append(
         f"True lifts average {say.lift(metric.true_lift_mean)},"
         f" with a spread of {say.value(metric.true_lift_sd, 'rate')};"
         f" nine in ten lie from {say.lifts((metric.true_lifts[0], metric.true_lifts[-1]))}."
     )
-    if metric.false_win_share is not None:
-        lines.append(f"About {metric.false_win_share:.1%} of the wins are likely to be no gain at all.")
-    if metric.shipped and metric.shipped_shrunk_lift is not None:
-        lines.append(
-            f"What was shipped ({metric.shipped:,}) adds up to {say.lift(metric.shipped_lift)} as measured, and to"
-            f" {say.lift(metric.shipped_shrunk_lift)} ({say.lifts(metric.shipped_shrunk_interval)})"
-            " without the winner's curse."
-        )
+    if metric.real_wins is not None:
+        lines.append(f"Wins that are likely to be real gains: about {_real_wins(metric)}.")
+    lines += shipped
     needs = _size(metric.size, metric.users_needed, metric.days_needed)
     lines.append(f"The usual gain is {say.value(metric.usual_gain, 'rate')}. To see it with 80% power takes {needs}.")
-    return [*lines, f"Too small to tell: {metric.too_small:,} of {_count(metric.variants, 'variant')}."]
+    return [*lines, f"Too small to tell: {metric.too_small:,} of {variants}."]
+
+
+def _real_wins(metric: PastMetric) -> str:
+    return say.NONE if metric.real_wins is None else f"{metric.real_wins:,.0f} of {metric.wins:,}"
 
 
 def meta_table(meta: Meta) -> list[list[str]]:
-    header = ["metric", "experiments", "win rate", "true mean", "true spread", "false wins", "shipped", "shrunk"]
+    shipped = "would have shipped" if any(metric.assumed for metric in meta.metrics) else "shipped"
+    header = ["metric", "experiments", "win rate", "true mean", "true spread", "real wins", shipped, "shrunk"]
     rows = [
         [
             metric.name,
@@ -67,7 +84,7 @@ def meta_table(meta: Meta) -> list[list[str]]:
             say.share(metric.win_rate),
             say.lift(metric.true_lift_mean),
             say.value(metric.true_lift_sd, "rate"),
-            say.share(metric.false_win_share),
+            _real_wins(metric),
             say.lift(metric.shipped_lift if metric.shipped else None),
             say.lift(metric.shipped_shrunk_lift if metric.shipped else None),
         ]
@@ -77,7 +94,8 @@ def meta_table(meta: Meta) -> list[list[str]]:
 
 
 def _remarks(effect: PastEffect) -> str:
-    holds = {"won": effect.won, "shipped": effect.shipped, "too small": effect.too_small}
+    shipped = "would have shipped" if effect.assumed else "shipped"
+    holds = {"won": effect.won, shipped: effect.shipped, "too small": effect.too_small}
     return ", ".join(word for word in holds if holds[word])
 
 

@@ -7,6 +7,7 @@ from abkit.report.content import Content
 from abkit.report.overview import detailed, overview, overview_notes
 from abkit.report.paths import without_paths
 from abkit.report.questions import questions_text
+from abkit.report.record import facts, planned_text
 from abkit.report.sections import sections
 from abkit.results.analysis import Analysis
 
@@ -31,6 +32,14 @@ def _findings(content: Content) -> list[str]:
 
 def _not_analysed(analysis: Analysis) -> list[str]:
     return [f"\n**{escape(entry.name)}**\n- **Invalid**: {escape(entry.reason)}\n" for entry in analysis.not_analysed]
+
+
+def _planned(analysis: Analysis) -> list[str]:
+    lines = []
+    for name in analysis.planned:
+        about = analysis.record(name)
+        lines += [f"# {escape(name)}", "", *(f"- {escape(text)}" for text in [planned_text(about), *facts(about)]), ""]
+    return lines
 
 
 def _questions(analysis: Analysis) -> list[str]:
@@ -62,7 +71,7 @@ def analysis_markdown(analysis: Analysis) -> str:
                         lines.append(f"**{escape(table.title)}**")
                     lines += _table(table.rows)
                 lines += [*(f"- {escape(note)}" for note in content.notes), ""]
-    lines += _not_analysed(analysis) + _questions(analysis) + _meanings(analysis)
+    lines += _not_analysed(analysis) + _planned(analysis) + _questions(analysis) + _meanings(analysis)
     return "\n".join(
         [*lines, f"{analysis.rows.read:,} rows read. abkit {escape(analysis.version)}: {escape(analysis.command)}\n"]
     )

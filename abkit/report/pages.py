@@ -4,7 +4,6 @@ import base64
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
 from functools import cache
 from typing import Any
 
@@ -15,16 +14,20 @@ from msgspec.structs import replace
 from abkit.report import (
     answers,
     cells,
+    digest,
     figures,
     history,
+    index,
     overview,
     questions,
+    record,
     scorecard,
     scripts,
     slices,
     weeks,
     wording,
 )
+from abkit.report.board import TITLES, Board, Entry
 from abkit.report.paths import without_paths
 from abkit.report.sections import sections
 from abkit.report.tidy import to_csv
@@ -32,6 +35,8 @@ from abkit.results.analysis import Analysis, SliceResult
 from abkit.results.findings import Agreement, Meta, Pair
 
 DOWNLOADS = ("scorecard", "days", "weeks", "segments", "breakdowns")
+# By title, the other pages of a weekly history, as paths from its folder.
+Links = Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -39,8 +44,8 @@ class Place:
     """Where a page stands in a weekly history."""
 
     week: str
-    links: Mapping[str, str]
-    course: weeks.Course | None = None
+    links: Links
+    entry: Entry | None = None
 
 
 def _data(value: Any) -> Markup:
@@ -76,7 +81,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    modules = answers, cells, figures, history, overview, questions, scorecard, slices, weeks
+    modules = answers, cells, digest, figures, history, index, overview, questions, record, scorecard, slices, weeks
     environment.globals.update({module.__name__.rpartition(".")[2]: module for module in modules})
     environment.globals.update(say=wording, sections=sections, dumps=json.dumps, downloads=_downloads, line_of=_line)
     environment.filters.update(unbroken=cells.unbroken, pastable=cells.pastable, data=_data)
@@ -84,18 +89,20 @@ def _templates() -> Environment:
     return environment
 
 
-def _page(template: str, title: str, **values: Any) -> str:
+def _page(template: str, title: str, script: str | None = None, /, **values: Any) -> str:
     body = Markup(_templates().get_template(template).render(**values))
     code = [scripts.page_script()]
-    if '<div class="chart"' in body:
+    if script:
+        code.append(scripts.page_script(script))
+    if charts := '<div class="chart"' in body:
         code.insert(0, scripts.chart_library())
-    return _framed(title, body, code)
+    return _framed(title, body, code, charts)
 
 
-def _framed(title: str, body: Markup, code: list[str], served: bool = False) -> str:
+def _framed(title: str, body: Markup, code: list[str], charts: bool, served: bool = False) -> str:
     allowed = Markup(" ".join(map(scripts.allowance, code)))
     frame = _templates().get_template("page.html")
-    return frame.render(title=title, body=body, scripts=code, allowed=allowed, served=served)
+    return frame.render(title=title, body=body, scripts=code, allowed=allowed, served=served, charts=charts)
 
 
 def analysis_page(analysis: Analysis, place: Place | None = None) -> str:
@@ -112,39 +119,38 @@ def explore_page(title: str, whole: bool, **values: Any) -> str:
     """The `whole` page, or just the part that changes with the question."""
     body = Markup(_templates().get_template("explore.html").render(**values))
     code = [scripts.chart_library(), scripts.page_script(), scripts.page_script("explore.js")]
-    return _framed(title, body, code, served=True) if whole else str(body)
+    return _framed(title, body, code, charts=True, served=True) if whole else str(body)
 
 
-def agreement_page(agreement: Agreement) -> str:
-    return _page("agreement.html", "Offline against online", agreement=agreement)
+def agreement_page(agreement: Agreement, links: Links | None = None) -> str:
+    return _page("agreement.html", "Offline against online", agreement=agreement, links=links)
 
 
-def meta_page(meta: Meta) -> str:
-    return _page("meta.html", "Past experiments", meta=meta)
+def meta_page(meta: Meta, links: Links | None = None) -> str:
+    return _page("meta.html", "Past experiments", meta=meta, links=links)
 
 
-def week_page(week: str, analysis: Analysis, names: Sequence[str]) -> str:
-    """`names` are those of all the weeks, in order."""
-    at = names.index(week)
-    links = {"All experiments": "../index.html"}
-    for title, place in (("Week before", at - 1), ("Week after", at + 1)):
-        if 0 <= place < len(names):
-            links[f"{title}: {names[place]}"] = f"../{names[place]}/report.html"
-    return analysis_page(analysis, Place(week, links))
+def _from_a_folder(links: Links) -> dict[str, str]:
+    return {title: f"../{target}" for title, target in links.items()}
 
 
-def experiment_page(course: weeks.Course, analysis: Analysis) -> str:
-    """`analysis` is that of the course's last week."""
-    links = {"All experiments": "../index.html", f"All of {course.week}": f"../{course.week}/report.html"}
+def week_page(week: str, analysis: Analysis, links: Links) -> str:
+    return analysis_page(analysis, Place(week, _from_a_folder(links)))
+
+
+def experiment_page(entry: Entry, analysis: Analysis, links: Links) -> str:
+    """`analysis` is that of the last week of the entry's course."""
+    assert entry.course
     revisions = [
         replace(revision, changes=changes)
         for revision in analysis.revisions
-        if (changes := [change for change in revision.changes if change.experiment == course.latest.name])
+        if (changes := [change for change in revision.changes if change.experiment == entry.name])
     ]
-    alone = replace(analysis, experiments=[course.latest], not_analysed=[], revisions=revisions)
-    return analysis_page(alone, Place(course.week, links, course))
+    alone = replace(analysis, experiments=[entry.course.latest], not_analysed=[], revisions=revisions)
+    return analysis_page(alone, Place(entry.course.week, _from_a_folder(links), entry))
 
 
-def index_page(all_weeks: Mapping[str, Analysis], today: date) -> str:
+def index_page(board: Board, all_weeks: Mapping[str, Analysis], links: Links, notes: Sequence[str]) -> str:
     """Of results that are already `without_paths`."""
-    return _page("index.html", "Experiments, week by week", all_weeks=all_weeks, board=weeks.board(all_weeks, today))
+    values = {"board": board, "all_weeks": all_weeks, "links": links, "notes": notes, "titles": TITLES}
+    return _page("index.html", "Experiments, week by week", "index.js", **values)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from abkit.output import JSON_START
+from abkit.report.record import RECORD_COLUMNS
 from abkit.report.slices import SLICE_COLUMNS
 from abkit.report.tables import TABLES
 from abkit.report.tidy import COLUMNS
@@ -14,7 +15,12 @@ from abkit.report.tidy import COLUMNS
 Kind = Literal["analysis", "findings", "page", "markdown", "table", "workbook", "database", "users"]
 SAMPLE_BYTES = 200_000
 # A table's first columns, which stay in place when others are added.
-_HEADERS = [COLUMNS[:6], SLICE_COLUMNS[:5], *(("experiment", *columns.split()[:5]) for columns, _ in TABLES.values())]
+_HEADERS = [
+    COLUMNS[:6],
+    SLICE_COLUMNS[:5],
+    RECORD_COLUMNS[:5],
+    *(("experiment", *columns.split()[:5]) for columns, _ in TABLES.values()),
+]
 _TABLE_STARTS = tuple(codecs.BOM_UTF8 + ",".join(header).encode() for header in _HEADERS)
 
 

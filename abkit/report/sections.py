@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from abkit.errors import listing
-from abkit.report import causes, designs, market, slices
+from abkit.report import causes, designs, market, record, slices
 from abkit.report import wording as say
 from abkit.report.content import Content, Finding, Table
 from abkit.report.glossary import meaning
@@ -25,7 +25,7 @@ from abkit.results.analysis import DOUBTS, Analysis, Experiment, MetricRow, Offl
 
 @dataclass(frozen=True)
 class Section:
-    """`brief` sections are on the terminal too, and `headline` ones in the weekly digest.
+    """`brief` sections are on the terminal too.
 
     HTML uses the `template` if there is one, with bars and charts; sections that share one are drawn together.
     """
@@ -33,7 +33,6 @@ class Section:
     title: str
     content: Callable[[Analysis, Experiment], Content]
     brief: bool = False
-    headline: bool = False
     template: str | None = None
     only_brief: bool = False
 
@@ -227,13 +226,14 @@ def _notes(_: Analysis, experiment: Experiment) -> Content:
 
 
 SECTIONS = (
-    Section("Verdict", _verdicts, brief=True, headline=True, template="verdict"),
-    Section("Warnings", _warnings, brief=True, headline=True, template="warnings"),
+    Section("Record", record.section, brief=True, template="record"),
+    Section("Verdict", _verdicts, brief=True, template="verdict"),
+    Section("Warnings", _warnings, brief=True, template="warnings"),
     Section("Scorecard", _scorecard, brief=True, template="scorecard"),
-    Section("Offline and online", _alignment, brief=True, headline=True, template="scorecard"),
+    Section("Offline and online", _alignment, brief=True, template="scorecard"),
     Section("Offline", _offline, template="scorecard"),
     Section("Lists as served", _served, template="scorecard"),
-    Section("Why", causes.why, brief=True, headline=True),
+    Section("Why", causes.why, brief=True),
     Section("Worth", causes.worth, brief=True),
     Section("Chosen and automatic plays", market.starts, brief=True),
     Section("Creators", market.creators, brief=True),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from abkit.report import history, slices
+from abkit.report import history, record, slices
 from abkit.report import wording as say
 from abkit.report.content import Content
 from abkit.report.overview import detailed, overview, overview_notes
@@ -49,6 +49,7 @@ def analysis_text(analysis: Analysis, words: Sequence[str] = ()) -> str:
             if section.brief:
                 lines += _section_lines(section.content(analysis, experiment))
     lines += [f"{entry.name}: INVALID. {entry.reason}" for entry in analysis.not_analysed]
+    lines += [f"{name}: {record.planned_text(analysis.record(name))}" for name in analysis.planned]
     rows = analysis.rows
     aside = sum(rows.set_aside.values())
     counted = f"{rows.used:,} used, {rows.pre_period:,} pre-period, {rows.duplicate:,} duplicate, {aside:,} set aside"
@@ -105,7 +106,9 @@ def agreement_text(agreement: Agreement, with_predictions: bool) -> str:
 
 def meta_text(meta: Meta) -> str:
     lead = meta.metrics[0]
-    return "\n".join([f"{lead.name}:", *history.meta_lines(lead), *table(history.meta_table(meta)), *meta.notes[:10]])
+    # The last notes say what the sums mean.
+    notes = dict.fromkeys([*meta.notes[:6], *meta.notes[-5:]])
+    return "\n".join([f"{lead.name}:", *history.meta_lines(lead), *table(history.meta_table(meta)), *notes])
 
 
 def plan_text(plan: Plan) -> str:

@@ -1,4 +1,4 @@
-"""What the weekly index and digest say: what needs a decision, what is broken or stale, and what changed."""
+"""An experiment from week to week: its lifts, what changed, and whether its rows still come."""
 
 import hashlib
 import re
@@ -7,11 +7,8 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from abkit.report import wording as say
-from abkit.report.sections import SECTIONS
 from abkit.results.analysis import STOPPED, Analysis, Change, Experiment, MetricRow, Revision
-from abkit.results.weeks import LATE_ROWS, OUT_OF_DATE
 
-KEPT = (LATE_ROWS, OUT_OF_DATE)
 MAX_WEEKS = 8
 
 
@@ -30,31 +27,32 @@ def page_name(experiment: str) -> str:
     return f"experiments/{words}-{hashlib.sha256(experiment.encode()).hexdigest()[:8]}.html".replace("/-", "/")
 
 
-def _last_row(experiment: Experiment) -> date | None:
+def last_row(experiment: Experiment) -> date | None:
     day = max(experiment.rows_by_day, default=experiment.last_day)
     return date.fromisoformat(day) if day and experiment.running else None
 
 
-def is_idle(experiment: Experiment, week: str) -> bool:
-    return (_last_row(experiment) or date.max) < span(week)[0]
+def is_idle(experiment: Experiment, day: date) -> bool:
+    """Whether it is running, and had no rows in the seven days up to this one."""
+    last = last_row(experiment)
+    return last is not None and (day - last).days >= 7
 
 
 def staleness(experiment: Experiment, week: str) -> list[str]:
     """Unless a check has said so."""
-    last = _last_row(experiment)
+    last = last_row(experiment)
     _, sunday = span(week)
     if any(check.name == STOPPED for check in experiment.checks):
         return []
-    if is_idle(experiment, week):
+    if is_idle(experiment, sunday):
         return [f"It has had no rows since {last}. If it is over, set its end date."]
     short = f"The week is cut short: its rows stop on {last}, and the week ends on {sunday}."
     return [short] if last and last < sunday else []
 
 
 def changes(experiment: Experiment, before: Experiment | None) -> list[str]:
-    stale = [check.message for check in experiment.checks if check.name in KEPT]
     if not before:
-        return ["New this week.", *stale]
+        return ["New this week."]
     verdicts = {decision.variant: decision.label for decision in before.decisions}
     news = [
         f"{now.variant} went from {verdicts[now.variant].lower()} to {now.label.lower()}."
@@ -72,7 +70,6 @@ def changes(experiment: Experiment, before: Experiment | None) -> list[str]:
         for check in experiment.checks
         if check.status == "fail" and check.name not in failed
     ]
-    news += stale
     if added := sum(variant.users for variant in experiment.variants) - sum(
         variant.users for variant in before.variants
     ):
@@ -84,7 +81,7 @@ def _standing(label: str | None, lift: float | None) -> str:
     return f"{label} at {say.lift(lift)}" if label else "absent"
 
 
-def _change_text(change: Change) -> str:
+def change_text(change: Change) -> str:
     was = _standing(change.label_before, change.lift_before)
     now = _standing(change.label, change.lift)
     course = f"still {now}" if was == now else f"was {was}, is now {now}"
@@ -94,7 +91,7 @@ def _change_text(change: Change) -> str:
 def revision_text(revision: Revision) -> str:
     if not revision.date:
         return revision.note
-    moved = [_change_text(change) for change in revision.changes]
+    moved = [change_text(change) for change in revision.changes]
     return " ".join([f"{revision.date}: {revision.note}", *(moved or ["No verdict or leading lift changed."])])
 
 
@@ -108,7 +105,7 @@ def _lift_cells(experiment: Experiment, lead: MetricRow | None) -> list[str]:
 
 @dataclass(frozen=True)
 class Course:
-    """One experiment's result in each week that has it. Once it has ended, only weeks that changed it count."""
+    """One experiment's result in each week that has it. Once it has ended, only weeks that change a label count."""
 
     weeks: dict[str, Experiment]
 
@@ -125,6 +122,11 @@ class Course:
         results = [*self.weeks.values()]
         before = results[-2] if len(results) > 1 else None
         return changes(self.latest, before)
+
+    def on(self, day: date) -> Experiment | None:
+        """The result of the last week that was over on this day."""
+        over = [result for week, result in self.weeks.items() if span(week)[1] < day]
+        return over[-1] if over else None
 
     def lifts(self, last: int = MAX_WEEKS) -> list[list[str]]:
         """In the metric that leads today, each week from the experiment's start."""
@@ -147,7 +149,8 @@ class Course:
 
 
 def _ended_alike(before: Experiment, now: Experiment) -> bool:
-    return not before.running and not now.running and before.decisions == now.decisions
+    labels_before, labels = ([decision.label for decision in result.decisions] for result in (before, now))
+    return not before.running and not now.running and labels_before == labels
 
 
 def courses(weeks: Mapping[str, Analysis]) -> dict[str, Course]:
@@ -158,100 +161,3 @@ def courses(weeks: Mapping[str, Analysis]) -> dict[str, Course]:
             is_repeat = course.weeks and _ended_alike(course.latest, experiment)
             course.weeks[course.week if is_repeat else week] = experiment
     return by_name
-
-
-@dataclass(frozen=True)
-class Board:
-    """Each experiment is in one list. `troubles` are by experiment, and under "" those of the logs as a whole."""
-
-    to_decide: list[Course]
-    broken: list[Course]
-    running: list[Course]
-    finished: list[Course]
-    troubles: dict[str, list[str]]
-
-
-def _reversals(weeks: Mapping[str, Analysis], name: str) -> list[str]:
-    """Verdicts of the last two weeks that were reported, and have changed since."""
-    recent = [*weeks][-2:]
-    return [
-        f"{week} was revised on {revision.date}: {change.variant} went from {change.label_before} to {change.label}."
-        for week, analysis in weeks.items()
-        for revision in analysis.revisions
-        for change in revision.changes
-        if change.experiment == name and change.label_before not in (None, change.label) and week in recent
-    ]
-
-
-def _failures(experiment: Experiment, is_current: bool) -> list[str]:
-    return [
-        f"Failed check: {check.message}" if check.status == "fail" else check.message
-        for check in experiment.checks
-        if check.status != "pass" and (is_current or check.name in KEPT)
-    ]
-
-
-def _overall_troubles(week: str, analysis: Analysis, today: date) -> list[str]:
-    _, sunday = span(week)
-    if (today - sunday).days > 7 and any(experiment.running for experiment in analysis.experiments):
-        return [f"No later week has been reported: the logs hold no finished week after {sunday}.", *analysis.warnings]
-    return [*analysis.warnings]
-
-
-def board(weeks: Mapping[str, Analysis], today: date) -> Board:
-    week = max(weeks)
-    lists = Board([], [], [], [], {})
-    for name, course in courses(weeks).items():
-        latest = course.latest
-        is_current = latest.running or course.week == week
-        if troubles := [*_failures(latest, is_current), *staleness(latest, week), *_reversals(weeks, name)]:
-            lists.troubles[name] = troubles
-        if not is_current:
-            lists.finished.append(course)
-        elif latest.invalid or is_idle(latest, week):
-            lists.broken.append(course)
-        elif any(decision.verdict != "keep_running" for decision in latest.decisions):
-            lists.to_decide.append(course)
-        else:
-            lists.running.append(course)
-    for entry in weeks[week].not_analysed:
-        lists.troubles[entry.name] = [entry.reason]
-    if overall := _overall_troubles(week, weeks[week], today):
-        lists.troubles[""] = overall
-    return lists
-
-
-def _chat(text: str) -> str:
-    """A space of no width keeps text from becoming a tag, a link or a mention, and shows nothing."""
-    return re.sub(r"<(?=[^\s\d])|@(?=[^\W\d])|\](?=[(:])|:(?=//)", "\\g<0>\u200b", " ".join(text.split()))
-
-
-def _digest_entry(week: str, analysis: Analysis, experiment: Experiment, before: Experiment | None) -> list[str]:
-    lines = [f"Experiment {experiment.name} ({'running' if experiment.running else 'ended'})"]
-    for section in (section for section in SECTIONS if section.headline):
-        for finding in section.content(analysis, experiment).findings:
-            lines.append(f"- {finding.label}, {finding.subject}: {finding.text} {finding.next_step}")
-    lines += [f"- {text}" for text in staleness(experiment, week)]
-    lines.append(f"- Since the week before: {' '.join(changes(experiment, before))}")
-    return lines
-
-
-def digest(week: str, analysis: Analysis, week_before: Analysis | None) -> str:
-    """Plain text, to paste into chat."""
-    earlier = {experiment.name: experiment for experiment in week_before.experiments} if week_before else {}
-    lines = [f"Experiments, {week} ({dates(week)})"]
-    if analysis.revisions:
-        lines.append(revision_text(analysis.revisions[-1]))
-    unchanged = []
-    for experiment in analysis.experiments:
-        before = earlier.get(experiment.name)
-        if experiment.running or experiment != before:
-            lines += ["", *_digest_entry(week, analysis, experiment, before)]
-        else:
-            verdicts = "; ".join(f"{decision.label}, {decision.variant}" for decision in experiment.decisions)
-            unchanged.append(f"- {experiment.name}: {verdicts}")
-    for entry in analysis.not_analysed:
-        lines += ["", f"Experiment {entry.name}", f"- Invalid: {entry.reason}"]
-    if unchanged:
-        lines += ["", "Ended earlier, and unchanged:", *unchanged]
-    return "\n".join(map(_chat, lines)) + "\n"

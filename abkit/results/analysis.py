@@ -25,6 +25,8 @@ Role = Literal["primary", "guardrail", "secondary"]
 NOT_THE_BEST = "Not the best"
 NO_VERDICT = "No verdict"
 STOPPED = "stopped_rows"
+# With a smaller chance of a clear result within half a year, an experiment is unlikely ever to decide.
+UNLIKELY = 0.35
 # The breakdown into chosen and automatic plays. No column can have this name.
 START = "how a play began"
 # The column that tells users with no past in the log from the rest.
@@ -190,6 +192,10 @@ class Outlook(Data, frozen=True):
     date: str | None
     chance: float | None = None
     users_needed: int | None = None
+
+    @property
+    def is_hopeless(self) -> bool:
+        return self.date is None and self.chance is not None and self.chance < UNLIKELY
 
 
 class Decision(Data, frozen=True):
@@ -677,7 +683,32 @@ class Revision(Data, frozen=True):
     changes: list[Change] = []
 
 
+class Amendment(Data, frozen=True):
+    """A `setting` that was changed, on `date`, after results were seen. It may have `moved` no verdict or lift."""
+
+    date: str
+    setting: str
+    before: str
+    after: str
+    moved: bool = True
+
+
+class Record(Data, frozen=True, kw_only=True):
+    """What the team wrote down about an experiment. `start` and `end` are those that it planned."""
+
+    owner: str = ""
+    hypothesis: str = ""
+    description: str = ""
+    links: list[str] = []
+    tags: list[str] = []
+    start: str | None = None
+    end: str | None = None
+    amendments: list[Amendment] = []
+
+
 class Analysis(Data, frozen=True, kw_only=True):
+    """The `planned` experiments have a section in the settings, and no rows."""
+
     format: int = FORMAT
     rows: Ledger
     experiments: list[Experiment]
@@ -697,6 +728,16 @@ class Analysis(Data, frozen=True, kw_only=True):
     warnings: list[str] = []
     choices: list[Choice] = []
     questions: list[Question] = []
+    records: dict[str, Record] = {}
+    planned: list[str] = []
+
+    @property
+    def names(self) -> list[str]:
+        """Of the experiments that have rows."""
+        return [*(experiment.name for experiment in self.experiments), *(entry.name for entry in self.not_analysed)]
+
+    def record(self, name: str) -> Record:
+        return self.records.get(name, Record())
 
 
 class Candidate(Data, frozen=True, kw_only=True):

@@ -111,7 +111,10 @@ class Agreement(Data, frozen=True, kw_only=True):
 
 
 class PastEffect(Data, frozen=True, kw_only=True):
-    """`power` is the test's for the usual gain. It was `too_small` if that is under half, and its result unclear."""
+    """`power` is the test's for the usual gain. It was `too_small` if that is under half, and its result unclear.
+
+    If it is only `assumed` to be `shipped`, it would have been.
+    """
 
     experiment: str
     variant: str
@@ -125,6 +128,7 @@ class PastEffect(Data, frozen=True, kw_only=True):
     chance_of_gain: float | None = None
     power: float | None = None
     too_small: bool = False
+    assumed: bool = False
 
 
 class PastMetric(Data, frozen=True, kw_only=True):
@@ -132,6 +136,9 @@ class PastMetric(Data, frozen=True, kw_only=True):
 
     `size` is the multiple of the usual test that has 80% power for the `usual_gain`. Those are null unless the history
     `shows_effects` beyond chance. `tested` counts the variants with an error or a finding.
+
+    One set of variants is `shipped` in every metric, less those that are `shipped_without_it`. Of these, the `assumed`
+    ones only would have been. `shipped_lift` is null where the lifts cannot be added up.
     """
 
     name: str
@@ -140,7 +147,7 @@ class PastMetric(Data, frozen=True, kw_only=True):
     wins: int
     win_rate: float
     shipped: int
-    shipped_lift: float
+    shipped_lift: float | None
     true_lift_mean: float | None = None
     true_lift_sd: float | None = None
     true_lifts: list[float] = []
@@ -154,6 +161,10 @@ class PastMetric(Data, frozen=True, kw_only=True):
     too_small: int = 0
     tested: int = 0
     shows_effects: bool | None = None
+    real_wins: float | None = None
+    assumed: int = 0
+    shipped_without_it: int = 0
+    shipped_median_lift: float | None = None
 
 
 class Meta(Data, frozen=True, kw_only=True):

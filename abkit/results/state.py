@@ -5,18 +5,42 @@ from pathlib import Path
 
 import msgspec
 
+from abkit.results.unfinished import Unfinished
+
 FORMAT = 1
 NAME = ".state.json"
 
 
+class Alert(msgspec.Struct, frozen=True):
+    """Something that someone must act on. It is the same one as long as its `key` is. An `early` one may yet pass."""
+
+    key: str
+    text: str
+    early: bool = False
+
+
+class Agenda(msgspec.Struct, frozen=True):
+    """What a run has to say as of its latest `week`. `groups` has the names in each list of the index."""
+
+    week: str = ""
+    groups: dict[str, list[str]] = {}
+    troubles: list[str] = []
+    alerts: list[Alert] = []
+    notes: list[str] = []
+
+
 class State(msgspec.Struct, frozen=True):
-    """Fingerprints of: the input files and settings; each week's rows and settings; and each file that was written."""
+    """Fingerprints of: the input files and settings; each week's rows and settings; each file that was written; what
+    each page was made from; and the files that people keep `beside` the results."""
 
     format: int = FORMAT
     inputs: str = ""
     weeks: dict[str, str] = {}
     files: dict[str, str] = {}
-    version: str = ""
+    pages: dict[str, str] = {}
+    beside: str = ""
+    unfinished: Unfinished = Unfinished()
+    agenda: Agenda = Agenda()
 
 
 def fingerprint(*parts: object) -> str:

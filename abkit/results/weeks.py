@@ -1,8 +1,9 @@
 """Which result stands for a week, given what earlier runs stored. A final verdict stays final."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import UTC, datetime
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -77,11 +78,16 @@ def _late_rows(kept: Experiment, fresh: Experiment) -> int:
 def _out_of_date(stored: Analysis, fresh: Analysis) -> Analysis:
     """A week that cannot be made again, with a warning on each result that lacks later rows or settings."""
     fresh_results = by_name(fresh)
-    has_other_settings = fresh.settings != stored.settings
-    experiments = [
-        _warning_of_ignored(kept, fresh_results.get(kept.name), has_other_settings) for kept in stored.experiments
-    ]
+    experiments = []
+    for kept in stored.experiments:
+        has_other_settings = _settings_for(kept.name, fresh) != _settings_for(kept.name, stored)
+        experiments.append(_warning_of_ignored(kept, fresh_results.get(kept.name), has_other_settings))
     return stored if experiments == stored.experiments else replace(stored, experiments=experiments)
+
+
+def _settings_for(name: str, analysis: Analysis) -> dict[str, Any]:
+    """Without the sections of other experiments."""
+    return analysis.settings | {"experiments": analysis.settings.get("experiments", {}).get(name, {})}
 
 
 def _warning_of_ignored(kept: Experiment, fresh: Experiment | None, has_other_settings: bool) -> Experiment:
@@ -169,8 +175,10 @@ def _outcomes(analysis: Analysis) -> dict[tuple[str, str], tuple[str, float | No
     return outcomes
 
 
-def troubles(weeks: Mapping[str, Analysis]) -> list[str]:
+def troubles(weeks: Mapping[str, Analysis], decided: Collection[str]) -> list[str]:
     """What is wrong in the latest week. An experiment that was already over, or idle, a week before is left alone."""
+    if not weeks:
+        return []
     *earlier, latest = weeks.values()
     over, idle = set(), set()
     if earlier:
@@ -181,7 +189,7 @@ def troubles(weeks: Mapping[str, Analysis]) -> list[str]:
         f"{experiment.name}, {decision.variant}: {decision.label}. {decision.reason}"
         for experiment in latest.experiments
         for decision in experiment.decisions
-        if decision.verdict == "invalid" and experiment.name not in over
+        if decision.verdict == "invalid" and experiment.name not in {*over, *decided}
     ]
     out_of_date = [
         f"{experiment.name}: {check.message}"
@@ -189,5 +197,6 @@ def troubles(weeks: Mapping[str, Analysis]) -> list[str]:
         for check in experiment.checks
         if check.name == OUT_OF_DATE
     ]
-    not_analysed = [entry.reason for entry in latest.not_analysed if (entry.name, entry.last_day) not in idle]
+    undecided = [entry for entry in latest.not_analysed if entry.name not in decided]
+    not_analysed = [entry.reason for entry in undecided if (entry.name, entry.last_day) not in idle]
     return invalid + out_of_date + not_analysed

@@ -185,6 +185,10 @@ def is_unusable(status: str) -> bool:
     return bool(re.search(_UNUSABLE, status, re.I))
 
 
+def is_running(status: str) -> bool:
+    return bool(re.match(r"(still )?(running|ongoing|in.progress|active)\b", status, re.I))
+
+
 def is_shipped(text: str | None, where: str) -> bool:
     if not text or re.fullmatch(_NO, text, re.I):
         return False

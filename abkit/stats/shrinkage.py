@@ -21,6 +21,8 @@ NODES = np.linspace(-3, 3, 13)
 MASS = softmax(-(NODES**2) / 2)
 # With this many experiments, the parameters are as good as known.
 PLENTY = 500
+# Fewer experiments than this are too likely to be a few unrelated wins, so their common mean is taken to be zero.
+MIN_FOR_MEAN = 20
 
 
 @dataclass(frozen=True)
@@ -97,8 +99,11 @@ def fit(seen: Observed) -> Vector:
     from scipy.optimize import minimize
 
     noise = float(np.sqrt(np.median(seen.shared + seen.unshared)))
-    size = max(1.48 * float(np.median(abs(seen.values - np.median(seen.values)))), noise)
-    units, count = np.array([size, 1, 1, 1, 1]), len(seen.starts)
+    count = len(seen.starts)
+    has_mean = count >= MIN_FOR_MEAN
+    middle = float(np.median(seen.values)) if has_mean else 0.0
+    size = max(1.48 * float(np.median(abs(seen.values - middle))), noise)
+    units = np.array([size if has_mean else 0, 1, 1, 1, 1])
 
     def cost(point: Vector) -> float:
         _, log_scale, log_tail, link, power = point
@@ -108,7 +113,7 @@ def fit(seen: Observed) -> Vector:
         return float(penalty - logsumexp(_given(seen, point * units)[0], axis=1).sum()) / count
 
     bounds = [(None, None), (np.log(size) - 7, np.log(size) + 5), (-4, 0.5), (-6, 6), (-1, 1)]
-    start = np.array([np.median(seen.values) / size, np.log(size / 1.5), np.log(0.4), 0, 0])
+    start = np.array([middle / size, np.log(size / 1.5), np.log(0.4), 0, 0])
     best = minimize(cost, start, method="L-BFGS-B", bounds=bounds).x
     if count >= PLENTY:
         return np.array([best * units])

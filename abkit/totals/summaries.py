@@ -54,7 +54,6 @@ def measure_table(
 ) -> FromTotals:
     measured = FromTotals()
     experiments = _grouped(table.rows, lambda row: row.experiment)
-    check_keys("[experiments]", config.experiments, experiments)
     check_keys("--experiment", filter(None, [only]), experiments)
     needless = [key for plan in config.plans for key in NEED_USERS if getattr(plan, key)]
     needless += [

@@ -267,14 +267,14 @@ def _never(summary: Summary, decision: Decision, future: Future, lead: Course, h
     needed = {aim: _users_needed(summary, users, gap, course) for aim, (gap, course) in aims.items()}
     hardest = max(needed, key=lambda aim: needed[aim], default="")
     count = needed.get(hardest, 0)
-    text = "It is unlikely ever to decide" if chance < 0.35 else "It may never decide"
+    outlook = Outlook(None, None, round(chance, 2), count if count > users else None)
+    text = "It is unlikely ever to decide" if outlook.is_hopeless else "It may never decide"
     text += f": the chance within half a year is {_chance(chance)}."
     if count > users:
         text += f" {hardest} takes about {count:,} users, and it has {users:,.0f}."
     has_open_margin = any(guardrail.state == "margin open" for guardrail, _ in held)
     other = "accept a wider margin" if has_open_margin else "test a larger change"
     step = f"{text} Consider stopping, by setting experiment.end, or {other}."
-    outlook = Outlook(None, None, round(chance, 2), count if count > users else None)
     return msgspec.structs.replace(decision, outlook=outlook, next_step=step)
 
 
