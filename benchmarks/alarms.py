@@ -1,12 +1,12 @@
 """How often healthy experiments with no effect raise an alert: python -m benchmarks.alarms [totals] [events]
 
-Each simulated log holds many experiments of four weeks, and `abkit weekly` runs on it every day. Every alert counts as
-a false alarm, except the news that an experiment has reached its planned end and is ready to decide.
+Each simulated log holds many experiments of four weeks, and `abkit weekly` runs on it every day. An alarm is
+any alert but Ready to decide.
 """
 
+import re
 import sys
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -44,32 +44,31 @@ def events(seed, experiments):
     return pd.concat(logs, ignore_index=True)
 
 
-def first_alarms(table, plan):
-    """For each experiment that raises one, the kind of its first alarm."""
-    first = {}
+def alerted(table, plan):
+    """How many experiments ever raise an alarm, and how many get any alert before their planned end."""
+    alarmed, told = set(), set()
     with tempfile.TemporaryDirectory() as folder:
         log, out = Path(folder, "log.parquet"), Path(folder, "history")
         table.to_parquet(log)
         for today in range(1, DAYS + 1):
             abkit.weekly(log, out, config={"experiment": plan}, until=day(today), notify=[])
             for alert in read_state(out).agenda.alerts:
-                kind, _, subject = alert.key.partition(": ")
-                is_due = today == DAYS and "end" in plan and kind not in ("invalid", "Do not ship")
-                if not is_due:
-                    first.setdefault(subject.partition(",")[0], kind)
-    return first
+                title, name = re.match(r"(.+?): (\w+)", alert.text).groups()
+                if title != "Ready to decide":
+                    alarmed.add(name)
+                if title != "Ready to decide" or today < DAYS or "end" not in plan:
+                    told.add(name)
+    return len(alarmed), len(told)
 
 
 def main(names):
-    print("| Input | Plan | Experiments | Raise an alarm | The first one |\n|---|---|---|---|---|")
-    sizes = {"totals": (totals, 4, 100), "events": (events, 2, 60)}
+    print("| Input | Plan | Experiments | An alarm | Any alert, but for the end |\n|---|---|---|---|---|")
+    sizes = {"totals": (totals, 300), "events": (events, 100)}
     for name in names:
-        make, logs, experiments = sizes[name]
-        for number, (title, plan) in enumerate(PLANS.items()):
-            seeds = range(number * logs, (number + 1) * logs)
-            kinds = Counter(kind for seed in seeds for kind in first_alarms(make(seed, experiments), plan).values())
-            count = logs * experiments
-            print(f"| {name} | {title} | {count} | {kinds.total() / count:.1%} | {dict(kinds)} |", flush=True)
+        make, count = sizes[name]
+        for seed, (title, plan) in enumerate(PLANS.items()):
+            alarmed, told = alerted(make(seed, count), plan)
+            print(f"| {name} | {title} | {count} | {alarmed / count:.1%} | {told / count:.1%} |", flush=True)
 
 
 if __name__ == "__main__":

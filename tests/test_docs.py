@@ -40,7 +40,7 @@ FILES = {
     "history": {
         "history/2026-W02/result.json": ['"last_day": "2026-01-11"'],
         "history/2026-W04/report.html": ["Week 2026-W04", "CTR rose by 12.6%"],
-        "history/digest.md": ["Experiments, 2026-W04", "CTR rose by 12.6%"],
+        "history/digest.md": ["Experiments, 2026-W04", "Ship, treatment: CTR +12.6%"],
         "history/index.html": ["Needs a decision", "ranker_v2"],
     },
 }

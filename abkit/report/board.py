@@ -9,8 +9,9 @@ from typing import Literal
 from msgspec.structs import replace
 
 from abkit.output import DECISIONS
+from abkit.report import wording as say
 from abkit.report.weeks import Course, courses, is_idle, last_row, span
-from abkit.results.analysis import Analysis, Decision, Experiment, Record
+from abkit.results.analysis import Analysis, Decision, Experiment, MetricRow, Record
 from abkit.results.decisions import TeamDecision, mistakes, standing
 from abkit.results.unfinished import Unfinished
 
@@ -23,6 +24,8 @@ TITLES: dict[Group, str] = {
     "finished": "Finished",
 }
 KEEP_RUNNING = "Keep running"
+# The standard errors of p = 0.001, the boundary for early looks of Haybittle (1971) and Peto and others (1976).
+ALARM_ERRORS = 3.29
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,12 @@ class Entry:
         verdicts = weekly | {verdict.variant: verdict for verdict in self.alarms}
         return [one for one in verdicts.values() if one.variant not in self.standing or self.has_changed(one)]
 
+    def source_of(self, verdict: Decision) -> Experiment:
+        """The result that has this open verdict."""
+        result = self.early if verdict in self.alarms or not self.course else self.course.latest
+        assert result
+        return result
+
     def label_then(self, variant: str) -> str | None:
         """On the day of its decision. One that was written by hand may not say."""
         decision = self.standing[variant]
@@ -137,7 +146,21 @@ def _is_urgent(verdict: Decision, result: Experiment) -> bool:
     if verdict.verdict == "invalid":
         has_failed = any(check.status == "fail" for check in result.checks)
         return has_failed or not any(doubt.matters for doubt in result.doubts)
-    return verdict.verdict == "do_not_ship"
+    return is_alarming(verdict, result)
+
+
+def harmed(result: Experiment, variant: str) -> list[MetricRow]:
+    """The metrics that decide, and are clearly worse."""
+    rows = [row for row in result.metrics if row.variant == variant and row.name in result.leading_metrics]
+    return [row for row in rows if say.tone(row.reading, result.definition(row.name).good, 0) == "worse"]
+
+
+def is_alarming(verdict: Decision, result: Experiment) -> bool:
+    """A verdict spends all of alpha on each of several metrics, and maybe on weekly looks. An alarm must ask more."""
+    readings = [row.reading for row in harmed(result, verdict.variant)]
+    return verdict.verdict == "do_not_ship" and any(
+        abs(reading.difference or 0) >= ALARM_ERRORS * (reading.standard_error or 0) for reading in readings
+    )
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from abkit.report import record
 from abkit.report import wording as say
 from abkit.report.answers import cautions
-from abkit.report.board import TITLES, Board, Entry
+from abkit.report.board import TITLES, Board, Entry, harmed, is_alarming
 from abkit.report.weeks import change_text, dates
 from abkit.results.analysis import Analysis, Decision, Experiment
 from abkit.results.state import Alert
@@ -36,18 +36,13 @@ def _first_sentence(text: str) -> str:
 
 
 def _harms(result: Experiment, variant: str) -> list[str]:
-    harms = []
-    for row in (row for row in result.metrics if row.variant == variant):
-        metric = result.definition(row.name)
-        if metric.role == "guardrail" and say.tone(row.reading, metric.good, 0) == "worse":
-            harms.append(f"guardrail {metric.label} {say.lift(row.reading.lift)}")
-    return harms
+    rows = [row for row in harmed(result, variant) if row.name != result.primary]
+    return [f"guardrail {result.definition(row.name).label} {say.lift(row.reading.lift)}" for row in rows]
 
 
 def _verdict(entry: Entry, verdict: Decision) -> str:
     """Its label, and the numbers or the fault behind that."""
-    result = entry.result if verdict in entry.alarms or not entry.course else entry.course.latest
-    assert result
+    result = entry.source_of(verdict)
     text = f"{verdict.label}, {_cut(verdict.variant, MAX_NAME // 2)}"
     if verdict.verdict == "invalid":
         failures = [check.message for check in result.checks if check.status == "fail"]
@@ -172,7 +167,7 @@ def _alerts_of(entry: Entry) -> Iterator[Alert]:
         kind = "invalid" if entry.refusal or _invalid(entry) else "idle"
         yield Alert(f"{kind}: {entry.name}", f"Broken: {_named(entry)}. {_fault(entry)}", _broke_early(entry))
     for verdict in entry.calls:
-        title = "Clear harm" if verdict.verdict == "do_not_ship" else "Ready to decide"
+        title = "Clear harm" if is_alarming(verdict, entry.source_of(verdict)) else "Ready to decide"
         text = f"{title}: {_named(entry)}. {_verdicts(entry, [verdict])}{_amended(entry)}"
         yield Alert(f"{verdict.label}: {entry.name}, {verdict.variant}", text, verdict in entry.alarms)
 

@@ -72,6 +72,7 @@ def _examples(analysis: Analysis | None) -> dict[str, list[str]]:
             "start = 2026-01-05",
             "end = 2026-01-25  # until it is reached, verdicts use the sequential test",
             "exclude_days = [2026-01-10]  # docs/designs.md has the settings for ramps, triggers and switchbacks",
+            'owner = "Ranking team"  # also: hypothesis, description, links, tags',
             'primary = "ctr"',
             "guardrails = { revenue_per_user = 0.02 }  # the largest relative loss that you accept",
         ],

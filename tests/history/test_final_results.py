@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import abkit.commands.weekly
+import abkit.commands.weekly_input
 from abkit.simulate.history import simulate_history
 from benchmarks.shop import START, day, shop
 from benchmarks.situations import ENDED, analysed, save
 from tests.support import cli, cli_json, write
 
 pytestmark = pytest.mark.slow
+ON_TIME = "--strict", "--until", day(28)
 
 
 @pytest.fixture
@@ -43,11 +44,10 @@ def test_running_experiment_is_invalid_until_its_files_are_back(logs):
     assert cli("weekly", logs, "--until", day(14), "--strict").exit_code == 0
     (logs / "week0.parquet").rename("away.parquet")
     assert (
-        cli("weekly", logs, "--strict").exit_code == 1
-        and "Put the files back" in stored(5)["decisions"][0]["next_step"]
+        cli("weekly", logs, *ON_TIME).exit_code == 1 and "Put the files back" in stored(5)["decisions"][0]["next_step"]
     )
     Path("away.parquet").rename(logs / "week0.parquet")
-    assert cli("weekly", logs, "--strict").exit_code == 0 and stored(5)["decisions"][0]["label"] != "Invalid"
+    assert cli("weekly", logs, *ON_TIME).exit_code == 0 and stored(5)["decisions"][0]["label"] != "Invalid"
 
 
 def test_file_that_cannot_be_dated_does_not_spoil_a_final_result(logs):
@@ -128,9 +128,9 @@ def test_refunds_that_cannot_be_applied_to_a_kept_result_are_reported(logs):
 
 def test_weekly_analyses_only_the_weeks_that_changed(logs, monkeypatch):
     cli("weekly", logs)
-    weeks, real = [], abkit.commands.weekly.analyse_logs
+    weeks, real = [], abkit.commands.weekly_input.analyse_logs
     monkeypatch.setattr(
-        abkit.commands.weekly, "analyse_logs", lambda *given, **named: weeks.append(1) or real(*given, **named)
+        abkit.commands.weekly_input, "analyse_logs", lambda *given, **named: weeks.append(1) or real(*given, **named)
     )
     (logs / "week0.parquet").touch()
     Path("reports/2026-W02/report.html").unlink()
@@ -144,15 +144,15 @@ def test_weekly_analyses_only_the_weeks_that_changed(logs, monkeypatch):
 def test_a_kept_week_says_what_it_ignores_on_every_rerun(logs, change):
     cli("weekly", logs)
     (logs / "week0.parquet").rename("away.parquet")
-    assert cli("weekly", logs, "--strict").exit_code == 0
+    assert cli("weekly", logs, *ON_TIME).exit_code == 0
     flags = ["--primary", "conversion"] if "settings" in change else []
     if not flags:
         write(logs, late_csv=f"timestamp,user_id,event\n{day(9)} 10:00,u1,click\n")
     for _ in range(2):
-        rerun = cli("weekly", logs, "--strict", *flags)
+        rerun = cli("weekly", logs, *ON_TIME, *flags)
         assert rerun.exit_code == 1 and f"ignores {change}" in rerun.output
     assert "its rows are gone" in Path("reports/digest.md").read_text()
     assert "its rows are gone" in Path("reports/index.html").read_text()
     Path("away.parquet").rename(logs / "week0.parquet")
-    assert cli("weekly", logs, "--strict", *flags).exit_code == 0
+    assert cli("weekly", logs, *ON_TIME, *flags).exit_code == 0
     assert "its rows are gone" not in Path("reports/index.html").read_text()

@@ -1,7 +1,6 @@
 """The weekly index, its pages and the digest."""
 
 import re
-from datetime import date
 from pathlib import Path
 
 import pandas as pd
@@ -22,6 +21,7 @@ PLANS = {
     "over": (7, 1000, 140),
     "<b>@all ../x": (21, 1000, 101),
 }
+EVERYWHERE = "index.html", "meta.html", "agreement.html"
 
 
 def run(more=0):
@@ -34,33 +34,36 @@ def run(more=0):
     pd.DataFrame(rows, columns=["experiment", "date", "variant", "visitors", "conversions"]).to_csv(
         "t.csv", index=False
     )
-    ran = cli("weekly", Path("t.csv").resolve(), "--set", "experiments.over.end=2026-03-08", "--until", "2026-03-23")
+    ends = "--set", "experiments.over.end=2026-03-08", "--set", "experiment.end=2026-04-30"
+    ran = cli("weekly", Path("t.csv").resolve(), *ends, "--until", "2026-03-23")
     assert ran.exit_code == 0, ran.stderr
     return {path.parent.name: read_analysis(path) for path in sorted(Path("reports").glob("*/result.json"))}
 
 
-def test_index_sorts_experiments_by_what_they_need():
-    stored = run()
-    found = weeks.board(stored, date(2026, 3, 23))
-    groups = [
-        [own.latest.name for own in group] for group in (found.to_decide, found.broken, found.running, found.finished)
-    ]
-    assert groups == [["wins"], ["idle", "skewed"], ["<b>@all ../x", "flat", "short"], ["over"]]
-    assert "no rows since 2026-03-08" in found.troubles["idle"][0] and "cut short" in found.troubles["short"][0]
-    assert "" not in found.troubles and "" in weeks.board(stored, date(2026, 3, 30)).troubles
-    assert [row[1] for row in found.to_decide[0].lifts()[1:]] == list(stored)
+def test_index_sorts_experiments_by_what_they_need_and_keeps_routine_notes_out_of_broken():
+    run()
+    sections = dict(re.findall(r'<section id="(\w+)">(.*?)</section>', Path("reports/index.html").read_text(), re.S))
+    names = {group: re.findall(r'\.html">([^<]+)</a>', text) for group, text in sections.items()}
+    assert names == {
+        "to_decide": ["over", "wins"],
+        "broken": ["idle", "skewed"],
+        "running": ["&lt;b&gt;@all ../x", "flat", "short"],
+    }
+    assert "no rows since 2026-03-08" in sections["broken"] and "cut short" in sections["running"]
 
 
 def test_pages_link_to_each_other_and_name_no_folder(tmp_path):
     cli_weeks = run()
     pages = list(Path("reports").rglob("*.html"))
-    assert len(pages) == 1 + len(cli_weeks) + len(PLANS)
+    assert len(pages) == 3 + len(cli_weeks) + len(PLANS)
     for page in pages:
         text = page.read_text().partition("<script>")[0]
         links = re.findall(r'<a href="([^"#]+)"', text)
         assert links and all((page.parent / link).exists() for link in links) and str(tmp_path) not in text
+        assert all(any(link.endswith(name) for link in [*links, page.name]) for name in EVERYWHERE)
     middle = Path("reports/2026-W11/report.html").read_text()
     assert all(text in middle for text in ("2026-03-09 to 2026-03-15", "../2026-W10/", "../2026-W12/", "../index.html"))
+    assert f"../{weeks.page_name('wins')}" in middle
 
 
 def test_revision_names_the_experiment_and_the_digest_is_plain_text():

@@ -1,10 +1,8 @@
-from datetime import date
-
 from abkit.report import weeks
 from abkit.results.analysis import Change, Check, Revision, Variant
 from tests.report.results import analysis, experiment, row
 
-WEEK, SUNDAY = "2026-W03", date(2026, 1, 18)
+WEEK = "2026-W03"
 
 
 def running(name="ranker", verdict="keep_running", last_day="2026-01-18", **fields):
@@ -61,33 +59,8 @@ def test_ended_experiment_gains_a_week_only_when_its_verdict_changes():
     assert [*weeks.courses(history)["ranker"].weeks] == ["2026-W01", WEEK]
 
 
-def test_each_experiment_is_in_one_list_of_the_board():
-    latest = analysis(
-        running("winner", "ship"),
-        running("lossy", "invalid"),
-        running("idle", "ship", last_day="2026-01-11"),
-        running("young"),
-        experiment("old"),
-    )
-    board = weeks.board({"2026-W02": analysis(experiment("old")), WEEK: latest}, SUNDAY)
-    lists = board.to_decide, board.broken, board.running, board.finished
-    names = [[course.latest.name for course in courses] for courses in lists]
-    assert names == [["winner"], ["lossy", "idle"], ["young"], ["old"]]
-
-
-def test_board_warns_once_a_whole_week_is_missing():
-    history = {WEEK: analysis(running())}
-    assert weeks.board(history, date(2026, 1, 25)).troubles == {}
-    assert "No later week" in weeks.board(history, date(2026, 1, 26)).troubles[""][0]
-
-
 def test_revision_says_what_each_verdict_was_and_is():
     changes = [Change("x", "b", None, None, "Ship", 0.1), Change("y", "b", "Ship", 0.1, "Ship", 0.1)]
     assert weeks.revision_text(Revision(1, 2, "Late rows.", "2026-01-20", changes)) == (
         "2026-01-20: Late rows. x, b: was absent, is now Ship at +10.0%. y, b: still Ship at +10.0%."
     )
-
-
-def test_digest_gives_an_unchanged_ended_experiment_one_line():
-    ended = analysis(experiment())
-    assert weeks.digest(WEEK, ended, ended).splitlines()[2:] == ["Ended earlier, and unchanged:", "- ranker: Ship, b"]
