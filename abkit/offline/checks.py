@@ -21,7 +21,7 @@ def check_lists(board: Scoreboard, inputs: Inputs, rules: Offline) -> None:
     )
     if few := [f"{name} ({users:,})" for name, users in sizes.items() if users < LOW_OVERLAP * max(sizes.values())]:
         board.warnings.append(f"Models with lists for far fewer users than another: {listing(few)}. Check their names.")
-    _check_ties(board)
+    _check_ties(board, rules)
     if {"truth", "train"} <= has.keys():
         leaks = "SELECT count(*) FROM judged SEMI JOIN offline_train USING (user_id, item_id) WHERE relevance > 0"
         if leaked := engine.rows(leaks)[0][0]:
@@ -30,15 +30,19 @@ def check_lists(board: Scoreboard, inputs: Inputs, rules: Offline) -> None:
             )
     engine.table("listed_items", "SELECT DISTINCT variant, item_id FROM offline_recommendations")
     if "truth" in has:
-        _check_overlap(board, inputs, "user_id", "recommendations_shapes", "truth")
-        _check_models(board, inputs, "user_id", "recommendations_shapes")
+        owner = "request_id" if board.by_request and "request_id" in has["truth"] else "user_id"
+        owners = "offline_recommendations"
+        if not board.by_request:
+            owners = "(SELECT variant, list_id AS user_id FROM recommendations_shapes)"
+        _check_overlap(board, inputs, owner, owners, "truth")
+        _check_models(board, inputs, owner, owners)
         _check_models(board, inputs, "item_id", "listed_items")
     for table in (table for table in ("truth", "train", "items") if table in has):
         _check_overlap(board, inputs, "item_id", "listed_items", table)
 
 
 def check_grades(board: Scoreboard, inputs: Inputs) -> None:
-    regraded = "SELECT 1 FROM offline_truth GROUP BY user_id, item_id HAVING min(relevance) < max(relevance)"
+    regraded = "SELECT 1 FROM offline_truth GROUP BY list_id, item_id HAVING min(relevance) < max(relevance)"
     if pairs := board.engine.rows(f"SELECT count(*) FROM ({regraded})")[0][0]:
         board.warnings.append(
             f"Pairs of user and item with several grades in {inputs.label('truth')}: {pairs:,}. The highest counts."
@@ -57,14 +61,23 @@ def check_predictions(board: Scoreboard, inputs: Inputs) -> None:
         )
 
 
-def _check_ties(board: Scoreboard) -> None:
+def _check_ties(board: Scoreboard, rules: Offline) -> None:
+    fate = "They score as a random order would." if rules.ties == "mean" else "Item ids alone order those lists."
     for model, tied, lists in board.engine.rows(
         "SELECT variant, count_if(tied), count(*) FROM recommendations_shapes WHERE n > 1 GROUP BY 1 ORDER BY 1"
     ):
         if tied >= MANY_TIED * lists:
             board.warnings.append(
                 f"All scores or ranks are tied in {tied:,} of {lists:,} lists of {model}."
-                " Item ids alone order those lists, so their metrics do not judge the model's ranking."
+                f" {fate} Their metrics do not judge the model's ranking."
+            )
+    if not board.by_request:
+        several = "SELECT 1 FROM offline_recommendations GROUP BY variant, list_id, rank HAVING count(rank) > 1"
+        odd = "SELECT 1 FROM recommendations_shapes WHERE NOT regular AND NOT tied AND first_rank IS NOT NULL"
+        if board.engine.rows(f"{odd} LIMIT 1") and board.engine.rows(f"{several} LIMIT 1"):
+            board.warnings.append(
+                "Some users have several items at one rank, which count as tied. If they are of several lists, name the"
+                " column that tells those apart request_id."
             )
 
 
@@ -72,7 +85,7 @@ def _check_models(board: Scoreboard, inputs: Inputs, column: str, lists: str) ->
     """One model's ids may be of another kind, such as row numbers, while those of the others match."""
     for model, example in board.engine.rows(f"""
         SELECT variant, min({column}) FROM {lists}
-        LEFT JOIN (SELECT DISTINCT {column}, 1 AS known FROM judged) AS truth USING ({column})
+        LEFT JOIN (SELECT DISTINCT {column}, 1 AS known FROM offline_truth) AS truth USING ({column})
         GROUP BY 1 HAVING count(known) = 0 ORDER BY 1
     """):
         board.warnings.append(
@@ -98,8 +111,8 @@ def _check_overlap(board: Scoreboard, inputs: Inputs, column: str, lists: str, t
             f"The {column} {rounded} looks like a long number that a spreadsheet rounded, which merges ids."
             f" Export {sides} again, with ids as text."
         )
-    if (shared or 0) < (LOW_OVERLAP * fewer if column == "user_id" else 1):
-        examples = "" if column == "user_id" else f" (such as {listing([ours])} against {listing([theirs])})"
+    if (shared or 0) < (LOW_OVERLAP * fewer if column != "item_id" else 1):
+        examples = "" if column != "item_id" else f" (such as {listing([ours])} against {listing([theirs])})"
         board.warnings.append(
             f"Only {shared or 0:,} of {fewer:,} {column} values overlap between {sides}{examples}."
             " Check that both spell them alike."

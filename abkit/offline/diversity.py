@@ -56,8 +56,8 @@ def score_diversity(board: Scoreboard, inputs: Inputs, rules: Offline, decimal: 
     [(dimensions,)] = engine.rows("SELECT count(DISTINCT feature) FROM vectors")
     engine.view(
         "list_pairs",
-        """SELECT variant, user_id, a.item_id AS one, b.item_id AS other, greatest(a.position, b.position) AS position
-        FROM recommendations_ranked AS a JOIN recommendations_ranked AS b USING (variant, user_id)
+        """SELECT variant, list_id, a.item_id AS one, b.item_id AS other, greatest(a.position, b.position) AS position
+        FROM recommendations_ranked AS a JOIN recommendations_ranked AS b USING (variant, list_id)
         WHERE a.item_id < b.item_id""",
     )
     engine.table("item_pairs", "SELECT DISTINCT one, other FROM list_pairs")
@@ -82,7 +82,7 @@ def score_diversity(board: Scoreboard, inputs: Inputs, rules: Offline, decimal: 
     )
     within = {k: f"CASE WHEN position <= {k} THEN distance END" for k in ks}
     means = [f"{steady_sum(distance)} / count({distance}) AS diversity_{k}" for k, distance in within.items()]
-    board.add_scores(
-        f"SELECT variant, user_id, {', '.join(means)} FROM list_pairs JOIN distances USING (one, other) GROUP BY 1, 2",
+    board.add_list_scores(
+        f"SELECT variant, list_id, {', '.join(means)} FROM list_pairs JOIN distances USING (one, other) GROUP BY 1, 2",
         {f"{NAME}@{k}": Score(f"{{t}}diversity_{k}", nullable=True) for k in ks},
     )

@@ -24,8 +24,10 @@ def evaluate(
     experiment: str | None = None,
 ) -> OfflineResult:
     inputs = load_inputs(engine, folder, catalogue, config)
+    ties = config.offline.ties or ("id_descending" if inputs.has_runs else "mean")
+    config = msgspec.structs.replace(config, offline=msgspec.structs.replace(config.offline, ties=ties))
     has, rules = inputs.columns, config.offline
-    board = Scoreboard(engine, choose_control(inputs.models), config.statistics.alpha, config.good)
+    board = Scoreboard(engine, choose_control(inputs.models), config.statistics.alpha, config.good, inputs.by_request)
     board.warnings += inputs.warnings
 
     if "truth" in has:
@@ -62,7 +64,8 @@ def _judge(board: Scoreboard, inputs: Inputs) -> None:
     if graded and board.engine.rows("FROM offline_truth WHERE relevance IS NULL LIMIT 1"):
         raise InputError(f"{inputs.label('truth')}: relevance is empty in some rows. Fill them in, or remove them.")
     relevance = "max(relevance)" if graded else "1.0::DOUBLE"
-    board.engine.table("judged", f"SELECT user_id, item_id, {relevance} AS relevance FROM offline_truth GROUP BY 1, 2")
+    pairs = f"SELECT list_id, item_id, min(user_id) AS user_id, {relevance} AS relevance FROM offline_truth"
+    board.engine.table("judged", f"{pairs} GROUP BY 1, 2")
     if graded:
         checks.check_grades(board, inputs)
 
@@ -73,8 +76,8 @@ def _score_lists(board: Scoreboard, inputs: Inputs, config: Config) -> None:
         fate = "dropped" if rules.repeats == "drop" else "counted as misses"
         board.warnings.append(f"Items that repeat within a list: {repeats:,}. Later places are {fate}.")
     engine.table("models", "SELECT DISTINCT variant FROM recommendations_shapes")
-    truth_users = " UNION SELECT user_id FROM judged" if "truth" in has else ""
-    engine.table("offline_users", f"SELECT DISTINCT user_id FROM recommendations_shapes{truth_users}")
+    judged_lists = " UNION SELECT list_id FROM judged" if "truth" in has else ""
+    engine.table("offline_lists", f"SELECT DISTINCT list_id FROM recommendations_shapes{judged_lists}")
     known = [
         f"SELECT DISTINCT item_id FROM offline_{t}" for t in ("items", "recommendations", "truth", "train") if t in has
     ]

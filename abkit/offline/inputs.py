@@ -9,6 +9,7 @@ from abkit.config.settings import Config
 from abkit.engine.duck import DuckEngine
 from abkit.errors import InputError, listing
 from abkit.offline import trec
+from abkit.offline.requests import key_lists
 from abkit.quoting import case, literal, literals
 from abkit.read.formats import JSON, LOOSE_TEXT, extension, is_readable, open_file, reading
 from abkit.read.table import Column, Reader, Table
@@ -28,12 +29,17 @@ SEPARATE = ("recommendations", "predictions", "metrics", "preferences", "survey"
 
 @dataclass(frozen=True)
 class Inputs:
-    """The loaded tables, each a view named offline_NAME, with the columns that its files have."""
+    """The loaded tables, each a view named offline_NAME, with the columns that its files have.
+
+    Lists are those of users, unless they are `by_request`. With `has_runs`, some come from a TREC file.
+    """
 
     columns: dict[str, set[str]]
     files: dict[str, list[Path]]
     models: list[str]
     warnings: list[str]
+    by_request: bool
+    has_runs: bool
 
     def label(self, table: str) -> str:
         return listing(self.files[table], 3)
@@ -105,7 +111,9 @@ def load_inputs(engine: DuckEngine, folder: Path, catalogue: Path | None, config
         columns[name] = load_strict(engine, f"loaded_{name}", paths, spec, options, partial(_open, spec, opened))
     models, respelled = _settle_models(engine, folder, list(tables))
     warnings += [f"The model '{name}' is read as '{usual}'." for name, usual in respelled.items()]
-    return Inputs(columns, tables, models, warnings)
+    by_request = key_lists(engine, columns, {name: listing(paths, 3) for name, paths in tables.items()})
+    has_runs = any(path in files.layouts for path in tables.get("recommendations", ()))
+    return Inputs(columns, tables, models, warnings, by_request, has_runs)
 
 
 def _open(spec: TableSpec, opened: dict[Path, Table], path: Path, reader: Reader) -> list[Table]:
@@ -133,7 +141,7 @@ def _open(spec: TableSpec, opened: dict[Path, Table], path: Path, reader: Reader
 
 
 def _settle_models(engine: DuckEngine, folder: Path, tables: list[str]) -> tuple[list[str], dict[str, str]]:
-    """Make the views offline_NAME, in which each model has its commonest spelling, as a variant has in the logs.
+    """Make the views named_NAME, in which each model has its commonest spelling, as a variant has in the logs.
 
     Return the models, and the spellings that were changed.
     """
@@ -156,7 +164,7 @@ def _settle_models(engine: DuckEngine, folder: Path, tables: list[str]) -> tuple
     for table in tables:
         column = naming.get(table)
         replaced = f" REPLACE ({case(column, changes, column)} AS {column})" if column else ""
-        engine.view(f"offline_{table}", f"SELECT *{replaced} FROM loaded_{table}")
+        engine.view(f"named_{table}", f"SELECT *{replaced} FROM loaded_{table}")
     return models, respelled
 
 

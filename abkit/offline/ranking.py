@@ -13,10 +13,12 @@ from abkit.quoting import literal
 
 GAINS = {"linear": "relevance", "exponential": "pow(2, relevance) - 1", "binary": "1.0::DOUBLE"}
 MAX_GAIN = 1e15
+_CROSSES = "{} BETWEEN above + 1 AND above + tied - 1"
+_TIES_ACROSS = "SELECT 1 FROM recommendations_placed JOIN gains USING (list_id, item_id) WHERE {} LIMIT 1"
 
 
 def _scores(k: int, rules: Offline, catalogue: int, serendipity: bool) -> dict[str, Score]:
-    """Each metric from a user's counts: hits, relevant items, the list's length, and sums over the hits."""
+    """Each metric from a list's counts: hits, relevant items, the list's length, and sums over the hits."""
     hits, relevant = f"{{t}}hits_{k}", "{t}relevant"
     shown = str(k) if rules.precision_denominator == "k" else f"least({{t}}length, {k})"
     base = {"relevant": relevant, "min_k_relevant": f"least({relevant}, {k})", "k": str(k), "hits": hits}
@@ -27,14 +29,14 @@ def _scores(k: int, rules: Offline, catalogue: int, serendipity: bool) -> dict[s
         "precision": (hits, shown),
         "recall": (hits, relevant),
         "f1": (f"2 * {hits}", f"{shown} + {relevant}"),
-        "hit_rate": (f"least({hits}, 1)", "1"),
+        "hit_rate": (f"{{t}}firsts_{k}", "1"),
         "mcc": (
             f"{hits} * ({catalogue} - {shown} - {missed}) - {unwanted} * {missed}",
             f"sqrt(greatest({margins}, 0))",
         ),
         "map": (f"{{t}}precisions_{k}", base[rules.ap_denominator]),
-        "mar": (f"{hits} * ({hits} + 1) / 2", f"{relevant} * {base[rules.ap_denominator]}"),
-        "mrr": (f"CASE WHEN {{t}}first_hit <= {k} THEN 1 ELSE 0 END", "{t}first_hit"),
+        "mar": (f"{{t}}recalls_{k}", f"{relevant} * {base[rules.ap_denominator]}"),
+        "mrr": (f"{{t}}first_reciprocals_{k}", "1"),
         "arhr": (f"{{t}}reciprocals_{k}", "1"),
         "cg": (f"{{t}}cg_{k}", "1"),
         "dcg": (f"{{t}}dcg_{k}", "1"),
@@ -45,6 +47,22 @@ def _scores(k: int, rules: Offline, catalogue: int, serendipity: bool) -> dict[s
     }
 
 
+def hit_sums(k: int) -> dict[str, str]:
+    """Aggregates over a list's rows of sql/offline/places.sql, from which its metrics follow."""
+    within, hit = f"position <= {k}", f"position <= {k} AND is_relevant"
+    sums = {
+        "hits": (hit, "1"),
+        "firsts": (hit, "is_first"),
+        "first_reciprocals": (hit, "is_first / position"),
+        "precisions": (hit, "hit / position"),
+        "recalls": (hit, "hit"),
+        "reciprocals": (hit, "1 / position"),
+        "cg": (within, "gain"),
+        "dcg": (within, "gain / log2(position + 1)"),
+    }
+    return {f"{name}_{k}": steady_sum(f"CASE WHEN {when} THEN share * {sql} END") for name, (when, sql) in sums.items()}
+
+
 def _discounts(k: int) -> list[float]:
     """The running totals of the discount, from position 0 to k."""
     return list(itertools.accumulate((1 / math.log2(position + 1) for position in range(1, k + 1)), initial=0.0))
@@ -52,8 +70,8 @@ def _discounts(k: int) -> list[float]:
 
 def _users(board: Scoreboard, rules: Offline) -> str:
     """SQL for the users who are scored. One with no judgement differs from one judged to have nothing relevant."""
-    barren = "SELECT user_id FROM judged EXCEPT SELECT user_id FROM ideal WHERE relevant > 0"
-    users = "SELECT DISTINCT user_id FROM " + ("judged" if rules.no_truth == "skip" else "offline_users")
+    barren = "SELECT list_id FROM judged EXCEPT SELECT list_id FROM ideal WHERE relevant > 0"
+    users = "SELECT DISTINCT list_id FROM " + ("judged" if rules.no_truth == "skip" else "offline_lists")
     if rules.no_relevant == "skip":
         return f"{users} EXCEPT ({barren})"
     if count := board.engine.rows(f"SELECT count(*) FROM ({barren})")[0][0]:
@@ -70,14 +88,14 @@ def score_ranking(board: Scoreboard, inputs: Inputs, rules: Offline, catalogue: 
     gaining = "relevance > 0" if rules.low_gains == "keep" and rules.gain != "binary" else threshold
     engine.view(
         "gains",
-        f"SELECT user_id, item_id, {GAINS[rules.gain]} AS gain, {threshold} AS is_relevant FROM judged WHERE {gaining}",
+        f"SELECT list_id, item_id, {GAINS[rules.gain]} AS gain, {threshold} AS is_relevant FROM judged WHERE {gaining}",
     )
     [(largest,)] = engine.rows("SELECT max(gain) FROM gains WHERE is_relevant")
     if largest is None or largest > MAX_GAIN:
         cause = "no item is relevant" if largest is None else "relevance is too large for its gain"
         raise InputError(f"{inputs.label('truth')}: {cause}. Check relevance, offline.min_relevance and offline.gain.")
 
-    [(longest,)] = engine.rows("SELECT max(n) FROM (SELECT count(*) AS n FROM gains GROUP BY user_id)")
+    [(longest,)] = engine.rows("SELECT max(n) FROM (SELECT count(*) AS n FROM gains GROUP BY list_id)")
     depth = min(longest, max(ks))
     engine.table("discounts", query_sql("offline/discounts", depth=depth))
     best = {k: literal(_discounts(min(k, depth))[-1]) for k in ks}
@@ -86,31 +104,27 @@ def score_ranking(board: Scoreboard, inputs: Inputs, rules: Offline, catalogue: 
         for k in ks
     ]
     engine.table("ideal", query_sql("offline/ideal", ideals=", ".join(ideals), depth=depth))
-    columns = {"first_hit": "min(CASE WHEN is_relevant THEN position END)"}
-    for k in ks:
-        within, hit = f"position <= {k}", f"position <= {k} AND is_relevant"
-        sums = {
-            "precisions": (hit, "hit / position"),
-            "reciprocals": (hit, "1 / position"),
-            "cg": (within, "gain"),
-            "dcg": (within, "gain / log2(position + 1)"),
-        }
-        columns[f"hits_{k}"] = f"count(CASE WHEN {hit} THEN 1 END)"
-        columns |= {f"{name}_{k}": steady_sum(f"CASE WHEN {when} THEN {sql} END") for name, (when, sql) in sums.items()}
-        if trained:
-            unexpected = f"coalesce(popularity_rank > {rules.popular_items or k}, true)"
-            columns[f"surprises_{k}"] = f"count(CASE WHEN {hit} AND {unexpected} THEN 1 END)"
-    hits = f"({query_sql('offline/hits')}) AS hits" + (" LEFT JOIN popularity USING (item_id)" if trained else "")
+    columns = {name: sql for k in ks for name, sql in hit_sums(k).items()}
+    for k in ks if trained else ():
+        unexpected = f"is_relevant AND coalesce(popularity_rank > {rules.popular_items or k}, true)"
+        columns[f"surprises_{k}"] = steady_sum(f"CASE WHEN position <= {k} AND {unexpected} THEN share END")
+    places = query_sql("offline/places", hits=f"({query_sql('offline/hits')})", depth=max(ks))
+    hits = f"({places}) AS hits" + (" LEFT JOIN popularity USING (item_id)" if trained else "")
+    if rules.ap_denominator == "hits" and engine.rows(_TIES_ACROSS.format(" OR ".join(map(_CROSSES.format, ks)))):
+        raise InputError(
+            f"{inputs.label('recommendations')}: items tie across k, so the hits that divide MAP are not known."
+            f" Choose another offline.ap_denominator, or add {setting('offline.ties', 'id_descending')}."
+        )
     listed = "LEFT JOIN" if rules.no_list == "zero" else "JOIN"
     filled = [*columns, "length", "relevant", *(f"ideal_{k}" for k in ks)]
-    board.add_scores(
-        f"""SELECT variant, user_id, {", ".join(f"coalesce({name}, 0) AS {name}" for name in filled)}
+    board.add_list_scores(
+        f"""SELECT variant, list_id, {", ".join(f"coalesce({name}, 0) AS {name}" for name in filled)}
         FROM ({_users(board, rules)}) AS users CROSS JOIN models
-        {listed} recommendations_lengths USING (variant, user_id)
-        LEFT JOIN ideal USING (user_id)
+        {listed} recommendations_lengths USING (variant, list_id)
+        LEFT JOIN ideal USING (list_id)
         LEFT JOIN (
-            SELECT variant, user_id, {", ".join(f"{sql} AS {name}" for name, sql in columns.items())}
+            SELECT variant, list_id, {", ".join(f"{sql} AS {name}" for name, sql in columns.items())}
             FROM {hits} GROUP BY 1, 2
-        ) AS sums USING (variant, user_id)""",
+        ) AS sums USING (variant, list_id)""",
         {name: score for k in ks for name, score in _scores(k, rules, catalogue, trained).items()},
     )

@@ -38,6 +38,7 @@ class Scoreboard:
     control: str
     alpha: float
     good: Mapping[str, Good]
+    by_request: bool = False
     values: list[OfflineValue] = field(default_factory=list)
     comparisons: list[OfflineRow] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
@@ -57,28 +58,41 @@ class Scoreboard:
 
     def add_scores(self, query: str, scores: Mapping[str, Score]) -> None:
         """Score the rows of `query`, which has variant and user_id. Comparisons use the users that both models have."""
-        self.engine.table("user_scores", f"SELECT * FROM ({query}) ORDER BY user_id, variant")
-        by_model = query_moments(
-            self.engine, Population("user_scores"), {name: score.variables("") for name, score in scores.items()}
-        )
+        self._add(f"SELECT * RENAME (user_id AS list_id), user_id AS unit_id FROM ({query})", scores, False)
+
+    def add_list_scores(self, query: str, scores: Mapping[str, Score]) -> None:
+        """As `add_scores`, for rows with a list_id. Each list counts once, and intervals are by user."""
+        rows = f"SELECT *, list_id AS unit_id FROM ({query})"
+        if self.by_request:
+            owners = "LEFT JOIN list_users USING (list_id)"
+            rows = f"SELECT lists.*, coalesce(user_id, list_id) AS unit_id FROM ({query}) AS lists {owners}"
+        self._add(rows, scores, self.by_request)
+
+    def _add(self, rows: str, scores: Mapping[str, Score], clustered: bool) -> None:
+        self.engine.table("list_scores", f"{rows} ORDER BY list_id, variant")
+        requests = {name: score.variables("") for name, score in scores.items()}
+        by_model = query_moments(self.engine, Population("list_scores", clustered), requests)
         for name, score in scores.items():
             for (variant, _), moments in sorted(by_model[name].items()):
                 if moments.ratio is not None:
                     self.add_value(name, variant, _estimate(moments, 0, score), moments.n)
         if all(variant == self.control for cells in by_model.values() for variant, _ in cells):
             return
-        columns = [name for name, *_ in self.engine.rows("DESCRIBE user_scores") if name not in ("variant", "user_id")]
-        control = f"SELECT user_id, {', '.join(f'{column} AS control_{column}' for column in columns)} FROM user_scores"
-        both = (
-            f"(FROM user_scores WHERE variant <> {literal(self.control)}) AS other"
-            f" JOIN ({control} WHERE variant = {literal(self.control)}) AS control USING (user_id)"
-        )
-        pairs = query_moments(
-            self.engine, Population(both), {name: score.variables("control_", "") for name, score in scores.items()}
-        )
+        requests = {name: score.variables("control_", "") for name, score in scores.items()}
+        pairs = query_moments(self.engine, Population(self.beside_control(), clustered), requests)
         for name, score in scores.items():
             for (variant, _), moments in sorted(pairs[name].items()):
                 self._compare(name, variant, moments, score)
+
+    def beside_control(self) -> str:
+        """The rows that were last scored, each with the control's for the same list, whose columns begin control_."""
+        keys = ("variant", "list_id", "unit_id")
+        columns = [name for name, *_ in self.engine.rows("DESCRIBE list_scores") if name not in keys]
+        control = f"SELECT list_id, {', '.join(f'{column} AS control_{column}' for column in columns)} FROM list_scores"
+        return (
+            f"(FROM list_scores WHERE variant <> {literal(self.control)}) AS other"
+            f" JOIN ({control} WHERE variant = {literal(self.control)}) AS control USING (list_id)"
+        )
 
     def _compare(self, name: str, variant: str, moments: Moments, score: Score) -> None:
         """The `moments` are of the control's numerator and denominator, then the variant's."""

@@ -11,21 +11,21 @@ from abkit.offline.scores import Score, Scoreboard
 from abkit.stats import concentration
 from abkit.stats.concentration import Histogram
 
-USER_GROUP = f"CAST(hash(user_id) % {GROUPS} AS INTEGER)"
-
 
 def score_spread(board: Scoreboard, rules: Offline, catalogue: int) -> None:
     """Set-level metrics. Every model's users fall into the same groups, so the jackknife of a difference is paired."""
     engine, ks = board.engine, sorted(set(rules.k))
+    owners = "JOIN list_users USING (list_id)" if board.by_request else ""
+    group_sql = f"CAST(hash({'user_id' if board.by_request else 'list_id'}) % {GROUPS} AS INTEGER)"
     depth = "CASE " + " ".join(f"WHEN position <= {k} THEN {k}" for k in ks) + " END"
     engine.table(
         "item_counts",
-        f"""SELECT variant, {USER_GROUP} AS user_group, item_id, {depth} AS k, count(*) AS times
-        FROM recommendations_ranked GROUP BY 1, 2, 3, 4""",
+        f"""SELECT variant, {group_sql} AS user_group, item_id, {depth} AS k, count(*) AS times
+        FROM recommendations_ranked {owners} GROUP BY 1, 2, 3, 4""",
     )
     lists: dict[str, list[int]] = {}
     for variant, group, n in engine.rows(
-        f"SELECT variant, {USER_GROUP}, count(*) FROM recommendations_shapes GROUP BY 1, 2"
+        f"SELECT variant, {group_sql}, count(*) FROM recommendations_shapes {owners} GROUP BY 1, 2"
     ):
         lists.setdefault(variant, [0] * GROUPS)[group] = n
     for k in ks:
@@ -59,9 +59,9 @@ def score_spread(board: Scoreboard, rules: Offline, catalogue: int) -> None:
 
 
 def score_user_coverage(board: Scoreboard) -> None:
-    board.add_scores(
-        """SELECT variant, user_id, CASE WHEN n > 0 THEN 1 ELSE 0 END AS listed
-        FROM offline_users CROSS JOIN models LEFT JOIN recommendations_shapes USING (variant, user_id)""",
+    board.add_list_scores(
+        """SELECT variant, list_id, CASE WHEN n > 0 THEN 1 ELSE 0 END AS listed
+        FROM offline_lists CROSS JOIN models LEFT JOIN recommendations_shapes USING (variant, list_id)""",
         {"user_coverage": Score("{t}listed")},
     )
 
@@ -76,8 +76,8 @@ def score_novelty(board: Scoreboard, rules: Offline) -> None:
         for k in set(rules.k)
         for name, sql in values.items()
     ]
-    board.add_scores(
-        f"""SELECT variant, user_id, {", ".join(columns)}
+    board.add_list_scores(
+        f"""SELECT variant, list_id, {", ".join(columns)}
         FROM recommendations_ranked LEFT JOIN popularity USING (item_id) GROUP BY 1, 2""",
         {f"{name}@{k}": Score(f"{{t}}{name}_{k}") for k in sorted(set(rules.k)) for name in values},
     )
@@ -89,15 +89,18 @@ def score_change(board: Scoreboard, inputs: Inputs, rules: Offline) -> None:
     ks, has_recent = sorted(set(rules.k)), "recent" in inputs.columns
     new = {k: f"now.position <= {k} AND coalesce(earlier.position > {k}, true)" for k in ks}
     columns = [f"count_if({new[k]}) / count_if(now.position <= {k}) AS churn_{k}" for k in ks]
-    active = "user_id IN (SELECT user_id FROM offline_recent)" if has_recent else "false"
+    recent = "SELECT user_id FROM offline_recent"
+    if board.by_request:
+        recent = "SELECT list_id FROM list_users SEMI JOIN offline_recent USING (user_id)"
+    active = f"list_id IN ({recent})" if has_recent else "false"
     scores = {f"churn@{k}": Score(f"{{t}}churn_{k}") for k in ks}
     if has_recent:
         scores |= {
             f"responsiveness@{k}": Score(f"CASE WHEN {{t}}active THEN {{t}}churn_{k} END", nullable=True) for k in ks
         }
-    board.add_scores(
-        f"""SELECT variant, user_id, {active} AS active, {", ".join(columns)}
-        FROM recommendations_ranked AS now SEMI JOIN previous_shapes USING (variant, user_id)
-        LEFT JOIN previous_ranked AS earlier USING (variant, user_id, item_id) GROUP BY 1, 2""",
+    board.add_list_scores(
+        f"""SELECT variant, list_id, {active} AS active, {", ".join(columns)}
+        FROM recommendations_ranked AS now SEMI JOIN previous_shapes USING (variant, list_id)
+        LEFT JOIN previous_ranked AS earlier USING (variant, list_id, item_id) GROUP BY 1, 2""",
         scores,
     )

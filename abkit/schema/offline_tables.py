@@ -13,14 +13,19 @@ USER = {"user_id": ("user_id", "user uid visitor_id customer_id query query_id q
 ITEM = {"item_id": ("item_id", "item product_id sku movie_id video_id content_id doc_id document docno", "id")}
 VARIANT = {"variant": ("variant", "model model_name algorithm run system group arm")}
 ORDER = {"rank": ("rank", "position pos"), "score": ("score", "prediction")}
-LISTS = TableSpec(VARIANT | USER | ITEM | ORDER, ("user_id", "item_id", "rank or score"), ("rank", "score"))
+# A query is a request only beside a user. Alone, it is the user.
+REQUEST = {"request_id": ("request_id", "slate_id recommendation_id list_id", "impression_id query_id qid q_id query")}
+OWNER = "user_id or request_id"
+LISTS = TableSpec(VARIANT | USER | REQUEST | ITEM | ORDER, (OWNER, "item_id", "rank or score"), ("rank", "score"))
 PAIRS = TableSpec(USER | ITEM, ("user_id", "item_id"))
 
 TABLES = {
     "recommendations": LISTS,
     "previous": LISTS,
     "truth": TableSpec(
-        USER | ITEM | {"relevance": ("relevance", "rating rel grade label")}, PAIRS.required, ("relevance",)
+        USER | REQUEST | ITEM | {"relevance": ("relevance", "rating rel grade label")},
+        (OWNER, "item_id"),
+        ("relevance",),
     ),
     "train": PAIRS,
     "recent": TableSpec(USER, ("user_id",)),

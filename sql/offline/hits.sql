@@ -1,7 +1,8 @@
--- One row per recommended item that has a gain, with its position and how many hits the list has had so far.
+-- One row per recommended item that has a gain, with the hits that lie above it and those that it ties with.
 -- An item below the relevance threshold may have a gain, but is no hit.
 SELECT
-    variant, user_id, item_id, position, gain, is_relevant,
-    count_if(is_relevant) OVER (PARTITION BY variant, user_id ORDER BY position ROWS UNBOUNDED PRECEDING) AS hit
-FROM recommendations_ranked
-JOIN gains USING (user_id, item_id)
+    variant, list_id, item_id, gain, is_relevant, above, tied,
+    count_if(is_relevant) OVER (PARTITION BY variant, list_id, above) AS hits_tied,
+    count_if(is_relevant) OVER (PARTITION BY variant, list_id ORDER BY above) - hits_tied AS hits_above
+FROM recommendations_placed
+JOIN gains USING (list_id, item_id)

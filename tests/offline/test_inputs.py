@@ -104,7 +104,8 @@ def test_refusal_shows_the_row_with_an_empty_cell(tmp_path):
 def test_tied_lists_are_warned_of(column, tmp_path):
     result = run(tmp_path, recommendations_flat_csv=f"user_id,item_id,{column}\n1,a,1\n1,é,1\n2,a,1\n2,c,1\n")
     [warning] = result["warnings"]
-    assert by_model(result, "ndcg@2")["flat"] == 1 and "tied in 2 of 2 lists of flat" in warning
+    assert by_model(result, "ndcg@2")["flat"] == pytest.approx((1 + 0.63093) / 2)
+    assert "tied in 2 of 2 lists of flat" in warning
 
 
 def test_tied_scores_are_harmless_where_ranks_give_the_order(tmp_path):

@@ -66,6 +66,7 @@ def random_case(folder, seed, ties=True):
 @pytest.mark.parametrize("seed", range(3))
 def test_agrees_with_pytrec_eval_and_a_paired_t_test(seed, tmp_path):
     runs, truth, *_ = random_case(tmp_path, seed)
+    write(tmp_path, abkit_toml="[offline]\nties = 'id_descending'")
     names = {"precision": "P", "recall": "recall", "map": "map_cut", "ndcg": "ndcg_cut", "hit_rate": "success"}
     judge = pytrec_eval.RelevanceEvaluator(truth, {f"{measure}.3,10" for measure in names.values()})
     a, b = (pd.DataFrame(judge.evaluate(run)).T.reindex(truth).fillna(0) for run in runs.values())
