@@ -1,6 +1,7 @@
 """`abkit decide`: add a decision to a history, beside the verdict of its day."""
 
 import getpass
+import json
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -73,9 +74,19 @@ def decide(
         _refuse_misfit(decision, subject)
         _append(history, decision)
         notes = _republish(history, memory, state) if is_weekly else []
-    if subject.latest and subject.latest.running and (outcome == "shipped" or not variant or subject.is_simple):
-        notes.append("It is still running by its settings. Set its end, so that later rows leave its result alone.")
-    return decision, notes
+    return decision, notes + _next_step(decision, subject)
+
+
+def _next_step(decision: TeamDecision, subject: _Subject) -> list[str]:
+    """A rollout, or a variant that gets no more users, would break the split of a running experiment."""
+    result = subject.latest
+    if not result or not result.running:
+        return []
+    if decision.outcome == "shipped" or not decision.variant or subject.is_simple:
+        return ["It is still running by its settings. Set its end now, so that later rows leave its result alone."]
+    others = [variant.name for variant in result.variants if variant.name != decision.variant]
+    listed = json.dumps(others, ensure_ascii=False)
+    return [f"If {decision.variant} gets no more users, add variants = {listed} to the experiment's settings."]
 
 
 def _today(memory: Memory) -> date:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,9 +13,10 @@ from pathlib import Path
 import msgspec
 
 from abkit.commands import courier
-from abkit.errors import check_format
+from abkit.commands.publishing import DIGEST
+from abkit.errors import InputError, check_format
 from abkit.output import write_files
-from abkit.results.state import Agenda, fingerprint
+from abkit.results.state import Agenda, Alert, fingerprint
 from abkit.urls import without_secrets
 
 FORMAT = 1
@@ -23,6 +25,7 @@ VARIABLE = "ABKIT_NOTIFY"
 WAIT_SECONDS = 20
 UNKNOWN = "Apprise does not know this kind of address. For a plain webhook, write jsons://HOST/PATH."
 REFUSED = "the service could not be reached, or refused it. Check the address."
+FAILED = Alert("failed", "abkit weekly has failed, so nothing is being checked. Run it by hand to see why.")
 
 
 class Sent(msgspec.Struct):
@@ -45,16 +48,29 @@ def addresses(given: Sequence[str] | None) -> list[str]:
     return [*dict.fromkeys(os.environ.get(VARIABLE, "").split() if given is None else given)]
 
 
-def notify(out: Path, urls: Sequence[str], agenda: Agenda, digest: Path) -> tuple[list[str], list[str]]:
-    """What was sent, and what could not be."""
+@contextmanager
+def telling_of_failure(out: Path, urls: Sequence[str]) -> Iterator[None]:
+    """An empty export stops the run, and silence would read as good news. The error itself may quote the data."""
+    try:
+        yield
+    except InputError as error:
+        _, failures = notify(out, urls, Agenda(alerts=[FAILED]), is_whole=False)
+        if failures:
+            raise InputError("\n".join([*failures, str(error)])) from None
+        raise
+
+
+def notify(out: Path, urls: Sequence[str], agenda: Agenda, is_whole: bool = True) -> tuple[list[str], list[str]]:
+    """What was sent, and what could not be. If the agenda `is_whole`, whatever it lacks has passed."""
     if not urls:
         return [], []
     sent = _read_sent(out / NAME)
     done, failures = [], []
     for number, (url, tag) in enumerate(zip(urls, _tags(urls), strict=True), 1):
         where = f" to address {number}" if len(urls) > 1 else ""
-        told = sent.told[tag] = _still_told(sent.told.get(tag, {}), agenda)
-        for message in list(_messages(agenda, digest, told)):
+        before = sent.told.get(tag, {})
+        told = sent.told[tag] = _still_told(before, agenda) if is_whole else before
+        for message in list(_messages(agenda, out / DIGEST, told)):
             if failure := _send(url, message):
                 failures.append(f"Could not send {message.what}{where}: {failure} The next run tries again.")
                 break

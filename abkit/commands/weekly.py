@@ -1,7 +1,7 @@
 """`abkit weekly`: one result for each finished week, a check of the unfinished one, and an index of them."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -19,10 +19,10 @@ from abkit.commands.guarding import guarding
 from abkit.commands.history import Priors
 from abkit.commands.history_folder import RESULT, Memory, locked, read_memory, stored_weeks
 from abkit.commands.inputs import ConfigSource, Inputs, find_config, gather
-from abkit.commands.notifying import addresses, notify
+from abkit.commands.notifying import addresses, notify, telling_of_failure
 from abkit.commands.overwrites import Guard
 from abkit.commands.permissions import explaining_permissions
-from abkit.commands.publishing import DIGEST, beside_mark, publish
+from abkit.commands.publishing import beside_mark, publish
 from abkit.commands.results import Weekly
 from abkit.commands.versions import file_versions, files_beside
 from abkit.commands.weekly_input import UNFINISHED, WeeklyInput, of_events, of_totals
@@ -75,9 +75,10 @@ def weekly(
     config = find_config(source, inputs.paths)
     now = parse_time(request.until, config.time_zone, "--until") if request.until else micros(datetime.now(UTC))
     with guarding(logs, source, [(runtime.db, "database")]) as guard, locked(out):
-        with progress(8) as step:
-            news, agenda = _bring_up_to_date(_Run(inputs, source, config, request, runtime, out, now), guard, step)
-        sent, failures = notify(out, addresses(urls), agenda, out / DIGEST)
+        run = _Run(inputs, source, config, request, runtime, out, now)
+        with progress(8) as step, telling_of_failure(out, addresses(urls)):
+            news, agenda = _bring_up_to_date(run, guard, step)
+        sent, failures = notify(out, addresses(urls), agenda)
     changes = (news or [UNCHANGED]) if agenda.week else [NO_WEEK, *news]
     return Weekly([*changes, *agenda.notes, *sent], agenda.troubles + failures, stored_weeks(out), agenda.groups)
 
@@ -143,10 +144,12 @@ def _from_the_logs(run: _Run, memory: Memory, rules: str, marks: Mapping[str, st
         ends = log.calendar.ends
         # A week is carried forward from those before it, so once one is made again, all the later ones are.
         due = [*itertools.dropwhile(lambda week: marks.get(week) == log.marks[week], ends)]
-        weeks, news = _update(analysed, log.rows_now, stored, {week: ends[week] for week in due if week != UNFINISHED})
+        decided = [entry.name for entry in memory.board.groups["finished"]]
+        finished = {week: ends[week] for week in due if week != UNFINISHED}
+        weeks, news = _update(analysed, log.rows_now, stored, finished, decided)
         unfinished = memory.unfinished if UNFINISHED in ends else Unfinished()
         if UNFINISHED in due:
-            unfinished = _checked(lambda: analysed(ends[UNFINISHED]), log.rows_now, weeks)
+            unfinished = _checked(lambda: analysed(ends[UNFINISHED]), log.rows_now, weeks, decided)
             last_checked = day_of(ends[UNFINISHED] - 1, config.time_zone)
             news.append(f"Checked the unfinished week, up to {day_name(last_checked)}.")
 
@@ -159,7 +162,9 @@ def _from_the_logs(run: _Run, memory: Memory, rules: str, marks: Mapping[str, st
     return _Update(Memory(weeks, book, memory.decisions, unfinished), changed, news, log.marks)
 
 
-def _checked(analysed: Callable[[], Analysis], rows_now: RowsNow, weeks: Mapping[str, Analysis]) -> Unfinished:
+def _checked(
+    analysed: Callable[[], Analysis], rows_now: RowsNow, weeks: Mapping[str, Analysis], decided: Collection[str]
+) -> Unfinished:
     """A fault in the unfinished week does not cost the reports of the finished ones."""
     try:
         analysis = analysed()
@@ -170,7 +175,7 @@ def _checked(analysed: Callable[[], Analysis], rows_now: RowsNow, weeks: Mapping
     if analysis.until and any(week.until and week.until > analysis.until for week in weeks.values()):
         return Unfinished()
     earlier = {name: result for week in weeks.values() for name, result in by_name(week).items()}
-    return in_brief(without_paths(carry_forward(analysis, earlier, rows_now)))
+    return in_brief(without_paths(carry_forward(analysis, earlier, rows_now, decided)))
 
 
 def _shows_changes(inputs: Inputs, config: Config, log_paths: list[Path]) -> bool:
@@ -202,7 +207,11 @@ def _migrated(stored: dict[str, Analysis], log: WeeklyInput) -> dict[str, Analys
 
 
 def _update(
-    analysed: Callable[[int], Analysis], rows_now: RowsNow, stored: dict[str, Analysis], ends: dict[str, int]
+    analysed: Callable[[int], Analysis],
+    rows_now: RowsNow,
+    stored: dict[str, Analysis],
+    ends: dict[str, int],
+    decided: Collection[str],
 ) -> tuple[dict[str, Analysis], list[str]]:
     """All the weeks, with those of `ends` made again, and what happened to each of those."""
     weeks = dict(stored)
@@ -219,7 +228,7 @@ def _update(
             earlier |= by_name(weeks[before])
         if week in stored:
             earlier |= {name: result for name, result in by_name(stored[week]).items() if not result.running}
-        fresh = carry_forward(analysis, earlier, rows_now)
+        fresh = carry_forward(analysis, earlier, rows_now, decided)
         weeks[week], change = merge(weeks.get(week), fresh, rows_now)
         if change:
             news.append(f"{week}: {change}")

@@ -17,6 +17,7 @@ from abkit.output import DECISIONS, is_of_record
 from abkit.read.formats import extension, is_readable
 from abkit.read.times import dates_in
 from abkit.results.analysis import Analysis, Experiment, Good, read_analysis
+from abkit.results.weeks import is_later_run
 from abkit.schema.history_sheets import LONG_TABLE
 from abkit.schema.strict import Options, label_key, load_strict, usual_spellings
 
@@ -157,13 +158,15 @@ def _usual_arms(rows: Counter[Arm], results: Mapping[str, Experiment]) -> dict[A
 
 
 def _latest_results(analyses: Iterable[tuple[Path, Analysis]]) -> dict[str, Experiment]:
-    """Weeks of one experiment repeat its users, so only the latest counts."""
+    """Weeks of one experiment repeat its users, so only the latest counts. An earlier run is another experiment."""
     latest: dict[str, Experiment] = {}
     for path, analysis in analyses:
         for experiment in analysis.experiments:
             name = experiment.name
             if name == UNNAMED:
                 name += f" {experiment.first_day or path}"
+            if (before := latest.get(name)) and not before.running and is_later_run(before, experiment):
+                latest[f"{name} {before.first_day}"] = before
             if name not in latest or _progress(experiment) >= _progress(latest[name]):
                 latest[name] = experiment
     return latest

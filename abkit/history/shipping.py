@@ -40,11 +40,18 @@ def add_decisions(history: History, path: Path) -> None:
         result = history.results.get(name)
         about_it = [decision for decision in decisions if decision.experiment == name]
         if result and result.name != name:
-            # The history tells experiments with no name apart by their days.
+            # The history tells runs of one name apart by their days.
             unnamed = [decision for decision in decisions if decision.experiment == result.name]
             about_it += [one for one in unnamed if str(one.last_day or "") <= (result.last_day or "")]
         for variant, decision in standing(about_it, variants, result.first_day if result else None).items():
             history.decided[name, variant] = decision.outcome_for(variant) == "shipped"
+    launched = {decision.experiment for decision in decisions if decision.outcome == "shipped"}
+    for name in sorted(launched & history.results.keys()):
+        first_day = history.results[name].first_day or ""
+        earlier = [one for one in decisions if one.experiment == name and str(one.last_day or one.date) < first_day]
+        has_own_result = sum(result.name == name for result in history.results.values()) > 1
+        if earlier and earlier[-1].outcome == "shipped" and not has_own_result:
+            history.notes.append(f"Shipped, but in no sum, since it had no end when its name was used again: {name}.")
     book = read_book(path.with_name(RECORD))
     other_names = [*(book.pages if book else ()), *(result.name for result in history.results.values())]
     history.notes += mistakes(decisions, {name: [] for name in other_names} | treatments, path.name)

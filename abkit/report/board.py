@@ -66,8 +66,15 @@ class Entry:
             for verdict in self.early.decisions
             if _is_urgent(verdict, self.early)
             and (verdict.variant, verdict.verdict) not in known
-            and verdict.variant not in self.standing
+            and (verdict.variant not in self.standing or self._harms_a_launch(verdict))
         ]
+
+    def _harms_a_launch(self, verdict: Decision) -> bool:
+        """Once it is decided, its split may change and its rows may stop. But harm in what was shipped is news."""
+        return self.is_shipped(verdict.variant) and verdict.verdict == "do_not_ship" and self.has_changed(verdict)
+
+    def is_shipped(self, variant: str) -> bool:
+        return variant in self.standing and self.standing[variant].outcome_for(variant) == "shipped"
 
     @property
     def is_early(self) -> bool:
@@ -105,7 +112,7 @@ class Entry:
             return False
         seen = decision.labels_seen.get(verdict.variant) or [self.label_then(verdict.variant) or KEEP_RUNNING]
         # To end a test that showed nothing changes its label, and not what it showed.
-        is_dropped = decision.outcome_for(verdict.variant) != "shipped" and KEEP_RUNNING in seen
+        is_dropped = not self.is_shipped(verdict.variant) and KEEP_RUNNING in seen
         return verdict.label not in seen and not (is_dropped and verdict.verdict == "no_difference")
 
     @property

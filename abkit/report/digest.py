@@ -54,11 +54,20 @@ def _verdict(entry: Entry, verdict: Decision) -> str:
         text += "."
     if verdict.verdict == "ship" and (verdict.caveat or cautions(result, verdict)):
         text += " Read its caution."
-    if entry.has_changed(verdict):
-        decision = entry.standing[verdict.variant]
-        then = entry.label_then(verdict.variant) or "without a verdict"
-        text += f" It was {then} when {decision.outcome_for(verdict.variant)} on {decision.date}."
     return text
+
+
+def since_decision(entry: Entry, verdict: Decision) -> str:
+    """For a verdict whose label has changed since its variant was decided."""
+    decision, variant = entry.standing[verdict.variant], verdict.variant
+    then = entry.label_then(variant) or "without a verdict"
+    outcome = decision.outcome_for(variant).replace("rerun", "set to be rerun")
+    text = f"{_cut(variant, MAX_NAME // 2)} was {then} when it was {outcome} on {decision.date}."
+    if verdict.verdict != "invalid" or not entry.source_of(verdict).running:
+        return text
+    if entry.standing.keys() >= {*entry.treatments}:
+        return f"{text} If the test is over, set its end to its last day."
+    return f"{text} If it gets no more users, list the other variants in the experiment's variants."
 
 
 def _verdicts(entry: Entry, verdicts: Sequence[Decision]) -> str:
@@ -66,7 +75,8 @@ def _verdicts(entry: Entry, verdicts: Sequence[Decision]) -> str:
     texts = [*dict.fromkeys(_verdict(entry, verdict) for verdict in launches_first)]
     more = [f"And {len(texts) - MAX_VARIANTS} more."] if texts[MAX_VARIANTS:] else []
     early = [f"As of {entry.as_of}."] if any(verdict in entry.alarms for verdict in verdicts) else []
-    return " ".join([*texts[:MAX_VARIANTS], *more, *early])
+    changed = [since_decision(entry, verdict) for verdict in launches_first if entry.has_changed(verdict)]
+    return " ".join([*texts[:MAX_VARIANTS], *more, *early, *changed[:1]])
 
 
 def idle_text(entry: Entry) -> str:
@@ -101,7 +111,11 @@ def _waiting(entry: Entry) -> str:
     if not entry.course:
         return f"Began on {entry.newest and entry.newest.first_day}. Its first week is not over."
     days = [verdict.outlook.date for verdict in entry.open if verdict.outlook and verdict.outlook.date]
-    return _verdicts(entry, entry.open) + (f" Look again on {min(days)}." if days else "")
+    earlier = [verdict for result in [*entry.course.weeks.values()][-2:-1] for verdict in result.decisions]
+    faded = [f"It was {one.label} the week before." for one in earlier if one.verdict in ("ship", "do_not_ship")]
+    is_simple = len(entry.treatments) == 1
+    then = [f"Look again on {min(days)}."] if days else []
+    return " ".join([_verdicts(entry, entry.open), *(faded if is_simple else ()), *then])
 
 
 def status(entry: Entry) -> str:
@@ -109,7 +123,10 @@ def status(entry: Entry) -> str:
         decision = [one for one in entry.decisions if record.stands(entry, one)][-1]
         return f"{_cut(record.outcome_text(decision), MAX_NAME)} on {decision.date}."
     if entry.group == "planned":
-        return f"From {entry.record.start}." if entry.record.start else "No rows yet."
+        start = entry.record.start
+        if start and start[:10] < entry.as_of.isoformat():
+            return f"No rows, though it was to start on {start}."
+        return f"From {start}." if start else "No rows yet."
     if entry.group == "broken":
         return _fault(entry)
     if entry.calls:

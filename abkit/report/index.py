@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from abkit.report import record
 from abkit.report.board import Board, Entry
-from abkit.report.digest import idle_text
+from abkit.report.digest import idle_text, since_decision
 from abkit.report.scorecard import best_first
 from abkit.report.weeks import staleness
 from abkit.results.analysis import STOPPED, Analysis, Decision
@@ -22,8 +22,7 @@ def cautions(entry: Entry) -> list[str]:
     result = entry.result
     texts = [entry.refusal] if entry.refusal else []
     for verdict in filter(entry.has_changed, entry.open):
-        then = entry.label_then(verdict.variant) or "no verdict"
-        texts.append(f"The label of {verdict.variant} has changed since the decision, from {then} to {verdict.label}.")
+        texts.append(f"The label has changed: {since_decision(entry, verdict)}")
     for check in result.checks if result else ():
         if check.status == "fail":
             texts.append(f"Failed check: {check.message}")

@@ -14,6 +14,7 @@ from abkit.results.decisions import Estimate, TeamDecision, estimates_of
 SETTINGS = {
     "primary": "the primary metric",
     "guardrails": "the guardrails",
+    "start": "the start",
     "end": "the end",
     "planned_users": "the planned users",
 }
@@ -36,8 +37,8 @@ def subject(amendment: Amendment) -> str:
 
 
 def matters(amendment: Amendment) -> bool:
-    """A doubt is settled for all experiments at once, so it counts only where it moved a result."""
-    return amendment.moved or amendment.setting in SETTINGS
+    """A setting of another section is for all experiments at once, so it counts only where it moved a result."""
+    return amendment.moved or "." not in amendment.setting
 
 
 def amendment_text(amendment: Amendment) -> str:

@@ -53,6 +53,10 @@ class TeamDecision(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     def estimate(self, variant: str) -> Estimate | None:
         return next((estimate for estimate in self.verdicts if estimate.variant == variant), None)
 
+    def knows(self, variant: str) -> bool:
+        """Whether the experiment had this variant when the decision was recorded."""
+        return bool(self.estimate(variant)) or variant in self.labels_seen
+
 
 def estimates_of(experiment: Experiment) -> list[Estimate]:
     estimates = []
@@ -93,7 +97,7 @@ def _parsed(line: bytes, where: str) -> TeamDecision:
     try:
         plain = msgspec.json.decode(line, type=dict[str, Any])
         check_format(where, plain.pop("format", FORMAT), FORMAT)
-        return msgspec.convert(plain, TeamDecision)
+        return msgspec.convert(plain | {"outcome": str(plain.get("outcome", "")).lower()}, TeamDecision)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InputError(
             f"{where}: is no decision ({str(error).replace('$.', '')}). Correct it. A decision is one line, such as"
@@ -116,6 +120,9 @@ def mistakes(decisions: Iterable[TeamDecision], known: Mapping[str, Collection[s
     messages = []
     for decision in decisions:
         name = decision.experiment
+        if decision.variant and name in known and decision.knows(decision.variant):
+            # The settings may have set that variant aside since.
+            continue
         if name not in known:
             problem = f"the history has no experiment '{name}'. {suggestion(name, known)}"
         elif not (problem := misfit(decision, known[name]) or ""):

@@ -15,6 +15,15 @@ from abkit.results.weeks import OUT_OF_DATE
 
 FORMAT = 1
 UNSET = "not set"
+# Beside guardrails and doubts, the settings that could be chosen to suit a result: its own, and shared ones.
+OF_THE_PLAN = (
+    *("primary", "start", "end", "planned_users", "looks", "minimum_effect"),
+    *("entry_start", "entry_end", "exclude_days", "variants", "trigger"),
+)
+OF_ALL = (
+    *("events.passive", "users.exclude", "users.exclude_where"),
+    *("statistics.alpha", "statistics.cuped", "statistics.covariates", "statistics.winsorize"),
+)
 
 
 class Page(Data, frozen=True):
@@ -96,7 +105,8 @@ def updated(
         if before and name in reported:
             week, seen = reported[name]
             now = next((result for result in weeks[week].experiments if result.name == name), seen)
-            amendments += _amendments(before.terms, terms, seen, now, today)
+            is_new_run = (config.plan(name).start or "")[:10] > (seen.last_day or "9")
+            amendments = [] if is_new_run else amendments + _amendments(before.terms, terms, seen, now, today)
         has_section = name in config.experiments
         # A section that is tidied away leaves its record behind.
         record = before.record if before and before.has_section and not has_section else record_of(config, name)
@@ -112,13 +122,20 @@ def _margins(margins: Mapping[str, float]) -> str:
 
 def _terms(settings: Mapping[str, Any], name: str) -> dict[str, str]:
     plan = settings.get("experiment", {}) | settings.get("experiments", {}).get(name, {})
-    terms = {key: str(plan[key]) for key in ("primary", "end", "planned_users") if key in plan}
+    terms = {key: _words(plan[key]) for key in OF_THE_PLAN if key in plan}
     if "guardrails" in plan:
         terms["guardrails"] = _margins(plan["guardrails"])
     terms |= {f"doubts.{doubt}": answer for doubt, answer in settings.get("doubts", {}).items()}
-    if passive := settings.get("events", {}).get("passive"):
-        terms["events.passive"] = listing(sorted(names(passive)), 200)
+    for section, _, key in (setting.partition(".") for setting in OF_ALL):
+        if key in settings.get(section, {}):
+            terms[f"{section}.{key}"] = _words(settings[section][key])
     return terms
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, dict):
+        value = [f"{name} {inner}" for name, inner in value.items()]
+    return listing(sorted(value), 200) if isinstance(value, list) else str(value)
 
 
 def _defaults(result: Experiment) -> dict[str, str]:

@@ -24,20 +24,33 @@ def lost_days(before: Experiment, rows: Mapping[str, int], share: float = 0.0) -
     return [day for day, count in before.rows_by_day.items() if rows.get(day, 0) < (1 - share) * count]
 
 
-def carry_forward(fresh: Analysis, earlier: Mapping[str, Experiment], rows_now: RowsNow) -> Analysis:
-    """`earlier` has each experiment's latest result from the weeks before, or its final one from this week."""
+def is_later_run(before: Experiment, experiment: Experiment) -> bool:
+    """Whether an experiment of the same name began only after this one's last day."""
+    return bool(before.last_day and experiment.first_day and experiment.first_day > before.last_day)
+
+
+def carry_forward(
+    fresh: Analysis, earlier: Mapping[str, Experiment], rows_now: RowsNow, decided: Collection[str] = ()
+) -> Analysis:
+    """`earlier` has each experiment's latest result from the weeks before, or its final one from this week.
+
+    One that the team has `decided` keeps its result when its rows go, even if nobody has set its end.
+    """
     standing = by_name(fresh)
     for name, before in earlier.items():
         rows = rows_now(name)
         experiment = standing.get(name)
         if not before.running:
+            if experiment and is_later_run(before, experiment):
+                continue
             if lost_days(before, rows):
                 kept = _kept(before, "the logs no longer hold all its rows")
                 standing[name] = _warning_of_late_rows(kept, experiment)
             elif experiment and _spoilt_from_outside(before, experiment):
                 standing[name] = _kept(before, "the rows that have spoilt it since are not its own")
         elif experiment and (days := lost_days(before, rows, MAX_LOST)):
-            standing[name] = _incomplete(experiment, before, days)
+            kept = _kept(before, "the logs no longer hold all its rows")
+            standing[name] = kept if name in decided else _incomplete(experiment, before, days)
     not_analysed = [entry for entry in fresh.not_analysed if entry.name not in standing]
     return replace(fresh, experiments=[standing[name] for name in sorted(standing)], not_analysed=not_analysed)
 
@@ -128,6 +141,7 @@ def merge(stored: Analysis | None, fresh: Analysis, rows_now: RowsNow) -> tuple[
     """The result to keep for a week that may have been reported before, and what happened to it."""
     if stored is None:
         return fresh, "written."
+    fresh = _with_earlier_runs(stored, fresh, rows_now)
     if _has_lost_rows(stored, fresh, rows_now):
         note = "kept, because the logs no longer hold all that it was made from. Delete its folder to redo it."
         return _out_of_date(stored, fresh), note
@@ -138,6 +152,15 @@ def merge(stored: Analysis | None, fresh: Analysis, rows_now: RowsNow) -> tuple[
     today = datetime.now(UTC).date().isoformat()
     revision = Revision(stored.rows.read, fresh.rows.read, note.capitalize(), today, _changes(stored, fresh))
     return replace(fresh, revisions=[*stored.revisions, revision]), note
+
+
+def _with_earlier_runs(stored: Analysis, fresh: Analysis, rows_now: RowsNow) -> Analysis:
+    """An experiment whose `start` has moved past this week still has its rows, and keeps what was reported of them."""
+    absent = [result for result in stored.experiments if result.name not in fresh.names]
+    runs = [result for result in absent if result.rows_by_day and not lost_days(result, rows_now(result.name))]
+    if not runs:
+        return fresh
+    return replace(fresh, experiments=sorted([*fresh.experiments, *runs], key=lambda result: result.name))
 
 
 def _has_lost_rows(stored: Analysis, fresh: Analysis, rows_now: RowsNow) -> bool:

@@ -15,8 +15,13 @@ VARIANT = {"variant": ("variant", "model model_name algorithm run system group a
 ORDER = {"rank": ("rank", "position pos"), "score": ("score", "prediction")}
 # A query is a request only beside a user. Alone, it is the user.
 REQUEST = {"request_id": ("request_id", "slate_id recommendation_id list_id", "impression_id query_id qid q_id query")}
-OWNER = "user_id or request_id"
-LISTS = TableSpec(VARIANT | USER | REQUEST | ITEM | ORDER, (OWNER, "item_id", "rank or score"), ("rank", "score"))
+BY_REQUEST = {"user_id": "request_id"}
+LISTS = TableSpec(
+    VARIANT | USER | REQUEST | ITEM | ORDER,
+    ("user_id", "item_id", "rank or score"),
+    ("rank", "score"),
+    stand_ins=BY_REQUEST,
+)
 PAIRS = TableSpec(USER | ITEM, ("user_id", "item_id"))
 
 TABLES = {
@@ -24,8 +29,9 @@ TABLES = {
     "previous": LISTS,
     "truth": TableSpec(
         USER | REQUEST | ITEM | {"relevance": ("relevance", "rating rel grade label")},
-        (OWNER, "item_id"),
+        PAIRS.required,
         ("relevance",),
+        stand_ins=BY_REQUEST,
     ),
     "train": PAIRS,
     "recent": TableSpec(USER, ("user_id",)),

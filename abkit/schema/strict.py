@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from abkit.engine.duck import DuckEngine
@@ -22,6 +22,7 @@ class TableSpec:
     """Each entry of `required` is a role, or several joined by " or ". With `features`, other columns are kept.
 
     The roles in `one_unit` are compared within a row, so either all of them are percentages there or none is.
+    A required role may be absent where its entry in `stand_ins` is there.
     """
 
     vocabulary: Vocabulary
@@ -29,10 +30,14 @@ class TableSpec:
     numeric: tuple[str, ...] = ()
     features: bool = False
     one_unit: tuple[str, ...] = ()
+    stand_ins: Mapping[str, str] = field(default_factory=dict)
+
+    def roles_for(self, need: str) -> list[str]:
+        return [*need.split(" or "), *filter(None, [self.stand_ins.get(need)])]
 
     def unmet(self, roles: Collection[str]) -> list[str]:
         """The entries of `required` that a table with these roles lacks."""
-        return [need for need in self.required if not any(role in roles for role in need.split(" or "))]
+        return [need for need in self.required if not any(role in roles for role in self.roles_for(need))]
 
 
 @dataclass(frozen=True)
@@ -80,11 +85,12 @@ def load_strict(
     sql |= {role: "CAST(NULL AS DOUBLE)" for role in spec.numeric if role not in kinds}
     sql |= _numbers(engine, f"{name}_raw", [role for role in spec.numeric if role in kinds], kinds, options, where)
     engine.view(name, f"SELECT {', '.join(f'{s} AS {identifier(c)}' for c, s in sql.items())} FROM {name}_raw")
-    empty = [f"count(CASE WHEN coalesce({need.replace(' or ', ', ')}) IS NULL THEN 1 END)" for need in spec.required]
+    lacks = {need: f"coalesce({', '.join(spec.roles_for(need))}) IS NULL" for need in spec.required}
+    empty = [f"count(CASE WHEN {condition} THEN 1 END)" for condition in lacks.values()]
     for need, rows in zip(spec.required, engine.rows(f"SELECT {', '.join(empty)} FROM {name}")[0], strict=True):
         if rows:
             shown = [role for role in spec.vocabulary if role in kinds]
-            example = _example(engine, name, shown, f"coalesce({need.replace(' or ', ', ')}) IS NULL")
+            example = _example(engine, name, shown, lacks[need])
             raise InputError(
                 f"{where}: {need} is empty in {rows:,} rows, such as that with {example}. Fill them in, or remove them."
             )

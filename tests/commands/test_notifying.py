@@ -129,3 +129,13 @@ def test_names_mention_nobody(hook):
     sent = "".join(taken(hook))
     assert sent.replace("\u200b", "").count(name) == 2
     assert [text for text in ("<!", "<@", "<at", "@h", "@e", "@a", "@*", "](", "://") if text in sent] == []
+
+
+def test_run_that_fails_says_so_once_and_repeats_nothing_when_it_is_mended(hook):
+    weekly(7, WINNER, hook.url)
+    taken(hook)
+    for _ in range(2):
+        with pytest.raises(abkit.InputError):
+            weekly(7, [WINNER[0][:0]], hook.url)
+    weekly(7, WINNER, hook.url)
+    assert taken(hook) == [notifying.FAILED.text]

@@ -58,7 +58,7 @@ def test_correction_adds_a_line_and_stands_even_with_an_earlier_date(history):
     abkit.decide(OUT, "two", "shipped", variant="c", reason="It was c", date=day(14))
     record = pd.read_csv(OUT / "record.csv").query("experiment == 'two'")
     assert FILE.read_text().startswith(before) and [*record.decision] == ["stopped", "shipped"]
-    assert "No longer stands. Shipped b" in read("index.html")
+    assert "Before that: Shipped b" in read("index.html")
 
 
 @pytest.mark.parametrize(
@@ -157,3 +157,30 @@ def test_two_branches_merge_without_a_conflict(history):
     git("merge", "-q", "--no-edit", "left")
     assert sorted(line["reason"] for line in lines()) == ["first", "left", "right"]
     assert sorted(groups()["finished"]) == ["two", "wins"]
+
+
+def test_advice_for_a_dropped_variant_lets_the_others_go_on():
+    tables = [totals("two", 0, 13, "b"), totals("two", 0, 6, "c", conversions=60)]
+    weekly(7, tables, two={"end": day(40)})
+    advice = cli("decide", OUT, "two", "stopped", "--variant", "c", "--reason", "x").stderr
+    assert "list the other variants" in weekly(14, tables, two={"end": day(40)}).troubles[0] + read("digest.md")
+    variants = json.loads(advice[advice.index("[") : advice.index("]") + 1])
+    run = weekly(14, tables, two={"end": day(40), "variants": variants})
+    assert (run.groups["running"], run.troubles) == (["two"], [])
+
+
+def test_launch_stays_in_the_sum_when_its_name_is_used_again():
+    tables = [totals("twice", 0, 6, conversions=130), totals("other", 0, 20), totals("twice", 14, 20)]
+    weekly(7, tables, twice={"end": day(6)})
+    abkit.decide(OUT, "twice", "shipped", reason="x")
+    run = weekly(21, tables, twice={"start": day(14), "end": day(40)})
+    assert "kept" not in " ".join(run.changes) and "twice" in run.groups["running"]
+    assert abkit.meta(OUT).metrics[0].shipped_lift == pytest.approx(0.3) and "Changed" not in read("digest.md")
+
+
+def test_decided_experiment_with_no_end_stays_finished_when_its_first_rows_go():
+    tables = [totals("wins", 0, 13, conversions=130), totals("other", 14, 20)]
+    weekly(14, tables)
+    abkit.decide(OUT, "wins", "shipped", reason="x")
+    run = weekly(21, [tables[0].query("date > '2026-01-07'"), tables[1]])
+    assert (run.groups["finished"], run.troubles) == (["wins"], [])

@@ -70,6 +70,7 @@ def test_edit_of_a_record_reaches_every_page_and_revises_no_week():
         ({"primary": "crashes"}, "the primary metric, from conversion to crashes."),
         ({"guardrails": []}, "the guardrails, from crashes to none."),
         ({"guardrails": {"crashes": 0.2}}, "to crashes (margin 20%)."),
+        ({"start": day(3)}, f"the start, from not set to {day(3)}."),
         ({"end": day(9)}, f"the end, from not set to {day(9)}."),
     ],
 )

@@ -60,7 +60,7 @@ def test_truth_of_a_user_holds_for_each_of_their_requests():
 
 def test_request_that_several_users_have_needs_the_user_in_every_file():
     lists, truth = requests()
-    with pytest.raises(abkit.InputError, match="truth.*needs a user_id"):
+    with pytest.raises(abkit.InputError, match=r"truth.*needs a user_id"):
         values(lists, truth.drop(columns="user_id"))
 
 
