@@ -5,8 +5,9 @@ dictionary with the same keys.
 """
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,7 +28,7 @@ from abkit.commands.workspace import Runtime
 from abkit.engine.scratch import scratch_folder
 from abkit.errors import InputError
 from abkit.read.frames import save_frame, save_frames
-from abkit.urls import has_secrets, without_secrets
+from abkit.urls import has_secrets, is_url, without_secrets
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,15 +55,13 @@ def _checked(command: str, **given: Any) -> dict[str, Any]:
 
 
 @contextmanager
-def _as_path(given: Any, name: str, folder: bool = False) -> Iterator[Any]:
+def _as_path(given: Any, name: str) -> Iterator[Any]:
     """A path or None stays as it is. Frames and results become files, which messages know by their names alone."""
     if has_secrets(given):
         raise InputError(f"{without_secrets(given)}: {name} cannot be an address. Give a path or a frame.")
     if given is None or isinstance(given, str | os.PathLike):
         yield given and Path(given)
         return
-    if folder and not isinstance(given, Mapping):
-        raise InputError("Give a folder, or a dictionary of frames such as {'recommendations': a, 'truth': b}.")
     with scratch_folder() as scratch:
         place = scratch / name
         try:
@@ -131,17 +130,47 @@ def evaluate_offline(
     history: Any = None,
     primary: str | None = None,
     config: ConfigSource = None,
+    experiment: str | None = None,
     control: str | None = None,
     memory_limit: str | None = None,
 ) -> Findings:
-    """`abkit offline`, of a folder or of a dictionary such as {"recommendations": a, "truth": b}."""
+    """`abkit offline`: of a folder, of a dictionary such as {"recommendations": a, "truth": b}, or of logs."""
     depths = _checked("offline", k=k)["k"]
+    is_folder = isinstance(tables, Mapping | str | os.PathLike) and not is_url(tables)
     with (
-        _as_path(tables, "offline", folder=True) as folder,
+        _as_path(tables, "offline") if is_folder else nullcontext(tables) as folder,
         _as_path(history, "history") as known,
         guarding(folder, config, also=[known]) as guard,
     ):
-        return Findings(offline(folder, depths, with_primary(config, primary), control, memory_limit, known), guard)
+        request = Request(experiment, control)
+        return Findings(offline(folder, depths, with_primary(config, primary), request, memory_limit, known), guard)
+
+
+def replay(
+    logs: Any,
+    candidate: Any = (),
+    *,
+    primary: str | None = None,
+    config: ConfigSource = None,
+    experiment: str | None = None,
+    control: str | None = None,
+    memory_limit: str | None = None,
+) -> Findings:
+    """What candidate rankers would have done. `candidate` is a path or a frame, a list of those, or frames by name."""
+    from abkit.commands.replay import replay as estimate
+
+    listed = candidate if isinstance(candidate, list | tuple) else [candidate]
+    names = ["candidate"] if len(listed) == 1 else [f"candidate_{number}" for number in range(1, len(listed) + 1)]
+    named = candidate if isinstance(candidate, Mapping) else dict(zip(names, listed, strict=True))
+    with ExitStack() as stack:
+        paths = [stack.enter_context(_as_path(given, _file_name(name))) for name, given in named.items()]
+        guard = stack.enter_context(guarding(logs, config, also=paths))
+        source = with_primary(config, primary)
+        return Findings(estimate(logs, source, paths, Request(experiment, control), memory_limit), guard)
+
+
+def _file_name(name: object) -> str:
+    return re.sub(r"[^\w -]", "_", str(name))[:100] or "candidate"
 
 
 def meta(history: Any, *, primary: str | None = None, config: ConfigSource = None) -> Findings:
@@ -260,6 +289,7 @@ def simulate_logs(
     variants: int = 2,
     design: str | None = None,
     video: str | None = None,
+    rankers: bool = False,
     seed: int = 1,
     format: str = "csv.gz",
 ) -> Path:
@@ -269,7 +299,7 @@ def simulate_logs(
 
     _checked("simulate", design=design, video=video, format=format)
     scenario = Scenario(**_checked("simulate", users=users, days=days, lift=lift, variants=variants, seed=seed))
-    files.write_simulated(Path(folder), scenario, format, design, video)
+    files.write_simulated(Path(folder), scenario, format, design, video, rankers)
     return Path(folder)
 
 

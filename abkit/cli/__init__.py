@@ -25,6 +25,7 @@ COMMANDS = [
     analysis.weekly,
     analysis.decide,
     offline.offline,
+    offline.replay,
     offline.agreement,
     offline.meta,
     offline.counterfactual,

@@ -9,11 +9,13 @@ import click
 from abkit.cli.console import deliver, open_in_browser, say
 from abkit.cli.options import (
     PATH,
+    PLACE,
     POSITIVE,
     Between,
     Lift,
     config_option,
     control_option,
+    experiment_option,
     json_option,
     json_output,
     logs_argument,
@@ -28,20 +30,24 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=PATH)
+@click.argument("folder", metavar="DIR|LOGS", type=PLACE)
 @click.option(
     "--k", "ks", type=click.IntRange(1, 100_000), multiple=True, help="A list depth. Default: 10. May be repeated."
 )
 @click.option("--history", type=PATH, help="Past experiments, from which to predict each model's online lift.")
 @click.option("--strict", is_flag=True, help="Exit with 1 if no model passes, or one is outside the history's range.")
+@click.option("--out", type=PATH, help="Also write an HTML page, with the plot of calibration.")
 @json_option
 @config_option
 @primary_option
+@experiment_option
 @control_option
 @memory_option
 def offline(
     folder: Path,
     ks: tuple[int, ...],
+    out: Path | None,
+    experiment: str | None,
     json_path: Path | None,
     config: "ConfigFlags",
     control: str | None,
@@ -49,21 +55,77 @@ def offline(
     history: Path | None,
     strict: bool,
 ) -> None:
-    """Compute offline metrics from the lists and truth in DIR."""
+    """Compute offline metrics from the lists and truth in DIR, or from the scores in LOGS."""
+    from abkit.commands.analysing import Request
     from abkit.commands.guarding import guarding
     from abkit.commands.offline import offline as evaluate
+    from abkit.report.pages import offline_page
     from abkit.report.terminal import offline_text
 
     if strict and not history:
         raise InputError("--strict judges the models by their predicted lifts. Add --history.")
-    with guarding(folder, config, [json_output(json_path)], [history]):
-        result = evaluate(folder, ks, config, control, memory_limit, history)
+    with guarding(folder, config, [(out, "page"), json_output(json_path)], [history]):
+        outputs = [*filter(None, [out, json_path])]
+        result = evaluate(folder, ks, config, Request(experiment, control), memory_limit, history, outputs)
     for warning in result.warnings:
         say(f"Warning: {warning}", to_stderr=True)
-    deliver(result, offline_text(result), json_path)
+    deliver(result, offline_text(result), json_path, {out: offline_page(result)} if out else {})
     any_passes = any(candidate.passes for candidate in result.gate)
     any_outside = any(candidate.outside_range for candidate in result.gate)
     if strict and (not any_passes or any_outside):
+        sys.exit(1)
+
+
+class Replaying(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """After the logs, --candidate takes all the files that follow it, as a shell's pattern gives them."""
+        spelled: list[str] = []
+        for word in args:
+            follows_a_candidate = spelled[-2:-1] == ["--candidate"] and not word.startswith("-")
+            spelled += ["--candidate", word] if follows_a_candidate and not args[0].startswith("-") else [word]
+        return super().parse_args(ctx, spelled)
+
+
+@click.command(cls=Replaying)
+@logs_argument
+@click.option(
+    "--candidate",
+    "paths",
+    metavar="FILE...",
+    type=PATH,
+    multiple=True,
+    help="A ranker's scores for the logged requests. Default: the other models' scores in the logs.",
+)
+@click.option("--strict", is_flag=True, help="Exit with 1 unless a candidate clearly gains, and loses nowhere.")
+@json_option
+@config_option
+@primary_option
+@experiment_option
+@control_option
+@memory_option
+def replay(
+    logs: tuple[Path, ...],
+    paths: tuple[Path, ...],
+    strict: bool,
+    json_path: Path | None,
+    config: "ConfigFlags",
+    experiment: str | None,
+    control: str | None,
+    memory_limit: str | None,
+) -> None:
+    """Estimate what another order of the same items would have done, from the requests in LOGS."""
+    from abkit.commands.analysing import Request
+    from abkit.commands.guarding import guarding
+    from abkit.commands.replay import replay as estimate
+    from abkit.report.terminal import replay_text
+
+    with guarding(logs, config, [json_output(json_path)], paths):
+        outputs = [json_path] if json_path else []
+        result = estimate(list(logs), config, paths, Request(experiment, control), memory_limit, outputs)
+    for warning in result.warnings:
+        say(f"Warning: {warning}", to_stderr=True)
+    deliver(result, replay_text(result), json_path)
+    if strict and not any(candidate.passes for candidate in result.candidates):
         sys.exit(1)
 
 

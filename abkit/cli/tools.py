@@ -74,6 +74,7 @@ def sql(words: tuple[str, ...], query: str | None, dialect: str, config: "Config
     flag_value="better",
     help="A video feed, whose treatment is watched more, or only serves shorter videos.",
 )
+@click.option("--rankers", is_flag=True, help="Two rankers, with requests, scores and a candidate to replay.")
 @click.option("--seed", type=click.IntRange(0), default=1, show_default=True)
 @click.option(
     "--format", "extension", type=click.Choice(["csv.gz", "csv", "parquet"]), default="csv.gz", show_default=True
@@ -91,6 +92,7 @@ def simulate(
     correlation: float,
     design: str | None,
     video: str | None,
+    rankers: bool,
     **scenario: Any,
 ) -> None:
     """Write simulated logs, or a simulated history, with a known truth."""
@@ -100,5 +102,5 @@ def simulate(
     if history:
         files.write_history(folder, history, correlation, scenario["seed"])
     else:
-        files.write_simulated(folder, Scenario(**scenario), extension, design, video)
+        files.write_simulated(folder, Scenario(**scenario), extension, design, video, rankers)
     say(f"Wrote simulated data to {folder}")

@@ -111,7 +111,8 @@ def analyse_logs(
     if overall.status == "fail" and not as_of and not is_said:
         skipped.append(f"In the log as a whole, {overall.message}")
     step("Computing offline metrics")
-    experiments, conventions, warnings = offline.attach(experiments)
+    attached = offline.attach(experiments, measured)
+    experiments, warnings = attached.experiments, attached.warnings
     optional = [asked for asked in log.questions if not asked.holds]
     return Analysis(
         rows=books.ledger,
@@ -122,7 +123,7 @@ def analyse_logs(
         problems=books.problems,
         mappings=log.mappings,
         notices=space.notices + skipped + warnings + _unused_directions(config, measured.built.metrics, experiments),
-        offline_conventions=conventions,
+        offline_conventions=attached.conventions,
         files=books.files,
         version=VERSION,
         not_analysed=not_analysed,

@@ -1,15 +1,17 @@
 """`abkit offline`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from abkit.commands.inputs import ConfigSource, Inputs, find_config
+from abkit.commands.analysing import Request
+from abkit.commands.inputs import ConfigSource, Inputs, find_config, gather
+from abkit.config.settings import Config
 from abkit.engine.duck import open_duckdb
 from abkit.errors import InputError, listing
 from abkit.offline.evaluate import evaluate
-from abkit.offline.inputs import offline_folder
+from abkit.offline.inputs import find_files, offline_folder
 from abkit.progress import progress
 from abkit.results.analysis import OfflineResult
 from abkit.schema.controls import usual_control
@@ -17,26 +19,58 @@ from abkit.schema.strict import label_key
 
 
 def offline(
-    folder: Path,
+    given: object,
     ks: Sequence[int],
     source: ConfigSource,
-    control: str | None,
+    request: Request,
     memory_limit: str | None,
     history: Path | None = None,
+    outputs: Collection[Path] = (),
 ) -> OfflineResult:
-    if not folder.is_dir():
-        raise InputError(f"{folder}: no such folder. Give the folder that holds recommendations.* and truth.*.")
-    parent = [folder.resolve().parent] if folder.resolve().name.lower() == "offline" else []
-    config = find_config(source, [folder, *parent])
+    """`given` is a folder with offline files, or else logs."""
+    if isinstance(given, Path) and not given.exists():
+        raise InputError(f"{given}: no such folder. Give logs with scores, or a folder with recommendations and truth.")
+    folder = given if isinstance(given, Path) and given.is_dir() else None
+    parent = [folder.resolve().parent] if folder and folder.resolve().name.lower() == "offline" else []
+    config = find_config(source, [*gather(given).paths, *parent])
     config = replace(config, offline=replace(config.offline, k=tuple(ks))) if ks else config
+    files = find_files(offline_folder(folder) or folder, config.input.encoding) if folder else None
+    if folder and files and (files.can_be_evaluated or parent):
+        result = _of_files(folder, parent, config, request.control, memory_limit, bool(history))
+    else:
+        from abkit.commands.logged_offline import evaluate_logs
 
+        try:
+            result = evaluate_logs(given, config, request, memory_limit, outputs)
+        except InputError as error:
+            if not files:
+                raise
+            missing = f"{folder}: no offline input. Add recommendations.csv and truth.csv, or metrics.csv."
+            raise InputError("\n".join([" ".join([missing, *files.warnings]), f"Read as logs: {error}"])) from None
+    if not history:
+        return result
+    from abkit.commands.history import other_history
+    from abkit.history.gate import gate
+
+    past = other_history(history, config)
+    comparable = [row for row in result.comparisons if not row.as_served]
+    candidates, warnings = gate(past, comparable, past.primary(config.experiment.primary))
+    return replace(result, gate=candidates, warnings=[*result.warnings, *warnings])
+
+
+def _of_files(
+    folder: Path, parent: list[Path], config: Config, control: str | None, memory_limit: str | None, gated: bool
+) -> OfflineResult:
     def choose(models: list[str]) -> str:
         spelled = {label_key(model): model for model in models}
-        if control and label_key(control) not in spelled:
+        tied = config.experiment.models
+        variant = control or config.experiment.control or usual_control([*tied]) or ""
+        named = tied.get(variant, variant), variant
+        wanted = next((spelled[label_key(name)] for name in named if label_key(name) in spelled), None)
+        if control and not wanted:
             raise InputError(f"{folder}: has no model '{control}'. Set --control to one of: {listing(models)}.")
-        wanted = control or config.experiment.control
-        chosen = (wanted and spelled.get(label_key(wanted))) or usual_control(models)
-        if history and not chosen and models[1:]:
+        chosen = wanted or usual_control(models)
+        if gated and not chosen and models[1:]:
             raise InputError(
                 f"{folder}: no model has a control's name, and the gate judges the others against it."
                 f" Set --control to one of: {listing(models)}."
@@ -45,14 +79,5 @@ def offline(
 
     with progress(1) as step, open_duckdb(memory_limit=memory_limit) as engine:
         step("Computing offline metrics")
-        result = evaluate(
-            engine, offline_folder(folder) or folder, Inputs([folder, *parent], []).catalogue, config, choose
-        )
-    if not history:
-        return result
-    from abkit.commands.history import other_history
-    from abkit.history.gate import gate
-
-    past = other_history(history, config)
-    candidates, warnings = gate(past, result.comparisons, past.primary(config.experiment.primary))
-    return replace(result, gate=candidates, warnings=[*result.warnings, *warnings])
+        catalogue = Inputs([folder, *parent], []).catalogue
+        return evaluate(engine, offline_folder(folder) or folder, catalogue, config, choose)

@@ -13,6 +13,7 @@ from abkit.engine.files import query_sql
 from abkit.errors import InputError
 from abkit.events.duplicates import count_identical
 from abkit.events.ledger import Account, account
+from abkit.events.prepare import Log
 from abkit.events.quality import Scope, count_rows, worst_file
 from abkit.metrics.builtin import linked_events
 from abkit.offline.counterfactual import estimate_policy
@@ -21,6 +22,15 @@ from abkit.progress import progress
 from abkit.quoting import identifier
 from abkit.results.findings import Counterfactual, Interleaving
 from abkit.schema.strict import Options
+
+
+def refuse_unlinked(log: Log) -> None:
+    if "click" not in linked_events(log.filled):
+        asked = "".join(f" {question}" for question in log.questions if question.holds)
+        raise InputError(
+            f"{log.where}: needs impressions and clicks that share an item or impression id, or a 0/1 click column."
+            + asked
+        )
 
 
 @contextmanager
@@ -32,11 +42,7 @@ def _impressions(logs: object, source: ConfigSource, skip: list[Path]) -> Iterat
             inputs, find_config(source, inputs.paths), Runtime(), step, Purpose(skip=skip, variants="ignored")
         ) as space,
     ):
-        if "click" not in linked_events(space.log.filled):
-            raise InputError(
-                f"{space.log.where}: needs impressions and clicks that share an item or impression id,"
-                " or a 0/1 click column."
-            )
+        refuse_unlinked(space.log)
         step("Building the views")
         windows = space.build().timeline.windows
         tie_break = ", ".join(f"shown.{identifier(name)}" for name in ("slot", *space.log.extras))
@@ -44,7 +50,8 @@ def _impressions(logs: object, source: ConfigSource, skip: list[Path]) -> Iterat
         yield space, account(space.engine, space.log, None, False, windows, False)
 
 
-def _warnings(space: Workspace, books: Account) -> list[str]:
+def log_warnings(space: Workspace, books: Account) -> tuple[list[str], bool]:
+    """With whether the log is sound: it has no open question, and no check fails."""
     alone = ["Each row is treated as its own user."] if space.log.row_units else []
     worst = worst_file(count_rows(space.engine, space.log), Scope(), books.problems)
     checks = (
@@ -54,9 +61,9 @@ def _warnings(space: Workspace, books: Account) -> list[str]:
     cells = [
         f"{problem.file}: {problem.reason} ({problem.rows:,})." for problem in books.problems if space.log.bad_cells
     ]
-    return (
-        alone + cells + [*map(str, space.log.questions)] + [check.message for check in checks if check.status != "pass"]
-    )
+    questions = space.log.questions
+    warnings = [*alone, *cells, *map(str, questions), *(check.message for check in checks if check.status != "pass")]
+    return warnings, all(check.status != "fail" for check in checks) and not any(asked.holds for asked in questions)
 
 
 def counterfactual(logs: object, source: ConfigSource, policy: str | None, clip: float) -> Counterfactual:
@@ -65,12 +72,12 @@ def counterfactual(logs: object, source: ConfigSource, policy: str | None, clip:
         options = Options(space.config.input.encoding, space.config.input.decimal)
         alpha = space.config.statistics.alpha
         estimate = estimate_policy(space.engine, space.log, books.ledger, policy, clip, alpha, options)
-        estimate.warnings.extend(_warnings(space, books))
+        estimate.warnings.extend(log_warnings(space, books)[0])
         return estimate
 
 
 def interleaving(logs: object, source: ConfigSource, control: str | None) -> Interleaving:
     with _impressions(logs, source, []) as (space, books):
         comparison = compare_teams(space.engine, space.log, books.ledger, control, space.config.statistics.alpha)
-        comparison.warnings.extend(_warnings(space, books))
+        comparison.warnings.extend(log_warnings(space, books)[0])
         return comparison

@@ -24,7 +24,7 @@ from abkit.results.analysis import (
     to_json,
     without_empty_parts,
 )
-from abkit.results.findings import Agreement, Calibration, Counterfactual, Interleaving, Meta, Plan
+from abkit.results.findings import Agreement, Calibration, Counterfactual, Interleaving, Meta, Plan, ReplayResult
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +41,7 @@ KINDS: dict[str, type[Data]] = {
     "preference": Interleaving,
     "baseline": Plan,
     "splits": Calibration,
+    "examination": ReplayResult,
 }
 
 
@@ -132,8 +133,8 @@ class Findings:
         return _saved(to_json(self._data), path, "findings", self._guard)
 
     def to_html(self, path: Target = None) -> str:
-        """The page of `abkit.agreement`, `abkit.meta` or a slice, and for the others their text."""
-        from abkit.report.pages import agreement_page, meta_page, slice_page
+        """The page of `abkit.agreement`, `abkit.meta`, offline metrics or a slice, and for the others their text."""
+        from abkit.report.pages import agreement_page, meta_page, offline_page, slice_page
 
         if isinstance(self._data, Agreement):
             page = agreement_page(self._data)
@@ -141,6 +142,8 @@ class Findings:
             page = meta_page(self._data)
         elif isinstance(self._data, SliceResult):
             page = slice_page(self._data)
+        elif isinstance(self._data, OfflineResult):
+            page = offline_page(self._data)
         else:
             page = f"<pre>{html.escape(repr(self))}</pre>"
         return _saved(page, path, "page", self._guard)
@@ -166,7 +169,8 @@ class Findings:
             return pd.DataFrame(rows, columns=header)
         plain = msgspec.to_builtins(self._data)
         fields = msgspec.structs.fields(self._data)
-        tables = [field.name for field in fields if get_origin(field.type) is list and get_args(field.type) != (str,)]
+        lists = [field for field in fields if get_origin(field.type) is list]
+        tables = [field.name for field in lists if get_args(field.type) not in ((str,), (float,))]
         if table and table not in tables:
             raise InputError(f"There is no table '{table}'. {suggestion(table, tables)}")
         return pd.DataFrame(plain[table or tables[0]] if tables else [plain])

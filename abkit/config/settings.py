@@ -90,6 +90,7 @@ class Experiment(Section, frozen=True):
     launches: Names | None = None
     breakdowns: Annotated[Names, Meta(max_length=10)] | None = None
     traffic: Annotated[float, Meta(ge=1e-6, le=1)] | None = None
+    models: dict[str, str] = {}
     owner: str | None = None
     hypothesis: str | None = None
     description: str | None = None
@@ -197,6 +198,14 @@ class Offline(Section, frozen=True):
     popular_items: Count | None = None
 
 
+class Replay(Section, frozen=True):
+    """`randomised` names the variant, or the true-or-false column, of the requests that were put in a random order."""
+
+    examination: Annotated[tuple[Positive, ...], Meta(min_length=2, max_length=1000)] | None = None
+    randomised: str | None = None
+    min_overlap: Annotated[float, Meta(gt=0, le=1)] = 0.8
+
+
 class FollowUp(Section, frozen=True):
     """A question for `abkit slice`. Both of its dates count."""
 
@@ -231,6 +240,7 @@ class Config(Section, frozen=True):
     metrics: dict[str, CustomMetric] = {}
     good: dict[str, Literal["up", "down", "neither"]] = {}
     offline: Offline = field(default_factory=Offline)
+    replay: Replay = field(default_factory=Replay)
     slices: Annotated[tuple[FollowUp, ...], Meta(max_length=MAX_PINNED)] = ()
 
     def plan(self, experiment: str) -> Experiment:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import duckdb
 
@@ -33,6 +33,10 @@ class DuckEngine(Engine):
 
     def rows(self, sql: str) -> list[Row]:
         return self.connection.execute(sql).fetchall()
+
+    def arrays(self, sql: str) -> dict[str, Any]:
+        """By column, the rows of a query that gives many sums and no nulls."""
+        return self.connection.execute(sql).fetchnumpy()
 
     def ordered_rows(self, sql: str) -> list[Row]:
         self.connection.execute("SET threads = 1")

@@ -236,7 +236,7 @@ def _add_online(history: History, name: str, experiment: Experiment, valid: set[
 
 def _add_offline(history: History, name: str, experiment: Experiment, valid: set[str]) -> None:
     for row in experiment.offline:
-        if row.variant in valid and row.control_value is not None and row.value is not None:
+        if row.variant in valid and not row.as_served and row.control_value is not None and row.value is not None:
             history.add("offline", row.name, (name, row.variant), (row.control_value, row.value), row.standard_error)
         if row.good != "neither":
             history.stored["offline", row.name.lower()] = row.good

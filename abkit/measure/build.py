@@ -82,6 +82,15 @@ class Builder:
         self._create_from_shown(filling, [levels for levels in breakdowns if levels.stored])
         return Built(self.timeline, list(filling.metrics), self._unmet(self.timeline), breakdowns, cuts, filling)
 
+    def build_outcomes(self) -> Built:
+        """Only the views up to `outcomes`, for questions about single impressions."""
+        self.enroller.restore(self.timeline)
+        filling = self._filling(self.timeline, [])
+        wanted = views.from_shown()
+        self._create(filling, views.BEFORE_SHOWN)
+        self._create(filling, wanted[: wanted.index("outcomes") + 1])
+        return Built(self.timeline, list(filling.metrics), self._unmet(self.timeline), [], [], filling)
+
     def build_for_everyone(self) -> Built:
         """Users enter when they are assigned, whether or not they trigger. There are no segments or breakdowns.
 

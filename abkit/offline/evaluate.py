@@ -9,6 +9,7 @@ from abkit.config.settings import Config
 from abkit.engine.duck import DuckEngine
 from abkit.errors import InputError
 from abkit.offline import checks, diversity, ranking, ratings, reported, variety
+from abkit.offline.gains import save_gains
 from abkit.offline.inputs import Inputs, load_inputs
 from abkit.offline.lists import rank_lists
 from abkit.offline.scores import Scoreboard
@@ -22,7 +23,9 @@ def evaluate(
     config: Config,
     choose_control: Callable[[list[str]], str],
     experiment: str | None = None,
+    gains: Path | None = None,
 ) -> OfflineResult:
+    """If there are ranking metrics, each user's gain in the one that leads is saved in the file `gains`."""
     inputs = load_inputs(engine, folder, catalogue, config)
     ties = config.offline.ties or ("id_descending" if inputs.has_runs else "mean")
     config = msgspec.structs.replace(config, offline=msgspec.structs.replace(config.offline, ties=ties))
@@ -33,7 +36,7 @@ def evaluate(
     if "truth" in has:
         _judge(board, inputs)
     if "recommendations" in has:
-        _score_lists(board, inputs, config)
+        _score_lists(board, inputs, config, gains)
     if "predictions" in has:
         if "relevance" not in has.get("truth", ()):
             raise InputError(
@@ -56,6 +59,7 @@ def evaluate(
         conventions=conventions if "recommendations" in has else {},
         left_out=board.left_out,
         warnings=board.warnings,
+        by_request=inputs.by_request,
     )
 
 
@@ -70,7 +74,7 @@ def _judge(board: Scoreboard, inputs: Inputs) -> None:
         checks.check_grades(board, inputs)
 
 
-def _score_lists(board: Scoreboard, inputs: Inputs, config: Config) -> None:
+def _score_lists(board: Scoreboard, inputs: Inputs, config: Config, gains: Path | None) -> None:
     engine, has, rules = board.engine, inputs.columns, config.offline
     if repeats := rank_lists(engine, "recommendations", rules):
         fate = "dropped" if rules.repeats == "drop" else "counted as misses"
@@ -92,6 +96,8 @@ def _score_lists(board: Scoreboard, inputs: Inputs, config: Config) -> None:
     checks.check_lists(board, inputs, rules)
     if "truth" in has:
         ranking.score_ranking(board, inputs, rules, catalogue)
+        if gains and len(inputs.models) > 1:
+            save_gains(board, inputs, config, catalogue, gains)
     else:
         board.left_out["ranking metrics"] = "They need truth.*."
     variety.score_spread(board, rules, catalogue)

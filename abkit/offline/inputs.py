@@ -53,6 +53,10 @@ class Files:
     layouts: dict[Path, trec.Layout] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def can_be_evaluated(self) -> bool:
+        return not self.tables.keys().isdisjoint(SEPARATE)
+
 
 def find_files(folder: Path, encoding: str) -> Files:
     """A TREC file is known by its content, and any other by its name."""
@@ -95,7 +99,8 @@ def load_inputs(engine: DuckEngine, folder: Path, catalogue: Path | None, config
     options = Options(config.input.encoding, config.input.decimal, composed=True)
     files = find_files(folder, options.encoding)
     tables = ({"items": [catalogue]} if catalogue else {}) | files.tables
-    if tables.keys().isdisjoint(SEPARATE):
+    tables.pop("candidates", None)
+    if not files.can_be_evaluated:
         missing = f"{folder}: no offline input. Add recommendations.csv and truth.csv, or metrics.csv."
         raise InputError(" ".join([missing, *files.warnings]))
     columns, warnings = {}, list(files.warnings)
@@ -108,7 +113,9 @@ def load_inputs(engine: DuckEngine, folder: Path, catalogue: Path | None, config
             warnings.append(f"Runs that share a tag are named by their files: {listing(p.name for p in renamed)}.")
             opened |= renamed
         spec = TABLES[name]
-        columns[name] = load_strict(engine, f"loaded_{name}", paths, spec, options, partial(_open, spec, opened))
+        columns[name] = load_strict(
+            engine, f"loaded_{name}", paths, spec, options, partial(open_with_models, spec, opened)
+        )
     models, respelled = _settle_models(engine, folder, list(tables))
     warnings += [f"The model '{name}' is read as '{usual}'." for name, usual in respelled.items()]
     by_request = key_lists(engine, columns, {name: listing(paths, 3) for name, paths in tables.items()})
@@ -116,9 +123,11 @@ def load_inputs(engine: DuckEngine, folder: Path, catalogue: Path | None, config
     return Inputs(columns, tables, models, warnings, by_request, has_runs)
 
 
-def _open(spec: TableSpec, opened: dict[Path, Table], path: Path, reader: Reader) -> list[Table]:
+def open_with_models(
+    spec: TableSpec, opened: dict[Path, Table], path: Path, reader: Reader, name: str | None = None
+) -> list[Table]:
     """Rows with no variant column are the model that their file's name ends in, as in recommendations_als.csv, or
-    that names their sheet, if several sheets hold such rows."""
+    that names their sheet, if several sheets hold such rows. A `name` stands in for the file's."""
     if path in opened:
         return [opened[path]]
     tables = [
@@ -129,7 +138,7 @@ def _open(spec: TableSpec, opened: dict[Path, Table], path: Path, reader: Reader
     roles = {table.label: match_roles(table, spec.vocabulary, {}) for table in tables}
     nameless = [table for table in tables if "variant" not in roles[table.label] and "" not in table.columns]
     by_sheet = sum(not spec.unmet({"variant", *roles[table.label]}) for table in nameless) > 1
-    model = offline_tables.model_of_file(path.name)
+    model = name or offline_tables.model_of_file(path.name)
     return [
         replace(
             table, columns=table.columns | {"arm": Column(literal(table.part if by_sheet else model), derived=True)}

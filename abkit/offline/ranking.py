@@ -17,12 +17,12 @@ _CROSSES = "{} BETWEEN above + 1 AND above + tied - 1"
 _TIES_ACROSS = "SELECT 1 FROM recommendations_placed JOIN gains USING (list_id, item_id) WHERE {} LIMIT 1"
 
 
-def _scores(k: int, rules: Offline, catalogue: int, serendipity: bool) -> dict[str, Score]:
+def list_scores(k: int, rules: Offline, catalogue: int = 0, serendipity: bool = False) -> dict[str, Score]:
     """Each metric from a list's counts: hits, relevant items, the list's length, and sums over the hits."""
     hits, relevant = f"{{t}}hits_{k}", "{t}relevant"
     shown = str(k) if rules.precision_denominator == "k" else f"least({{t}}length, {k})"
     base = {"relevant": relevant, "min_k_relevant": f"least({relevant}, {k})", "k": str(k), "hits": hits}
-    ideal = f"{{t}}ideal_{k}" if rules.ideal == "relevant" else literal(_discounts(k)[-1])
+    ideal = f"{{t}}ideal_{k}" if rules.ideal == "relevant" else literal(discounts(k)[-1])
     missed, unwanted = f"({relevant} - {hits})", f"({shown} - {hits})"
     margins = f"1.0::DOUBLE * {shown} * {relevant} * ({catalogue} - {shown}) * ({catalogue} - {relevant})"
     ratios = {
@@ -63,7 +63,7 @@ def hit_sums(k: int) -> dict[str, str]:
     return {f"{name}_{k}": steady_sum(f"CASE WHEN {when} THEN share * {sql} END") for name, (when, sql) in sums.items()}
 
 
-def _discounts(k: int) -> list[float]:
+def discounts(k: int) -> list[float]:
     """The running totals of the discount, from position 0 to k."""
     return list(itertools.accumulate((1 / math.log2(position + 1) for position in range(1, k + 1)), initial=0.0))
 
@@ -98,7 +98,7 @@ def score_ranking(board: Scoreboard, inputs: Inputs, rules: Offline, catalogue: 
     [(longest,)] = engine.rows("SELECT max(n) FROM (SELECT count(*) AS n FROM gains GROUP BY list_id)")
     depth = min(longest, max(ks))
     engine.table("discounts", query_sql("offline/discounts", depth=depth))
-    best = {k: literal(_discounts(min(k, depth))[-1]) for k in ks}
+    best = {k: literal(discounts(min(k, depth))[-1]) for k in ks}
     ideals = [
         steady_sum(f"gain * (least(through.total, {best[k]}) - least(skipped.total, {best[k]}))") + f" AS ideal_{k}"
         for k in ks
@@ -126,5 +126,5 @@ def score_ranking(board: Scoreboard, inputs: Inputs, rules: Offline, catalogue: 
             SELECT variant, list_id, {", ".join(f"{sql} AS {name}" for name, sql in columns.items())}
             FROM {hits} GROUP BY 1, 2
         ) AS sums USING (variant, list_id)""",
-        {name: score for k in ks for name, score in _scores(k, rules, catalogue, trained).items()},
+        {name: score for k in ks for name, score in list_scores(k, rules, catalogue, trained).items()},
     )

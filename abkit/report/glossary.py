@@ -33,6 +33,10 @@ TEXTS = {
     "inter_list_diversity": "The share of the top {} that two users do not have in common.",
     "churn": "The share of the top {} that is new since the earlier snapshot.",
     "responsiveness": "The share of the top {} that is new, for recently active users.",
+    "auc": "The chance that a clicked impression has a higher score than an unclicked one.",
+    "user_auc": "AUC among each user's own impressions, averaged over users.",
+    "log_loss": "The mean surprise at whether an impression was clicked, given its score.",
+    "calibration": "The clicks that the scores predict, divided by those that came. It is best at 1.",
     "preference": "The share of people who prefer this model, with ties left out.",
     "trust_score": "The mean score in the survey.",
 }
@@ -50,6 +54,8 @@ SERVED = {
 def meaning(row: OfflineRow) -> str:
     name, _, depth = row.name.lower().partition("@")
     text = SERVED.get(name.removeprefix("served_")) if name.startswith("served_") else TEXTS.get(name)
+    if name.startswith("replay_"):
+        text = "The control's requests, replayed in this variant's order."
     return (
         f"{text.format(depth or 'k') if text else 'Given ready-made in the offline files.'} {say.DIRECTIONS[row.good]}"
     )

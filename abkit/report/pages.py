@@ -20,6 +20,7 @@ from abkit.report import (
     index,
     overview,
     questions,
+    rankers,
     record,
     scorecard,
     scripts,
@@ -30,8 +31,9 @@ from abkit.report import (
 from abkit.report.board import TITLES, Board, Entry
 from abkit.report.paths import without_paths
 from abkit.report.sections import sections
+from abkit.report.terminal import offline_notes, offline_rows
 from abkit.report.tidy import to_csv
-from abkit.results.analysis import Analysis, SliceResult
+from abkit.results.analysis import Analysis, OfflineResult, SliceResult
 from abkit.results.findings import Agreement, Meta, Pair
 
 DOWNLOADS = ("scorecard", "days", "weeks", "segments", "breakdowns")
@@ -81,7 +83,21 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    modules = answers, cells, digest, figures, history, index, overview, questions, record, scorecard, slices, weeks
+    modules = (
+        answers,
+        cells,
+        digest,
+        figures,
+        history,
+        index,
+        overview,
+        questions,
+        rankers,
+        record,
+        scorecard,
+        slices,
+        weeks,
+    )
     environment.globals.update({module.__name__.rpartition(".")[2]: module for module in modules})
     environment.globals.update(say=wording, sections=sections, dumps=json.dumps, downloads=_downloads, line_of=_line)
     environment.filters.update(unbroken=cells.unbroken, pastable=cells.pastable, data=_data)
@@ -109,6 +125,11 @@ def analysis_page(analysis: Analysis, place: Place | None = None) -> str:
     names = ", ".join(experiment.name for experiment in analysis.experiments)
     title = f"{place.week}: {names}" if place else names
     return _page("analysis.html", title, analysis=without_paths(analysis), place=place)
+
+
+def offline_page(result: OfflineResult) -> str:
+    rows, notes = offline_rows(result), offline_notes(result)
+    return _page("offline.html", "Offline metrics", result=result, rows=rows, notes=notes)
 
 
 def slice_page(result: SliceResult) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from abkit.errors import listing
-from abkit.report import causes, designs, market, record, slices
+from abkit.report import causes, designs, market, rankers, record, slices
 from abkit.report import wording as say
 from abkit.report.content import Content, Finding, Table
 from abkit.report.glossary import meaning
@@ -233,6 +233,9 @@ SECTIONS = (
     Section("Offline and online", _alignment, brief=True, template="scorecard"),
     Section("Offline", _offline, template="scorecard"),
     Section("Lists as served", _served, template="scorecard"),
+    Section("Replay against the experiment", rankers.replays, brief=True),
+    Section("Users by their offline gain", rankers.gain_groups),
+    Section("Calibration", rankers.calibration, template="calibration"),
     Section("Why", causes.why, brief=True),
     Section("Worth", causes.worth, brief=True),
     Section("Chosen and automatic plays", market.starts, brief=True),

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from abkit.report import history, record, slices
+from abkit.report import history, rankers, record, slices
 from abkit.report import wording as say
 from abkit.report.content import Content
 from abkit.report.overview import detailed, overview, overview_notes
 from abkit.report.questions import questions_text
 from abkit.report.sections import SECTIONS
 from abkit.results.analysis import Analysis, Data, OfflineResult, SliceResult
-from abkit.results.findings import Agreement, Calibration, Counterfactual, Interleaving, Meta, Pair, Plan
+from abkit.results.findings import Agreement, Calibration, Counterfactual, Interleaving, Meta, Pair, Plan, ReplayResult
 
 MAX_LINES = 120
 
@@ -61,17 +61,29 @@ def slice_text(result: SliceResult) -> str:
     return "\n".join([heading, *_section_lines(slices.slice_content(result))])
 
 
-def offline_text(result: OfflineResult) -> str:
+def offline_rows(result: OfflineResult) -> list[list[str]]:
     tests = {(row.name, row.variant): row for row in result.comparisons}
     rows = [["metric", "model", "value", "interval", f"lift on {result.control}", "p"]]
     for metric in result.metrics:
         test = tests.get((metric.name, metric.variant))
         compared = [say.lift(test.lift), say.p_value(test.p_value)] if test else ["", ""]
         rows.append([metric.name, metric.variant, say.number(metric.value, 4), say.numbers(metric.interval), *compared])
-    lines = table(rows) + [f"Left out: {name}. {reason}" for name, reason in result.left_out.items()]
+    return rows
+
+
+def offline_notes(result: OfflineResult) -> list[str]:
+    lines = [f"Left out: {name}. {reason}" for name, reason in result.left_out.items()]
     if result.conventions:
         lines.append("Conventions: " + ", ".join(f"{name} = {value}" for name, value in result.conventions.items()))
-    return "\n".join(lines + history.gate_lines(result.gate))
+    return lines + history.gate_lines(result.gate)
+
+
+def offline_text(result: OfflineResult) -> str:
+    return "\n".join([*table(offline_rows(result)), *offline_notes(result)])
+
+
+def replay_text(result: ReplayResult) -> str:
+    return "\n".join(_section_lines(rankers.replay_content(result)))
 
 
 def _pairs(pairs: Sequence[Pair], first: str) -> list[str]:
@@ -180,11 +192,12 @@ def findings_text(result: Data) -> str:
             agreement, any(pair.predictions != pair.line for pair in agreement.pairs)
         ),
         Meta: meta_text,
+        ReplayResult: replay_text,
         SliceResult: slice_text,
         Plan: plan_text,
         Calibration: calibration_text,
         Counterfactual: counterfactual_text,
         Interleaving: interleaving_text,
     }
-    warnings = result.warnings if isinstance(result, OfflineResult) else []
+    warnings = result.warnings if isinstance(result, OfflineResult | ReplayResult) else []
     return "\n".join([writers[type(result)](result), *_warnings(warnings)])

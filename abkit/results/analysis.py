@@ -315,11 +315,60 @@ class OfflineValue(Data, frozen=True):
 
 
 class OfflineRow(Effect, frozen=True, kw_only=True):
+    """If it is `as_served`, each model was scored on the impressions that it chose itself, which predicts nothing."""
+
     name: str
     variant: str
     control_value: float | None
     value: float | None
     good: Good = "up"
+    as_served: bool = False
+
+
+class CalibrationBand(Data, frozen=True):
+    """A tenth of the impressions, by a model's score: their mean score, and the share that was clicked."""
+
+    model: str
+    predicted: float
+    observed: float
+    interval: Interval | None
+    impressions: int
+
+
+class ReplayCheck(Data, frozen=True, kw_only=True):
+    """A variant's lift as replayed on the control's requests, and as measured. `p_value` tests their difference."""
+
+    variant: str
+    metric: str
+    replayed_lift: float
+    replayed_interval: Interval | None
+    measured_lift: float
+    measured_interval: Interval | None
+    p_value: float
+    agrees: bool
+
+
+class GainGroup(Effect, frozen=True, kw_only=True):
+    """Users with a like gain in an offline metric, which is `offline_gain` on average, and their online lift."""
+
+    offline_gain: float
+    users: int
+
+
+class GainTest(Data, frozen=True, kw_only=True):
+    """Whether users who gain more in the metric `offline` have a greater lift in `online`. `slope` is per unit of gain.
+
+    Without `times_known`, the offline truth did not say that it dates from before the users' entry.
+    """
+
+    variant: str
+    offline: str
+    online: str
+    groups: list[GainGroup]
+    slope: float
+    p_value: float
+    finding: Literal["rises", "falls", "unclear"]
+    times_known: bool
 
 
 class Alignment(Data, frozen=True):
@@ -630,6 +679,10 @@ class Experiment(Data, frozen=True, kw_only=True):
     doubts: list[Doubt] = []
     stretches: list[Stretch] = []
     slices: list[SliceResult] = []
+    models: dict[str, str] = {}
+    calibration: list[CalibrationBand] = []
+    replays: list[ReplayCheck] = []
+    gain_tests: list[GainTest] = []
 
     @property
     def leading_metrics(self) -> list[str]:
@@ -765,6 +818,8 @@ class OfflineResult(Data, frozen=True, kw_only=True):
     left_out: dict[str, str] = {}
     warnings: list[str] = []
     gate: list[Candidate] = []
+    calibration: list[CalibrationBand] = []
+    by_request: bool = False
 
 
 OPTIONAL_PARTS = ("cuped", "sequential", "bayes")

@@ -1,6 +1,8 @@
 """What the commands other than analyze and offline return, as plain data. Keys may be added, never renamed."""
 
-from abkit.results.analysis import FORMAT, Data, Interval, Ledger
+from typing import Literal
+
+from abkit.results.analysis import FORMAT, Data, Interval, Ledger, Unit
 
 
 class Point(Data, frozen=True):
@@ -191,6 +193,50 @@ class Counterfactual(Data, frozen=True, kw_only=True):
     mean_weight: float
     clip: float
     warnings: list[str]
+
+
+class Replayed(Data, frozen=True, kw_only=True):
+    """What a candidate `model` would make of a metric. `control_value` is the one that was logged."""
+
+    name: str
+    model: str
+    control_value: float
+    value: float
+    lift: float
+    lift_interval: Interval | None
+    standard_error: float | None = None
+    p_value: float | None = None
+    label: str = ""
+    unit: Unit = "rate"
+
+
+class ReplayedModel(Data, frozen=True):
+    """It `passes` with a clear gain in the primary metric and no clear loss. With a `refusal`, it has no metrics."""
+
+    model: str
+    overlap: float
+    passes: bool = False
+    refusal: str | None = None
+
+
+class ReplayResult(Data, frozen=True, kw_only=True):
+    """`examination` is each position's attention, against the first. `overlap` is the least of those that are replayed.
+
+    `baseline` is the variant whose requests were replayed, if the log has several.
+    """
+
+    format: int = FORMAT
+    examination: list[float]
+    overlap: float | None
+    metrics: list[Replayed]
+    candidates: list[ReplayedModel] = []
+    examination_intervals: list[Interval] = []
+    examination_source: Literal["set", "random", "scores", "rankers"] = "set"
+    primary: str = "ctr"
+    baseline: str | None = None
+    impressions: int = 0
+    rows: Ledger | None = None
+    warnings: list[str] = []
 
 
 class Interleaving(Data, frozen=True, kw_only=True):

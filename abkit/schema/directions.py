@@ -39,7 +39,7 @@ _OFFLINE_UP = (
     " reciprank arhr cg dcg ndcg auc rocauc aucroc auroc prauc aucpr auprc gauc accuracy acc r2 rprecision rprec bpref"
     " rbp pearson spearman kendall coverage catalogcoverage cataloguecoverage itemcoverage entropy novelty serendipity"
     " diversity intralistdiversity ild interlistdiversity personalization personalisation responsiveness preference"
-    " trust ips snips ctr loglikelihood explainedvariance"
+    " trust ips snips ctr loglikelihood explainedvariance userauc"
 )
 _OFFLINE_DOWN = (
     "mae rmse mse rmsle mape smape loss logloss nll negativeloglikelihood crossentropy binarycrossentropy bce ne"

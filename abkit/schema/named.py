@@ -26,9 +26,11 @@ def texts_in_sql(config: Config) -> set[str]:
 def named_columns(config: Config) -> set[str]:
     """Every column, other than a role's, that a setting asks for, in snake case."""
     lists = [config.users.segments, config.statistics.covariates, config.currency.columns]
-    lists += [names(config.columns.get(role, ())) for role in ("duration", "creator")]
+    lists += [names(config.columns.get(role, ())) for role in ("duration", "creator", "score")]
     lists += [plan.breakdowns for plan in config.plans]
     named = [name for listed in lists for name in listed or ()]
     named += [name for question in config.slices for name in question.by]
     in_sql = columns_in_sql(config).union(*(columns_in_sql(Config(), sql) for sql in config.slice_filters))
-    return in_sql | {plain_name(name) for name in [*named, config.orders.refunded or ""] if name}
+    return in_sql | {
+        plain_name(name) for name in [*named, config.orders.refunded or "", config.replay.randomised] if name
+    }

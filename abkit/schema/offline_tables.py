@@ -7,6 +7,8 @@ from abkit.schema.controls import usual_control
 from abkit.schema.matching import known_keys
 from abkit.schema.strict import TableSpec
 
+# The model of a file whose name and columns give none.
+NAMELESS = "model"
 TIES = ("tie", "both", "neither", "same", "equal", "none", "no preference")
 
 USER = {"user_id": ("user_id", "user uid visitor_id customer_id query query_id qid q_id respondent respondent_id")}
@@ -14,8 +16,9 @@ ITEM = {"item_id": ("item_id", "item product_id sku movie_id video_id content_id
 VARIANT = {"variant": ("variant", "model model_name algorithm run system group arm")}
 ORDER = {"rank": ("rank", "position pos"), "score": ("score", "prediction")}
 # A query is a request only beside a user. Alone, it is the user.
-REQUEST = {"request_id": ("request_id", "slate_id recommendation_id list_id", "impression_id query_id qid q_id query")}
+REQUEST = {"request_id": ("request_id", "slate_id", "recommendation_id", "impression_id", "query_id", "qid", "query")}
 BY_REQUEST = {"user_id": "request_id"}
+TIME = {"timestamp": ("timestamp", "ts", "event_time", "time", "date")}
 LISTS = TableSpec(
     VARIANT | USER | REQUEST | ITEM | ORDER,
     ("user_id", "item_id", "rank or score"),
@@ -28,7 +31,7 @@ TABLES = {
     "recommendations": LISTS,
     "previous": LISTS,
     "truth": TableSpec(
-        USER | REQUEST | ITEM | {"relevance": ("relevance", "rating rel grade label")},
+        USER | REQUEST | ITEM | {"relevance": ("relevance", "rating rel grade label")} | TIME,
         PAIRS.required,
         ("relevance",),
         stand_ins=BY_REQUEST,
@@ -51,6 +54,13 @@ TABLES = {
         VARIANT | USER | {"score": ("score", "trust trust_score rating")}, ("variant", "user_id", "score"), ("score",)
     ),
 }
+# A candidate's file may be a copy of the log with new scores, so `position` gives its order only if nothing else does.
+CANDIDATE = TableSpec(
+    VARIANT | USER | REQUEST | ITEM | {"rank": ("rank",), "score": ORDER["score"], "position": ("position", "pos")},
+    ("user_id", "item_id", "rank or score or position"),
+    ("rank", "score", "position"),
+    stand_ins=BY_REQUEST,
+)
 # For each table, the words that its files' names begin with.
 _FILE_WORDS = {
     "recommendations": "recommendations?|recs|recos?|runs?|results",
@@ -63,6 +73,7 @@ _FILE_WORDS = {
     "metrics": "metrics",
     "preferences": "preferences?",
     "survey": "survey|trust",
+    "candidates": "candidates?",
 }
 _COLUMN_KEYS = {name for spec in TABLES.values() for name in known_keys(spec.vocabulary)}
 # Columns that tell items apart without saying what they are like.
@@ -93,7 +104,7 @@ def table_of_file(name: str, extension: str) -> str | None:
 
 def model_of_file(name: str) -> str:
     """What follows the first word: recommendations_als.csv holds the lists of als."""
-    return re.sub(r"^[A-Za-z]+[-_ .]?", "", name.partition(".")[0]) or "model"
+    return re.sub(r"^[A-Za-z]+[-_ .]?", "", name.partition(".")[0]) or NAMELESS
 
 
 def is_feature(column: str) -> bool:

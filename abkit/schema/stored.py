@@ -19,6 +19,7 @@ _ALWAYS = (
     "id key session store shop school household team account region city cluster branch surface widget placement module"
     " carousel shelf page screen list category price quantity qty propensity pscore prob probability properties params"
     " creator author uploader seller artist channel merchant vendor publisher"
+    " score prediction pctr model ranker random randomised randomized shuffled"
 )
 
 

@@ -90,7 +90,7 @@ COLUMNS: Vocabulary = {
     "device_id": (),
 }
 # Roles whose column stays a column of its own name. It may be one of the items.
-LATE_ROLES = ("creator", "play_id")
+LATE_ROLES = ("creator", "play_id", "score")
 LISTED_DURATIONS = _with_units("length runtime run_time running_time")
 PLAY_IDS = "play_id playback_id viewing_id watch_id play_session_id playback_session_id video_session_id"
 

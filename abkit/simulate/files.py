@@ -20,6 +20,7 @@ from abkit.simulate.designs import settings_text, simulate_design
 from abkit.simulate.events import Scenario, simulate_events
 from abkit.simulate.history import simulate_history
 from abkit.simulate.offline import simulate_offline
+from abkit.simulate.rankers import MODELS, Feed, simulate_feed
 
 USERS_PER_FILE, VIEWERS_PER_FILE = 200_000, 30_000
 OFFLINE_USERS = 1000
@@ -101,10 +102,34 @@ def write_video(folder: Path, feed: str, scenario: Scenario, extension: str) -> 
         )
 
 
-def write_simulated(folder: Path, scenario: Scenario, extension: str, design: str | None, feed: str | None) -> None:
+def write_rankers(folder: Path, scenario: Scenario, extension: str) -> None:
+    starts, lifts, candidates = range(0, scenario.users, USERS_PER_FILE), [], []
+    with _new_folder(folder) as draft, progress(len(starts)) as step:
+        for number, first in enumerate(starts):
+            step("Simulating")
+            feed = Feed(min(USERS_PER_FILE, scenario.users - first), scenario.days, seed=scenario.seed)
+            served = simulate_feed(feed, first)
+            write_table(served.log, draft / _log_name(number, len(starts), extension))
+            candidates.append(served.candidate)
+            lifts.append(served.lift * feed.users / scenario.users)
+        write_table(pd.concat(candidates), draft / "offline" / f"candidate_{MODELS['treatment']}.{extension}")
+        (draft / "README.md").write_text(
+            f"# Simulated logs\n\n`abkit simulate --rankers` made these files, with {scenario.users} users and the seed"
+            f" {scenario.seed}.\n\nThe true lift of CTR is {sum(lifts):+.1%}. The true attention by position is"
+            f" {', '.join(f'{share:.2f}' for share in feed.attention)}.\n"
+        )
+
+
+def write_simulated(
+    folder: Path, scenario: Scenario, extension: str, design: str | None, feed: str | None, rankers: bool = False
+) -> None:
+    if rankers and (design or feed or (scenario.lift, scenario.variants) != (Scenario.lift, Scenario.variants)):
+        raise InputError("The simulated rankers are two, with a lift of their own. Leave out the other choices.")
     if design and feed:
         raise InputError("A simulated video feed has one fixed split. Leave out either the design or the video.")
-    if design:
+    if rankers:
+        write_rankers(folder, scenario, extension)
+    elif design:
         write_design(folder, design, scenario, extension)
     elif feed:
         write_video(folder, feed, scenario, extension)

@@ -45,3 +45,24 @@ def lift_change(control: Moments, treatment: Moments) -> tuple[float, float, flo
     ratios = treatment.sums / control.sums
     early, late = float(ratios[0] / ratios[1]), float(ratios[2] / ratios[3])
     return early - 1, late - 1, two_sided_p(math.log(early / late) / math.sqrt(variance), control.n + treatment.n - 2)
+
+
+def trend(places: Sequence[float], groups: Sequence[tuple[Estimate, Estimate]]) -> tuple[float, float] | None:
+    """The slope of the groups' log ratios on their `places`, by weighted least squares, and its p-value.
+
+    These are sorted group effects (Chernozhukov, Demirer, Duflo and Fernandez-Val, 2018). The groups must have been
+    made without the outcome.
+    """
+    usable = [
+        (place, c, t)
+        for place, (c, t) in zip(places, groups, strict=True)
+        if min(c.df, t.df) >= MIN_DF and min(c.value, t.value, c.variance, t.variance) > 0
+    ]
+    if len(usable) < 2:
+        return None
+    rows = [(x, math.log(t.value / c.value), c.variance / c.value**2 + t.variance / t.value**2) for x, c, t in usable]
+    x, y, variances = np.array(rows).T
+    centred = x - np.average(x, weights=1 / variances)
+    information = float((centred**2 / variances).sum())
+    slope = float((centred * y / variances).sum() / information)
+    return slope, two_sided_p(slope * math.sqrt(information), min(min(c.df, t.df) for _, c, t in usable))

@@ -1,0 +1,92 @@
+"""Set models' accuracies and replays side by side, as offline rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from abkit.offline.logged.accuracy import Accuracy, Scorer
+from abkit.offline.logged.ranked import Ranked
+from abkit.offline.scores import Scoreboard
+from abkit.results.analysis import CalibrationBand, OfflineRow
+from abkit.results.findings import Replayed
+
+REPLAY = "replay_"
+FAVOURS_THE_LOGGED = "Clicks favour what was shown on top, so metrics from a log flatter the model that served it."
+EACH_ITS_OWN = "Each model is scored on the impressions that it chose itself, so their values compare only roughly."
+
+
+@dataclass
+class Comparer:
+    """Fills the `board`, whose control is that of every comparison."""
+
+    scorer: Scorer
+    board: Scoreboard
+    calibration: list[CalibrationBand] = field(default_factory=list)
+
+    def on_same_impressions(self, rows: str, columns: Mapping[str, str]) -> None:
+        """`columns` has each model's scores. Only impressions that all of them score count."""
+        complete = " AND ".join(f"{column} IS NOT NULL" for column in columns.values())
+        [(lacking,)] = self.board.engine.rows(f"SELECT count(*) - count_if({complete}) FROM {rows}")
+        if lacking:
+            self.board.warnings.append(f"Impressions that lack a model's score, and are left out: {lacking:,}.")
+        shared = f"(SELECT * FROM {rows} WHERE {complete})"
+        self._add({model: self.scorer.accuracy(model, shared, column) for model, column in columns.items()}, False)
+
+    def against_the_log(self, variant: str, ranked: Ranked, own_score: str | None) -> None:
+        """A candidate, as `variant`, against the control's own scores or, without them, the order that it logged."""
+        logged = own_score or "-place"
+        rows = f"(SELECT * FROM {ranked.rows} WHERE merit IS NOT NULL AND {logged} IS NOT NULL)"
+        compares = bool(own_score) and ranked.has_scores
+        scores = {self.board.control: logged, variant: "merit"}
+        self._add({name: self.scorer.accuracy(name, rows, score, compares) for name, score in scores.items()}, False)
+
+    def as_served(self, served: Mapping[str, tuple[str, str]]) -> None:
+        """`served` has each model's own rows, and the column of its scores."""
+        self._add({model: self.scorer.accuracy(model, *own) for model, own in served.items()}, True)
+        if len(served) > 1:
+            self.board.warnings.append(EACH_ITS_OWN)
+
+    def _add(self, accuracies: Mapping[str, Accuracy], as_served: bool) -> None:
+        board = self.board
+        control = accuracies[board.control].metrics if board.control in accuracies else {}
+        known = len(board.comparisons)
+        for name in dict.fromkeys(name for accuracy in accuracies.values() for name in accuracy.metrics):
+            for model, accuracy in accuracies.items():
+                if not (value := accuracy.metrics.get(name)):
+                    continue
+                board.add_value(name, model, value.estimate, accuracy.users)
+                if model != board.control and name in control:
+                    variance = (value - control[name]).estimate.variance
+                    board.add_comparison(name, model, control[name].estimate, value.estimate, variance)
+        method = "t-test over random groups of users"
+        board.comparisons[known:] = [
+            replace(row, as_served=as_served, method=row.method and method) for row in board.comparisons[known:]
+        ]
+        has_bands = {band.model for band in self.calibration}
+        for model, accuracy in accuracies.items():
+            self.calibration += [] if model in has_bands else accuracy.bands
+            if "auc" in accuracy.metrics and not accuracy.bands:
+                board.left_out[f"log_loss and calibration of {model}"] = "Its scores are not probabilities."
+
+
+def replay_rows(replayed: Sequence[Replayed], variant: str) -> list[OfflineRow]:
+    rows = []
+    for row in replayed:
+        bounds, base = row.lift_interval, row.control_value
+        rows.append(
+            OfflineRow(
+                name=REPLAY + row.name,
+                variant=variant,
+                control_value=base,
+                value=row.value,
+                difference=row.value - base,
+                standard_error=row.standard_error and row.standard_error * base,
+                difference_interval=(bounds[0] * base, bounds[1] * base) if bounds else None,
+                lift=row.lift,
+                lift_interval=bounds,
+                p_value=row.p_value,
+                method="Replay under the position-based model",
+            )
+        )
+    return rows
