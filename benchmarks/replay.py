@@ -17,24 +17,25 @@ import pandas as pd
 
 import abkit
 from abkit.model.moments import Moments
-from abkit.offline.logged.attention import CannotReplay
 from abkit.simulate.rankers import Feed, simulate_feed
 from abkit.stats.heterogeneity import trend
 from abkit.stats.ratio import ratio_estimate
 
-ONE_RANKER = Feed(users=4000, treated=0)
+ONE_RANKER = Feed(users=4000, treated=0, decay=0.5, fold=0.6)
+TWO_RANKERS = Feed(users=8000, items=60, slant=1.5)
 # What each log offers for attention, and whether it has the ranker's own scores.
 LOGS = {
     "Attention is set": (ONE_RANKER, False),
     "A fifth of the traffic is in a random order": (replace(ONE_RANKER, shuffled=0.2), False),
     "The ranker's scores": (ONE_RANKER, True),
     "Scores, of the best 6 of 20 items": (replace(ONE_RANKER, pool=20), True),
-    "Two rankers, and no scores": (Feed(users=8000, items=60, slant=1.5), False),
+    "Two rankers, and no scores": (TWO_RANKERS, False),
 }
 MISFITS = {
+    "Two rankers, and attention drops at a fold": (replace(TWO_RANKERS, decay=0.5, fold=0.6), False),
     "3 in 10 leave after a click": (replace(ONE_RANKER, stops=0.3), True),
-    "A cascade: all leave after a click": (replace(ONE_RANKER, stops=1, decay=0), True),
-    "The same cascade, with random traffic": (replace(ONE_RANKER, stops=1, decay=0, shuffled=0.2), False),
+    "A cascade: all leave after a click": (replace(ONE_RANKER, stops=1, decay=0, fold=1), True),
+    "The same cascade, with random traffic": (replace(ONE_RANKER, stops=1, decay=0, fold=1, shuffled=0.2), False),
 }
 
 
@@ -49,7 +50,7 @@ def one_run(feed, has_scores, seed, is_set=False):
     config = {"replay": {"examination": feed.attention.tolist()}} if is_set else {}
     try:
         [row] = abkit.replay(log if has_scores else log.drop(columns="score"), served.candidate, config=config).metrics
-    except CannotReplay:
+    except abkit.InputError:
         return served.lift, None, None
     return served.lift, row, ndcg_lift(log, served.candidate)
 

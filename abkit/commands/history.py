@@ -31,7 +31,7 @@ def load_history(path: Path, config: Config, in_hand: Mapping[Path, Analysis] | 
         totals = totals_in(Inputs(paths, []), config)
         return [*map(bare_result, measure_table(totals.table, config, None, None, None).summaries)] if totals else None
 
-    return read_history(path, config.good, config.input, of_totals, in_hand)
+    return read_history(path, config.good, config.input, of_totals, in_hand, config.experiment.control)
 
 
 def meta(path: Path, source: ConfigSource) -> Meta:

@@ -40,6 +40,8 @@ def replay(
         if request.control and not rankers.is_called(baseline, request.control):
             known = suggestion(request.control, impressions.arms)
             raise InputError(f"{impressions.where}: has no variant '{request.control}'. {known}")
+        if paths or rankers.shadow_models:
+            replayer.refuse_unlisted()
         step("Estimating attention")
         attention = replayer.examination.attention
         step("Replaying")
@@ -86,8 +88,6 @@ def _replayed(
     """One candidate that cannot be judged does not stop the others."""
     metrics: list[Replayed] = []
     models, warnings = [], []
-    if candidates:
-        rankers.replayer.refuse_unlisted()
     alpha = rankers.space.config.statistics.alpha
     for model, load in candidates.items():
         overlap = 0.0

@@ -31,9 +31,10 @@ if TYPE_CHECKING:
 
 Target = str | os.PathLike[str] | None
 NO_INPUTS = Guard()
-# For each kind of result but an analysis, a key that only it has.
+# For each kind of result but an analysis, a key that no later one has.
 KINDS: dict[str, type[Data]] = {
     "exploratory": SliceResult,
+    "examination": ReplayResult,
     "conventions": OfflineResult,
     "pairs": Agreement,
     "effects": Meta,
@@ -41,7 +42,6 @@ KINDS: dict[str, type[Data]] = {
     "preference": Interleaving,
     "baseline": Plan,
     "splits": Calibration,
-    "examination": ReplayResult,
 }
 
 

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from abkit.history.lifts import ALPHA, Arm, History, experiment_numbers
 from abkit.model.moments import Vector
-from abkit.results.findings import Combination
+from abkit.results.findings import Combination, Prediction
+from abkit.stats.agreement import Effects, MetaRegression
 from abkit.stats.combination import Table, combine
 
 MIN_EXPERIMENTS, MAX_PREDICTORS = 12, 60
@@ -58,3 +60,27 @@ def learn(history: History, kind: str, predictors: Sequence[str], online: str, a
         recommended=fit.p_value <= ALPHA,
     )
     return Learnt(combination, arms, fit.held_out)
+
+
+def regression_on(history: History, online: str, arms: Sequence[Arm], index: Vector) -> MetaRegression:
+    """Of the true online lift on an `index` of each variant's offline lifts."""
+    ys = history.lifts["online"][online]
+    y, errors = np.array([(ys[arm].value, ys[arm].error) for arm in arms], dtype=float).T
+    zeros = np.zeros(len(arms))
+    return MetaRegression(Effects(experiment_numbers(arms), index, y, zeros, errors**2, zeros))
+
+
+def with_line(history: History, learnt: Learnt) -> Combination:
+    """A recommended combination gets what the gate would predict, at both ends and in the middle of its range."""
+    combination = learnt.combination
+    if not combination.recommended or not np.ptp(learnt.held_out):
+        return combination
+    model = regression_on(history, combination.online, learnt.arms, learnt.held_out)
+    line = [
+        Prediction(index, forecast.mean, (forecast.quantile(ALPHA / 2), forecast.quantile(1 - ALPHA / 2)))
+        for index in np.linspace(learnt.held_out.min(), learnt.held_out.max(), 3).tolist()
+        if (forecast := model.forecast(index))
+    ]
+    lifts = history.lifts[combination.kind]
+    past = {name: [lifts[name][arm].value for arm in learnt.arms] for name in combination.weights}
+    return replace(combination, line=line, ranges={name: (min(seen), max(seen)) for name, seen in past.items()})

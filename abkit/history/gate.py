@@ -6,13 +6,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from abkit.errors import InputError, listing, setting
-from abkit.history.combinations import learn
-from abkit.history.lifts import ALPHA, Arm, History, experiment_numbers
+from abkit.history.combinations import learn, regression_on
+from abkit.history.lifts import ALPHA, Arm, History
 from abkit.history.meta import size_of_test
 from abkit.history.pairs import MIN_EXPERIMENTS, offline_pairs
 from abkit.names import key
 from abkit.results.analysis import Candidate, OfflineRow
-from abkit.stats.agreement import Effects, MetaRegression
+from abkit.stats.agreement import MetaRegression
 
 STRONG_DRIFT = 0.01
 
@@ -69,9 +69,7 @@ def gate(history: History, rows: Sequence[OfflineRow], online: str) -> tuple[lis
         for pair in pairs
         if pair.offline in weights and pair.drift and pair.drift.p_value <= STRONG_DRIFT
     ]
-    y, errors = np.array([(ys[arm].value, ys[arm].error) for arm in arms], dtype=float).T
-    zeros = np.zeros(len(arms))
-    model = MetaRegression(Effects(experiment_numbers(arms), past, y, zeros, errors**2, zeros))
+    model = regression_on(history, online, arms, past)
     candidates = []
     for variant, lifts in models.items():
         predictors = {name: lifts[name] for name in weights}

@@ -28,7 +28,8 @@ def experiment_numbers(arms: Sequence[Arm]) -> NDArray[np.int64]:
 class Lift:
     """`significant` is the experiment's own finding, where it has one. That allows for reruns and for its variants.
 
-    `users` are those of the control and of the variant, and `base` is the control's value.
+    `users` are those of the control and of the variant, and `base` is the control's value. `shared` is the control's
+    share of the variance, where the users do not give it.
     """
 
     value: float
@@ -36,6 +37,14 @@ class Lift:
     significant: bool | None = None
     users: tuple[int, int] | None = None
     base: float | None = None
+    shared: float | None = None
+
+    @property
+    def control_share(self) -> float:
+        """Of the variance. With nothing to go by, the two are taken to be of one size."""
+        if self.shared is not None:
+            return self.shared
+        return self.users[1] / sum(self.users) if self.users else 0.5
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -66,6 +75,8 @@ class History:
     advised: dict[Arm, bool] = field(default_factory=dict)
     # The experiments that are no launch unless someone says so: those still running, and holdouts.
     no_launch: set[str] = field(default_factory=set)
+    # The experiments whose lifts are against an arm that may be no control.
+    no_control: set[str] = field(default_factory=set)
     # Where they are known: each experiment's first day, row, days and primary.
     begun: dict[str, float] = field(default_factory=dict)
     listed: dict[str, int] = field(default_factory=dict)

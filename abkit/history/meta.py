@@ -27,9 +27,9 @@ Z = critical_value(ALPHA, math.inf)
 
 
 def observed(lifts: Mapping[Arm, Lift]) -> tuple[list[Arm], shrinkage.Observed]:
-    """The variants that have an error. Without their users, a control and a variant are taken to be of one size."""
+    """The variants that have an error."""
     arms = sorted(arm for arm, lift in lifts.items() if lift.error and lift.value >= -1)
-    shares = [users[1] / sum(users) if (users := lifts[arm].users) else 0.5 for arm in arms]
+    shares = [lifts[arm].control_share for arm in arms]
     values, errors = np.array([(lifts[arm].value, lifts[arm].error) for arm in arms], dtype=float).reshape(-1, 2).T
     numbers = experiment_numbers(arms)
     seen = shrinkage.Observed(numbers, *beliefs.log_ratio(values, errors, np.array(shares)))

@@ -10,7 +10,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from abkit.errors import InputError, setting, suggestion
-from abkit.history.combinations import learn
+from abkit.history.arms import across_arms, widest_experiment
+from abkit.history.combinations import learn, with_line
 from abkit.history.lifts import ALPHA, Arm, History, Lift, experiment_numbers
 from abkit.names import natural_order
 from abkit.results.findings import Agreement, Drift, Pair, Point, Prediction, Threshold
@@ -38,6 +39,7 @@ def judge_history(
     tried = proxies or usual_proxies(online)
     pairs = _ranked([_pair(history, "offline", x, y, 0.0, lifts) for y in sorted(online) for x in sorted(offline)])
     stand_ins = _ranked([_pair(history, "online", short, long, error_correlation, lifts) for short, long in tried])
+    pairs, stand_ins = (sorted(some, key=lambda pair: pair.online != primary) for some in (pairs, stand_ins))
     notes = [*history.notes]
     if not pairs and not proxies:
         notes.append("No experiment has both an offline and an online result. Add offline/ to the logs.")
@@ -46,7 +48,7 @@ def judge_history(
         proxies_of.setdefault(long, []).append(short)
     fits = [learn(history, "offline", sorted(offline), name, 0.0) for name in sorted(online)]
     fits += [learn(history, "online", early, name, error_correlation) for name, early in proxies_of.items()]
-    combinations = [fit.combination for fit in fits if fit]
+    combinations = [with_line(history, fit) for fit in fits if fit]
     return Agreement(pairs=pairs, proxies=stand_ins, notes=notes, combinations=combinations, primary=primary)
 
 
@@ -66,7 +68,7 @@ def _ranked(pairs: list[Pair | None]) -> list[Pair]:
     ordered = sorted(filter(None, pairs), key=merit)
     return [
         replace(pair, rank=1 + sum(other.online == pair.online for other in ordered[:place]))
-        if pair.experiments >= MIN_EXPERIMENTS
+        if pair.experiments >= MIN_EXPERIMENTS or pair.across_arms
         else pair
         for place, pair in enumerate(ordered)
     ]
@@ -79,6 +81,9 @@ def _pair(
     arms = sorted(xs.keys() & ys.keys())
     if not arms:
         return None
+    is_short = kind == "offline" and len({name for name, _ in arms}) < MIN_EXPERIMENTS
+    if is_short and (widest := widest_experiment(arms)):
+        return _pair_of_arms(history, first, second, [arm for arm in arms if arm[0] == widest])
     # Where no result has an error, the table is taken to list findings. Where most have, one without is untested.
     exact = all(ys[arm].error is None for arm in arms)
     points = [
@@ -125,14 +130,16 @@ def _pair(
     if (bounds := statistics.get("corrected_interval")) and max(x_sign * y_sign * end for end in bounds) < 0:
         notes.append(f"{first} points the wrong way: where it improves, {second} tends to get worse.")
     needed = experiments_needed(USEFUL_CORRELATION * (statistics.get("ceiling") or 1), ALPHA)
-    if effects.experiments < needed and not (bounds and math.prod(bounds) > 0):
-        verdict = "too few to judge" if effects.experiments < MIN_EXPERIMENTS else "too few to be sure"
-        notes.append(
-            f"For {first} and {second}, {effects.experiments} experiments are {verdict}: about {needed} are needed"
-            f" to tell a true correlation of {USEFUL_CORRELATION} from none."
-        )
+    more = needed - effects.experiments
     if statistics.get("predictions"):
-        statistics |= _settling(effects, statistics) | _drift(history, points, effects, history.outliers(second), notes)
+        statistics |= _drift(history, points, effects, history.outliers(second), notes)
+    if bounds:
+        more = _to_settle(effects, statistics)
+    if more > 0:
+        needed, statistics["more_experiments"] = effects.experiments + more, more
+        verdict = "too few to judge" if effects.experiments < MIN_EXPERIMENTS else "too few to be sure"
+        so_far = f"{effects.experiments:,} experiments are" if effects.experiments > 1 else "one experiment is"
+        notes.append(f"For {first} and {second}, {so_far} {verdict}: about {more:,} more are needed.")
     signs = _signs(points, effects, x_sign, y_sign)
     if x_sign and y_sign and kind == "offline":
         signs |= _thresholds(points, x_sign, y_sign)
@@ -149,18 +156,53 @@ def _pair(
     )
 
 
+def _pair_of_arms(history: History, first: str, second: str, arms: list[Arm]) -> Pair:
+    """Nothing is predicted from it: the arms of one experiment do not say how another would go."""
+    xs, ys, name = history.lifts["offline"][first], history.lifts["online"][second], arms[0][0]
+    has_control = name not in history.no_control
+    points = [
+        Point(*arm, xs[arm].value, xs[arm].error, ys[arm].value, ys[arm].error, has_control and ys[arm].is_clear)
+        for arm in arms
+    ]
+    effects = across_arms(xs, ys, arms)
+    notes = [f"With so few experiments, this is across the {len(arms) + 1} arms of {name}, and speaks of those alone."]
+    statistics = _correlations(effects)
+    if not effects.y_error.all():
+        notes.append(f"{second} lacks standard errors, so nothing is corrected for noise.")
+    if statistics and (corrected := corrected_correlation(effects, ALPHA)):
+        statistics |= dict(zip(("corrected_correlation", "ceiling", "corrected_interval"), corrected, strict=True))
+    elif statistics:
+        notes.append(f"The arms differ in {second} by no more than noise, so there is no true correlation to estimate.")
+    x_sign, y_sign = history.sign("offline", first), history.sign("online", second)
+    signs = _signs(points, effects.only(effects.experiment > 0), x_sign, y_sign)
+    needed = experiments_needed(USEFUL_CORRELATION * (statistics.get("ceiling") or 1), ALPHA)
+    return Pair(
+        offline=first,
+        online=second,
+        experiments=1,
+        variants=len(arms),
+        experiments_needed=needed,
+        notes=notes,
+        points=points,
+        expected_sign=x_sign * y_sign,
+        across_arms=True,
+        **signs,
+        **statistics,
+    )
+
+
 def _is_conclusive(lift: Lift, exact: bool) -> bool:
     return bool(lift.value) if exact and lift.significant is None else lift.is_clear
 
 
-def _settling(effects: Effects, statistics: dict[str, Any]) -> dict[str, Any]:
-    """An unclear pair is settled when its correlation is told from zero, or from a useful one."""
-    low, high = statistics.get("corrected_interval") or (1, 1)
+def _to_settle(effects: Effects, statistics: dict[str, Any]) -> int:
+    """The further experiments that would tell an unclear correlation from zero, or from a useful one."""
+    low, high = statistics["corrected_interval"]
     if low * high > 0 or max(-low, high) < USEFUL_CORRELATION:
-        return {}
+        return 0
     size = min(abs(statistics["corrected_correlation"]), 0.99)
     needed = experiments_needed(max(size, USEFUL_CORRELATION - size) * statistics["ceiling"], ALPHA)
-    return {"more_experiments": max(needed - effects.experiments, math.ceil(effects.experiments / 4))}
+    return max(needed - effects.experiments, math.ceil(effects.experiments / 4))
 
 
 def _drift(

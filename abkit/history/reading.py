@@ -11,6 +11,7 @@ from abkit.config.settings import UNNAMED, Input
 from abkit.engine.duck import open_duckdb
 from abkit.errors import InputError, listing
 from abkit.history.lifts import Arm, History
+from abkit.history.model_tables import add_model_table
 from abkit.history.sheets import add_sheet, kind_of
 from abkit.history.shipping import add_decisions
 from abkit.output import DECISIONS, is_of_record
@@ -35,6 +36,7 @@ def read_history(
     settings: Input | None = None,
     totals: Totals | None = None,
     in_hand: Mapping[Path, Analysis] | None = None,
+    control: str | None = None,
 ) -> History:
     """`totals` analyses the tables that are neither of the long kind nor sheets of lifts.
 
@@ -59,6 +61,8 @@ def read_history(
         _add_table(history, tables, options, known)
     for path in (path for path, kind in kinds.items() if kind == "sheet"):
         add_sheet(history, path, options, settings.date_order if settings else None, known)
+    for path in (path for path, kind in kinds.items() if kind == "models"):
+        add_model_table(history, path, options, control)
     _add_totals(history, counted or [])
     _add_results(history, results)
     if not history.lifts["online"]:

@@ -33,14 +33,14 @@ _PLUS_MINUS = "^(±|[+]/?-) *"
 Figures = dict[tuple[str, str], list[float | None]]
 
 
-def _tables(engine: DuckEngine, path: Path, options: Options, knows: Callable[[str], bool]) -> list[Table]:
+def tables_in(engine: DuckEngine, path: Path, options: Options, knows: Callable[[str], bool]) -> list[Table]:
     return open_file(path, str(path), Reader(engine.connection, engine.scratch, options.encoding, knows))
 
 
 def kind_of(path: Path, options: Options) -> history_sheets.Kind:
     headers = []
     with open_duckdb() as engine:
-        for table in _tables(engine, path, options, history_sheets.knows_any):
+        for table in tables_in(engine, path, options, history_sheets.knows_any):
             with open_flat([table], engine.connection) as flat:
                 headers.append([*flat.table.columns])
     return history_sheets.kind_of_file(headers)
@@ -52,7 +52,7 @@ def add_sheet(
     """`known` are the experiments that have a result from elsewhere."""
     with open_duckdb() as engine:
         engine.connection.execute("SET preserve_insertion_order = true")
-        for table in _tables(engine, path, options, history_sheets.knows):
+        for table in tables_in(engine, path, options, history_sheets.knows):
             with open_flat([table], engine.connection) as flat:
                 if not history_sheets.has_lifts(flat.table.columns):
                     continue

@@ -88,7 +88,8 @@ def _winners(history: History, primary: str) -> set[Arm]:
     """By the verdict where there is one, and else by a clear gain in the primary metric."""
     sign = history.sign("online", primary) or 1
     gains = {arm: lift.is_clear and sign * lift.value > 0 for arm, lift in history.lifts["online"][primary].items()}
-    return {arm for arm, wins in (gains | history.advised).items() if wins and arm[0] not in history.no_launch}
+    unfit = history.no_launch | history.no_control
+    return {arm for arm, wins in (gains | history.advised).items() if wins and arm[0] not in unfit}
 
 
 def _best_of_each(history: History, primary: str, arms: set[Arm]) -> set[Arm]:

@@ -38,6 +38,7 @@ class TotalsTable:
     `base` is the sum that every row has. Metrics are divided by it, unless they are `daily` means. `ratios` has the
     numerator and denominator of the table's own rates. Segments that are `added_up` have too many levels to show.
     `in_both` gives, for each experiment with orders as events, its buyers in several variants and all its buyers.
+    A table `of_models` has offline values too. Its models serve users, and so decide how many impressions they get.
     """
 
     where: str
@@ -52,6 +53,7 @@ class TotalsTable:
     daily: bool = False
     ratios: dict[str, tuple[str, str]] = field(default_factory=dict)
     added_up: tuple[str, ...] = ()
+    of_models: bool = False
 
     @property
     def broken_down(self) -> dict[str, int]:

@@ -1,10 +1,11 @@
 """What `meta`, `agreement` and the gate say, in words and tables that the page and the terminal share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from abkit.report import wording as say
-from abkit.results.analysis import Candidate
-from abkit.results.findings import Agreement, Combination, Meta, Pair, PastEffect, PastMetric
+from abkit.results.analysis import Candidate, Interval
+from abkit.results.findings import Agreement, Combination, Meta, Pair, PastEffect, PastMetric, Prediction
 
 MAX_LISTED = 1000
 
@@ -142,7 +143,9 @@ def answer(agreement: Agreement, online: str, kind: str) -> list[str]:
     best = pairs[0]
     if best.predicts:
         correlation = f"{say.number(best.corrected_correlation, 2)} ({say.numbers(best.corrected_interval, 2)})"
-        lines = [f"{best.offline} is the best single guide to {online}: their true correlation is about {correlation}."]
+        where = " among these arms" if best.across_arms else ""
+        guide = f"{best.offline} is the best single guide to {online}{where}"
+        lines = [f"{guide}: their true correlation is about {correlation}."]
     else:
         predictor = "offline metric" if kind == "offline" else "proxy"
         lines = [f"No {predictor} is shown to predict {online} yet."]
@@ -156,7 +159,7 @@ def answer(agreement: Agreement, online: str, kind: str) -> list[str]:
 
 def pair_lines(pair: Pair) -> list[str]:
     lines = []
-    if pair.expected_sign:
+    if pair.expected_sign and (pair.agree or pair.disagree or not pair.across_arms):
         lines.append(
             f"Of {_count(pair.variants, 'variant')}, {pair.agree:,} clearly moved the way of {pair.offline},"
             f" {pair.disagree:,} moved against it, and {pair.inconclusive:,} had no clear online result."
@@ -177,10 +180,6 @@ def pair_lines(pair: Pair) -> list[str]:
         )
     elif drift:
         lines.append("There is no clear sign that agreement has drifted.")
-    if pair.more_experiments:
-        lines.append(
-            f"About {pair.more_experiments:,} more experiments would settle whether {pair.offline} is a guide."
-        )
     return lines
 
 
@@ -205,6 +204,36 @@ def pairs_table(pairs: Sequence[Pair]) -> list[list[str]]:
         ]
         for pair in pairs
     ]
+
+
+def no_disagreement(pair: Pair) -> str:
+    if not pair.expected_sign:
+        return ""
+    return "No clear online result disagrees." if pair.agree else "No online result is clear, so none can disagree."
+
+
+def to_try(agreement: Agreement, pair: Pair, is_best: bool) -> dict[str, Any] | None:
+    """What the page's box needs: the recommended combination beside the best metric, and else the metric alone."""
+    kind = "offline" if pair in agreement.pairs else "online"
+    for combination in agreement.combinations if is_best else ():
+        if (combination.online, combination.kind) == (pair.online, kind) and len(combination.line) == 3:
+            weights, ranges = combination.weights, combination.ranges
+            return _box(combination.intercept, weights, ranges, combination.line)
+    if len(pair.line) < 5:
+        return None
+    ends = pair.line[0].offline_lift, pair.line[-1].offline_lift
+    return _box(0, {pair.offline: 1}, {pair.offline: ends}, pair.line[::2])
+
+
+def _box(
+    intercept: float, weights: Mapping[str, float], ranges: Mapping[str, Interval], line: Sequence[Prediction]
+) -> dict[str, Any]:
+    points = [{"x": p.offline_lift, "y": p.online_lift, "low": p.interval[0], "high": p.interval[1]} for p in line]
+    terms = [
+        {"name": name, "weight": weight, "least": ranges[name][0], "most": ranges[name][1]}
+        for name, weight in weights.items()
+    ]
+    return {"intercept": intercept, "terms": terms, "line": points}
 
 
 def disagreements_table(pair: Pair) -> list[list[str]]:

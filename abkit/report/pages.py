@@ -34,7 +34,7 @@ from abkit.report.sections import sections
 from abkit.report.terminal import offline_notes, offline_rows
 from abkit.report.tidy import to_csv
 from abkit.results.analysis import Analysis, OfflineResult, SliceResult
-from abkit.results.findings import Agreement, Meta, Pair
+from abkit.results.findings import Agreement, Meta
 
 DOWNLOADS = ("scorecard", "days", "weeks", "segments", "breakdowns")
 # By title, the other pages of a weekly history, as paths from its folder.
@@ -67,13 +67,6 @@ def _downloads(analysis: Analysis) -> dict[str, str]:
     }
 
 
-def _line(pair: Pair) -> list[dict[str, float]]:
-    return [
-        {"x": point.offline_lift, "y": point.online_lift, "low": point.interval[0], "high": point.interval[1]}
-        for point in pair.line[::2]
-    ]
-
-
 @cache
 def _templates() -> Environment:
     environment = Environment(
@@ -99,7 +92,7 @@ def _templates() -> Environment:
         weeks,
     )
     environment.globals.update({module.__name__.rpartition(".")[2]: module for module in modules})
-    environment.globals.update(say=wording, sections=sections, dumps=json.dumps, downloads=_downloads, line_of=_line)
+    environment.globals.update(say=wording, sections=sections, dumps=json.dumps, downloads=_downloads)
     environment.filters.update(unbroken=cells.unbroken, pastable=cells.pastable, data=_data)
     environment.tests["numeric"] = cells.is_number
     return environment

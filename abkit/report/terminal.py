@@ -97,12 +97,13 @@ def _pairs(pairs: Sequence[Pair], first: str) -> list[str]:
 
 
 def agreement_text(agreement: Agreement, with_predictions: bool) -> str:
-    notes = dict.fromkeys(
-        [*agreement.notes, *(note for pair in agreement.pairs + agreement.proxies for note in pair.notes)]
-    )
+    best = next(iter(agreement.pairs or agreement.proxies), None)
+    notes = dict.fromkeys([*(best.notes if best else ()), *agreement.notes])
     lines = [
         line for kind in ("offline", "online") for line in history.answer(agreement, agreement.primary or "", kind)
     ]
+    if best and not best.disagreements:
+        lines += filter(None, [history.no_disagreement(best)])
     lines += [*_pairs(agreement.pairs, "offline"), *_pairs(agreement.proxies, "proxy")]
     if with_predictions:
         pairs = (
@@ -113,7 +114,7 @@ def agreement_text(agreement: Agreement, with_predictions: bool) -> str:
         lines += history.prediction_lines(pairs[:5]) or [
             "Nothing can be predicted: it takes 5 experiments with errors."
         ]
-    return "\n".join([*lines, *list(notes)[:8]])
+    return "\n".join([*lines, *list(notes)[:12]])
 
 
 def meta_text(meta: Meta) -> str:

@@ -42,6 +42,7 @@ class Combination(Data, frozen=True, kw_only=True):
     """The predicted lift is `intercept` plus each weight times its metric's lift.
 
     The errors are root mean squares on experiments that were left out, and include the online results' own noise.
+    If it is recommended, `line` turns that sum into the true lift, and `ranges` has each metric's lifts so far.
     """
 
     online: str
@@ -55,13 +56,16 @@ class Combination(Data, frozen=True, kw_only=True):
     no_metric_error: float
     p_value: float
     recommended: bool
+    line: list[Prediction] = []
+    ranges: dict[str, Interval] = {}
 
 
 class Pair(Data, frozen=True, kw_only=True):
     """For a proxy, `offline` names the short-term online metric.
 
     `expected_sign` is that of the correlation if the two improve together, and 0 if a good direction is unknown.
-    `line` has predictions at five even steps across the history's range.
+    `line` has predictions at five even steps across the history's range. With `across_arms`, the correlations are
+    those of one experiment's arms, with its control.
     """
 
     offline: str
@@ -97,6 +101,7 @@ class Pair(Data, frozen=True, kw_only=True):
     drift: Drift | None = None
     more_experiments: int | None = None
     line: list[Prediction] = []
+    across_arms: bool = False
 
     @property
     def predicts(self) -> bool:

@@ -9,11 +9,12 @@ from abkit.errors import InputError, listing
 from abkit.names import key
 from abkit.schema.directions import offline_direction, online_direction
 from abkit.schema.matching import known_keys
+from abkit.schema.model_tables import is_ranking_metric, lists_models
 from abkit.schema.percentages import says_percent
 from abkit.schema.strict import TableSpec
 from abkit.schema.total_bases import bases
 
-Kind = Literal["long", "sheet", "other"]
+Kind = Literal["long", "sheet", "models", "other"]
 
 LONG_TABLE = TableSpec(
     {
@@ -98,7 +99,7 @@ def knows(name: str) -> bool:
 
 def knows_any(name: str) -> bool:
     """Whether a sheet of lifts or a long table may have this column."""
-    return key(name) in _LONG_KEYS or knows(name)
+    return key(name) in _LONG_KEYS or knows(name) or is_ranking_metric(name)
 
 
 def has_lifts(names: Collection[str]) -> bool:
@@ -116,7 +117,9 @@ def kind_of_file(headers: Sequence[Collection[str]]) -> Kind:
     """By the names of the columns of each of its tables."""
     if any(map(_is_long, headers)):
         return "long"
-    return "sheet" if any(map(has_lifts, headers)) else "other"
+    if any(map(has_lifts, headers)):
+        return "sheet"
+    return "models" if any(map(lists_models, headers)) else "other"
 
 
 def _readable(names: Iterable[str]) -> list[Heading]:

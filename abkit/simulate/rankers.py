@@ -36,11 +36,14 @@ class Feed:
     stops: float = 0.0
     # How far each ranker misjudges an item for everyone, which lets two rankers tell attention.
     slant: float = 0.0
+    # The share of its attention that the list's lower half keeps, where users must scroll to it.
+    fold: float = 1.0
     seed: int = 1
 
     @property
     def attention(self) -> Vector:
-        return np.asarray(np.arange(1, self.length + 1, dtype=float) ** -self.decay)
+        positions = np.arange(1, self.length + 1, dtype=float)
+        return np.asarray(positions**-self.decay * np.where(positions > self.length / 2, self.fold, 1))
 
 
 @dataclass(frozen=True)

@@ -50,8 +50,8 @@ class Cells:
         return np.asarray(np.bincount(self.cell, values), dtype=float)
 
 
-def _basis(clicks: Vector) -> Vector | None:
-    """A row for each position, and a column for each knot but the first."""
+def _basis(clicks: Vector, pieces: int | None = None) -> Vector | None:
+    """A row for each position, and a column for each knot but the first. So many `pieces` have fewer knots."""
     enough = np.flatnonzero(clicks[::-1].cumsum()[::-1] >= MIN_CLICKS)
     if len(enough) < 2:
         return None
@@ -59,6 +59,8 @@ def _basis(clicks: Vector) -> Vector | None:
     knots = list(range(1, min(deepest, OWN_POSITIONS) + 1))
     while knots[-1] < deepest:
         knots.append(min(round(knots[-1] * KNOT_SPACING), deepest))
+    if pieces:
+        knots = sorted({round(knot) for knot in np.geomspace(1, deepest, pieces + 1)})
     places = np.log(np.arange(1, len(clicks) + 1))
     return np.column_stack([np.interp(places, np.log(knots), unit) for unit in np.eye(len(knots))[1:]])
 
@@ -88,13 +90,16 @@ def by_regression(cells: Cells, position: Whole, controls: Vector, positions: in
     return Attention(basis @ weights[:knots], surprises @ (design @ inverse[:, :knots]) @ basis.T)
 
 
-def by_two_rankers(cells: Cells, item: Whole, ranker: Whole, position: Whole, positions: int) -> Attention | None:
+def by_two_rankers(
+    cells: Cells, item: Whole, ranker: Whole, position: Whole, positions: int, pieces: int | None = None
+) -> Attention | None:
     """An item appeals alike to the users of two rankers, once its clicks are divided by their positions' attention.
 
     That is the idea of Agarwal and others (2019), with the random choice of ranker as an instrument, so that it holds
     for rankers that personalise. How they differ on an item is taken from one half of the users and its clicks from the
     other: chance differences in position would bring back the bias (Angrist and Krueger, 1995). One ranker may get
-    more clicks on everything. None if the rankers agree too much to tell.
+    more clicks on everything. With `pieces`, attention is so many powers of the position, joined end to end.
+    None if the rankers agree too much to tell.
     """
     from scipy.optimize import least_squares
 
@@ -103,7 +108,7 @@ def by_two_rankers(cells: Cells, item: Whole, ranker: Whole, position: Whole, po
     shown, clicks = np.zeros((2, 2, item.max() + 1, 2, positions))
     np.add.at(shown, place, cells.impressions)
     np.add.at(clicks, place, cells.clicks)
-    if (basis := _basis(clicks.sum(axis=(0, 1, 2)))) is None:
+    if (basis := _basis(clicks.sum(axis=(0, 1, 2)), pieces)) is None:
         return None
     seen = np.maximum(shown.sum(axis=3, keepdims=True), 1)
     in_both = (shown.sum(axis=3) > 0).all(axis=(0, 2))

@@ -13,7 +13,7 @@ from abkit.errors import InputError, NeedsSetting, listing, setting
 from abkit.model.totals_table import Stated, TotalsRow, TotalsTable
 from abkit.names import plain_name
 from abkit.results.analysis import InputFile
-from abkit.schema import total_columns, total_names
+from abkit.schema import model_tables, total_columns, total_names
 from abkit.schema.controls import usual_control
 from abkit.schema.paths import stem, variant_in_path
 from abkit.schema.strict import usual_spellings
@@ -67,6 +67,7 @@ class _Reading:
 def read_totals(engine: DuckEngine, sheets: Sequence[Sheet], config: Config) -> ReadTotals:
     reading = _read_sheets(engine, sheets, config)
     columns = [*reading.amounts, *reading.words]
+    of_models = _without_offline_values(reading)
     _set_total_rows_aside(reading)
     paired = _one_variant_a_row(reading, sheets)
     dated = _settle_days(reading)
@@ -88,6 +89,7 @@ def read_totals(engine: DuckEngine, sheets: Sequence[Sheet], config: Config) -> 
         dated,
         daily=layout.daily,
         ratios=layout.ratios,
+        of_models=of_models,
         added_up=_too_many_levels(reading, rows, segments),
     )
     cumulative = is_cumulative(table, config.input.cumulative, from_start="elapsed" in reading.rows[0])
@@ -180,6 +182,16 @@ def _set_total_rows_aside(reading: _Reading) -> None:
         raise InputError(f"{reading.where}: has only totals in place of dates. Remove its date column.")
     reading.aside[SUMMARY_ROW] += len(reading.rows) - len(kept)
     reading.rows = kept
+
+
+def _without_offline_values(reading: _Reading) -> bool:
+    """An AUC beside a model's clicks is no sum. Return whether the table has such values."""
+    if not any(map(model_tables.is_ranking_metric, reading.amounts)):
+        return False
+    offline = model_tables.offline_columns(reading.amounts).values()
+    reading.amounts = [name for name in reading.amounts if name not in offline]
+    reading.notes.append(f"These are offline values, for abkit agreement: {listing(offline)}.")
+    return True
 
 
 def _one_variant_a_row(reading: _Reading, sheets: Sequence[Sheet]) -> list[str]:

@@ -375,7 +375,7 @@ def _counted(
     has_single_days = timed and not table.cumulative
     return Counted(
         unit=unit,
-        independent=bool(table.people) or not (timed or by_rows),
+        independent=bool(table.people) or not (timed or by_rows or table.of_models),
         assumptions=tuple(text for holds, text in said if holds),
         dated=table.dated or has_start,
         paired=frozenset(total.metric.name for total in metrics if total.spread == "days"),

@@ -119,10 +119,17 @@ def _from_scores(impressions: Impressions, baseline: str, score: str) -> Attenti
 
 
 def _from_rankers(impressions: Impressions, baseline: str, other: int) -> Attention | None:
+    """Rankers mostly move an item up or down as a whole, which tells a curve far better than each of its points."""
     items = max(MAX_CELLS // (2 * impressions.places * impressions.groups), 100)
     query = query_sql("replay/item_cells", baseline=impressions.arms[baseline], other=other, items=items)
     sums = impressions.engine.arrays(query)
     if not len(sums["place"]):
         return None
     cells, of_cell = _cells(impressions, sums, "item", "ranker", "place")
-    return by_two_rankers(cells, of_cell["item"], of_cell["ranker"], of_cell["place"], impressions.places)
+    item, ranker, place = of_cell.values()
+    attention = None
+    for pieces in (None, 2, 1):
+        attention = by_two_rankers(cells, item, ranker, place, impressions.places, pieces)
+        if attention and _error(attention) <= PRECISE:
+            break
+    return attention

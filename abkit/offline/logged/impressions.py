@@ -101,7 +101,7 @@ def gather_impressions(
     rewards = {metric.name: _reward(metric) for metric in usable}
     named = scores.request_column(log.extras)
     request = identifier(named) if named else "impression_id"
-    has_ids = bool(named or log.filled["impression"]["impression_id"])
+    has_ids = bool(named) or any("impression_id" in source.stored for source in log.loaded.sources)
     [(first_position, ids_name_lists)] = engine.rows(f"""
         SELECT min(CASE WHEN position >= 0 THEN position END),
             count(impression_id) >= {LIST_LENGTH} * approx_count_distinct(hash(participant, impression_id))

@@ -76,18 +76,26 @@ function through(points, x) {
   return points.reduce((sum, [a, y]) => sum + points.reduce((product, [b]) => (a === b ? product : (product * (x - b)) / (a - b)), y), 0);
 }
 const percent = (share) => (share < 0 ? "−" : "+") + Math.abs(100 * share).toFixed(1) + "%";
+// A comma is a decimal mark. Before just three digits it might set off thousands, and is refused.
+function typedPercent(text) {
+  const typed = text.trim().replace("−", "-").replace(/\s*%$/, "");
+  const isNumber = /^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/i.test(typed) && !/[1-9]\d*,\d{3}$/.test(typed);
+  return isNumber ? Number(typed.replace(",", ".")) / 100 : NaN;
+}
 all(".try").forEach((form) => {
-  const line = JSON.parse(form.dataset.line), input = form.querySelector("input");
+  const { intercept, terms, line } = JSON.parse(form.dataset.box), inputs = all("input", form);
   function predict() {
-    const x = input.valueAsNumber / 100;
+    const lifts = inputs.map((input) => typedPercent(input.value));
+    const x = terms.reduce((sum, term, n) => sum + term.weight * lifts[n], intercept);
     const mean = through(line.map((p) => [p.x, p.y]), x);
     const reach = (end) => Math.sqrt(Math.max(through(line.map((p) => [p.x, (p[end] - p.y) ** 2]), x), 0));
-    const doubt = x < line[0].x || x > line[2].x ? " That is outside the history's range, so do not rely on it." : "";
-    form.querySelector("output").textContent = x >= -1
+    const isOutside = terms.some((term, n) => lifts[n] < term.least || lifts[n] > term.most);
+    const doubt = isOutside ? " That is outside the history's range, so do not rely on it." : "";
+    form.querySelector("output").textContent = lifts.every((lift) => lift >= -1)
       ? `${percent(mean)} (${percent(mean - reach("low"))} to ${percent(mean + reach("high"))}).${doubt}`
-      : "Type a number of −100 or more.";
+      : "Type a number of −100 or more, such as 2.5.";
   }
-  input.addEventListener("input", predict);
+  form.addEventListener("input", predict);
   form.hidden = false;
   predict();
 });
