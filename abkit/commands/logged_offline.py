@@ -11,7 +11,7 @@ from abkit.errors import InputError, listing, setting
 from abkit.offline.inputs import MAX_MODELS
 from abkit.offline.logged.accuracy import Scorer
 from abkit.offline.logged.attention import CannotReplay
-from abkit.offline.logged.comparing import FAVOURS_THE_LOGGED, Comparer, replay_rows
+from abkit.offline.logged.comparing import Comparer, replay_rows
 from abkit.offline.logged.models import serving_model
 from abkit.offline.logged.ranked import from_column
 from abkit.offline.scores import Scoreboard
@@ -76,7 +76,6 @@ def _on_same_impressions(rankers: Rankers) -> Comparer:
         rows = f"(SELECT * FROM {rows} WHERE arm = {impressions.arms[rankers.baseline]})"
         board.warnings.append(f"Only the impressions of {rankers.baseline} are scored.")
     comparer.on_same_impressions(rows, impressions.scores)
-    board.warnings.append(FAVOURS_THE_LOGGED)
     try:
         if own != board.control:
             raise CannotReplay(f"It needs the control, {board.control}, to be the model that served the log.")

@@ -44,7 +44,7 @@ def offline(
             result = evaluate_logs(given, config, request, memory_limit, outputs)
         except InputError as error:
             if not files:
-                raise
+                raise InputError(f"{error}\nFor lists and truth, give their folder, or a dictionary of them.") from None
             missing = f"{folder}: no offline input. Add recommendations.csv and truth.csv, or metrics.csv."
             raise InputError("\n".join([" ".join([missing, *files.warnings]), f"Read as logs: {error}"])) from None
     if not history:

@@ -20,9 +20,8 @@ from abkit.offline.evaluate import evaluate
 from abkit.offline.gains import gain_metric
 from abkit.offline.inputs import find_files
 from abkit.offline.logged.candidates import CandidateFile, read_candidates
-from abkit.offline.logged.comparing import REPLAY
 from abkit.offline.logged.models import named_models
-from abkit.results.analysis import Experiment, OfflineResult
+from abkit.results.analysis import REPLAY, Experiment, OfflineResult
 from abkit.schema.offline_lead import usual_lead
 from abkit.schema.scores import possible_scores
 from abkit.schema.strict import label_key

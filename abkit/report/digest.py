@@ -60,9 +60,9 @@ def _verdict(entry: Entry, verdict: Decision) -> str:
 def since_decision(entry: Entry, verdict: Decision) -> str:
     """For a verdict whose label has changed since its variant was decided."""
     decision, variant = entry.standing[verdict.variant], verdict.variant
-    then = entry.label_then(variant) or "without a verdict"
+    then = entry.label_then(variant) or "not known"
     outcome = decision.outcome_for(variant).replace("rerun", "set to be rerun")
-    text = f"{_cut(variant, MAX_NAME // 2)} was {then} when it was {outcome} on {decision.date}."
+    text = f"When {_cut(variant, MAX_NAME // 2)} was {outcome} on {decision.date}, its verdict was {then}."
     if verdict.verdict != "invalid" or not entry.source_of(verdict).running:
         return text
     if entry.standing.keys() >= {*entry.treatments}:

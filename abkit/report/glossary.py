@@ -1,7 +1,7 @@
 """What each offline metric means, in a sentence."""
 
 from abkit.report import wording as say
-from abkit.results.analysis import OfflineRow
+from abkit.results.analysis import REPLAY, OfflineRow
 
 # The braces take the depth of the list.
 TEXTS = {
@@ -54,7 +54,7 @@ SERVED = {
 def meaning(row: OfflineRow) -> str:
     name, _, depth = row.name.lower().partition("@")
     text = SERVED.get(name.removeprefix("served_")) if name.startswith("served_") else TEXTS.get(name)
-    if name.startswith("replay_"):
+    if name.startswith(REPLAY):
         text = "The control's requests, replayed in this variant's order."
     return (
         f"{text.format(depth or 'k') if text else 'Given ready-made in the offline files.'} {say.DIRECTIONS[row.good]}"

@@ -22,7 +22,7 @@ def cautions(entry: Entry) -> list[str]:
     result = entry.result
     texts = [entry.refusal] if entry.refusal else []
     for verdict in filter(entry.has_changed, entry.open):
-        texts.append(f"The label has changed: {since_decision(entry, verdict)}")
+        texts.append(f"The label has changed. {since_decision(entry, verdict)}")
     for check in result.checks if result else ():
         if check.status == "fail":
             texts.append(f"Failed check: {check.message}")

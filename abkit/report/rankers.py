@@ -7,7 +7,7 @@ from abkit.report import wording as say
 from abkit.report.charts import Axis, Dot, Mark
 from abkit.report.content import Content, Finding, Table
 from abkit.report.figures import Figure
-from abkit.results.analysis import Analysis, CalibrationBand, Experiment, GainTest, ReplayCheck
+from abkit.results.analysis import Analysis, CalibrationBand, Experiment, GainTest, OfflineRow, ReplayCheck
 from abkit.results.findings import ReplayedModel, ReplayResult
 
 SOURCES = {
@@ -18,6 +18,21 @@ SOURCES = {
 }
 MAX_POSITIONS = 12
 ABOUT_USERS = "This speaks of the users of this experiment, and not of whether the metric predicts future experiments."
+
+
+def about_the_log(rows: Sequence[OfflineRow]) -> list[str]:
+    """How far to trust the offline rows that come from a log's clicks."""
+    notes = []
+    if any(row.from_log and not row.as_served for row in rows):
+        notes.append(
+            "AUC and the ranking metrics come from the log's clicks. People click what is on top, so those flatter the"
+            " model that served it. Only a replay allows for that."
+        )
+    if any(row.as_served for row in rows):
+        notes.append(
+            "Each model is scored on the impressions that it chose itself, so the values compare only roughly."
+        )
+    return notes
 
 
 def _candidate(result: ReplayResult, candidate: ReplayedModel) -> Finding:

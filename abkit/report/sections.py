@@ -120,7 +120,7 @@ def _compared(
 
 
 def _offline(analysis: Analysis, experiment: Experiment) -> Content:
-    return _compared(analysis, experiment, experiment.offline)
+    return _compared(analysis, experiment, experiment.offline, " ".join(rankers.about_the_log(experiment.offline)))
 
 
 def _served(analysis: Analysis, experiment: Experiment) -> Content:
@@ -235,7 +235,6 @@ SECTIONS = (
     Section("Lists as served", _served, template="scorecard"),
     Section("Replay against the experiment", rankers.replays, brief=True),
     Section("Users by their offline gain", rankers.gain_groups),
-    Section("Calibration", rankers.calibration, template="calibration"),
     Section("Why", causes.why, brief=True),
     Section("Worth", causes.worth, brief=True),
     Section("Chosen and automatic plays", market.starts, brief=True),
@@ -252,6 +251,7 @@ SECTIONS = (
     Section("Funnels", causes.funnels),
     Section("Segments", _segments, template="segments"),
     Section("Segments in brief", _segment_lines, brief=True, only_brief=True),
+    Section("Calibration", rankers.calibration, template="calibration"),
     Section("Pictures", lambda *_: Content(), template="pictures"),
     Section("Definitions", _definitions, template="definitions"),
     Section("Health checks", _checks, template="checks"),

@@ -73,6 +73,7 @@ def offline_rows(result: OfflineResult) -> list[list[str]]:
 
 def offline_notes(result: OfflineResult) -> list[str]:
     lines = [f"Left out: {name}. {reason}" for name, reason in result.left_out.items()]
+    lines += rankers.about_the_log(result.comparisons)
     if result.conventions:
         lines.append("Conventions: " + ", ".join(f"{name} = {value}" for name, value in result.conventions.items()))
     return lines + history.gate_lines(result.gate)

@@ -25,6 +25,8 @@ Role = Literal["primary", "guardrail", "secondary"]
 NOT_THE_BEST = "Not the best"
 NO_VERDICT = "No verdict"
 STOPPED = "stopped_rows"
+# How the name of an offline row begins if it is the replay of an online metric.
+REPLAY = "replay_"
 # With a smaller chance of a clear result within half a year, an experiment is unlikely ever to decide.
 UNLIKELY = 0.35
 # The breakdown into chosen and automatic plays. No column can have this name.
@@ -315,13 +317,15 @@ class OfflineValue(Data, frozen=True):
 
 
 class OfflineRow(Effect, frozen=True, kw_only=True):
-    """If it is `as_served`, each model was scored on the impressions that it chose itself, which predicts nothing."""
+    """A row `from_log` scores the log's clicks. If it is `as_served` too, each model was scored on the impressions that
+    it chose itself, which predicts nothing."""
 
     name: str
     variant: str
     control_value: float | None
     value: float | None
     good: Good = "up"
+    from_log: bool = False
     as_served: bool = False
 
 

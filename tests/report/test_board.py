@@ -110,4 +110,4 @@ def test_digest_opens_with_counts_and_has_a_line_for_each_experiment_in_its_grou
 def test_harm_in_a_shipped_variant_does_not_wait_for_the_week_to_end():
     early = [running("do_not_ship", "2026-01-20", metrics=[loss(errors=4)])]
     [alert] = alerts(board(running(), decided("shipped", "Keep running"), early=early))
-    assert alert.text.startswith("Clear harm") and "b was Keep running when it was shipped" in alert.text
+    assert alert.text.startswith("Clear harm") and "b was shipped on 2026-01-12, its verdict was Keep" in alert.text

@@ -4,7 +4,7 @@ from typing import Literal
 
 from abkit.analysis.effects.readings import direction
 from abkit.errors import InputError, setting, suggestion
-from abkit.results.analysis import Alignment, Experiment, OfflineRow
+from abkit.results.analysis import REPLAY, Alignment, Experiment, OfflineRow
 
 WORDS = {1: "improved", -1: "got worse", 0: "shows no clear change"}
 # By the product of the two directions.
@@ -21,6 +21,7 @@ def align(experiment: Experiment, rows: list[OfflineRow], lead: str, alpha: floa
         raise InputError(f"abkit.toml: offline.primary names '{lead}', which is unknown. {suggestion(lead, names)}")
     online = {row.variant: direction(row, primary.good) for row in experiment.metrics if row.name == primary.name}
     failed = any(check.status == "fail" for check in experiment.checks)
+    said = f"the replayed {primary.label}" if lead == REPLAY + primary.name else lead
     alignments = []
     for row in (row for row in rows if row.name == lead):
         offline = _offline_direction(row, alpha)
@@ -29,10 +30,10 @@ def align(experiment: Experiment, rows: list[OfflineRow], lead: str, alpha: floa
             reason = f"It is not known which way is good for {lead}. Add {setting(f'good.{lead}', 'up')}, or =down."
         elif not experiment.is_judged(row.variant):
             state = "is invalid" if failed else "has no verdict"
-            reason = f"Offline, {lead} {WORDS[offline]}; the online result {state}."
+            reason = f"Offline, {said} {WORDS[offline]}; the online result {state}."
         else:
             agreement = offline * online[row.variant]
-            reason = f"Offline, {lead} {WORDS[offline]}; online, {primary.label} {WORDS[online[row.variant]]}."
+            reason = f"Offline, {said} {WORDS[offline]}; online, {primary.label} {WORDS[online[row.variant]]}."
         alignments.append(Alignment(row.variant, lead, primary.name, VERDICTS[agreement], reason))
     return alignments
 

@@ -8,12 +8,8 @@ from msgspec.structs import replace
 from abkit.offline.logged.accuracy import Accuracy, Scorer
 from abkit.offline.logged.ranked import Ranked
 from abkit.offline.scores import Scoreboard
-from abkit.results.analysis import CalibrationBand, OfflineRow
+from abkit.results.analysis import REPLAY, CalibrationBand, OfflineRow
 from abkit.results.findings import Replayed
-
-REPLAY = "replay_"
-FAVOURS_THE_LOGGED = "Clicks favour what was shown on top, so metrics from a log flatter the model that served it."
-EACH_ITS_OWN = "Each model is scored on the impressions that it chose itself, so their values compare only roughly."
 
 
 @dataclass
@@ -44,8 +40,6 @@ class Comparer:
     def as_served(self, served: Mapping[str, tuple[str, str]]) -> None:
         """`served` has each model's own rows, and the column of its scores."""
         self._add({model: self.scorer.accuracy(model, *own) for model, own in served.items()}, True)
-        if len(served) > 1:
-            self.board.warnings.append(EACH_ITS_OWN)
 
     def _add(self, accuracies: Mapping[str, Accuracy], as_served: bool) -> None:
         board = self.board
@@ -61,7 +55,8 @@ class Comparer:
                     board.add_comparison(name, model, control[name].estimate, value.estimate, variance)
         method = "t-test over random groups of users"
         board.comparisons[known:] = [
-            replace(row, as_served=as_served, method=row.method and method) for row in board.comparisons[known:]
+            replace(row, from_log=True, as_served=as_served, method=row.method and method)
+            for row in board.comparisons[known:]
         ]
         has_bands = {band.model for band in self.calibration}
         for model, accuracy in accuracies.items():
