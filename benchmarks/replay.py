@@ -33,6 +33,7 @@ LOGS = {
 }
 MISFITS = {
     "Two rankers, and attention drops at a fold": (replace(TWO_RANKERS, decay=0.5, fold=0.6), False),
+    "The candidate also chooses its 6 of 20 items": (replace(ONE_RANKER, pool=20, chooses=True), True),
     "3 in 10 leave after a click": (replace(ONE_RANKER, stops=0.3), True),
     "A cascade: all leave after a click": (replace(ONE_RANKER, stops=1, decay=0, fold=1), True),
     "The same cascade, with random traffic": (replace(ONE_RANKER, stops=1, decay=0, fold=1, shuffled=0.2), False),
@@ -143,7 +144,7 @@ def main(names, runs=200):
     if "coverage" in names:
         table(LOGS, runs)
     if "misfit" in names:
-        table(MISFITS, runs // 2)
+        table(MISFITS, runs // 4)
     for slope in (0, 0.1) if "groups" in names else ():
         print(f"Group test, slope {slope}: {np.mean([group_test_fires(seed, slope) for seed in range(10_000)]):.1%}")
     if "speed" in names:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import combinations
 from pathlib import Path
 
 from abkit.commands.analysing import Request
@@ -17,7 +18,7 @@ from abkit.offline.logged.ranked import from_column
 from abkit.offline.scores import Scoreboard
 from abkit.progress import progress
 from abkit.quoting import literal
-from abkit.results.analysis import OfflineResult, OfflineValue
+from abkit.results.analysis import REPLAY, OfflineResult, OfflineValue
 from abkit.schema.controls import usual_control
 from abkit.schema.scores import SERVING, possible_scores, same_model
 
@@ -37,8 +38,8 @@ def evaluate_logs(
                 f"{impressions.where}: no column of a ranker's scores. If it has one, add"
                 f" {setting('columns.score', maybe)}."
             )
-        complete = " + ".join(impressions.scores.values())
-        is_paired = len(impressions.scores) > 1 and impressions.has_values("ranker_impressions", complete)
+        pairs = combinations(impressions.scores.values(), 2)
+        is_paired = any(impressions.has_values("ranker_impressions", " + ".join(pair)) for pair in pairs)
         comparer = _on_same_impressions(rankers) if is_paired else _as_served(rankers)
     board = comparer.board
     if not board.values:
@@ -80,13 +81,26 @@ def _on_same_impressions(rankers: Rankers) -> Comparer:
         if own != board.control:
             raise CannotReplay(f"It needs the control, {board.control}, to be the model that served the log.")
         rankers.replayer.refuse_unlisted()
-        for model in rankers.shadow_models:
-            replayed = replay_rows(rankers.replayer.replay(from_column(impressions, rankers.baseline, model)), model)
-            board.comparisons += replayed
-            board.values += [OfflineValue(row.name, model, row.value) for row in replayed]
+        _add_replays(rankers, board)
     except CannotReplay as refusal:
         board.left_out["replay"] = str(refusal)
+    order = [*dict.fromkeys(value.name for value in board.values)]
+    board.values.sort(key=lambda value: (not value.name.startswith(REPLAY), order.index(value.name)))
     return comparer
+
+
+def _add_replays(rankers: Rankers, board: Scoreboard) -> None:
+    for model in rankers.shadow_models:
+        ranked = from_column(rankers.impressions, rankers.baseline, model)
+        try:
+            rankers.replayer.refuse_poor_overlap(ranked)
+        except CannotReplay as refusal:
+            board.left_out[f"the replay of {model}"] = str(refusal)
+            continue
+        replayed = replay_rows(rankers.replayer.replay(ranked), model)
+        board.comparisons += replayed
+        board.values += [OfflineValue(row.name, model, row.value) for row in replayed]
+        board.warnings += ranked.warnings
 
 
 def _as_served(rankers: Rankers) -> Comparer:

@@ -18,7 +18,7 @@ from abkit.measure.gain_groups import measure_gains
 from abkit.model.summary import Summary
 from abkit.offline.evaluate import evaluate
 from abkit.offline.gains import gain_metric
-from abkit.offline.inputs import find_files
+from abkit.offline.inputs import experiment_folder, find_files
 from abkit.offline.logged.candidates import CandidateFile, read_candidates
 from abkit.offline.logged.models import named_models
 from abkit.results.analysis import REPLAY, Experiment, OfflineResult
@@ -56,7 +56,7 @@ class OfflineSide:
         space, attached = self.space, Attached()
         has_scores = bool(possible_scores(space.log.extras) or space.config.columns.get("score"))
         for experiment, summary in zip(experiments, measured.summaries, strict=True):
-            folder = self._folder_of(experiment.name)
+            folder = experiment_folder(self.folder, experiment.name)
             if folder or has_scores:
                 arms = {variant: arm for arm, (name, variant) in measured.arms.items() if name == experiment.name}
                 models = named_models(space.engine, space.log, space.config, experiment.name, arms)
@@ -68,11 +68,6 @@ class OfflineSide:
             attached.experiments.append(experiment)
         attached.warnings = [*dict.fromkeys(attached.warnings)]
         return attached
-
-    def _folder_of(self, name: str) -> Path | None:
-        inside = [*self.folder.iterdir()] if self.folder else []
-        own = next((path for path in inside if path.is_dir() and path.name == name), None)
-        return own or (self.folder if any(path.is_file() for path in inside) else None)
 
     def _evaluate(self, folder: Path, experiment: Experiment) -> _Evaluated:
         space = self.space

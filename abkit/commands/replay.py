@@ -12,6 +12,7 @@ from abkit.commands.inputs import ConfigSource, find_config, gather
 from abkit.commands.rankers import Rankers, open_rankers
 from abkit.errors import InputError, listing, suggestion
 from abkit.model.metric import CTR
+from abkit.offline.inputs import experiment_folder, find_files
 from abkit.offline.logged.attention import CannotReplay
 from abkit.offline.logged.candidates import read_candidates
 from abkit.offline.logged.ranked import Ranked, from_column, from_file
@@ -30,7 +31,7 @@ def replay(
     memory_limit: str | None,
     outputs: Collection[Path] = (),
 ) -> ReplayResult:
-    """With no `paths` of candidates, those are the other models whose scores the log has."""
+    """With no `paths` of candidates, those are the other models whose scores the log has, and any in offline/."""
     config = find_config(source, gather(logs).paths)
     with (
         progress(5) as step,
@@ -40,15 +41,16 @@ def replay(
         if request.control and not rankers.is_called(baseline, request.control):
             known = suggestion(request.control, impressions.arms)
             raise InputError(f"{impressions.where}: has no variant '{request.control}'. {known}")
-        if paths or rankers.shadow_models:
+        beside = [] if paths else _beside(rankers)
+        if paths or beside or rankers.shadow_models:
             replayer.refuse_unlisted()
         step("Estimating attention")
         attention = replayer.examination.attention
         step("Replaying")
-        files = read_candidates(paths, config, impressions.engine.scratch, memory_limit)
+        files = read_candidates(paths or beside, config, impressions.engine.scratch, memory_limit, by_file=not beside)
         candidates = {file.model: partial(from_file, impressions, baseline, file) for file in files}
         if not paths:
-            candidates = {model: partial(from_column, impressions, baseline, model) for model in rankers.shadow_models}
+            candidates |= {model: partial(from_column, impressions, baseline, model) for model in rankers.shadow_models}
         primary = _primary(rankers)
         metrics, models, warnings = _replayed(rankers, candidates, primary)
         overlaps = [model.overlap for model in models if not model.refusal]
@@ -65,6 +67,11 @@ def replay(
             rows=rankers.rows,
             warnings=[*warnings, *rankers.warnings],
         )
+
+
+def _beside(rankers: Rankers) -> list[Path]:
+    folder = experiment_folder(rankers.space.offline, rankers.experiment)
+    return find_files(folder, rankers.space.config.input.encoding).tables.get("candidates", []) if folder else []
 
 
 def _primary(rankers: Rankers) -> str:
@@ -103,7 +110,7 @@ def _replayed(
         models.append(ReplayedModel(model, overlap, passes))
         warnings += ranked.warnings
         if rows and not any(row.lift for row in rows):
-            warnings.append(f"{model} moves nothing that was clicked. Check that its file has its own ranks.")
+            warnings.append(f"{model} moves nothing that was clicked. Check that its ranks or scores are its own.")
     if models and all(model.refusal for model in models):
         raise CannotReplay(" ".join(model.refusal or "" for model in models[:3]))
     if models and not rankers.is_sound:

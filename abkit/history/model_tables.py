@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from abkit.engine.duck import DuckEngine, open_duckdb
-from abkit.errors import InputError
+from abkit.errors import InputError, setting
 from abkit.history.lifts import History, Lift
 from abkit.history.sheets import MAX_ROWS, tables_in
 from abkit.read import values
@@ -37,7 +37,7 @@ def add_model_table(history: History, path: Path, options: Options, control: str
                 copy_cells(engine, "models", flat, _cells(flat.table, numeric), MAX_ROWS, "Keep one for each model.")
             refuse_unparsed(flat)
             by_experiment = defaultdict(list)
-            for row in _rows(engine, numeric, options, table.label):
+            for row in _rows(engine, numeric, online, options, table.label):
                 if row["variant"] and not history_sheets.is_summary(row["variant"]):
                     by_experiment[row["experiment"] or path.name.partition(".")[0]].append(row)
             for name, rows in by_experiment.items():
@@ -51,11 +51,15 @@ def _cells(table: Table, numeric: list[str]) -> dict[str, str]:
     return cells | {f"c{n}": values.number_text(table.columns[name]) for n, name in enumerate(numeric)}
 
 
-def _rows(engine: DuckEngine, numeric: list[str], options: Options, where: str) -> list[Row]:
+def _rows(engine: DuckEngine, numeric: list[str], online: dict[str, Online], options: Options, where: str) -> list[Row]:
     columns = [NumberColumn(f"c{n}", name, says_percent(name)) for n, name in enumerate(numeric)]
     read = read_numbers(engine.rows, "models", columns, options.decimal, where)
     for column in columns:
         refuse_doubt(column, read[column.cell], where)
+    units = {column.heading: read[column.cell].unit for column in columns}
+    for how in online.values():
+        if how.error and units[how.error] != units[how.column]:
+            raise InputError(f"{where}: only one of {how.column} and {how.error} is in percent. Write them alike.")
     listed = ", ".join(read[column.cell].sql for column in columns)
     return [
         {"experiment": name, "variant": model, "cells": dict(zip(numeric, cells, strict=True))}
@@ -80,7 +84,13 @@ def _add_experiment(
     if not control:
         control = rows[0]["variant"]
         history.no_control.add(name)
-        history.notes.append(f"No model of {name} has a control's name, so lifts are against the first, {control}.")
+        history.notes.append(
+            f"No model of '{name}' has a control's name, so lifts and their signs are against the first, {control}."
+            f" For another, add {setting('experiment.control', 'NAME')}."
+        )
+    for metric, column in (offline | {metric: how.column for metric, how in online.items()}).items():
+        if cells[control][column] is None and any(row[column] is not None for row in cells.values()):
+            history.notes.append(f"'{name}' is left out of {metric}, since its control, {control}, has no value.")
     for model in (model for model in cells if model != control):
         arm = name, model
         for metric, column in offline.items():

@@ -127,13 +127,12 @@ def _pair(
     statistics = _correlations(effects)
     if statistics and not exact and None not in links:
         statistics |= _corrected(effects.only(y_error > 0), lifts, notes)
-    if (bounds := statistics.get("corrected_interval")) and max(x_sign * y_sign * end for end in bounds) < 0:
-        notes.append(f"{first} points the wrong way: where it improves, {second} tends to get worse.")
+    notes += _wrong_way(first, second, x_sign * y_sign, statistics)
     needed = experiments_needed(USEFUL_CORRELATION * (statistics.get("ceiling") or 1), ALPHA)
     more = needed - effects.experiments
     if statistics.get("predictions"):
         statistics |= _drift(history, points, effects, history.outliers(second), notes)
-    if bounds:
+    if statistics.get("corrected_interval"):
         more = _to_settle(effects, statistics)
     if more > 0:
         needed, statistics["more_experiments"] = effects.experiments + more, more
@@ -159,21 +158,20 @@ def _pair(
 def _pair_of_arms(history: History, first: str, second: str, arms: list[Arm]) -> Pair:
     """Nothing is predicted from it: the arms of one experiment do not say how another would go."""
     xs, ys, name = history.lifts["offline"][first], history.lifts["online"][second], arms[0][0]
-    has_control = name not in history.no_control
-    points = [
-        Point(*arm, xs[arm].value, xs[arm].error, ys[arm].value, ys[arm].error, has_control and ys[arm].is_clear)
-        for arm in arms
-    ]
+    points = [Point(*arm, xs[arm].value, xs[arm].error, ys[arm].value, ys[arm].error, ys[arm].is_clear) for arm in arms]
     effects = across_arms(xs, ys, arms)
-    notes = [f"With so few experiments, this is across the {len(arms) + 1} arms of {name}, and speaks of those alone."]
+    notes = [
+        f"With so few experiments, this is across the {len(arms) + 1} arms of '{name}', and speaks of those alone."
+    ]
     statistics = _correlations(effects)
     if not effects.y_error.all():
         notes.append(f"{second} lacks standard errors, so nothing is corrected for noise.")
-    if statistics and (corrected := corrected_correlation(effects, ALPHA)):
+    elif statistics and (corrected := corrected_correlation(effects, ALPHA)):
         statistics |= dict(zip(("corrected_correlation", "ceiling", "corrected_interval"), corrected, strict=True))
     elif statistics:
         notes.append(f"The arms differ in {second} by no more than noise, so there is no true correlation to estimate.")
     x_sign, y_sign = history.sign("offline", first), history.sign("online", second)
+    notes += _wrong_way(first, second, x_sign * y_sign, statistics)
     signs = _signs(points, effects.only(effects.experiment > 0), x_sign, y_sign)
     needed = experiments_needed(USEFUL_CORRELATION * (statistics.get("ceiling") or 1), ALPHA)
     return Pair(
@@ -189,6 +187,12 @@ def _pair_of_arms(history: History, first: str, second: str, arms: list[Arm]) ->
         **signs,
         **statistics,
     )
+
+
+def _wrong_way(first: str, second: str, expected_sign: int, statistics: dict[str, Any]) -> list[str]:
+    bounds = statistics.get("corrected_interval")
+    is_wrong = bounds and max(expected_sign * end for end in bounds) < 0
+    return [f"{first} points the wrong way: where it improves, {second} tends to get worse."] if is_wrong else []
 
 
 def _is_conclusive(lift: Lift, exact: bool) -> bool:

@@ -179,3 +179,10 @@ def _settle_models(engine: DuckEngine, folder: Path, tables: list[str]) -> tuple
 
 def offline_folder(folder: Path) -> Path | None:
     return next((path for path in sorted(folder.iterdir()) if path.name.lower() == "offline" and path.is_dir()), None)
+
+
+def experiment_folder(offline: Path | None, experiment: str) -> Path | None:
+    """Where an experiment's offline files are: in a folder of its name, or else in the `offline` folder itself."""
+    inside = [*offline.iterdir()] if offline else []
+    own = next((path for path in inside if path.is_dir() and path.name == experiment), None)
+    return own or (offline if any(path.is_file() for path in inside) else None)

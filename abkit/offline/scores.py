@@ -15,6 +15,8 @@ from abkit.stats.compare import floored, interval, paired
 
 # The metrics that can be negative.
 SIGNED = ("mcc", "pearson", "spearman", "kendall", "trust_score")
+# Two values that differ by less than this share are one, summed in another order.
+ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Scoreboard:
 
     def add_comparison(self, name: str, variant: str, control: Estimate, other: Estimate, variance: float) -> None:
         """`variance` is that of the difference."""
+        if max(abs(other.value - control.value), math.sqrt(max(variance, 0))) < ROUNDING * abs(control.value):
+            other, variance = control, 0.0
         tested = paired(control, other, variance, self.alpha)
         test = asdict(tested if name.startswith(SIGNED) else floored(tested))
         good = stated_direction(name, self.good) or offline_direction(name)

@@ -178,12 +178,12 @@ def scatter(dots: Sequence[Dot], kinds: Mapping[str, str], line: Sequence[Mark],
         return {"x": point.x, "y": point.y} | ({"low": point.span[0], "high": point.span[1]} if point.span else {})
 
     fitted = _data([*map(row, line)])
-    if any(mark.span for mark in line):
+    is_fitted = any(mark.span for mark in line)
+    if is_fitted:
         layers.append({"data": fitted, "mark": {"type": "area", "color": BLUE, "opacity": 0.12}, "encoding": span})
     if line:
-        layers.append(
-            {"name": "line", "data": fitted, "mark": {"type": "line", "color": BLUE}, "encoding": {"x": x, "y": y}}
-        )
+        stroke = {"color": BLUE} if is_fitted else {"color": GREY, "strokeDash": [4, 4]}
+        layers.append({"name": "line", "data": fitted, "mark": {"type": "line"} | stroke, "encoding": {"x": x, "y": y}})
     if any(dot.span for dot in dots):
         layers.append({"mark": {"type": "rule", "color": GREY, "opacity": 0.4}, "encoding": span})
     layers += [_zero("x"), _zero("y")]

@@ -209,6 +209,8 @@ def pairs_table(pairs: Sequence[Pair]) -> list[list[str]]:
 def no_disagreement(pair: Pair) -> str:
     if not pair.expected_sign:
         return ""
+    if pair.across_arms and not all(point.online_error for point in pair.points):
+        return "With no errors, it is not known which online results are clear."
     return "No clear online result disagrees." if pair.agree else "No online result is clear, so none can disagree."
 
 

@@ -7,7 +7,7 @@ from abkit.report import wording as say
 from abkit.report.charts import Axis, Dot, Mark
 from abkit.report.content import Content, Finding, Table
 from abkit.report.figures import Figure
-from abkit.results.analysis import Analysis, CalibrationBand, Experiment, GainTest, OfflineRow, ReplayCheck
+from abkit.results.analysis import REPLAY, Analysis, CalibrationBand, Experiment, GainTest, OfflineRow, ReplayCheck
 from abkit.results.findings import ReplayedModel, ReplayResult
 
 SOURCES = {
@@ -17,6 +17,10 @@ SOURCES = {
     "rankers": "from the same items under two rankers",
 }
 MAX_POSITIONS = 12
+ONLY_THE_ORDER = (
+    "A replay judges the order of the items that were shown. A model that would also choose the items can gain here and"
+    " lose online, since even a weaker second opinion improves the first model's picks."
+)
 ABOUT_USERS = "This speaks of the users of this experiment, and not of whether the metric predicts future experiments."
 
 
@@ -28,6 +32,8 @@ def about_the_log(rows: Sequence[OfflineRow]) -> list[str]:
             "AUC and the ranking metrics come from the log's clicks. People click what is on top, so those flatter the"
             " model that served it. Only a replay allows for that."
         )
+    if any(row.name.startswith(REPLAY) for row in rows):
+        notes.append(ONLY_THE_ORDER)
     if any(row.as_served for row in rows):
         notes.append(
             "Each model is scored on the impressions that it chose itself, so the values compare only roughly."
@@ -38,10 +44,18 @@ def about_the_log(rows: Sequence[OfflineRow]) -> list[str]:
 def _candidate(result: ReplayResult, candidate: ReplayedModel) -> Finding:
     if candidate.refusal:
         return Finding("Not replayed", candidate.model, candidate.refusal, "invalid")
-    leads = [row for row in result.metrics if (row.model, row.name) == (candidate.model, result.primary)]
-    lifts = [f"{row.label} would change by {say.estimate(row.lift, row.lift_interval)}." for row in leads]
-    text = " ".join([*lifts, f"Its overlap with the log is {say.share(candidate.overlap)}."])
-    return Finding("Passes" if candidate.passes else "Does not pass", candidate.model, text, "")
+    rows = [row for row in result.metrics if row.model == candidate.model]
+    leads = [row for row in rows if row.name == result.primary]
+    losses = [row for row in rows if row.lift_interval and row.lift_interval[1] < 0]
+    lines = [
+        f"With the same items in its order, {row.label} would change by {say.estimate(row.lift, row.lift_interval)}."
+        for row in leads
+    ]
+    lines += [f"{row.label} would fall, by {say.share(-row.lift)}." for row in losses if row not in leads]
+    lines.append(f"Its overlap with the log is {say.share(candidate.overlap)}.")
+    return Finding(
+        "Passes as a re-ranker" if candidate.passes else "Does not pass", candidate.model, " ".join(lines), ""
+    )
 
 
 def replay_content(result: ReplayResult) -> Content:
@@ -62,7 +76,7 @@ def replay_content(result: ReplayResult) -> Content:
     if result.candidates:
         whose = f" of {result.baseline}" if result.baseline else ""
         assumed = "It assumes that a click depends only on the item, the user and the position."
-        notes.append(f"The replay is of {result.impressions:,} impressions{whose}. {assumed}")
+        notes += [f"The replay is of {result.impressions:,} impressions{whose}. {assumed}", ONLY_THE_ORDER]
     else:
         notes.append("There is no candidate to replay. Add --candidate FILE.")
     return Content([_candidate(result, one) for one in result.candidates], [table] if rows else [], notes)

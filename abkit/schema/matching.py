@@ -58,4 +58,5 @@ def match_roles(
 
 
 def missing_column(table: Table, what: str, fix: str) -> NotUnderstood:
-    return NotUnderstood(f"{table.label}: no {what} column (found: {listing(table.columns) or 'none'}). {fix}")
+    found = listing(name for name, column in table.columns.items() if not column.derived)
+    return NotUnderstood(f"{table.label}: no {what} column (found: {found or 'none'}). {fix}")

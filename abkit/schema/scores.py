@@ -39,7 +39,8 @@ def score_columns(extras: Mapping[str, str], config: Config, models: Collection[
     by_model: dict[str, str] = {}
     for name in numeric:
         model = _model_of(name)
-        is_plain = model == SERVING or re.match(f"({_SCORE})_", name)
+        # Whole numbers under a name such as prediction_ts are no model's scores.
+        is_plain = model == SERVING or (re.match(f"({_SCORE})_", name) and extras[name] == "number")
         is_new = has_own and model in ("candidate", "challenger", "shadow", "new")
         if model and name not in _NO_RANKER and (is_plain or is_new or key(model) in known):
             by_model[name if model in by_model else model] = name
@@ -53,9 +54,9 @@ def _model_of(column: str) -> str | None:
     return match[1] if match else None
 
 
-def possible_scores(extras: Mapping[str, str]) -> list[str]:
+def possible_scores(columns: Iterable[str]) -> list[str]:
     """Columns that may hold a model's scores, for a message that asks."""
-    return [name for name in extras if _model_of(name)]
+    return [name for name in columns if _model_of(plain_name(name))]
 
 
 def model_column(extras: Collection[str]) -> str | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from abkit.model.moments import Vector
@@ -38,6 +39,8 @@ class Feed:
     slant: float = 0.0
     # The share of its attention that the list's lower half keeps, where users must scroll to it.
     fold: float = 1.0
+    # Whether the treatment takes its own best items from the pool, which no replay can judge.
+    chooses: bool = False
     seed: int = 1
 
     @property
@@ -68,13 +71,14 @@ def simulate_feed(feed: Feed, first_user: int = 0) -> Served:
         seen = odds + rng.normal(0, noise, item.shape) + of_items.normal(0, feed.slant, feed.items)[item]
         scores.append(expit(-2.4 + (seen + 1.8) * SPREAD / (SPREAD + noise**2)))
 
-    best = np.argsort(-scores[0], axis=1)[:, : feed.length]
-    item, appeal, old, new = (np.take_along_axis(table, best, axis=1) for table in (item, expit(odds), *scores))
+    picks = [np.argsort(-one, axis=1)[:, : feed.length] for one in (scores[0], scores[feed.chooses])]
+    expected = [_earned(feed, expit(odds), one, pick) for one, pick in zip(scores, picks, strict=True)]
     is_treated = (rng.random(feed.users) < feed.treated)[user, None]
+    best = np.where(is_treated, picks[1], picks[0])
+    item, appeal, old, new = (np.take_along_axis(table, best, axis=1) for table in (item, expit(odds), *scores))
     is_random = rng.random((len(user), 1)) < feed.shuffled
     own = np.where(is_treated, new, old)
     order = np.argsort(np.where(is_random, rng.random(item.shape), -own), axis=1)
-    expected = [_clicks(feed, np.take_along_axis(appeal, np.argsort(-one, axis=1), axis=1)).sum() for one in (old, new)]
     item, appeal, own, new = (np.take_along_axis(table, order, axis=1) for table in (item, appeal, own, new))
 
     would_click = rng.random(item.shape) < appeal * feed.attention
@@ -96,14 +100,15 @@ def simulate_feed(feed: Feed, first_user: int = 0) -> Served:
     log = _as_log(rng, feed, shown, shown[clicked.ravel()], price, first_user)
     of_control = log[(log["event"] == "impression") & (log["variant"] == "control")]
     candidate = of_control[["request_id", "item_id"]].assign(score=shown["new"][~shown["treated"]].to_numpy())
-    return Served(log.sort_values("timestamp", kind="stable"), candidate, float(expected[1] / expected[0] - 1))
+    return Served(log.sort_values("timestamp", kind="stable"), candidate, expected[1] / expected[0] - 1)
 
 
-def _clicks(feed: Feed, appeal: Vector) -> Vector:
-    """The chance of a click on each item of lists in this order."""
-    chances = appeal * feed.attention
+def _earned(feed: Feed, appeal: Vector, scores: Vector, picked: NDArray[np.intp]) -> float:
+    """The clicks to expect on the `picked` items of each request, in the order of their `scores`."""
+    appeal, scores = (np.take_along_axis(table, picked, axis=1) for table in (appeal, scores))
+    chances = np.take_along_axis(appeal, np.argsort(-scores, axis=1), axis=1) * feed.attention
     stays = np.cumprod(1 - feed.stops * chances, axis=1)
-    return np.asarray(chances * np.column_stack([np.ones(len(appeal)), stays[:, :-1]]))
+    return float((chances * np.column_stack([np.ones(len(appeal)), stays[:, :-1]])).sum())
 
 
 def _as_log(

@@ -19,6 +19,8 @@ OWN_POSITIONS, KNOT_SPACING = 10, 1.4
 # The deepest knot has at least this many clicks at or below it. Attention is level from there on.
 MIN_CLICKS = 20
 RIDGE = 1e-6
+# An item's share of the impressions is compared if each ranker would show it about this often.
+MIN_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -90,16 +92,30 @@ def by_regression(cells: Cells, position: Whole, controls: Vector, positions: in
     return Attention(basis @ weights[:knots], surprises @ (design @ inverse[:, :knots]) @ basis.T)
 
 
+def same_items_p(cells: Cells, item: Whole, ranker: Whole) -> float:
+    """The p-value of a test that two rankers show each item equally often, as they do if they only order them."""
+    from scipy.stats import chi2
+
+    shown = np.zeros((2, cells.groups, item.max() + 1))
+    np.add.at(shown, (ranker[cells.cell], cells.group, item[cells.cell]), cells.impressions)
+    totals = shown.sum(axis=(1, 2))
+    shares = shown.sum(axis=1) / totals[:, None]
+    errors = (shown - shares[:, None] * shown.sum(axis=2, keepdims=True)) / totals[:, None, None]
+    is_common = shown.sum(axis=(0, 1)) * totals.min() / totals.sum() >= MIN_SHOWN
+    gaps, variances = (shares[0] - shares[1])[is_common], (errors**2).sum(axis=(0, 1))[is_common]
+    return float(chi2.sf((gaps**2 / np.maximum(variances, 1e-20)).sum(), len(gaps))) if len(gaps) else 1.0
+
+
 def by_two_rankers(
     cells: Cells, item: Whole, ranker: Whole, position: Whole, positions: int, pieces: int | None = None
 ) -> Attention | None:
     """An item appeals alike to the users of two rankers, once its clicks are divided by their positions' attention.
 
     That is the idea of Agarwal and others (2019), with the random choice of ranker as an instrument, so that it holds
-    for rankers that personalise. How they differ on an item is taken from one half of the users and its clicks from the
-    other: chance differences in position would bring back the bias (Angrist and Krueger, 1995). One ranker may get
-    more clicks on everything. With `pieces`, attention is so many powers of the position, joined end to end.
-    None if the rankers agree too much to tell.
+    for rankers that personalise, if both order the same items. How they differ on an item is taken from one half of
+    the users and its clicks from the other: chance differences in position would bring back the bias (Angrist and
+    Krueger, 1995). One ranker may get more clicks on everything. With `pieces`, attention is so many powers of the
+    position, joined end to end. None if the rankers agree too much to tell.
     """
     from scipy.optimize import least_squares
 

@@ -15,8 +15,7 @@ listed AS (
         hash(user_id) AS user_hash,
         hash(item_id) AS item_hash,
         hash(CAST({{ request }} AS VARCHAR)) AS request_hash,
-        CASE WHEN {{ request }} IS NOT NULL AND {{ ids_name_lists }} THEN hash(participant, {{ request }})
-            ELSE hash(participant, since_entry) END AS request,
+        hash(participant, {{ list_keys | join(", ") }}) AS request,
         coalesce({{ is_random }}, false) AS is_random,
         {{ model }} AS served_by
         {%- for column in scores %}, nullif(CAST({{ column | identifier }} AS DOUBLE), 'nan') AS score_{{ loop.index0 }}{% endfor +%}

@@ -82,6 +82,30 @@ def test_result_with_many_arms_gives_what_its_table_gives():
     assert found.corrected_correlation == pytest.approx(expected.corrected_correlation, rel=0.01)
 
 
+def test_with_no_control_signs_are_against_the_first_model_and_a_wrong_way_is_said():
+    table = models(1, correlation=-0.99, shown=2_000_000)
+    found = abkit.agreement(table)
+    assert found.pairs[0].disagree >= 8 and "experiment.control=NAME" in repr(found)
+    assert "points the wrong way" in repr(found) and "none can disagree" not in repr(found)
+
+
+def test_rates_with_no_errors_get_no_true_correlation():
+    table = models(1)
+    found = abkit.agreement(table.assign(ctr=table.pop("clicks") / table.pop("impressions")).iloc[:, [0, 1, -1]])
+    assert found.pairs[0].pearson and found.pairs[0].corrected_correlation is None
+    assert "not known which online results are clear" in repr(found)
+
+
+def test_metric_that_the_control_lacks_is_named():
+    table = models(1).assign(auc=[None, *range(1, 12)])
+    assert "left out of auc" in " ".join(abkit.agreement(table).notes)
+
+
+def test_error_in_another_unit_than_its_rate_is_refused():
+    models(1)[["model", "ndcg"]].assign(ctr="2.1%", ctr_se=0.05).to_csv("models.csv", index=False)
+    assert "only one of ctr and ctr_se is in percent" in refusal("agreement", "models.csv")
+
+
 def test_rate_in_percent_with_no_sign_is_refused():
     table = models(1)
     table.assign(ctr=100 * table.pop("clicks") / table.impressions).to_csv("models.csv", index=False)

@@ -8,7 +8,7 @@ from abkit.analysis.checks.status import FAIL_BELOW
 from abkit.model.gains import Gains
 from abkit.results.analysis import Experiment, GainGroup, GainTest, ReplayCheck
 from abkit.results.findings import Replayed
-from abkit.stats.compare import compare, two_sided_p
+from abkit.stats.compare import compare, critical_value, two_sided_p
 from abkit.stats.counts import independence
 from abkit.stats.heterogeneity import trend
 from abkit.stats.ratio import ratio_estimate
@@ -20,16 +20,20 @@ MAX_LATE = 0.01
 def replay_checks(
     experiment: Experiment, variant: str, replayed: Sequence[Replayed], alpha: float
 ) -> list[ReplayCheck]:
-    """The two errors are taken as independent: a replay compares the control's clicks with each other."""
+    """The two errors are taken as independent: a replay compares the control's clicks with each other.
+
+    That of the measured lift comes from its interval, which allows for every look at the test.
+    """
     readings = {row.name: row.reading for row in experiment.metrics if row.variant == variant}
     checks = []
     for row in replayed if experiment.is_judged(variant) else ():
         reading = readings.get(row.name)
-        if not reading or reading.lift is None or not reading.standard_error or row.standard_error is None:
+        if not reading or reading.lift is None or not reading.lift_interval or row.standard_error is None:
             continue
-        # The variance of a lift grows with it, as that of a count does.
-        measured = (reading.standard_error / (reading.control_value or 1)) ** 2 * (1 + reading.lift)
-        p_value = two_sided_p((row.lift - reading.lift) / math.sqrt(measured + row.standard_error**2 or 1), math.inf)
+        low, high = reading.lift_interval
+        reach = high - reading.lift if row.lift > reading.lift else reading.lift - low
+        error = math.hypot(reach / critical_value(alpha, math.inf), row.standard_error)
+        p_value = two_sided_p((row.lift - reading.lift) / (error or 1), math.inf)
         checks.append(
             ReplayCheck(
                 variant=variant,

@@ -17,7 +17,9 @@ from abkit.stats.compare import interval
 from abkit.stats.groups import Grouped, area_under_curve, ratio
 
 BANDS = 10
-OF_LISTS = ("precision", "recall", "hit_rate", "map", "mrr", "ndcg")
+# These ask only which items are among the top k, so no order changes them in lists that are no longer.
+OF_SETS = ("precision", "recall", "hit_rate")
+OF_ORDERS = ("map", "mrr", "ndcg")
 # As in scikit-learn, a score of 0 or 1 is moved in by this much, so that one miss is no infinite loss.
 EPSILON = sys.float_info.epsilon
 
@@ -107,8 +109,13 @@ class Scorer:
                 FROM ({places}) GROUP BY request
             ) USING (request)
         )"""
-        wanted = {name: score for k in ks for name, score in list_scores(k, self.rules).items()}
-        wanted = {name: score for name, score in wanted.items() if name.partition("@")[0] in OF_LISTS}
+        [(longest,)] = self.impressions.engine.rows("SELECT coalesce(max(length), 0) FROM clicked_places")
+        wanted = {
+            name: score
+            for k in ks
+            for name, score in list_scores(k, self.rules).items()
+            if name.partition("@")[0] in (OF_SETS + OF_ORDERS if k < longest else OF_ORDERS)
+        }
         sums = {name: _sum(score.numerator.format(t="")) for name, score in wanted.items()}
         totals = self._sums(sums | {"requests": "count(*)"}, lists)
         return {name: ratio(totals[name][0], totals["requests"][0]) for name in wanted}

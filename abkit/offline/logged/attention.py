@@ -11,7 +11,7 @@ from abkit.engine.files import query_sql
 from abkit.errors import InputError, setting
 from abkit.model.moments import Vector
 from abkit.offline.logged.impressions import Impressions
-from abkit.stats.attention import Attention, Cells, Whole, by_regression, by_two_rankers
+from abkit.stats.attention import Attention, Cells, Whole, by_regression, by_two_rankers, same_items_p
 
 Source = Literal["set", "random", "scores", "rankers"]
 
@@ -19,12 +19,21 @@ Source = Literal["set", "random", "scores", "rankers"]
 PRECISE, USABLE = 0.1, 0.25
 # Scores tell all that a ranker knew only if this share of neighbours is in their order.
 IN_ORDER = 0.95
+# The first two scores of a list are often nearly tied: the 5th percentile of their gap is under a tenth of its median.
+# If it is above this share, the position itself keeps them apart.
+NEAR_TIES = 0.2
+# Two rankers are taken to choose different items below this p-value.
+OTHER_ITEMS = 0.001
 # The sums that are fetched for the items of two rankers.
 MAX_CELLS = 2_000_000
 
 
 class CannotReplay(InputError):
     """A log, or a candidate, that does not allow a replay."""
+
+
+class _Unfit(Exception):
+    """The log breaks what one way to estimate attention assumes."""
 
 
 @dataclass(frozen=True)
@@ -42,19 +51,27 @@ def examination(impressions: Impressions, baseline: str, own_score: str | None, 
         if len(given) < impressions.sizes[impressions.arms[baseline]][2]:
             raise InputError(f"replay.examination has {len(given)} positions, and the log {places}. Give one for each.")
         return Examination(Attention.given(np.array(given), impressions.groups), "set")
-    tried = []
+    tried, flaws = [], []
     for source, estimate in _ways(impressions, baseline, own_score):
-        if attention := estimate():
-            tried.append((_error(attention), Examination(attention, source)))
-            if tried[-1][0] <= PRECISE:
-                return tried[-1][1]
-    if tried and min(error for error, _ in tried) <= USABLE:
-        return min(tried, key=lambda pair: pair[0])[1]
+        try:
+            attention = estimate()
+        except _Unfit as flaw:
+            flaws.append(str(flaw))
+            continue
+        if attention and _error(attention) <= PRECISE:
+            return Examination(attention, source)
+        if attention and _error(attention) <= USABLE:
+            tried.append(Examination(attention, source))
+    if tried:
+        return min(tried, key=lambda one: _error(one.attention))
     example = ",".join(["1", *["?"] * (min(places, 5) - 1)])
+    why = " ".join(flaws) or (
+        "That takes enough clicks on traffic in a random order, on impressions with the ranker's own score, or on the"
+        " same items under two rankers."
+    )
     raise CannotReplay(
-        f"{impressions.where}: does not tell how much attention each position gets. That takes enough clicks on traffic"
-        " in a random order, on impressions with the ranker's own score, or on the same items under two rankers. Give"
-        f" the attention of all {places} positions, as in {setting('replay.examination', example)}."
+        f"{impressions.where}: does not tell how much attention each position gets. {why} Give the attention of all"
+        f" {places} positions, as in {setting('replay.examination', example)}."
     )
 
 
@@ -107,8 +124,11 @@ def _from_scores(impressions: Impressions, baseline: str, score: str) -> Attenti
     High scores all round are a sign of an eager user, so the request's mean score is held level too (Mundlak, 1978).
     """
     rows = impressions.of(baseline)
-    if impressions.orders(rows, score).follow_scores < IN_ORDER:
-        return None
+    orders = impressions.orders(rows, score)
+    if orders.follow_scores < IN_ORDER:
+        raise _Unfit("Its lists are not in the order of their scores.")
+    if orders.least_gap > NEAR_TIES:
+        raise _Unfit("The first two scores of a list are never close, so the score seems to include the position.")
     sums = impressions.engine.arrays(query_sql("replay/score_cells", rows=rows, score=score))
     cells, of_cell = _cells(impressions, sums, "place", "score_band", "usual_band", "length_band")
     shown = cells.by_cell(cells.impressions)
@@ -127,6 +147,8 @@ def _from_rankers(impressions: Impressions, baseline: str, other: int) -> Attent
         return None
     cells, of_cell = _cells(impressions, sums, "item", "ranker", "place")
     item, ranker, place = of_cell.values()
+    if same_items_p(cells, item, ranker) < OTHER_ITEMS:
+        raise _Unfit("Its variants choose different items, so an item's clicks under the two do not compare.")
     attention = None
     for pieces in (None, 2, 1):
         attention = by_two_rankers(cells, item, ranker, place, impressions.places, pieces)

@@ -11,7 +11,10 @@ from abkit.engine.duck import DuckEngine, open_duckdb
 from abkit.errors import InputError, listing
 from abkit.offline.inputs import MAX_MODELS, open_with_models
 from abkit.quoting import literal, literals
-from abkit.schema.offline_tables import CANDIDATE
+from abkit.read.formats import extension
+from abkit.read.table import Reader, Table
+from abkit.schema.offline_tables import CANDIDATE, table_of_file
+from abkit.schema.scores import possible_scores
 from abkit.schema.strict import Options, load_strict, usual_spellings
 
 Key = Literal["request", "user", "both"]
@@ -44,14 +47,26 @@ def read_candidates(
             raise InputError(f"{path}: no such file. Give one with request_id or user_id, item_id, and score or rank.")
         with open_duckdb(memory_limit=memory_limit) as engine:
             name = path.name.partition(".")[0] if by_file else None
-            opener = partial(open_with_models, CANDIDATE, {}, name=name)
-            columns = load_strict(engine, "candidate", [path], CANDIDATE, options, opener)
+            columns = load_strict(engine, "candidate", [path], CANDIDATE, options, partial(_open, name))
             for model, spellings in _models(engine, path).items():
                 if earlier := next((one.label for one in candidates if one.model == model), None):
                     raise InputError(f"{path}: has the model {model}, as {earlier} has. Rename one, or join the files.")
                 target = scratch / f"candidate_{len([*scratch.glob('candidate_*')])}.parquet"
                 candidates.append(_saved(engine, model, spellings, columns, path, target))
     return candidates
+
+
+def _open(model: str | None, path: Path, reader: Reader) -> list[Table]:
+    """A copy of the log with new scores may still hold the old ones, and no name says which are which."""
+    tables = open_with_models(CANDIDATE, {}, path, reader, model)
+    is_lists = table_of_file(path.name, extension(path)) == "recommendations"
+    for table in () if is_lists else tables:
+        if len(several := possible_scores(table.columns)) > 1:
+            raise InputError(
+                f"{table.label}: has several columns of scores ({listing(several)}). Keep the candidate's, and name it"
+                " score. For several candidates, add a model column, or give a file for each."
+            )
+    return tables
 
 
 def _models(engine: DuckEngine, path: Path) -> dict[str, list[str]]:

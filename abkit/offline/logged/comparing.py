@@ -21,13 +21,26 @@ class Comparer:
     calibration: list[CalibrationBand] = field(default_factory=list)
 
     def on_same_impressions(self, rows: str, columns: Mapping[str, str]) -> None:
-        """`columns` has each model's scores. Only impressions that all of them score count."""
-        complete = " AND ".join(f"{column} IS NOT NULL" for column in columns.values())
-        [(lacking,)] = self.board.engine.rows(f"SELECT count(*) - count_if({complete}) FROM {rows}")
-        if lacking:
-            self.board.warnings.append(f"Impressions that lack a model's score, and are left out: {lacking:,}.")
-        shared = f"(SELECT * FROM {rows} WHERE {complete})"
-        self._add({model: self.scorer.accuracy(model, shared, column) for model, column in columns.items()}, False)
+        """`columns` has each model's scores. Each is compared with the control on the impressions that both score."""
+        board, control = self.board, columns[self.board.control]
+        counts = ", ".join(f"count({control} + {column})" for column in columns.values())
+        [(shown, *scored)] = board.engine.rows(f"SELECT count(*), {counts} FROM {rows}")
+        shared = dict(zip(columns, scored, strict=True))
+        if lacking := shown - shared[board.control]:
+            board.warnings.append(f"Impressions that {board.control} does not score, and are left out: {lacking:,}.")
+
+        def accuracies(models: Sequence[str]) -> dict[str, Accuracy]:
+            both = f"(SELECT * FROM {rows} WHERE {' + '.join(columns[model] for model in models)} IS NOT NULL)"
+            return {model: self.scorer.accuracy(model, both, columns[model]) for model in models}
+
+        whole = [model for model in columns if shared[model] == shared[board.control]]
+        self._add(accuracies(whole), False)
+        for model in (model for model in columns if model not in whole):
+            self._add(accuracies([board.control, model]), False, lists_control=False)
+            board.warnings.append(
+                f"{model} scores only {shared[model]:,} of {shared[board.control]:,} impressions. Its values are of"
+                f" those, and so is its lift on {board.control}."
+            )
 
     def against_the_log(self, variant: str, ranked: Ranked, own_score: str | None) -> None:
         """A candidate, as `variant`, against the control's own scores or, without them, the order that it logged."""
@@ -41,7 +54,7 @@ class Comparer:
         """`served` has each model's own rows, and the column of its scores."""
         self._add({model: self.scorer.accuracy(model, *own) for model, own in served.items()}, True)
 
-    def _add(self, accuracies: Mapping[str, Accuracy], as_served: bool) -> None:
+    def _add(self, accuracies: Mapping[str, Accuracy], as_served: bool, lists_control: bool = True) -> None:
         board = self.board
         control = accuracies[board.control].metrics if board.control in accuracies else {}
         known = len(board.comparisons)
@@ -49,7 +62,8 @@ class Comparer:
             for model, accuracy in accuracies.items():
                 if not (value := accuracy.metrics.get(name)):
                     continue
-                board.add_value(name, model, value.estimate, accuracy.users)
+                if lists_control or model != board.control:
+                    board.add_value(name, model, value.estimate, accuracy.users)
                 if model != board.control and name in control:
                     variance = (value - control[name]).estimate.variance
                     board.add_comparison(name, model, control[name].estimate, value.estimate, variance)

@@ -15,23 +15,29 @@ from abkit.names import plain_name
 from abkit.quoting import identifier, literal, literals
 from abkit.schema import scores
 from abkit.schema.strict import label_key
+from abkit.schema.traits import groups_items, is_place
 from abkit.stats.groups import GROUPS
 
 REPLAYED = (CTR, LONG_CTR, WATCH_TIME, "attributed_revenue_per_user")
 # Deeper places count as this one.
 DEEPEST = 199
-# The order of requests is judged from about this many impressions.
-SAMPLE = 500_000
+# The order of requests is judged from about this many impressions, or users of each variant.
+SAMPLE, SAMPLED_USERS = 500_000, 2000
 
 
 @dataclass(frozen=True)
 class Orders:
-    """Shares of the requests that have several items, and of those that have two in one place; and the share of
-    neighbours that are in the order of their scores."""
+    """What a sample of the requests looks like. Each is a share."""
 
+    # Of the requests, those with several items; and of those, the ones with two items in one place.
     are_lists: float
     are_crowded: float
+    # Of neighbours, those in the order of their scores.
     follow_scores: float
+    # The gap between a list's first two scores: its 5th percentile, as a share of its median.
+    least_gap: float
+    # Of the places between a list's first and last impression, those that have one.
+    filled: float
 
 
 @dataclass(frozen=True)
@@ -84,8 +90,7 @@ class Impressions:
     def orders(self, rows: str, score: str | None) -> Orders:
         one_in = max(sum(shown for shown, *_ in self.sizes.values()) // SAMPLE, 1)
         query = query_sql("replay/orders", rows=rows, score=score or "CAST(NULL AS DOUBLE)", one_in=one_in)
-        [(requests, lists, crowded, steps, steps_down)] = self.engine.rows(query)
-        return Orders(lists / max(requests, 1), crowded / max(lists, 1), steps_down / max(steps, 1))
+        return Orders(*self.engine.rows(query)[0])
 
 
 def gather_impressions(
@@ -108,10 +113,12 @@ def gather_impressions(
         FROM shown WHERE since_entry >= 0 AND arm IN ({literals(arms.values())})
     """)
     model = scores.model_column(log.extras)
+    moment = f"CASE WHEN {request} IS NOT NULL THEN hash({request}) ELSE hash(since_entry) END"
+    moment = moment if named or ids_name_lists else "since_entry"
     values = {
         "rewards": rewards,
         "request": request,
-        "ids_name_lists": bool(named or ids_name_lists),
+        "list_keys": [moment, *_surface(engine, log, moment)],
         "is_random": _random_sql(engine, log, config, arms),
         "model": f"CAST({identifier(model) if model else 'NULL'} AS VARCHAR)",
         "scores": [*columns.values()],
@@ -124,6 +131,21 @@ def gather_impressions(
     engine.scratch_table("ranker_earners", query_sql("replay/earners", rewards=rewards, tie_break=tie_break))
     engine.scratch_view("ranker_impressions", "FROM ranker_rows WHERE earning IS NULL UNION ALL FROM ranker_earners")
     return Impressions(engine, log.where, dict(arms), stored, usable, has_ids)
+
+
+def _surface(engine: DuckEngine, log: Log, moment: str) -> list[str]:
+    """The column, if any, that tells apart the several lists of one request, such as a page's carousels."""
+    columns = sorted((name for name in log.extras if is_place(name)), key=groups_items)
+    if not columns:
+        return []
+    slot = f"participant, {moment}, position"
+    counts = ", ".join(f"count(DISTINCT hash({slot}, {identifier(name)}))" for name in columns)
+    [(plain, *finer)] = engine.rows(f"""
+        SELECT count(DISTINCT hash({slot})), {counts} FROM user_events
+        WHERE event = 'impression' AND position >= 0
+            AND participant IN (SELECT participant FROM user_draws WHERE draw <= {SAMPLED_USERS})
+    """)
+    return [identifier(columns[finer.index(max(finer))])] if max(finer) > 1.01 * plain else []
 
 
 def _reward(metric: Metric) -> str | None:

@@ -41,8 +41,8 @@ class Ranked:
             )
         if self.scored < NEARLY_ALL:
             warnings.append(
-                f"{self.model} does not rank {1 - self.scored:.0%} of the impressions. Those go last in their list; a"
-                " list with none ranked is taken to change as the others do."
+                f"{self.model} does not rank {1 - self.scored:.0%} of the impressions. Those go last in their list."
+                " Lists that it does not rank at all are given the lift of the others."
             )
         return warnings
 
@@ -74,6 +74,7 @@ def from_file(impressions: Impressions, baseline: str, file: CandidateFile) -> R
         [(top, unshown)] = engine.rows(query)
         shown = 1 - unshown / top
     hint = f"Check that {file.label} spells its ids, such as the item {file.example}, as the log does."
+    hint = hint if matched < given / 2 else ""
     return Ranked(file.model, "candidate_rows", _scored(impressions, "candidate_rows"), shown, file.has_scores, hint)
 
 

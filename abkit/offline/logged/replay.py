@@ -56,14 +56,20 @@ class Replayer:
         if orders.are_crowded > MAX_CROWDED:
             raise CannotReplay(
                 f"{impressions.where}: {orders.are_crowded:.0%} of its lists have two items at one position, so they"
-                " are several lists. Set columns.impression_id to the column that tells them apart."
+                " are several lists. Give each its own request_id, or add a column named surface that tells them apart."
+            )
+        if orders.filled < self.settings.min_overlap:
+            raise CannotReplay(
+                f"{impressions.where}: its lists have only {_share(orders.filled)} of the positions between their first"
+                " and last impression, as when unclicked rows were sampled. Replay needs whole lists. If those"
+                " positions held nothing that the ranker orders, lower replay.min_overlap."
             )
 
     def refuse_poor_overlap(self, ranked: Ranked) -> None:
         if ranked.overlap >= self.settings.min_overlap - 1e-9:
             return
         cause = f"only {_share(ranked.shown)} of the items that it would show were shown, and no others can be judged."
-        fix = "Let it rank only the items of each logged request."
+        fix = "A model that chooses the items takes an experiment to judge."
         if ranked.scored < ranked.shown:
             cause = f"it ranks only {_share(ranked.scored)} of the logged impressions."
             fix = f"Let it score every item of each logged request. {ranked.hint}".strip()

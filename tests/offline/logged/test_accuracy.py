@@ -9,7 +9,11 @@ import pytest
 from sklearn.metrics import log_loss, ndcg_score, roc_auc_score
 
 import abkit
+from abkit.analysis.explain.offline_checks import replay_checks
 from abkit.history.reading import read_history
+from abkit.model.moments import Estimate
+from abkit.offline.scores import Scoreboard
+from abkit.results.findings import Replayed
 from tests.offline.logged.logs import feed, impressions
 from tests.support import analyze, cli, write
 
@@ -46,6 +50,22 @@ def test_interval_of_a_difference_in_auc_is_that_of_leaving_out_each_user():
     rest = [log[log.user_id != user] for user in log.user_id.unique()]
     gaps = [roc_auc_score(rows.click, rows.score_new) - roc_auc_score(rows.click, rows.score_prod) for rows in rest]
     assert found.control == "prod" and row.standard_error == pytest.approx(np.std(gaps) * 199**0.5, rel=0.03)
+
+
+def test_model_that_scores_few_impressions_costs_the_others_nothing():
+    few = LOG.user_id.cat.codes < 60
+    log = LOG.assign(score_few=(1 - LOG.score).where(few), score_round=LOG.score.round(1), prediction_ts=1_700_000_000)
+    found = abkit.evaluate_offline(log, config={"replay": {"examination": [6, 5, 4, 3, 2, 1]}})
+    areas = {row.variant: row.control_value for row in found.comparisons if row.name == "auc"}
+    own = {"few": log[few], "round": log}
+    assert areas == pytest.approx({model: roc_auc_score(rows.click, rows.score) for model, rows in own.items()})
+    assert (found.metrics[0].name, found.metrics[0].variant) == ("replay_ctr", "round")
+    assert "the replay of few" in found.left_out and "few scores only" in " ".join(found.warnings)
+
+
+def test_metrics_that_no_order_can_change_are_left_out():
+    names = {name for name, _ in values(LOG, k=[5, 6])}
+    assert {"recall@5", "ndcg@6"} < names and names.isdisjoint({"recall@6", "hit_rate@6", "precision@6"})
 
 
 def test_scores_that_are_no_probabilities_get_no_log_loss():
@@ -109,3 +129,21 @@ def test_replay_of_another_order_than_the_one_that_was_tested_disagrees():
         "replays"
     ]
     assert not check["agrees"] and check["replayed_lift"] < 0 < check["measured_lift"]
+
+
+def test_replay_agrees_wherever_the_measured_interval_holds_it():
+    experiment = abkit.analyze(feed(users=600).log).experiment()
+    [reading] = (row.reading for row in experiment.metrics if row.name == "ctr")
+    low, high = reading.lift_interval
+
+    def agrees(lift):
+        row = Replayed(name="ctr", model="m", control_value=1, value=1, lift=lift, lift_interval=None, standard_error=0)
+        return replay_checks(experiment, "treatment", [row], 0.05)[0].agrees
+
+    assert [*map(agrees, (low - 0.001, low + 0.001, high - 0.001, high + 0.001))] == [False, True, True, False]
+
+
+def test_difference_from_rounding_alone_is_none():
+    board = Scoreboard(None, "old", 0.05, {})
+    board.add_comparison("ndcg@10", "new", Estimate(1, 0.01, 199), Estimate(1 - 2e-16, 0.01, 199), 1e-33)
+    assert board.comparisons[0].difference == 0 and (board.comparisons[0].p_value or 1) == 1

@@ -32,8 +32,9 @@ def test_each_reward_is_weighted_by_its_new_attention_over_its_old():
         (LOG.drop(columns="request_id"), ranking(LOG, c=3, b=2, a=1).assign(user_id=LOG.user_id)),
         (LOG.assign(impression_id=range(12)), ranking(LOG, c=3, b=2, a=1)),
         (LOG.assign(request_id=1), ranking(LOG, c=3, b=2, a=1).assign(request_id=1, user_id=LOG.user_id)),
+        (LOG.assign(category=LOG.item_id), ranking(LOG, c=3, b=2, a=1)),
     ],
-    ids=["from 0", "ranks", "a copy of the log", "by user", "an id for each impression", "each user's own numbers"],
+    ids=["from 0", "ranks", "a copy of the log", "by user", "an id for each impression", "own numbers", "categories"],
 )
 def test_same_order_gives_the_same_lift_however_it_is_written(log, candidate):
     assert lift(log, candidate) == pytest.approx(5.25 / 3 - 1)
@@ -46,7 +47,21 @@ def test_items_that_tie_share_their_places():
 
 def test_list_with_gaps_keeps_its_own_places():
     log = lists("a b C", "a b c").query("item_id != 'b' or user_id == 'u1'")
-    assert lift(log, ranking(log, c=3, b=2, a=1)) == pytest.approx(3)
+    config = {"replay": ATTENTION["replay"] | {"min_overlap": 0.5}}
+    assert lift(log, ranking(log, c=3, b=2, a=1), config) == pytest.approx(3)
+
+
+def test_position_that_no_list_fills_is_no_gap():
+    log = LOG.assign(position=LOG.position.replace(3, 4))
+    config = {"replay": {"examination": [1, 0.5, 9, 0.25]}}
+    assert lift(log, ranking(log, c=3, b=2, a=1), config) == pytest.approx(5.25 / 3 - 1)
+
+
+@pytest.mark.parametrize("column", ["surface", "carousel_id"])
+def test_carousels_of_one_request_are_lists_of_their_own(column):
+    second = LOG.assign(item_id=LOG.item_id + "2", **{column: "more"})
+    log = pd.concat([LOG.assign(**{column: "top"}), second]).assign(category=lambda rows: rows.item_id)
+    assert lift(log, ranking(log, c=3, b=2, a=1, c2=6, b2=5, a2=4)) == pytest.approx(5.25 / 3 - 1)
 
 
 def test_interval_is_that_of_the_paired_difference_by_user():
@@ -98,10 +113,49 @@ def test_log_that_cannot_tell_attention_asks_for_it(kind):
         abkit.replay(log, served.candidate)
 
 
+def test_rankers_that_choose_different_items_do_not_tell_attention():
+    served = feed(users=3000, items=60, pool=30, slant=1, chooses=True)
+    with pytest.raises(abkit.InputError, match=r"choose different items.*replay\.examination"):
+        abkit.replay(impressions(served).drop(columns="score"), served.candidate)
+
+
+def test_score_that_includes_the_position_does_not_tell_attention():
+    served = feed(users=3000, treated=0)
+    log = impressions(served)
+    with pytest.raises(abkit.InputError, match=r"include the position.*replay\.examination"):
+        abkit.replay(log.assign(score=log.score * log.position.astype(float) ** -0.3), served.candidate)
+
+
+def test_pass_is_said_to_be_of_the_order_alone_since_a_weaker_model_gains_on_the_picks_of_another():
+    served = feed(users=3000, treated=0, pool=40, noise=(1.0, 1.3), chooses=True)
+    found = abkit.replay(impressions(served), served.candidate, config={"replay": {"examination": [6, 5, 4, 3, 2, 1]}})
+    assert served.lift < 0 < found.metrics[0].lift
+    assert "With the same items in its order" in repr(found) and "can gain here and lose online" in repr(found)
+
+
+def test_candidate_that_fails_on_another_metric_is_told_which():
+    log = lists(*["a b C"] * 30, *["A b c"] * 20, *["a b c"] * 5)
+    watched = log.click * log.item_id.map({"a": 100, "b": 0, "c": 1})
+    found = abkit.replay(log.assign(watch_seconds=watched), ranking(log, c=3, b=2, a=1), config=ATTENTION)
+    assert not found.candidates[0].passes and f"{found.metrics[1].label} would fall, by 75" in repr(found)
+
+
+def test_candidate_in_the_offline_folder_needs_no_option():
+    Path("logs/offline").mkdir(parents=True)
+    LOG.to_csv("logs/impressions.csv", index=False)
+    ranking(LOG, c=3, b=2, a=1).to_csv("logs/offline/candidate_new.csv", index=False)
+    [row] = abkit.replay("logs", config=ATTENTION).metrics
+    assert (row.model, row.lift) == ("new", pytest.approx(5.25 / 3 - 1))
+
+
 @pytest.mark.parametrize(
     ("log", "candidate", "cause"),
     [
-        (LOG, ranking(LOG, a=1), "ranks only 33%"),
+        (LOG, ranking(LOG, a=1), "ranks only 33%.*logged request.$"),
+        (LOG, ranking(LOG, a=1, b=2).assign(item_id=range(8)), "spells its ids"),
+        (LOG, ranking(LOG, a=1, b=2, c=3).assign(new_score=1), r"several columns of scores \(score, new_score\)"),
+        (LOG, ranking(LOG, a=1).drop(columns="score"), r"found: request_id, item_id\)"),
+        (LOG.query("item_id != 'b' or click == 1"), ranking(LOG, a=1, b=2, c=3), "only 25% of the positions"),
         (
             LOG,
             pd.concat([ranking(LOG, a=1, b=2, c=3), ranking(LOG, a=9).assign(item_id="new")]),
