@@ -23,6 +23,10 @@ class NeedsSetting(NotUnderstood):
         super().__init__(message)
         self.key, self.choices, self.sure = key, choices, sure
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that a Spark worker can send it."""
+        return NeedsSetting, (str(self), self.key, self.choices, self.sure)
+
 
 class NotComparable(InputError):
     """An experiment that has no two variants to compare, or not yet. `last_day` is that of its last entry, if any."""

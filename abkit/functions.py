@@ -267,11 +267,18 @@ def init_config(folder: Place) -> Path:
 
 @explaining_permissions()
 def sql_text(
-    logs: Any = None, *, metric: str | None = None, dialect: str = "duckdb", config: ConfigSource = None
+    logs: Any = None,
+    *,
+    metric: str | None = None,
+    dialect: str = "duckdb",
+    dataset: str = "abkit",
+    config: ConfigSource = None,
 ) -> str:
     """`abkit sql`: the statements that create the views, or the query behind one metric."""
     dialect = _checked("sql", dialect=dialect)["dialect"]
-    return queries.metric_sql(metric, logs, config, dialect) if metric else queries.views_sql(logs, config, dialect)
+    if metric:
+        return queries.metric_sql(metric, logs, config, dialect, dataset)
+    return queries.views_sql(logs, config, dialect, dataset)
 
 
 @explaining_permissions()

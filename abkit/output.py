@@ -15,6 +15,7 @@ from abkit.errors import InputError
 JSON_START = b'{\n "format": '
 # What a history holds beside its results: the record, the same as a table, and the team's decisions.
 RECORD, RECORD_TABLE, DECISIONS = "record.json", "record.csv", "decisions.jsonl"
+RECORD_FILES = RECORD, RECORD_TABLE, DECISIONS
 _OPEN_FILE = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/(self|\d+)/fd/\d+")
 
 
@@ -24,7 +25,7 @@ class CannotWrite(InputError):
 
 def is_of_record(path: Path) -> bool:
     """Whether the file is a part of a history's record, and so no log and no table of past results."""
-    return path.name in (RECORD, RECORD_TABLE, DECISIONS) and path.with_name(RECORD).is_file()
+    return path.name in RECORD_FILES and path.with_name(RECORD).is_file()
 
 
 def write_files(contents: Mapping[Path, str | bytes | Path]) -> None:

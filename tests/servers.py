@@ -13,13 +13,9 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.cluster import free_port
+
 PASSWORD = "s3cr:et-Passw0rd"
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 @contextmanager

@@ -9,7 +9,6 @@ import sys
 import pandas as pd
 import pyarrow as pa
 import pytest
-import sqlglot
 from statsmodels.stats.power import NormalIndPower
 
 from tests.support import analyze, cli, cli_json, metrics, refusal, write
@@ -103,12 +102,6 @@ def test_printed_sql_gives_the_reported_number(simulated, expected):
     rows = pd.read_csv(io.StringIO(cli("sql", "log.parquet", "--query", query).stdout))
     assert rows.value[1] == pytest.approx(metrics(expected)["long_ctr"]["value"])
     assert "--query" in refusal("sql", "log.parquet", "--query", "SELECT nothing")
-
-
-@pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
-def test_other_dialects_parse_and_are_marked_as_not_run(dialect):
-    text = cli("sql", "--dialect", dialect).stdout
-    assert "has not been run" in text and len(sqlglot.parse(text, read=dialect)) == text.count("CREATE ") > 12
 
 
 def test_plan_agrees_with_statsmodels():

@@ -40,9 +40,12 @@ def init(logs: Path) -> None:
     default="duckdb",
     show_default=True,
 )
+@click.option("--dataset", default="abkit", show_default=True, help="For BigQuery: where events and the views are.")
 @config_option
 @db_option
-def sql(words: tuple[str, ...], query: str | None, dialect: str, config: "ConfigFlags", db: Path | None) -> None:
+def sql(
+    words: tuple[str, ...], query: str | None, dialect: str, dataset: str, config: "ConfigFlags", db: Path | None
+) -> None:
     """Print the views or the query behind METRIC, or run your own query."""
     from abkit.commands import queries
 
@@ -51,7 +54,8 @@ def sql(words: tuple[str, ...], query: str | None, dialect: str, config: "Config
     if query:
         queries.run_query(query, logs, config, db, partial(queries.write_rows, sys.stdout))
     else:
-        say(queries.metric_sql(metric, logs, config, dialect) if metric else queries.views_sql(logs, config, dialect))
+        target = dialect, dataset
+        say(queries.metric_sql(metric, logs, config, *target) if metric else queries.views_sql(logs, config, *target))
 
 
 @click.command()

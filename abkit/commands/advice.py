@@ -16,7 +16,6 @@ from abkit.events.gathering import gathering
 from abkit.events.pushdown import Reach
 from abkit.events.survey import survey
 from abkit.read.find import find_logs
-from abkit.read.formats import is_spark_frame
 from abkit.read.stored.connections import is_connection
 from abkit.report.questions import command_with_answers, invitation, question_lines, questions_of
 from abkit.schema.diagnosis import Diagnosis, diagnose, question_of
@@ -101,8 +100,6 @@ def advising(inputs: Inputs, source: ConfigSource, words: list[str], outputs: Co
     try:
         yield
     except NotUnderstood as refusal:
-        if any(is_spark_frame(frame) for _, frame in inputs.others):
-            raise
         inquiry = examine(inputs, source, refusal, outputs)
         if not inquiry.questions:
             raise

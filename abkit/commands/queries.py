@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Callable
 from pathlib import Path
-from typing import TextIO, TypeVar
+from typing import TYPE_CHECKING, TextIO, TypeVar
 
 import duckdb
 
@@ -23,6 +23,9 @@ from abkit.metrics.variables import ratio_sql
 from abkit.output import CannotWrite
 from abkit.progress import progress
 
+if TYPE_CHECKING:
+    from abkit.engine.printing import Target
+
 T = TypeVar("T")
 
 
@@ -31,7 +34,7 @@ def _has_logs(logs: object, source: ConfigSource) -> bool:
     return bool(inputs.paths or inputs.others or find_config(source, ()).sources)
 
 
-def views_sql(logs: object, source: ConfigSource, dialect: str) -> str:
+def views_sql(logs: object, source: ConfigSource, dialect: str, dataset: str) -> str:
     """Statements that create every view over a table named `events`."""
     queries = default_views()
     if _has_logs(logs, source):
@@ -40,17 +43,19 @@ def views_sql(logs: object, source: ConfigSource, dialect: str) -> str:
             open_logs(gather(logs), find_config(source, gather(logs).paths), Runtime(), step, Purpose()) as space,
         ):
             queries = space.view_queries()
-    return _header(dialect) + "\n".join(_create(name, _in(sql, dialect), dialect) for name, sql in queries.items())
+    target = _target(dialect, dataset)
+    return _header(dialect) + "\n".join(_create(name, target, sql) for name, sql in queries.items())
 
 
-def _create(name: str, sql: str, dialect: str) -> str:
+def _create(name: str, target: "Target", sql: str) -> str:
     """PostgreSQL guesses one row for a deep view, and then joins by nested loops. Kept rows give it true counts."""
-    if dialect == "postgres" and name in (*KEPT, *CACHED, "user_keys", "item_keys", "log_span", "settings"):
+    sql = target.query(sql)
+    if target.dialect == "postgres" and name in (*KEPT, *CACHED, "user_keys", "item_keys", "log_span", "settings"):
         return f"CREATE MATERIALIZED VIEW {name} AS\n{sql};\nANALYZE {name};\n"
-    return f"CREATE VIEW {name} AS\n{sql};\n"
+    return f"CREATE VIEW {target.name(name)} AS\n{sql};\n"
 
 
-def metric_sql(name: str, logs: object, source: ConfigSource, dialect: str) -> str:
+def metric_sql(name: str, logs: object, source: ConfigSource, dialect: str, dataset: str) -> str:
     if _has_logs(logs, source):
         analysis = run(logs, source, Request(), Runtime())
         known = [(entry.name, entry.sql) for experiment in analysis.experiments for entry in experiment.definitions]
@@ -63,7 +68,8 @@ def metric_sql(name: str, logs: object, source: ConfigSource, dialect: str) -> s
         raise InputError(
             f"{name}: no such metric, file or folder. {suggestion(name, dict(known))} Add LOGS for your own metrics."
         )
-    return _header(dialect) + "\n".join(f"{_in(sql, dialect)};\n" for metric, sql in known if metric == name)
+    target = _target(dialect, dataset)
+    return _header(dialect) + "\n".join(f"{target.query(sql)};\n" for metric, sql in known if metric == name)
 
 
 def _header(dialect: str) -> str:
@@ -72,10 +78,11 @@ def _header(dialect: str) -> str:
     return f"-- Translated for {dialect} by SQLGlot. It has not been run there.\n"
 
 
-def _in(sql: str, dialect: str) -> str:
-    from abkit.engine.dialects import translate
+def _target(dialect: str, dataset: str) -> "Target":
+    # It imports the SQL parser, which is slow to load.
+    from abkit.engine.printing import Target
 
-    return sql.strip() if dialect == "duckdb" else translate(sql, dialect)
+    return Target(dialect, dataset)
 
 
 def run_query(

@@ -3,15 +3,18 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from abkit.choices import Question
 from abkit.commands.inputs import Inputs
 from abkit.config.planned import refuse_misnamed
 from abkit.config.settings import Config, check_keys
-from abkit.engine.base import Engine
+from abkit.engine.base import Cluster, Engine
 from abkit.engine.changes import refusing_changes
 from abkit.engine.duck import DuckEngine, open_duckdb, open_for_logs
+from abkit.engine.spark_sessions import catalogue_tables, spark_session
 from abkit.errors import InputError, listing
 from abkit.events import sources
 from abkit.events.creators import settle_creators
@@ -24,6 +27,7 @@ from abkit.events.money import Money, settle_money
 from abkit.events.playback import settle_playback
 from abkit.events.prepare import Log, Variants, prepare
 from abkit.events.pushdown import Reach
+from abkit.events.remote import survey_remotely
 from abkit.events.set_apart import about_folders
 from abkit.events.slots import cut_into_slots, needs_slots
 from abkit.events.survey import Survey, survey
@@ -89,6 +93,13 @@ def _open_engine(files: list[Found], runtime: Runtime) -> AbstractContextManager
     return open_spark(runtime.master, runtime.memory_limit, next(iter(sessions), None))
 
 
+def _catalogue_tables(inputs: Inputs, config: Config, runtime: Runtime) -> list[tuple[str, Any]]:
+    """On Spark, and with no other logs, input.tables names tables of its catalogue."""
+    if inputs.paths or config.sources or not config.input.tables or not (runtime.master or runtime.engine == "spark"):
+        return []
+    return catalogue_tables(spark_session(runtime.master, runtime.memory_limit), config.input.tables)
+
+
 @dataclass(frozen=True)
 class Purpose:
     """What a command needs of its input.
@@ -132,7 +143,14 @@ def open_input(
     written = [*purpose.outputs, *filter(None, [runtime.db])]
     reach = replace(purpose.reach, in_parts=bool(runtime.db))
     step("Reading the logs")
-    fresh = gathering(inputs.paths, inputs.others, config, written, reach, runtime.memory_limit)
+    fresh = gathering(
+        inputs.paths,
+        inputs.others or _catalogue_tables(inputs, config, runtime),
+        config,
+        written,
+        reach,
+        runtime.memory_limit,
+    )
     with nullcontext(purpose.gathered) if purpose.gathered else fresh as gathered:
         skipped = [path for path in purpose.skip if path.is_file()]
         files = [file for file in gathered.files if not (file.path and any(map(file.path.samefile, skipped)))]
@@ -158,9 +176,13 @@ def _read(
     store = engine if db and isinstance(engine, DuckEngine) else None
     known = sources.open_store(store, db) if store and db else []
     with sources.transaction(store) if store else nullcontext(), refusing_changes():
-        pending = find_pending(files, config, known)
-        opened = survey(engine.reader, pending.files, config)
+        pending = find_pending(engine, files, config, known)
+        look = partial(survey_remotely, engine) if isinstance(engine, Cluster) else partial(survey, engine.reader)
+        opened = look(pending.files, config)
         schema = resolve(opened.profiles, config, users_optional, beside_log=bool(pending.kept))
+        if schema.kind == "totals" and isinstance(engine, Cluster):
+            # Totals are small, and are read here.
+            return _read(engine.reader, files, config, None, users_optional)
         loaded = load(engine, pending, opened, schema, config) if schema.kind == "log" else None
         if store and loaded:
             sources.save_store(store, loaded.sources, [source for source in known if source not in pending.kept])
@@ -187,7 +209,7 @@ def _totals_input(
     def open_orders() -> Iterator[Workspace]:
         with open_duckdb() as engine:
             engine.set_zone(config.stamp_zone)
-            unloaded = find_pending([*orders.values()], config, [])
+            unloaded = find_pending(engine, [*orders.values()], config, [])
             tables = survey(engine, unloaded.files, config)
             loaded = load(engine, unloaded, tables, resolve(tables.profiles, config), config)
             yield _prepared(engine, inputs, config, gathered, loaded, Purpose(past=config.experiments), None)

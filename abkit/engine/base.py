@@ -1,9 +1,9 @@
 """What the rest of abkit asks of an engine. All SQL is written in DuckDB's dialect."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from abkit.engine.scan import Scan
 
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from abkit.engine.duck import DuckEngine
 
 Row = tuple[Any, ...]
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 
 
 class Engine(ABC):
@@ -65,6 +67,10 @@ class Engine(ABC):
         """As `append`, for files that are quick to read again, which the engine may then leave where they are."""
         self.append(name, rows, select)
 
+    def each(self, function: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+        """Call a function that reads files, in the process that is to read them."""
+        return [*map(function, items)]
+
     def loaded(self, name: str) -> str:
         """The relation with all that was appended or linked."""
         return name
@@ -84,3 +90,17 @@ class Engine(ABC):
     @abstractmethod
     def fault(self, sql: str) -> str | None:
         """Why a query cannot run, if it cannot."""
+
+    def refusal(self, expression: str) -> str | None:
+        """Why a user's SQL may not run here, though DuckDB would run it."""
+        return None
+
+
+class Cluster(Engine):
+    """An engine whose workers read the files, so that no row passes through this process."""
+
+    @abstractmethod
+    def append_each(
+        self, name: str, read: Callable[[Item], Iterator[Any]], items: Sequence[Item], schema: Any
+    ) -> list[Any]:
+        """As `append`, for the Arrow batches that `read` yields on a worker. It yields one remark on each item last."""

@@ -1,4 +1,4 @@
-"""Translate DuckDB's SQL for other engines."""
+"""Translate DuckDB's SQL for Spark."""
 
 import re
 from collections.abc import Collection
@@ -14,7 +14,7 @@ SPARK_FUNCTIONS = {"epoch_us": "unix_micros", "fsum": "sum", "hash": "xxhash64"}
 SPARK_DATE_CODES = {"%d": "d", "%m": "M", "%b": "MMM", "%y": "yy", "%Y": "yyyy"}
 
 
-def _parse(sql: str) -> exp.Expr:
+def parse(sql: str) -> exp.Expr:
     tree = sqlglot.parse_one(sql, read="duckdb")
     for offset in list(tree.find_all(exp.Offset)):
         # OFFSET 0 only steers DuckDB's optimiser, and some engines refuse it without a LIMIT.
@@ -23,43 +23,30 @@ def _parse(sql: str) -> exp.Expr:
     return without_asof_joins(tree)
 
 
-def translate(sql: str, dialect: str) -> str:
-    tree = _parse(sql)
-    return (_without_ignored_nulls(tree) if dialect == "postgres" else tree).sql(dialect, pretty=True)
-
-
-def _without_ignored_nulls(tree: exp.Expr) -> exp.Expr:
-    """PostgreSQL's lag cannot skip nulls, so the last value is taken from a list of those before the row."""
-    for skipping in list(tree.find_all(exp.IgnoreNulls)):
-        window = skipping.find_ancestor(exp.Window)
-        assert window
-        value, before = skipping.this.this, f"({window.alias} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"
-        listed = f"array_agg({value}) FILTER (WHERE {value} IS NOT NULL) OVER {before}"
-        window.replace(exp.Var(this=f"({listed})[count({value}) OVER {before}]"))
-    return tree
-
-
 def _pattern(form: str) -> str:
     return re.sub("%.", lambda code: SPARK_DATE_CODES[code[0]], form)
 
 
-def for_spark(sql: str, own_tables: Collection[str]) -> str:
+def numbered_freely(tree: exp.Expr) -> exp.Expr:
+    """Numbering participants in order would pull them all into one partition, and any distinct numbers will do."""
+    for column in list(tree.find_all(exp.Alias)):
+        if column.alias == "participant" and column.find(exp.RowNumber):
+            column.set("this", exp.Anonymous(this="monotonically_increasing_id"))
+    return tree
+
+
+def for_spark(tree: exp.Expr, own_tables: Collection[str]) -> str:
     """Spark SQL in which abkit's tables have a prefix, so that they hide none of the session's."""
-    tree = _parse(sql)
     steps = {step.alias for step in tree.find_all(exp.CTE)}
     for table in list(tree.find_all(exp.Table)):
         if table.name in own_tables and table.name not in steps:
             table.set("alias", table.args.get("alias") or exp.TableAlias(this=exp.to_identifier(table.name)))
             table.set("this", exp.to_identifier(PREFIX + table.name))
-    for column in list(tree.find_all(exp.Alias)):
-        # Numbering users in order would pull them all into one partition, and any distinct numbers will do.
-        if column.alias == "participant" and column.find(exp.RowNumber):
-            column.set("this", exp.Anonymous(this="monotonically_increasing_id"))
-    for parse in [call for call in tree.find_all(exp.Anonymous) if call.name.lower() == "try_strptime"]:
-        text, forms = parse.expressions
+    for call in [call for call in tree.find_all(exp.Anonymous) if call.name.lower() == "try_strptime"]:
+        text, forms = call.expressions
         patterns = [exp.Literal.string(_pattern(form.name)) for form in forms.expressions]
         tries = [exp.Anonymous(this="try_to_timestamp", expressions=[text.copy(), pattern]) for pattern in patterns]
-        parse.replace(exp.Coalesce(this=tries[0], expressions=tries[1:]))
+        call.replace(exp.Coalesce(this=tries[0], expressions=tries[1:]))
     for call in list(tree.find_all(exp.Anonymous)):
         call.set("this", SPARK_FUNCTIONS.get(call.name.lower(), call.name))
         if call.name == "unix_micros":
@@ -71,8 +58,3 @@ def for_spark(sql: str, own_tables: Collection[str]) -> str:
         if not number.is_string and "." in number.name and "e" not in number.name.lower():
             number.set("this", number.name + "e0")
     return tree.sql("spark")
-
-
-def unknown_functions(sql: str) -> set[str]:
-    """The functions that SQLGlot would pass on as they are written."""
-    return {call.name.lower() for call in _parse(sql).find_all(exp.Anonymous)}

@@ -38,6 +38,10 @@ class DuckEngine(Engine):
         """By column, the rows of a query that gives many sums and no nulls."""
         return self.connection.execute(sql).fetchnumpy()
 
+    def batches(self, sql: str) -> Any:
+        """An Arrow reader of a query's rows."""
+        return self.connection.execute(sql).to_arrow_reader(50_000)
+
     def ordered_rows(self, sql: str) -> list[Row]:
         self.connection.execute("SET threads = 1")
         try:

@@ -1,19 +1,22 @@
-"""The Spark engine. It reads Parquet and DataFrames itself; DuckDB stages other formats as Parquet."""
+"""The Spark engine. Its workers read the files with DuckDB, so that a file means the same on either engine."""
 
-import os
-import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import reduce
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from abkit.engine.base import Engine, Row
-from abkit.engine.dialects import PREFIX, for_spark, unknown_functions
+from sqlglot import exp
+
+from abkit.engine.base import Answer, Cluster, Item, Row
+from abkit.engine.dialects import PREFIX, for_spark, numbered_freely, parse
 from abkit.engine.duck import DuckEngine, open_duckdb
+from abkit.engine.portable import unportable
+from abkit.engine.ranks import spread_ranks
 from abkit.engine.scan import Scan
-from abkit.errors import InputError
+from abkit.engine.spark_sessions import spark_session
+from abkit.errors import InputError, NotUnderstood
 from abkit.quoting import literal
 
 ZONE = "spark.sql.session.timeZone"
@@ -26,55 +29,98 @@ SETTINGS = {
     # Inferring filters is slow over views this deep, and Spark's optimiser fails at it over some unions.
     "spark.sql.constraintPropagation.enabled": "false",
 }
+# Rows that only this process can read are sent to a cluster up to this size, in Parquet.
+MAX_SENT_BYTES = 200_000_000
 
 
-class SparkEngine(Engine):
+class SparkEngine(Cluster):
     def __init__(self, session: Any, reader: DuckEngine) -> None:
         self.session, self.reader = session, reader
         self.scratch = reader.scratch
         self.frames: dict[str, Any] = {}
+        self.is_local = "connect" not in type(session).__module__ and session.conf.get("spark.master")[:5] == "local"
 
-    def _frame(self, sql: str) -> Any:
-        return self.session.sql(for_spark(sql, self.frames))
+    def _frame(self, tree: exp.Expr) -> Any:
+        return self.session.sql(for_spark(spread_ranks(numbered_freely(tree), self._in_ranges), self.frames))
+
+    def _in_ranges(self, query: exp.Expr, keys: Sequence[str]) -> str:
+        from pyspark.sql.functions import asc_nulls_last, spark_partition_id
+
+        name = f"ranges_{uuid.uuid4().hex}"
+        ranges = self.session.sql(for_spark(query, self.frames)).repartitionByRange(*map(asc_nulls_last, keys))
+        self._name(name, self._kept(ranges.withColumn("abkit_range", spark_partition_id())))
+        return name
 
     def _name(self, name: str, frame: Any) -> None:
         self.frames[name] = frame
         frame.createOrReplaceTempView(PREFIX + name)
 
+    def _kept(self, frame: Any) -> Any:
+        """Its rows, without the plan that made them. They outlast a worker, in a folder or on a second worker."""
+        from pyspark import StorageLevel
+
+        if self.is_local:
+            return frame.localCheckpoint()
+        if self.session.conf.get("spark.checkpoint.dir", None):
+            return frame.checkpoint()
+        return frame.localCheckpoint(storageLevel=StorageLevel.MEMORY_AND_DISK_2)
+
     def rows(self, sql: str) -> list[Row]:
-        return [tuple(row) for row in self._frame(sql).collect()]
+        return [tuple(row) for row in self._frame(parse(sql)).collect()]
 
     def view(self, name: str, sql: str) -> None:
-        self._name(name, self._frame(sql))
+        self._name(name, self._frame(parse(sql)))
 
     def table(self, name: str, sql: str) -> None:
-        self._name(name, self._frame(sql).localCheckpoint())
+        tree = parse(sql)
+        if not tree.args.get("limit"):
+            # Spark keeps no order in a table, and would sort it for nothing.
+            tree.set("order", None)
+        self._name(name, self._kept(self._frame(tree)))
 
     def table_from_file(self, name: str, path: Path) -> None:
-        self._name(name, self.session.read.parquet(_pattern(path)))
+        self._name(name, self._sent(path))
+
+    def _sent(self, path: Path) -> Any:
+        import pyarrow.parquet as pq
+
+        if self.is_local:
+            return self.session.read.parquet(_pattern(path))
+        if path.stat().st_size > MAX_SENT_BYTES:
+            raise InputError(
+                "Rows from a database, a lake table's folder or a frame other than Spark's pass through this machine,"
+                f" and these are over {MAX_SENT_BYTES // 10**6} MB. Give files, or name a table of Spark's catalogue in"
+                " input.tables."
+            )
+        return self._kept(self.session.createDataFrame(pq.read_table(path)))
 
     def append(self, name: str, rows: Scan, select: str) -> None:
         from pyspark.sql.functions import lit
 
-        if rows.frame is not None or self._reads(rows):
-            frames = [self.session.read.parquet(_pattern(path)) for path in rows.paths] or [rows.frame]
-            parts = [frame.withColumn("abkit_file", lit(index)) for index, frame in enumerate(frames)]
-            self._name("scanned", reduce(lambda a, b: a.unionByName(b), parts))
-            added = self._frame(select).localCheckpoint()
-        else:
-            staged = self.scratch / f"{uuid.uuid4().hex}.parquet"
-            self.reader.rows(f"COPY ({rows.query(select)}) TO {literal(str(staged))}")
-            added = self.session.read.parquet(str(staged))
+        if rows.frame is not None:
+            self._name("scanned", rows.frame.withColumn("abkit_file", lit(0)))
+            return self._add(name, self._kept(self._frame(parse(select))))
+        staged = self.scratch / f"{uuid.uuid4().hex}.parquet"
+        self.reader.rows(f"COPY ({rows.query(select)}) TO {literal(str(staged))}")
+        self._add(name, self._sent(staged))
+
+    def _add(self, name: str, added: Any) -> None:
         before = self.frames.get(name)
         self._name(name, added if before is None else before.unionByName(added, allowMissingColumns=True))
 
-    def _reads(self, rows: Scan) -> bool:
-        """Spark has no nanosecond timestamps, and skips files whose names begin with an underscore."""
-        if rows.source != "read_parquet" or any(path.name[0] in "_." for path in rows.paths):
-            return False
-        schema = f"parquet_schema({rows.patterns})"
-        unread = "logical_type LIKE '%NANOS=NanoSeconds%' OR logical_type LIKE 'Null%' OR logical_type LIKE 'UUID%'"
-        return not self.reader.rows(f"SELECT 1 FROM {schema} WHERE {unread}")
+    def each(self, function: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+        from abkit.engine.workers import answers_in, on_workers, only_answer
+
+        return answers_in(on_workers(self.session, partial(only_answer, function), items, ())) if items else []
+
+    def append_each(
+        self, name: str, read: Callable[[Item], Iterator[Any]], items: Sequence[Item], schema: Any
+    ) -> list[Any]:
+        from abkit.engine.workers import answers_in, on_workers, rows_in
+
+        frame = self._kept(on_workers(self.session, read, items, schema))
+        self._add(name, rows_in(frame))
+        return answers_in(frame)
 
     def discard(self, name: str) -> None:
         self.frames.pop(name)
@@ -88,18 +134,18 @@ class SparkEngine(Engine):
         self.reader.set_zone(zone)
 
     def confine(self) -> None:
-        """Spark's SQL can call into Java, so `fault` passes only the functions that DuckDB has."""
+        """Spark's SQL can call into Java, but `refusal` passes only the functions that it knows."""
         self.reader.confine()
 
-    def fault(self, sql: str) -> str | None:
-        from pyspark.errors import PySparkException
+    def refusal(self, expression: str) -> str | None:
+        return unportable(expression)
 
-        known = {name for (name,) in self.reader.rows("SELECT DISTINCT function_name FROM duckdb_functions()")}
-        if unknown := unknown_functions(sql) - known:
-            return f"no function {min(unknown)}"
+    def fault(self, sql: str) -> str | None:
+        from pyspark.errors import AnalysisException
+
         try:
             self.rows(sql)
-        except PySparkException as error:
+        except AnalysisException as error:
             return str(error).splitlines()[0]
         return None
 
@@ -108,45 +154,33 @@ def _pattern(path: Path) -> str:
     return "".join("\\" + character if character in "\\*?[]{}" else character for character in str(path.resolve()))
 
 
-def _session(master: str | None, memory_limit: str | None) -> Any:
-    try:
-        from pyspark.sql import SparkSession
-    except ImportError:
-        raise InputError(
-            "--engine spark needs PySpark and Java 17. In abkit's folder, run: pip install '.[spark]'"
-        ) from None
-    if master and master.startswith("sc://"):
-        return SparkSession.builder.remote(master).getOrCreate()
-    if not master and (active := SparkSession.getActiveSession()):
-        return active
-    home = os.environ.get("JAVA_HOME")
-    if not shutil.which("java", path=os.path.join(home, "bin") if home else None):
-        raise InputError("--engine spark needs Java 17. Install it (openjdk-17-jre-headless), or correct JAVA_HOME.")
-    builder = SparkSession.builder.appName("abkit").master(master or "local[*]")
-    options = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false", "spark.log.level": "ERROR"}
-    if not master or master.startswith("local"):
-        options["spark.sql.shuffle.partitions"] = str(2 * (os.cpu_count() or 1))
-        options["spark.driver.memory"] = (memory_limit or "4g").lower().replace("i", "").replace(" ", "")
-    try:
-        return builder.config(map=options).getOrCreate()
-    except Exception as error:
-        cause = " ".join(str(error).splitlines()[:2])
-        raise InputError(f"Spark did not start ({cause}). Check --master, and that Java is 17 or later.") from None
-
-
 @contextmanager
 def open_spark(master: str | None, memory_limit: str | None, session: Any = None) -> Iterator[SparkEngine]:
     """Use the session, and leave its settings and tables as they were."""
-    session = session or _session(master, memory_limit)
-    before = {name: session.conf.get(name) for name in SETTINGS}
-    with open_duckdb(memory_limit=memory_limit) as reader:
-        engine = SparkEngine(session, reader)
-        try:
-            for name, value in SETTINGS.items():
-                session.conf.set(name, value)
-            yield engine
-        finally:
-            for name in engine.frames:
-                session.catalog.dropTempView(PREFIX + name)
-            for name, value in before.items():
-                session.conf.set(name, value)
+    session = session or spark_session(master, memory_limit)
+    with _as_messages(), ExitStack() as undo:
+        for name, value in SETTINGS.items():
+            undo.callback(session.conf.set, name, session.conf.get(name))
+            session.conf.set(name, value)
+        engine = SparkEngine(session, undo.enter_context(open_duckdb(memory_limit=memory_limit)))
+        undo.callback(lambda: [*map(engine.discard, [*engine.frames])])
+        yield engine
+
+
+@contextmanager
+def _as_messages() -> Iterator[None]:
+    from py4j.protocol import Py4JError
+    from pyspark.errors import PySparkException
+
+    from abkit.engine.workers import NO_ABKIT
+
+    try:
+        yield
+    except NotUnderstood as refusal:
+        # A closer look, for further advice, would read all the logs on this machine.
+        raise InputError(str(refusal)) from None
+    except (PySparkException, Py4JError) as error:
+        if NO_ABKIT in str(error) or "Cannot run program" in str(error):
+            raise InputError(NO_ABKIT) from None
+        cause = " ".join(" ".join(str(error).strip().splitlines()[:2]).split())[:400]
+        raise InputError(f"Spark failed ({cause}). Check --master, and the logs of its workers.") from error

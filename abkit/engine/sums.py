@@ -1,7 +1,7 @@
 """SQL for sums of fractions that come out the same in any row order."""
 
-# A tenth of what a `decimal` can hold.
-MAX_DECIMAL_SUM = 1e25
+# The products of amounts whose largest lies between these keep their digits as a `decimal`, and their sums fit one.
+DECIMAL_AMOUNTS = 1e-2, 1e9
 
 
 def decimal(value: str) -> str:

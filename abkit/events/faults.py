@@ -12,8 +12,8 @@ from abkit.quoting import identifier, literal, literals
 from abkit.read.numbers import is_empty
 from abkit.schema.mapping import MAX_LENGTH
 
-# A vendor logs such a row by design, so it is counted but is no fault of the file.
-NO_CONSENT = "no id without consent"
+# A vendor logs such rows by design, so they are counted but are no fault of the file.
+OF_VENDORS = NO_CONSENT, FAILED_RECEIPT = "no id without consent", "sale whose receipt failed"
 TIME_FAULTS = UNREADABLE_TIME, NO_TIME = "unreadable timestamp", "no timestamp"
 # Credit follows the order of these, so they cannot count without a time.
 TIMED_EVENTS = ("impression", "click", "watch")

@@ -7,26 +7,27 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from functools import partial
-from itertools import takewhile
-from pathlib import Path, PurePosixPath
+from itertools import compress
+from pathlib import Path
 from typing import Any
 
 from abkit.config.settings import FILE_NAME, Config, Input, Source
 from abkit.engine.scratch import scratch_folder
 from abkit.errors import InputError, listing
 from abkit.events.pushdown import Reach, wanted_of
-from abkit.read.find import LITTER, UNREMARKABLE, Found, find_logs, folder_set_apart, is_catalogue
-from abkit.read.formats import is_readable
+from abkit.read.find import Found, Listing, find_logs
 from abkit.read.frames import is_relation, save_frame, save_frames
+from abkit.read.places import Place
 from abkit.read.stored.base import UNKNOWN_SIZE, Copy, Part, StoredTable, Wanted
 from abkit.read.stored.connections import Connection, is_connection, is_sqlite, open_sqlite
 from abkit.read.stored.database import Database
-from abkit.read.stored.lakes import is_lake_file, lake_files, lake_of, open_lake
-from abkit.read.stored.objects import StoredObject, list_objects
+from abkit.read.stored.lakes import lake_of, open_lake
+from abkit.read.stored.objects import in_store
 from abkit.read.stored.postgres import open_postgres
 from abkit.read.stored.reshaped import reshape
 from abkit.schema.resolve import is_heading
 from abkit.schema.stored import roles_of
+from abkit.schema.vendors.ga4 import replaced_tables
 from abkit.urls import is_url, without_secrets
 
 
@@ -86,11 +87,16 @@ class _Gatherer:
 
     def gather(self, paths: Sequence[Path], others: Sequence[tuple[str, Any]], outputs: Collection[Path]) -> None:
         """What [sources] reads from is not also read as it stands, unless input.tables names it."""
-        listed = find_logs(paths, self.config.input, outputs)
+        origins = [source.origin for source in self.config.sources.values()]
+        addresses = [
+            thing for _, thing in others if is_url(thing) and thing not in origins and not self.database(thing)
+        ]
+        roots: list[Path | Place] = [*paths, *map(self.place_at, addresses)]
+        listed = find_logs(roots, self.config.input, outputs)
         files = listed.files
         self.gathered.unknown = listed.unknown
-        if listed.hidden:
-            self.gathered.notices.append(f"Hidden folders are not read: {listing(listed.hidden, 5)}.")
+        self.gathered.notices += listed.notices
+        self.fetch_beside(listed, roots)
         reshaped = [
             Path(source.origin).resolve()
             for source in self.config.sources.values()
@@ -112,17 +118,15 @@ class _Gatherer:
             if self.config.input.tables or not any(database is other for other in queried):
                 self.add_tables(database.tables(self.config.input.tables))
         for file in files:
-            assert file.path
-            if not self.database(file.path) and not any(map(file.path.resolve().is_relative_to, reshaped)):
+            is_reshaped = file.path and any(map(file.path.resolve().is_relative_to, reshaped))
+            if not self.database(file.path) and not is_reshaped:
                 self.gathered.files += self.of_file(file)
-        origins = [source.origin for source in self.config.sources.values()]
         for name, thing in others:
             if table := lake_of(thing, name):
                 self.add_tables([table])
-            elif is_url(thing) and not self.database(thing):
-                self.gathered.files += [] if thing in origins else self.of_store(thing)
-            elif not self.database(thing):
+            elif not is_url(thing) and not self.database(thing):
                 self.add_frame(name, thing)
+        self.leave_replaced()
 
     def add_frame(self, name: str, frame: Any) -> None:
         """`items` and `offline` work as the file and the folder of those names do."""
@@ -184,25 +188,19 @@ class _Gatherer:
             self.gathered.notices.append(
                 f"{table.label}: no setting names these columns, so they are not read: {listing(unused)}."
             )
-        template = replace(file, path=None, optional=table.optional, encoding="utf-8")
+        template = replace(file, path=None, part=None, optional=table.optional, encoding="utf-8")
         return [replace(template, label=part.label, part=part) for part in table.parts(wanted)]
 
-    def lake(self, path: Path, label: str, name: str) -> StoredTable | None:
-        names = lake_files(path)
-        return (
-            open_lake(str(path.resolve()), label, name, names, self.config.input.wait_seconds)
-            if names or path.name.endswith(".metadata.json")
-            else None
+    def of_file(self, file: Found) -> list[Found]:
+        assert file.place
+        table = open_lake(file.place, self.config.input.wait_seconds)
+        if not table:
+            return [file]
+        return self.of_table(
+            table, replace(file, names=file.names if file.place.is_folder else (table.name,), place=None)
         )
 
-    def of_file(self, file: Found) -> list[Found]:
-        assert file.path
-        if file.path.name.endswith(".metadata.json"):
-            file = replace(file, names=(file.path.resolve().parent.parent.name,))
-        table = self.lake(file.path or Path(), file.label, file.names[0])
-        return self.of_table(table, file) if table else [file]
-
-    def of_store(self, url: str) -> list[Found]:
+    def place_at(self, url: str) -> Place:
         if url != without_secrets(url) or not url.lower().startswith(("s3://", "s3a://")):
             # The path of another kind of address, such as a webhook's, may be its secret.
             shown = without_secrets(url) if url.lower().startswith("s3") else url.partition("://")[0] + "://..."
@@ -210,64 +208,33 @@ class _Gatherer:
                 f"{shown}: abkit reads postgresql:// and s3:// addresses, and takes a store's keys from"
                 " AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. For others, pass a connection to abkit.analyze."
             )
-        objects = list_objects(url, self.config.input.wait_seconds)
-        url = url.rstrip("/")
-        if url.endswith(".metadata.json"):
-            name = url.split("/")[-3]
-            return self.of_table(open_lake(url, url, name, (), self.config.input.wait_seconds), Found(url, (name,)))
-        lakes: dict[str, list[str]] = {}
-        for stored in objects:
-            steps = stored.inside.split("/")
-            lakes.setdefault("/".join(steps[:-2]), []).append("/".join(steps[-2:]))
-        lakes = {folder: names for folder, names in lakes.items() if any(map(is_lake_file, names))}
-        files = []
-        for folder, names in lakes.items():
-            place = f"{url}/{folder}".rstrip("/")
-            name = place.rpartition("/")[2]
-            files += self.of_table(
-                open_lake(place, place, name, names, self.config.input.wait_seconds), Found(place, (name,))
-            )
-        loose = [
-            stored
-            for stored in objects
-            if not any(PurePosixPath(stored.inside).is_relative_to(folder) for folder in lakes)
-        ]
-        files += [file for stored in loose if (file := self.of_object(stored, url))]
-        steps_of = zip(*(file.label.split("/")[:-1] for file in files), strict=False)
-        shared = len([*takewhile(lambda alike: len({*alike}) == 1, steps_of)])
-        return [replace(file, branch="".join(file.label.split("/")[:-1][shared : shared + 1])) for file in files]
+        return in_store(url, self.config.input.wait_seconds)
 
-    def of_object(self, stored: StoredObject, root: str) -> Found | None:
-        """By the rules for a folder's files."""
-        *folders, name = stored.inside.split("/")
-        if any(part.startswith(".") or part.lower() in LITTER for part in folders) or name.startswith(
-            (".", "~$", "_SUCCESS")
-        ):
-            return None
-        if folders and folders[0].lower() == "offline":
-            self.gathered.offline = self.gathered.scratch / "offline"
-            self.gathered.offline.joinpath(*folders[1:]).mkdir(parents=True, exist_ok=True)
-            stored.save(self.gathered.stem()).path.rename(self.gathered.offline.joinpath(*folders[1:], name))
-        elif any(fnmatch(stored.inside, text) for text in self.config.input.ignore):
-            pass
-        elif apart := folder_set_apart(PurePosixPath(stored.inside), self.config.input.include):
-            self.gathered.set_apart += [(Found(stored.url, (name,)), apart)] if is_readable(Path(name)) else []
-        elif is_catalogue(Path(name)):
-            self.gathered.catalogue = self.gathered.catalogue or stored.save(self.gathered.stem()).path
-        elif stored.inside == FILE_NAME:
-            self.gathered.notices.append(f"{stored.url} is not read. To use it, copy it here and name it in --config.")
-        elif is_readable(Path(name)):
-            *higher, top = root.split("/")[2:]
-            above = [
-                *reversed(folders),
-                *[top] * (stored.url != root),
-                *(step for step in reversed(higher) if "=" in step),
-            ]
-            size = stored.size * (1 if name.lower().endswith((".csv", ".tsv", ".jsonl", ".json")) else 6)
-            return Found(stored.url, (name, *above), part=Part(stored.url, size, stored.version, stored.save))
-        elif Path(name).suffix.lower() not in UNREMARKABLE:
-            self.gathered.unknown.append(stored.url)
-        return None
+    def fetch_beside(self, listed: Listing, roots: Sequence[Path | Place]) -> None:
+        """What lies beside the logs in a store. On disk, it is read where it is."""
+        for place, inside in listed.offline:
+            if part := place.to_fetch:
+                self.gathered.offline = self.gathered.scratch / "offline"
+                if ".." not in inside.parts:
+                    (self.gathered.offline / inside).parent.mkdir(parents=True, exist_ok=True)
+                    part.save(self.gathered.stem()).path.rename(self.gathered.offline / inside)
+        if part := next(filter(None, (place.to_fetch for place in listed.catalogues)), None):
+            self.gathered.catalogue = part.save(self.gathered.stem()).path
+        settings = [
+            file for root in roots if isinstance(root, Place) for file in root.inside() if file.name == FILE_NAME
+        ]
+        self.gathered.notices += [
+            f"{file.label} is not read. To use it, copy it here and name it in --config." for file in settings
+        ]
+
+    def leave_replaced(self) -> None:
+        files = self.gathered.files
+        is_replaced = replaced_tables([file.names for file in files])
+        if replaced := [file.label for file in compress(files, is_replaced)]:
+            self.gathered.files = [file for file, gone in zip(files, is_replaced, strict=True) if not gone]
+            self.gathered.notices.append(
+                f"Not read, since GA4's table of their day replaces them: {listing(replaced, 5)}."
+            )
 
     def add_source(self, name: str, source: Source, given: Sequence[Database]) -> Database | None:
         """Return the database that it reads, if it reads one. With no `from`, that is the only one given."""
@@ -299,6 +266,7 @@ class _Gatherer:
         return None
 
     def of_origin(self, origin: str | Path) -> list[Found]:
-        if isinstance(origin, str):
-            return self.of_store(origin)
-        return [file for listed in find_logs([origin], Input(), ()).files for file in self.of_file(listed)]
+        root = self.place_at(origin) if isinstance(origin, str) else origin
+        listed = find_logs([root], Input(), ())
+        self.fetch_beside(listed, [root])
+        return [file for found in listed.files for file in self.of_file(found)]

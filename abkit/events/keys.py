@@ -104,7 +104,8 @@ def number_rows(engine: Engine, relation: str, stored: Collection[str], has_user
         engine.view("numbered_rows", f"SELECT * FROM {relation}")
         return
     key = "CAST(row_number() OVER (ORDER BY user_id) AS INTEGER)"
-    engine.table("user_keys", f"SELECT {key} AS user_key, user_id FROM {relation} GROUP BY user_id")
+    users = f"(SELECT DISTINCT user_id FROM {relation}) AS users"
+    engine.table("user_keys", f"SELECT {key} AS user_key, user_id FROM {users}")
     engine.view(
         "numbered_rows",
         f"""SELECT unkeyed.*, user_key FROM {relation} AS unkeyed

@@ -9,7 +9,7 @@ from abkit.clock import NEVER, local
 from abkit.engine.base import Engine, Row
 from abkit.engine.files import query_sql
 from abkit.events.duplicates import DUPLICATE
-from abkit.events.faults import NO_CONSENT, CellCount
+from abkit.events.faults import OF_VENDORS, CellCount
 from abkit.events.prepare import Log
 from abkit.events.screen import PLAUSIBLE_DAYS, STRAY
 from abkit.events.slots import BY_DESIGN
@@ -129,7 +129,7 @@ def account(
             fates[DUPLICATE] += file_rows[original]
 
     fates.update({LEFT: log.loaded.left} if log.loaded.left else {})
-    bad = [row for row in counted if row[2] and row[1] not in (DUPLICATE, NO_CONSENT, *BY_DESIGN)]
+    bad = [row for row in counted if row[2] and row[1] not in (DUPLICATE, *OF_VENDORS, *BY_DESIGN)]
     examples = _examples(engine) if bad else {}
     examples |= {(s.id, UNPARSED): [f"line {line}" for line in s.unparsed_lines] for s in sources.values()}
     problems = [Problem(sources[s].file, fate, rows, examples.get((s, fate), [])) for s, fate, _, rows in bad]

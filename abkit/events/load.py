@@ -9,10 +9,11 @@ from typing import Any
 import msgspec
 
 from abkit.config.settings import Config, check_keys, names
-from abkit.engine.base import Engine
+from abkit.engine.base import Cluster, Engine
 from abkit.engine.scan import Scan
 from abkit.errors import NotUnderstood, listing
 from abkit.events import projection
+from abkit.events.remote import load_remotely
 from abkit.events.sources import Source
 from abkit.events.survey import Opened, Survey
 from abkit.names import key
@@ -20,6 +21,7 @@ from abkit.read.find import Found, find_copies
 from abkit.read.formats import reading
 from abkit.read.nested import drop_staged
 from abkit.read.rows import open_flat
+from abkit.read.table import Rejects
 from abkit.schema.mapping import Mapping
 from abkit.schema.paths import meaning
 from abkit.schema.resolve import Schema
@@ -27,6 +29,7 @@ from abkit.version import VERSION
 
 # Parquet files of this size on average are read in place. Smaller ones cost more to open again than to copy.
 LINKED_BYTES = 2_000_000
+NONE_LOST = Rejects(0, [])
 
 
 @dataclass(frozen=True)
@@ -51,9 +54,9 @@ class Pending:
     first_id: int
 
 
-def find_pending(files: Sequence[Found], config: Config, known: Sequence[Source]) -> Pending:
+def find_pending(engine: Engine, files: Sequence[Found], config: Config, known: Sequence[Source]) -> Pending:
     """The files that are not among the `known` sources, or have changed since."""
-    copies = find_copies([(file, meaning(file, config)) for file in files])
+    copies = find_copies([(file, meaning(file, config)) for file in files], engine.each)
     stamps = {file.label: _stamp(file, config) for file in files if file.label not in copies}
     kept = [source for source in known if source.stamp and stamps.get(source.file) == source.stamp]
     labels = stamps.keys() - {source.file for source in kept}
@@ -110,19 +113,24 @@ def _load_group(
     flat = group.profile.table
     in_place = False
     described: dict[str, Any] = {}
-    with open_flat(group.tables if flat.path else [flat], engine.reader.connection) as opened:
-        if mapping:
-            stored = projection.stored_columns(mapping, config.stamp_zone)
-            rows = opened.rows
-            in_place = _reads_quickly(mapping, stored, fresh, config)
-            filled = in_place and _is_never_empty(engine, rows, mapping)
-            select = projection.select(mapping, stored, fresh[0].id, filled)
-            (engine.link if in_place else engine.append)("raw_events", rows, select)
-            described = {"shape": mapping.shape, "roles": mapping.roles, "inferred": mapping.notes}
-            described |= {"found": list(flat.columns), "stored": list(stored), "preset": mapping.table.preset}
-            described |= {"choices": mapping.choices, "day_numbers": mapping.day_numbers}
+    stored = projection.stored_columns(mapping, config.stamp_zone) if mapping else {}
+    if group.types is not None and isinstance(engine, Cluster):
+        select = mapping and projection.select(mapping, stored, fresh[0].id, False)
+        unparsed = load_remotely(engine, "raw_events", group, select, config) if select else [NONE_LOST] * len(fresh)
+    else:
+        with open_flat(group.tables if flat.path else [flat], engine.reader.connection) as opened:
+            if mapping:
+                in_place = _reads_quickly(mapping, stored, fresh, config)
+                filled = in_place and _is_never_empty(engine, opened.rows, mapping)
+                select = projection.select(mapping, stored, fresh[0].id, filled)
+                (engine.link if in_place else engine.append)("raw_events", opened.rows, select)
+        unparsed = opened.unparsed
+    if mapping:
+        described = {"shape": mapping.shape, "roles": mapping.roles, "inferred": mapping.notes}
+        described |= {"found": list(flat.columns), "stored": list(stored), "preset": mapping.table.preset}
+        described |= {"choices": mapping.choices, "day_numbers": mapping.day_numbers}
     sources = []
-    for source, lost in zip(fresh, opened.unparsed, strict=True):
+    for source, lost in zip(fresh, unparsed, strict=True):
         if flat.columns and not mapping:
             described = {"inferred": [f"{source.label} is not read: it has no user column."]}
         sources.append(msgspec.structs.replace(source, unparsed=lost.rows, unparsed_lines=lost.lines, **described))

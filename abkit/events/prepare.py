@@ -10,7 +10,7 @@ from abkit.config.settings import Config
 from abkit.engine.base import Engine, Row
 from abkit.engine.files import query_sql
 from abkit.errors import InputError, NotUnderstood, listing
-from abkit.events import duplicates, identities
+from abkit.events import duplicates, identities, receipts
 from abkit.events.added import Creators, Playback
 from abkit.events.amounts import settle_amounts
 from abkit.events.day_numbers import date_day_numbers
@@ -161,6 +161,8 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants, 
 
     costly = quantities.costly or bool(labels.total("time_text")) or bool(device) or "id_rank" in stored
     faults = possible_faults(sources, labels, quantities, row_units, config.doubts.bad_rows == "keep")
+    if {"receipt", "user_id", "time_us"} <= stored and receipts.find_receipts(engine):
+        relation, faults = relation + receipts.JOIN, [*faults, receipts.FAULT]
     screened = screen(engine, relation, typed, faults, costly, config)
     inferred += screened.inferred
     carried, orders = _carried(sources, stored, labels), Settled()

@@ -8,14 +8,14 @@ from abkit.clock import DAY, NEVER, day_name
 from abkit.engine.base import Engine
 from abkit.engine.files import query_sql
 from abkit.events.duplicates import DUPLICATE
-from abkit.events.faults import NO_CONSENT, CellCount
+from abkit.events.faults import OF_VENDORS, CellCount
 from abkit.events.ledger import UNPARSED
 from abkit.events.prepare import Log
 from abkit.events.screen import STRAY
 from abkit.model.summary import BadCells, BadFile
 from abkit.results.analysis import Problem
 
-HARMLESS = (None, DUPLICATE, NO_CONSENT, "repeated header")
+HARMLESS = (None, DUPLICATE, *OF_VENDORS, "repeated header")
 
 
 @dataclass(frozen=True)

@@ -24,10 +24,14 @@ Group = list[tuple[Table, Found]]
 
 @dataclass(frozen=True)
 class Opened:
-    """Tables that are alike, and the profile of their rows."""
+    """Tables that are alike, and the profile of their rows.
+
+    If a cluster's workers opened them, `types` has those of the columns that the flat table's SQL starts from.
+    """
 
     tables: list[Table]
     profile: Profile
+    types: dict[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -47,10 +51,10 @@ def survey(engine: DuckEngine, files: Sequence[Found], config: Config, thorough:
     """Unless it is `thorough`, a table whose names tell what it is gets only a glance."""
     fetched, left = fetch(files, engine.scratch)
     groups, empty = open_groups(engine, fetched, config)
-    return Survey([_opened(engine, group, config, thorough) for group in groups], empty, left)
+    return Survey([profiled(engine, group, config, thorough) for group in groups], empty, left)
 
 
-def _opened(engine: DuckEngine, group: Group, config: Config, thorough: bool) -> Opened:
+def profiled(engine: DuckEngine, group: Group, config: Config, thorough: bool) -> Opened:
     tables = [table for table, _ in group]
     files = [file for _, file in group]
     with reading([table.label for table in tables]):
@@ -84,11 +88,11 @@ def open_groups(engine: DuckEngine, files: Sequence[Found], config: Config) -> t
             tables = [open_frame(file.frame, file.label, reader)]
         empty += [] if tables else [file]
         for table in tables:
-            groups[_likeness(table, file, config)].append((table, file))
+            groups[likeness(table, file, config)].append((table, file))
     return list(groups.values()), empty
 
 
-def _likeness(table: Table, file: Found, config: Config) -> object:
+def likeness(table: Table, file: Found, config: Config) -> object:
     """Tables with the same likeness are mapped once, and read in one scan."""
     if not table.path:
         return table.label, table.source

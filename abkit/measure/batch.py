@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from abkit.config.settings import MAX_PHASES
 from abkit.engine.base import Engine, Row
 from abkit.engine.files import query_sql
 from abkit.engine.moments import Population, query_moments
+from abkit.engine.sums import DECIMAL_AMOUNTS
 from abkit.events.prepare import Log
 from abkit.metrics.variables import history, variables
 from abkit.model.design import Design
@@ -65,6 +67,8 @@ class Batch:
     during: str = "true"
     # The query behind each scratch table that several questions may share.
     made: dict[str, str] = field(default_factory=dict)
+    # The largest value of each amount that has been asked about.
+    largest: dict[str, float] = field(default_factory=dict)
 
     @property
     def users(self) -> str:
@@ -109,6 +113,19 @@ class Batch:
             for metric in distinct(metrics)
             if metric.is_ratio
         }
+
+    def in_floats(self, metrics: Metrics) -> set[str]:
+        """The metrics whose products are summed as floats: whole numbers, and amounts that no decimal would hold."""
+        amounts = self.variables(metrics)
+        fractions = {m.name: amounts[m.name] for m in distinct(metrics) if not all(term.is_whole for term in m.terms)}
+        if unknown := [sql for sql in dict.fromkeys(chain(*fractions.values())) if sql not in self.largest]:
+            sizes = ", ".join(f"coalesce(max(abs(CAST({sql} AS DOUBLE))), 0)" for sql in unknown)
+            self.largest.update(zip(unknown, self.engine.rows(f"SELECT {sizes} FROM {self.users}")[0], strict=True))
+        low, high = DECIMAL_AMOUNTS
+        fitting = {
+            name for name in fractions if all(low <= (self.largest[sql] or 1) <= high for sql in fractions[name])
+        }
+        return amounts.keys() - fitting
 
     def _caps(self, metrics: Metrics, metric: Metric) -> list[str]:
         """Each experiment winsorises at its own users' quantiles."""

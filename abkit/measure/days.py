@@ -37,7 +37,7 @@ def day_cells(batch: Batch, metrics: Metrics, adjusted: bool) -> Cells:
     arriving = {name: sql if name in by_entry else ["1", "1", *sql[2:]] for name, sql in variables.items()}
     cohorts = batch.cells(arriving, Groups("entry_day", lambda day: Slice(level=day)))
     daily = {name: [metric for metric in listed if metric.by_day] for name, listed in metrics.items()}
-    changes = _changes(batch, distinct(daily), adjusted)
+    changes = _changes(batch, distinct(daily), adjusted, batch.in_floats(daily))
     cells = no_cells()
     for name, listed in metrics.items():
         for metric in listed:
@@ -125,7 +125,7 @@ def _pairs(metric: Metric, size: int) -> list[tuple[int, int]]:
     ]
 
 
-def _changes(batch: Batch, metrics: Sequence[Metric], adjusted: bool) -> Changes:
+def _changes(batch: Batch, metrics: Sequence[Metric], adjusted: bool, in_floats: set[str]) -> Changes:
     """For each metric and day: the sums of the day's own products, which need no covariates, and then what it adds to
     those of the running totals. The last of each part counts users with a denominator."""
     changes: Changes = defaultdict(dict)
@@ -145,7 +145,8 @@ def _changes(batch: Batch, metrics: Sequence[Metric], adjusted: bool) -> Changes
             values = [term_of(term, amount.format(facts.index(term.fact))) for term in metric.terms]
             sides[state] = [amounts.setdefault(sql, f"a{len(amounts)}") for sql in values]
         past = [covariates[sql] for sql in adjusters[metric.name]]
-        places[metric.name] = [sums.setdefault(sql, len(sums)) for sql in _sums(metric, sides, past, has_fractions)]
+        wanted = _sums(metric, sides, past, has_fractions, metric.name in in_floats)
+        places[metric.name] = [sums.setdefault(sql, len(sums)) for sql in wanted]
     query = batch.sql(
         "metrics/running_totals",
         **_amounts(facts),
@@ -161,20 +162,24 @@ def _changes(batch: Batch, metrics: Sequence[Metric], adjusted: bool) -> Changes
     return changes
 
 
-def _sums(metric: Metric, sides: Mapping[str, Sequence[str]], past: Sequence[str], has_fractions: bool) -> list[str]:
+def _sums(
+    metric: Metric, sides: Mapping[str, Sequence[str]], past: Sequence[str], has_fractions: bool, in_floats: bool
+) -> list[str]:
     """`sides` has the metric's numerator and any denominator, in each of the `STATES`.
 
     Fractions are summed as decimals, which is slow, so a sum that is needed twice has one spelling.
     """
     values = {state: ["1", *[*sides[state], "1"][:2], *past] for state in STATES}
     whole_terms = [term.is_whole for term in metric.terms]
+    is_extreme = in_floats and not all(whole_terms)
     is_whole = [True, *[*whole_terms, True][:2], *[all(whole_terms) and not has_fractions] * len(past)]
 
     def product(state: str, pair: tuple[int, int]) -> str:
         return " * ".join(values[state][place] for place in pair if values[state][place] != "1")
 
     def total(sql: str, pair: tuple[int, int]) -> str:
-        return f"sum({sql})" if all(is_whole[place] for place in pair) else f"sum({decimal(f'nullif({sql}, 0)')})"
+        is_plain = is_extreme or all(is_whole[place] for place in pair)
+        return f"sum({sql})" if is_plain else f"sum({decimal(f'nullif({sql}, 0)')})"
 
     counted = {state: f"sign(abs({values[state][2]}))" for state in STATES}
     return [

@@ -40,7 +40,7 @@ def level_cells(batch: Batch, metrics: Metrics, by: Impressions) -> Cells:
         query = query_sql("attribution/credited_levels", levels=levels, names=", ".join(by.stored))
         batch.make("credited_levels", query)
     batch.engine.scratch_table("level_units", _level_units(by.column, facts_of(metrics), batch.clustered))
-    sums, cells = level_sums(batch, "level_units", _sides(metrics)), no_cells()
+    sums, cells = level_sums(batch, "level_units", _sides(metrics, batch.in_floats(metrics))), no_cells()
     sizes = batch.rows(query_sql("metrics/unit_sizes"))
     for name, variant, (phase, units, users, squares) in sorted(sizes):
         present = sorted({level for *_, level in sums[name]})
@@ -85,9 +85,9 @@ def _level_units(column: Levels, facts: Sequence[Fact], clustered: bool) -> str:
     )
 
 
-def _sides(metrics: Metrics) -> dict[str, Sides]:
+def _sides(metrics: Metrics, in_floats: set[str]) -> dict[str, Sides]:
     facts, sides = facts_of(metrics), {}
     for metric in distinct(metrics):
         x, y = [*(f"f{facts.index(term.fact)}" for term in metric.terms), "unit_users"][:2]
-        sides[metric.name] = Sides(x, y, all(term.fact.whole for term in metric.terms))
+        sides[metric.name] = Sides(x, y, metric.name in in_floats)
     return sides

@@ -12,11 +12,11 @@ from abkit.model.moments import Moments
 
 
 class Sides(NamedTuple):
-    """The columns of a numerator and a denominator. Unless they are `whole` numbers, sums are taken as decimals."""
+    """The columns of a numerator and a denominator. Unless they are `in_floats`, sums are taken as decimals."""
 
     x: str
     y: str
-    whole: bool
+    in_floats: bool
 
 
 class Sums(NamedTuple):
@@ -42,9 +42,9 @@ def level_sums(
     """By experiment, then by metric, variant, phase and level. The relation has a row for each unit and level."""
     aggregates: dict[str, int] = {}
     places = {}
-    for metric, (x, y, whole) in sides.items():
+    for metric, (x, y, in_floats) in sides.items():
         products = [f"CAST({a} AS DOUBLE) * CAST({b} AS DOUBLE)" for a, b in ((x, x), (x, y), (y, y))]
-        added = [x, y, *products] if whole else [decimal(f"nullif({sql}, 0)") for sql in (x, y, *products)]
+        added = [x, y, *products] if in_floats else [decimal(f"nullif({sql}, 0)") for sql in (x, y, *products)]
         wanted = [*(f"sum({sql})" for sql in added), f"count(nullif({y}, 0))", "count(*)"]
         places[metric] = [aggregates.setdefault(sql, len(aggregates)) for sql in wanted]
     sums: dict[str, dict[tuple[str, str, int, int], Sums]] = defaultdict(dict)

@@ -26,11 +26,11 @@ def stretch_cells(batch: Batch, summaries: Mapping[str, Summary], wanted: Metric
         (arm, *stretch) for arm, (name, _) in batch.arms.items() if name in chosen for stretch in _bounds(chosen[name])
     ]
     variables: dict[str, str] = {}
-    sides = {}
+    sides, in_floats = {}, batch.in_floats(metrics)
     for metric in distinct(metrics):
         values = [*(term_of(term, f"sum_{facts.index(term.fact)}") for term in metric.terms), "1"][:2]
         x, y = (variables.setdefault(sql, f"v{len(variables)}") for sql in values)
-        sides[metric.name] = Sides(x, y, all(term.is_whole for term in metric.terms))
+        sides[metric.name] = Sides(x, y, metric.name in in_floats)
     query = query_sql(
         "metrics/user_stretches",
         stretches=stretches,

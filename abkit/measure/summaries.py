@@ -7,7 +7,6 @@ from typing import Any
 
 from abkit.config.settings import Config
 from abkit.engine.files import query_sql
-from abkit.engine.sums import MAX_DECIMAL_SUM
 from abkit.measure import activity, items, pasts, periods, segments
 from abkit.measure.batch import Batch, Cells, Groups, merged, no_cells, only
 from abkit.measure.blocks import block_sums
@@ -207,7 +206,6 @@ def _sliced(batch: Batch, config: Config, built: Built, summaries: Summaries) ->
     for name, summary in summaries.items():
         ratios[name] = [metric for metric in summary.ranked if metric.is_ratio]
         primaries[name] = [metric for metric in ratios[name] if metric.name == summary.roles.primary]
-    timed = {name: _over_time(summary) for name, summary in summaries.items()}
     with_pasts = pasts.with_known_pasts(batch, built, {name: summaries[name].diagnostics for name in summaries})
     summaries = {
         name: _with_diagnostics(periods.with_periods(summary), knows_pasts=name in with_pasts)
@@ -219,17 +217,9 @@ def _sliced(batch: Batch, config: Config, built: Built, summaries: Summaries) ->
         pasts.newness_cells(batch, {name: ratios[name] for name in with_pasts}),
         segments.overlap_cells(batch, primaries),
         periods.period_cells(batch, summaries),
-        stretch_cells(batch, summaries, timed),
-        moments(batch, timed, by=Days(), adjusted=config.statistics.cuped) if batch.log.timed else no_cells(),
+        stretch_cells(batch, summaries, ratios),
+        moments(batch, ratios, by=Days(), adjusted=config.statistics.cuped) if batch.log.timed else no_cells(),
     )
-
-
-def _over_time(summary: Summary) -> list[Metric]:
-    """Days and weeks add up products as decimals. A metric too large for those must not stop a run that it does not
-    decide."""
-    too_large = {name for (name, *_), cell in summary.cells.items() if abs(cell.products).max() > MAX_DECIMAL_SUM}
-    deciding = summary.roles.deciding(summary.metrics)
-    return [m for m in summary.ranked if m.is_ratio and (m in deciding or m.name not in too_large)]
 
 
 def _with_lists(batch: Batch, config: Config, summaries: Summaries) -> Summaries:

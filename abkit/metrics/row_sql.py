@@ -48,6 +48,8 @@ def checked_expression(
         return plain_name(name) if plain_name(name) in of_viewing else column_for(log, name)
 
     checked = check_expression(sql, setting, meant)
+    if refusal := engine.refusal(checked):
+        raise InputError(f"abkit.toml: {setting} does not run ({refusal}).")
     checked = substituted(checked, of_viewing) if of_viewing else checked
     trial = "SELECT CAST({} AS " + type_name + f") FROM {WITH_VIEWING if of_viewing else 'events'} LIMIT 1000"
     fault = engine.fault(trial.format(checked))

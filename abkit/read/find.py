@@ -1,20 +1,21 @@
-"""Find the event logs among the paths that a user gave."""
+"""Find the event logs among the paths and addresses that a user gave, by the same rules on disk and in a store."""
 
 import hashlib
-import os
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
+from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import Any
 
 from abkit.config.settings import Input
 from abkit.errors import InputError, listing
-from abkit.output import JSON_START, is_of_record
-from abkit.read.formats import PARQUET, extension, is_readable, reading
+from abkit.output import JSON_START, RECORD, RECORD_FILES
+from abkit.read.formats import PARQUET, extension, is_readable
+from abkit.read.layouts import Stream, is_lake, refuse_hudi, stream_in
+from abkit.read.places import OnDisk, Place
 from abkit.read.stored.base import Part
-from abkit.read.stored.lakes import lake_files
 
 # Folders that are not read unless input.include says so, as are those whose names begin with _.
 SET_APART = {"offline", "reports"}
@@ -28,6 +29,7 @@ class Found:
     are its own name, then those of the folders above it, which may carry meaning.
 
     `branch` is its folder at the first level where the files' paths part. An `optional` one may hold no log.
+    `place` is where a file, or a lake table's folder, was found.
     """
 
     label: str
@@ -38,6 +40,7 @@ class Found:
     part: Part | None = None
     optional: bool = False
     encoding: str | None = None
+    place: Place | None = None
 
 
 def is_catalogue(path: Path) -> bool:
@@ -47,13 +50,17 @@ def is_catalogue(path: Path) -> bool:
 @dataclass
 class Listing:
     """The logs; the files of an `unknown` type; the tables in folders that are `set_apart`, each with its folder's
-    path from the one given; and the `hidden` folders that hold tables.
+    path from the one given; and `notices` on what else is not read.
+
+    `catalogues` are the files of items, and `offline` those in that folder, each with its path from there.
     """
 
     files: list[Found] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
     set_apart: list[tuple[Found, str]] = field(default_factory=list)
-    hidden: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    catalogues: list[Place] = field(default_factory=list)
+    offline: list[tuple[Place, PurePath]] = field(default_factory=list)
 
 
 def folder_set_apart(inside: PurePath, include: Sequence[str]) -> str | None:
@@ -64,108 +71,160 @@ def folder_set_apart(inside: PurePath, include: Sequence[str]) -> str | None:
     return next((f.as_posix() for f in folders if f.name.startswith("_") or f.name.lower() in SET_APART), None)
 
 
-def find_logs(paths: Sequence[Path], settings: Input, outputs: Collection[Path]) -> Listing:
-    listed, logs = Listing(), dict[Path, Found]()
-    written = {path.resolve() for path in outputs}
-    for root in paths:
-        if not root.exists():
-            raise InputError(f"{root}: no such file or folder. Check the path, or try abkit simulate for sample logs.")
-        _refuse_part_of_lake(root)
-        is_folder = root.is_dir() and not lake_files(root)
-        for path in _walk(root, listed.hidden) if is_folder else [root]:
-            inside = path.relative_to(root) if is_folder else Path(path.name)
-            apart = folder_set_apart(inside, settings.include)
-            if is_folder:
-                if is_catalogue(path) or not written.isdisjoint(path.resolve().parents[: len(inside.parts) - 1]):
-                    continue
-                if any(fnmatch(inside.as_posix(), pattern) for pattern in settings.ignore):
-                    continue
-                if not is_readable(path) and not path.is_dir():
-                    is_remarkable = path.suffix.lower() not in UNREMARKABLE and not path.name.endswith(("-wal", "-shm"))
-                    listed.unknown += [str(path)] if is_remarkable and not apart else []
-                    continue
-                if _is_own_output(path, path.resolve() in written):
-                    continue
-            partitions = [part for part in reversed(root.resolve().parts[:-1]) if "=" in part]
-            folders = [*reversed(inside.parts[:-1]), *([root.resolve().name] if is_folder else []), *partitions]
-            file = Found(str(path), (path.resolve().name if path.is_dir() else path.name, *folders), path)
-            if apart:
-                # The offline folder is read, as offline input.
-                listed.set_apart += [] if apart.lower() == "offline" else [(file, apart)]
-                continue
-            if path.resolve() in written:
-                raise InputError(f"{path}: is an input, and would be overwritten. Choose another output name.")
-            logs.setdefault(path.resolve(), file)
-    if paths and not logs:
+def find_logs(roots: Sequence[Path | Place], settings: Input, outputs: Collection[Path]) -> Listing:
+    finder = _Finder(settings, {path.resolve().parts for path in outputs})
+    places = [OnDisk(root) if isinstance(root, Path) else root for root in roots]
+    for root in places:
+        finder.search(root)
+    listed, logs = finder.listed, finder.logs
+    if places and not logs:
         passed = [*listed.unknown, *dict.fromkeys(f"{folder}/" for _, folder in listed.set_apart)]
         note = f" (passed over: {listing(passed, 5)})" if passed else ""
-        raise InputError(f"{listing(paths)}: no logs found{note}. Add CSV, TSV, Parquet, JSON Lines or xlsx files.")
-    shared = len(Path(os.path.commonpath([path.parent for path in logs])).parts) if logs else 0
-    files = [replace(file, branch="".join(path.parent.parts[shared : shared + 1])) for path, file in logs.items()]
+        where = listing(place.label for place in places)
+        raise InputError(f"{where}: no logs found{note}. Add CSV, TSV, Parquet, JSON Lines or xlsx files.")
+    levels = zip(*(steps[:-1] for steps in logs), strict=False)
+    shared = len([*takewhile(lambda names: len({*names}) == 1, levels)])
+    files = [replace(file, branch="".join(steps[:-1][shared : shared + 1])) for steps, file in logs.items()]
     listed.files = sorted(files, key=lambda file: file.label)
-    listed.set_apart = [(file, folder) for file, folder in listed.set_apart if Path(file.label).resolve() not in logs]
+    listed.set_apart = [(file, name) for file, name in listed.set_apart if file.place and file.place.steps not in logs]
+    if finder.hidden:
+        listed.notices.append(f"Hidden folders are not read: {listing(finder.hidden, 5)}.")
+    if finder.abandoned:
+        listed.notices.append(f"Files that a Spark stream did not commit are not read: {listing(finder.abandoned, 3)}.")
     return listed
 
 
-def _refuse_part_of_lake(path: Path) -> None:
-    for folder in path.resolve().parents if not path.name.endswith(".metadata.json") else ():
-        if lake_files(folder) and (path.is_dir() or extension(path) in PARQUET):
+@dataclass
+class _Finder:
+    """`written` has the steps of each file or folder that this run is about to write."""
+
+    settings: Input
+    written: set[tuple[str, ...]]
+    listed: Listing = field(default_factory=Listing)
+    logs: dict[tuple[str, ...], Found] = field(default_factory=dict)
+    hidden: list[str] = field(default_factory=list)
+    abandoned: list[str] = field(default_factory=list)
+
+    def search(self, root: Place) -> None:
+        if root.on_disk and not root.on_disk.exists():
             raise InputError(
-                f"{path}: is part of a Delta or Iceberg table, and may hold rows that were removed. Give the whole"
-                f" table, {folder}."
+                f"{root.label}: no such file or folder. Check the path, or try abkit simulate for sample logs."
+            )
+        above = root.above()
+        _refuse_part_of_table(root, above)
+        stream = next(filter(None, map(stream_in, above)), None)
+        partitions = [step for step in reversed(root.steps[:-1]) if "=" in step]
+        if root.is_folder and not is_lake(root):
+            for place, inside in self._walk(root, PurePath(), stream, set()):
+                self._consider(place, inside, (*reversed(inside.parts[:-1]), root.steps[-1], *partitions))
+        elif stream and stream.abandoned(root):
+            self.abandoned.append(root.label)
+        else:
+            self._add(_found(root, partitions), root)
+
+    def _walk(
+        self, folder: Place, inside: PurePath, stream: Stream | None, seen: set[tuple[str, ...]]
+    ) -> Iterator[tuple[Place, PurePath]]:
+        """Each file with its path from the folder given. A lake table counts as one file."""
+        if folder.steps in seen:
+            return
+        seen.add(folder.steps)
+        refuse_hudi(folder)
+        stream = stream_in(folder) or stream
+        places = folder.inside()
+        record = RECORD_FILES if any(place.name == RECORD for place in places) else ()
+        for file in (place for place in places if not place.is_folder and place.name not in record):
+            if stream and stream.abandoned(file):
+                self.abandoned.append(file.label)
+            elif not file.name.startswith((".", "~$", "_SUCCESS")):
+                yield file, inside / file.name
+        for inner in (place for place in places if place.is_folder and place.name.lower() not in LITTER):
+            if inner.name.startswith("."):
+                self.hidden += [inner.label] if _holds_tables(inner) else []
+            elif is_lake(inner):
+                yield inner, inside / inner.name
+            else:
+                yield from self._walk(inner, inside / inner.name, stream, seen)
+
+    def _consider(self, place: Place, inside: PurePath, folders: Sequence[str]) -> None:
+        """One file that a folder holds."""
+        name, listed = Path(place.name), self.listed
+        apart = folder_set_apart(inside, self.settings.include)
+        if (apart or "").lower() == "offline":
+            listed.offline += [] if place.is_folder else [(place, PurePath(*inside.parts[1:]))]
+        if any(place.steps[:-depth] in self.written for depth in range(1, len(inside.parts))):
+            return
+        if any(fnmatch(inside.as_posix(), pattern) for pattern in self.settings.ignore):
+            return
+        if is_catalogue(name):
+            listed.catalogues += [] if apart else [place]
+        elif not is_readable(name) and not place.is_folder:
+            is_remarkable = name.suffix.lower() not in UNREMARKABLE and not place.name.endswith(("-wal", "-shm"))
+            listed.unknown += [place.label] if is_remarkable and not apart else []
+        elif (apart or "").lower() == "offline" or _is_own_output(place, place.steps in self.written):
+            pass
+        elif apart:
+            listed.set_apart.append((_found(place, folders), apart))
+        else:
+            self._add(_found(place, folders), place)
+
+    def _add(self, file: Found, place: Place) -> None:
+        if place.steps in self.written:
+            raise InputError(f"{place.label}: is an input, and would be overwritten. Choose another output name.")
+        self.logs.setdefault(place.steps, file)
+
+
+def _found(place: Place, folders: Sequence[str]) -> Found:
+    name, part = (place.steps[-1], None) if place.is_folder else (place.name, place.to_fetch)
+    return Found(place.label, (name, *folders), place.on_disk, part=part, place=place)
+
+
+def _holds_tables(folder: Place) -> bool:
+    try:
+        return any(is_readable(Path(place.name)) for place in folder.inside())
+    except InputError:
+        return False
+
+
+def _refuse_part_of_table(root: Place, above: Sequence[Place]) -> None:
+    for folder in above if root.is_folder or extension(Path(root.name)) in PARQUET else ():
+        refuse_hudi(folder)
+        if is_lake(folder):
+            raise InputError(
+                f"{root.label}: is part of a Delta or Iceberg table, and may hold rows that were removed. Give the"
+                f" whole table, {folder.label}."
             )
 
 
-def _walk(root: Path, hidden: list[str]) -> list[Path]:
-    """A lake table counts as one file. Hidden folders are not entered; those with tables are added to `hidden`."""
-
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename}: cannot read ({error.strerror}). Check the folder's permissions.")
-
-    files: list[Path] = []
-    seen: set[str] = set()
-    for folder, folders, names in os.walk(root, onerror=refuse, followlinks=True):
-        if os.path.realpath(folder) in seen:
-            folders.clear()
-            continue
-        seen.add(os.path.realpath(folder))
-        if lake_files(Path(folder)):
-            files.append(Path(folder))
-            folders.clear()
-            continue
-        if ".hoodie" in folders:
-            raise InputError(f"{folder}: is a Hudi table, which abkit cannot read. Export its rows as Parquet.")
-        unseen = [Path(folder, name) for name in sorted(folders) if name.startswith(".")]
-        hidden += [str(path) for path in unseen if any(map(is_readable, path.glob("*")))]
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name.lower() not in LITTER)
-        files += [Path(folder, name) for name in sorted(names) if not name.startswith((".", "~$", "_SUCCESS"))]
-    return files
-
-
-def _is_own_output(path: Path, is_output: bool) -> bool:
+def _is_own_output(place: Place, is_output: bool) -> bool:
     """Whether abkit wrote this file into the folder of logs on an earlier run."""
-    if is_of_record(path):
-        return True
-    if path.is_dir() or (path.suffix.lower() != ".json" and not is_output):
+    if place.is_folder or (not place.name.lower().endswith(".json") and not is_output):
         return False
-    with reading([str(path)]), path.open("rb") as file:
-        start = file.read(32)
+    start = place.read(32)
     return start.startswith(JSON_START) or (is_output and start[8:12] == b"DUCK")
 
 
-def find_copies(files: Sequence[tuple[Found, object]]) -> dict[str, str]:
-    """Map each byte-identical copy to its original. Files whose names give them different meanings are no copies."""
-    alike: dict[object, list[tuple[str, Path]]] = defaultdict(list)
-    for entry, meaning in files:
-        with reading([entry.label]):
-            if entry.path and (size := entry.path.stat().st_size):
-                alike[size, meaning].append((entry.label, entry.path))
-    copies = {}
-    for group in (group for group in alike.values() if len(group) > 1):
-        originals: dict[bytes, str] = {}
-        for label, path in group:
-            with reading([label]), path.open("rb") as file:
-                original = originals.setdefault(hashlib.file_digest(file, "sha256").digest(), label)
-            if original != label:
-                copies[label] = original
-    return copies
+def checksum(place: Place) -> bytes:
+    digest = hashlib.sha256()
+    with place.reading(), place.open() as file:
+        while block := file.read(2**23):
+            digest.update(block)
+    return digest.digest()
+
+
+def find_copies(files: Sequence[tuple[Found, object]], each: Callable[..., list[bytes]]) -> dict[str, str]:
+    """Map each byte-identical copy to its original. Files whose names give them different meanings are no copies.
+
+    `each` calls a function on each of some places, wherever the engine reads files.
+    """
+    alike: dict[object, list[Place]] = defaultdict(list)
+    for file, meaning in files:
+        if file.place and (size := file.place.size):
+            alike[size, meaning].append(file.place)
+    rivals = [(likeness, place) for likeness, places in alike.items() if len(places) > 1 for place in places]
+    originals: dict[object, str] = {}
+    for_each = zip(rivals, each(checksum, [place for _, place in rivals]), strict=True)
+    firsts = {
+        place.label: originals.setdefault((likeness, digest), place.label) for (likeness, place), digest in for_each
+    }
+    return {label: first for label, first in firsts.items() if label != first}

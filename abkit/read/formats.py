@@ -142,6 +142,7 @@ def open_frame(frame: Any, label: str, reader: Reader) -> Table:
         kinds: dict[str, Kind] = {"timestamp": "instant", "timestamp_ntz": "time", "date": "time"}
         flat = [(column, kind) for column, kind in frame.dtypes if "<" not in kind]
         columns = {column: Column(identifier(column), kinds.get(kind, "text")) for column, kind in flat}
+        columns |= {column: _spark_float(identifier(column)) for column, kind in flat if kind in ("double", "float")}
         return Table(label, columns, name, frame=frame)
     frame = with_index_columns(frame)
     try:
@@ -149,6 +150,13 @@ def open_frame(frame: Any, label: str, reader: Reader) -> Table:
     except duckdb.Error:
         raise InputError(f"{label}: expected a path, or a pandas, Polars, Arrow or Spark frame.") from None
     return _typed(Table(label, {}, name), reader)
+
+
+def _spark_float(value: str) -> Column:
+    """Spark writes ten million as 1.0E7, which would match no id that is stored as a whole number."""
+    is_whole = f"{value} = floor({value}) AND abs({value}) < 1e16"
+    whole = f"CAST(CAST({value} AS BIGINT) AS VARCHAR) || '.0'"
+    return Column(f"(CASE WHEN {is_whole} THEN {whole} ELSE CAST({value} AS VARCHAR) END)", "number")
 
 
 def with_index_columns(frame: Any) -> Any:

@@ -43,17 +43,22 @@ def open_json(path: Path, label: str, reader: Reader) -> Table:
         except (ValueError, RecursionError):
             raise cut_off(label) from None
     return Table(
-        label, {WHOLE_ROW: Column("json", "nested")}, "read_json_objects", ready, options, first_keys=_first_keys(ready)
+        label,
+        {WHOLE_ROW: Column("json", "nested")},
+        "read_json_objects",
+        ready,
+        options,
+        first_keys=_first_keys(ready, label),
     )
 
 
-def _first_keys(path: Path) -> frozenset[str]:
+def _first_keys(path: Path, label: str) -> frozenset[str]:
     """Files whose first rows have the same properties are taken to share a schema. Others are read by themselves."""
     try:
         row = json.loads(text.first_line(path))
     except (ValueError, RecursionError):
         row = None
-    return frozenset(row if isinstance(row, dict) else [str(path)])
+    return frozenset(row if isinstance(row, dict) else [label])
 
 
 def flatten(tables: Sequence[Table], connection: DuckDBPyConnection) -> Table:
@@ -65,6 +70,21 @@ def flatten(tables: Sequence[Table], connection: DuckDBPyConnection) -> Table:
     if all(column.kind != "nested" for column in table.columns.values()):
         return table
     staged = f"staged_{uuid.uuid4().hex}"
+    unparsed = stage(tables, staged, connection)
+    columns = {name: Column(f"c{place}", column.kind) for place, (name, column) in enumerate(table.columns.items())}
+    flat = replace(table, columns=columns, source=staged, path=None, options="", frame=None, numbered=True)
+    flat = replace(flat, staged=staged, unparsed=unparsed)
+    expanded: set[str] = set()
+    while nested := [name for name, cell in flat.columns.items() if cell.kind == "nested"]:
+        expanded.add(nested[0])
+        flat = _expand(flat, nested[0], connection)
+        flat = _with_json_columns(flat, expanded)
+    return flat
+
+
+def stage(tables: Sequence[Table], staged: str, connection: DuckDBPyConnection) -> tuple[Rejects, ...]:
+    """Copy the rows to a table, with nested columns as JSON. Return the lines that each file lost."""
+    table = tables[0] if tables[0].staged else _with_json_columns(tables[0])
     kept = ", ".join(
         f"{_as_json(column.sql) if column.kind == 'nested' else column.sql} AS c{place}"
         for place, column in enumerate(table.columns.values())
@@ -75,19 +95,10 @@ def flatten(tables: Sequence[Table], connection: DuckDBPyConnection) -> Table:
         no_object = f"FROM {staged} WHERE c0 IS NULL OR c0 NOT LIKE '{{%'"
         broken = dict(connection.execute(f"SELECT abkit_file, count(*) {no_object} GROUP BY 1").fetchall())
         connection.execute(f"DELETE {no_object}")
-    unparsed = tuple(
+    return tuple(
         Rejects(rejects.rows + broken.get(number, 0), rejects.lines)
         for number, rejects in enumerate(take_rejects(connection, tables))
     )
-    columns = {name: Column(f"c{place}", column.kind) for place, (name, column) in enumerate(table.columns.items())}
-    flat = replace(table, columns=columns, source=staged, path=None, options="", frame=None, numbered=True)
-    flat = replace(flat, staged=staged, unparsed=unparsed)
-    expanded: set[str] = set()
-    while nested := [name for name, cell in flat.columns.items() if cell.kind == "nested"]:
-        expanded.add(nested[0])
-        flat = _expand(flat, nested[0], connection)
-        flat = _with_json_columns(flat, expanded)
-    return flat
 
 
 def _with_json_columns(table: Table, expanded: Collection[str] = ()) -> Table:

@@ -21,6 +21,8 @@ _ZONE = "[0-9Mm] ([A-Z]{2,4}T|MSK|WIB|WITA)$"
 _YEAR_LAST = "( [0-9]{1,2}:[0-9]{2}:[0-9]{2}( [AP]M)?( [A-Z]{3,5}| [-+][0-9]{4})?) ([0-9]{4})$"
 _SPREADSHEET_DAYS = (20_000, 80_000)
 _SPREADSHEET_1970 = 25_569
+# SQLite's julianday counts from noon in UTC. These are the years 1968 to 2132.
+_JULIAN_DAYS, _JULIAN_1970 = (2_440_000, 2_500_000), 2_440_587.5
 
 
 def _instant(value: str) -> str:
@@ -96,7 +98,7 @@ def odd_time(rows: Rows, relation: str, column: str, order: str | None, zone: st
         SELECT count(CASE WHEN {first} BETWEEN 13 AND 31 AND {second} <= 12 THEN 1 END),
             count(CASE WHEN {second} BETWEEN 13 AND 31 AND {first} <= 12 THEN 1 END),
             min(CASE WHEN {first} <> {second} AND greatest({first}, {second}) <= 12 THEN {column} END),
-            min({real}), max({real})
+            min({real}), max(CASE WHEN {real} < 1e7 THEN {real} END)
         FROM {relation} WHERE {column} IS NOT NULL
     """)
     if not order and unsure and bool(day_first) == bool(month_first):
@@ -123,7 +125,9 @@ def odd_time(rows: Rows, relation: str, column: str, order: str | None, zone: st
             WHEN {group(_CLOCK, 6)} <> '' THEN 'Z' ELSE '' END
         ELSE '' END"""
     small = f"CAST(round({real} * 1e6) AS BIGINT)"
-    if smallest is not None and _SPREADSHEET_DAYS[0] <= smallest <= largest <= _SPREADSHEET_DAYS[1]:
+    if largest is not None and _JULIAN_DAYS[0] <= smallest <= largest <= _JULIAN_DAYS[1]:
+        small = f"CAST(round(({real} - {_JULIAN_1970}) * {DAY // 1000}) AS BIGINT) * 1000"
+    if largest is not None and _SPREADSHEET_DAYS[0] <= smallest <= largest <= _SPREADSHEET_DAYS[1]:
         wall = f"make_timestamp(CAST(round(({real} - {_SPREADSHEET_1970}) * {DAY // 1000}) AS BIGINT) * 1000)"
         small = _instant(f"CAST({wall} AS VARCHAR)")
     return (

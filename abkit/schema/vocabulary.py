@@ -137,12 +137,14 @@ SLATES = {"items", "itemids", "productids", "slate", "recommendations", "recomme
 DEVICES = ("anonymous_id", "anon_id", "device_id", "cookie_id")
 # Events of banners and other content, which are no impressions or clicks beside those of item lists.
 PROMOTIONS = "view_promotion select_promotion promotion_viewed promotion_clicked promo_view promo_click"
+# Amplitude's own names for a sale, and for the events that repeat it once its receipt is verified or left unchecked.
+SALE, RECEIPTS = "revenue_amount", "verified_revenue unverified_revenue"
 # Events that vendors define, and that are no outcome.
 PLAIN_EVENTS = (
     "identify alias create_alias set group page page_view page_ping page_leave screen screen_view session_start"
     " session_end first_visit first_open user_engagement scroll autocapture transaction_item login flags_evaluated"
     " outbound_click feature_flag_called_outside_an_experiment exposure_outside_an_experiment activity profile"
-    " cart add_to_cart remove_from_cart view_cart begin_checkout search"
+    f" cart add_to_cart remove_from_cart view_cart begin_checkout search {RECEIPTS} app_store_subscription_cancel"
 )
 # Words of the events that come before a purchase, and may have its amount too.
 STEPS = "cart basket checkout view viewed wish wishlist select shipping info click item product added"

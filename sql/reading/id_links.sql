@@ -15,7 +15,8 @@ on_devices AS (
 owners AS (
     SELECT id_device, min(user_id) AS owner_id FROM on_devices WHERE id_rank = top_rank GROUP BY id_device HAVING count(*) = 1
 ),
--- What a row states is surer than a shared device. An id that leads to two others by one means leads to neither.
+-- An alias is surer than the export's person, and both are surer than a shared device.
+-- An id that leads to two others by one means leads to neither.
 candidates AS (
     SELECT id_alias AS linked_id, min(user_id) AS linked_user, 1 AS doubt
     FROM tidy_events
@@ -23,14 +24,14 @@ candidates AS (
     GROUP BY id_alias
     HAVING min(user_id) = max(user_id)
     UNION ALL
-    SELECT user_id, min(owner_id), 2
+    SELECT user_id, min(owner_id), 3
     FROM on_devices
     JOIN owners USING (id_device)
     WHERE id_rank < top_rank
     GROUP BY user_id
     HAVING min(owner_id) = max(owner_id)
     UNION ALL
-    SELECT user_id, id_person, 3
+    SELECT user_id, id_person, 2
     FROM (SELECT user_id, id_person, max(time_us) AS last_us FROM tidy_events WHERE id_person <> user_id GROUP BY 1, 2) AS persons
     QUALIFY row_number() OVER (PARTITION BY user_id ORDER BY last_us DESC NULLS FIRST, id_person) = 1
 ),

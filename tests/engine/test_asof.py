@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from abkit.engine.dialects import translate
+from abkit.engine.dialects import parse
 
 
 @pytest.mark.parametrize("side", ["", "LEFT"])
@@ -18,6 +18,6 @@ def test_rewrite_matches_duckdb_with_ties_and_empty_keys(seed, side):
         connection.register(name, (rows.drop_duplicates() if name == "offers" else rows).reset_index())
     query = f"""SELECT asks.index, offers.index FROM asks ASOF {side} JOIN offers
         ON asks.a = offers.a AND asks.b = offers.b AND asks.t >= offers.t ORDER BY 1"""
-    rewritten, expected = translate(query, "duckdb"), connection.execute(query).fetchall()
+    rewritten, expected = parse(query).sql("duckdb"), connection.execute(query).fetchall()
     assert "ASOF" not in rewritten and len(expected) > 20
     assert connection.execute(rewritten).fetchall() == expected

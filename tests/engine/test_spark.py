@@ -1,7 +1,5 @@
 """Real local Spark gives DuckDB's result."""
 
-import importlib.util
-import shutil
 import sys
 import tomllib
 
@@ -14,34 +12,11 @@ from abkit.simulate.events import Scenario
 from benchmarks import faults
 from benchmarks.shop import shop
 from benchmarks.store import FUNNEL, store
+from tests.engine.sparks import assert_same, needs_spark
 from tests.players import write_awkward_feed
-from tests.support import START, analyze, crowded_log, leaves, refusal, write
+from tests.support import START, analyze, crowded_log, refusal, write
 
 pytestmark = pytest.mark.slow
-
-needs_spark = pytest.mark.skipif(
-    not (importlib.util.find_spec("pyspark") and shutil.which("java")), reason="needs the spark extra and Java 17"
-)
-CONFIG = {"time_zone": "Asia/Kolkata", "metrics": {"p50": {"type": "quantile", "quantile": 0.5, "value": "watch_pct"}}}
-
-
-def assert_same(found, expected):
-    for part in ("rows", "experiments"):
-        assert leaves(found[part]) == {
-            name: pytest.approx(leaf, rel=1e-9, abs=1e-9) if isinstance(leaf, float) else leaf
-            for name, leaf in leaves(expected[part]).items()
-        }
-
-
-@needs_spark
-def test_parquet_and_csv_under_another_time_zone(simulated, tmp_path, monkeypatch):
-    monkeypatch.setenv("TZ", "America/Los_Angeles")
-    simulated.iloc[::2].astype({"timestamp": "datetime64[us]"}).to_parquet(tmp_path / "a.parquet", index=False)
-    repeated = simulated[simulated.event.isin(["purchase", "watch"])].groupby("event", observed=True).head(3)
-    pd.concat([simulated.iloc[1::2], repeated]).to_csv(
-        tmp_path / "b.csv", index=False, sep=";", decimal=",", date_format="%d.%m.%Y %H:%M:%S"
-    )
-    assert_same(analyze(tmp_path, config=CONFIG, engine="spark"), analyze(tmp_path, config=CONFIG))
 
 
 @needs_spark

@@ -18,7 +18,7 @@ from tests.events.vendor_rows import (
     snowplow_product,
     snowplow_row,
 )
-from tests.support import analyze, checks, metrics, write
+from tests.support import analyze, case, checks, metrics, write
 
 pytestmark = pytest.mark.slow
 
@@ -260,6 +260,92 @@ def test_amplitude_ids_of_one_device_are_one_user():
     assert values(run(rows), "conversion") == [1]
 
 
+def amplitude_sales(*events):
+    rows = [amplitude_assignment(0, 1, e="control"), amplitude_assignment(0, 2, e="test")]
+    sale = {"$productId": "x", "$price": 10.0, "$quantity": 1}
+    own = {"revenue_amount": sale, "Purchase Completed": {"price": 10.0}, "purchase": {"price": 10.0}}
+    return rows + [amplitude_row(at, 2, event, own.get(event, sale | {"$revenue": 10.0})) for at, event in events]
+
+
+@pytest.mark.parametrize(
+    ("events", "failed"),
+    [
+        ([(5, "revenue_amount"), (5, "unverified_revenue")], 0),
+        ([(5, "revenue_amount"), (5, "verified_revenue"), (9, "revenue_amount")], 1),
+        ([(5, "revenue_amount"), (7, "verified_revenue")], 0),
+        ([(5, "verified_revenue")], 0),
+    ],
+    ids=["unchecked", "one fails", "receipts at other times", "only receipts"],
+)
+def test_amplitude_sale_counts_once_unless_its_receipt_failed(events, failed):
+    result = run(amplitude_sales(*events))
+    assert values(result, "revenue_per_user") == [10] and not result["experiments"][0]["questions"]
+    assert sum(result["rows"]["set_aside"].values()) == failed and checks(result)["bad_rows"]["status"] == "pass"
+
+
+@pytest.mark.parametrize("name", ["Purchase Completed", "purchase"])
+def test_amplitude_purchase_beside_its_revenue_event_is_no_second_sale(name):
+    rows = amplitude_sales((5, name), (5, "revenue_amount"))
+    assert values(run(rows), "revenue_per_user", "average_order_value") == [10, 10]
+    assert values(run(rows, config={"events": {"purchase": [name, "revenue_amount"]}}), "revenue_per_user") == [20]
+
+
+def test_posthog_visitor_after_a_reset_is_the_person_that_the_export_names():
+    rows = [flag_call(0, user, variant) | {"person_id": f"p{user}"} for user, variant in ARMS.items()]
+    rows += [posthog_row(1, "b", "$pageview", "tablet", True) | {"person_id": "pb"}]
+    called = {"$feature_flag": "e", "$feature_flag_response": "control"}
+    rows += [posthog_row(2, "guest", "$feature_flag_called", "tablet", **called) | {"person_id": "pg"}]
+    rows += [posthog_row(3, "guest", "purchase", "tablet", revenue=3) | {"person_id": "pg"}]
+    result = run(rows)
+    assert users(result) == {"e": {"control": 2, "test": 1}} and values(result, "conversion") == [0]
+
+
+@pytest.mark.parametrize(
+    ("config", "variants"),
+    [({}, 2), ({"columns": {"variant": "$feature/e"}}, 2), ({"experiment": {"control": "holdout-42"}}, 3)],
+)
+def test_posthog_holdout_is_outside_the_experiment(config, variants):
+    called = [({"$feature_flag": "e", "$feature_flag_response": arm}, arm) for arm in (*ARMS.values(), "holdout-42")]
+    rows = [posthog_row(0, arm, "$feature_flag_called", **own, **{"$feature/e": arm}) for own, arm in called]
+    [enrolled] = users(run([*rows, posthog_row(5, "test", "purchase", revenue=3)], config=config)).values()
+    assert len(enrolled) == variants
+
+
+@pytest.mark.parametrize("form", [dict, as_pipeline])
+def test_mixpanel_exposure_may_list_several_experiments(form):
+    lists = {"a": ["e:control", "f:price:9"], "b": ["e:test", "f:control"]}
+    rows = [mixpanel_row(0, user, "$experiment_started", Experiments=listed) for user, listed in lists.items()]
+    rows += [mixpanel_row(1, "c", "$experiment_started", **{"Experiment name": "e", "Variant name": "test"})]
+    result = run([*map(form, [*rows, mixpanel_row(5, "b", "purchase", revenue=3)])])
+    assert users(result) == {"e": {"control": 1, "test": 2}, "f": {"control": 1, "price:9": 1}}
+
+
+def segment_video():
+    """A video of 100 seconds, with an advert after 30. Its viewer leaves at 60."""
+    content = {
+        "session_id": "s",
+        "asset_id": "x",
+        "pod_id": "A",
+        "title": "T",
+        "total_length": 100,
+        "livestream": False,
+    }
+    player = {"session_id": "s", "content_asset_id": "x", "ad_asset_id": "ad", "total_length": 115, "sound": 88}
+    advert = {"session_id": "s", "asset_id": "ad", "pod_id": "B", "type": "mid-roll", "total_length": 15}
+    story = [(5, "Playback Started", player, 0), (5, "Content Started", content, 0)]
+    story += [(5 + at, "Content Playing", content, at) for at in (10, 20)] + [(35, "Content Completed", content, 30)]
+    story += [(35, "Ad Started", advert, 0), (45, "Ad Playing", advert, 10), (50, "Ad Completed", advert, 15)]
+    story += [(50, "Content Started", content, 30), *((20 + at, "Content Playing", content, at) for at in (40, 50, 60))]
+    return [segment_row(at, "b", f"Video {name}", **own, position=second) for at, name, own, second in story]
+
+
+@pytest.mark.parametrize("in_warehouse", [False, True])
+def test_segment_video_position_is_progress_and_adverts_are_no_watch(in_warehouse):
+    rows = [*segment_entries(), *segment_browsing(), *segment_video()]
+    save_warehouse(rows, "csv") if in_warehouse else save(rows)
+    assert values(analyze("logs"), "watch_pct", "watch_time_per_user", "long_ctr", "ctr") == [60, 60, 0.25, 0.25]
+
+
 def ga4_entries():
     return [ga4_row(0, user, "experience_impression", exp_variant_string=f"T-e-{arm}") for user, arm in ARMS.items()]
 
@@ -267,6 +353,24 @@ def ga4_entries():
 def ga4_purchase(at, amount, currency, dollars, items=()):
     order = {"purchase_revenue": amount, "purchase_revenue_in_usd": dollars, "transaction_id": f"o{at}"}
     return ga4_row(at, "b", "purchase", items, order, dollars=dollars, value=amount, currency=currency)
+
+
+def test_ga4_subscriptions_are_purchases_and_a_stores_refund_is_one():
+    paid = {"dollars": 10.0, "value": 10_000_000, "price": 10_000_000, "currency": "USD", "product_id": "sub"}
+    names = ["convert", "renew", "renew", "cancel"]
+    rows = [ga4_row(at, "b", f"app_store_subscription_{name}", **paid) for at, name in enumerate(names, 1)]
+    rows += [ga4_row(9, "b", "app_store_refund", **paid)]
+    assert values(run([*ga4_entries(), *rows]), "revenue_per_user") == [20]
+
+
+@pytest.mark.parametrize("name", ["events_{}.json", "events_{}-000000000000.json", "events_{}/0.json"])
+def test_ga4_table_of_a_day_replaces_its_intraday_one(name):
+    days = {"20260105": [1, 2], "intraday_20260105": [1], "fresh_20260105": [2], "intraday_20260106": [90_000]}
+    for day, times in days.items():
+        Path("logs", name.format(day)).parent.mkdir(parents=True, exist_ok=True)
+        save([*ga4_entries(), *(ga4_row(at, "b", "purchase", value=5.0) for at in times)], name.format(day))
+    result = analyze("logs")
+    assert values(result, "revenue_per_user") == [15] and "events_intraday_20260105" in " ".join(result["notices"])
 
 
 def test_ga4_pings_without_consent_and_values_of_other_events_are_harmless():
@@ -515,3 +619,26 @@ def test_a_folder_names_the_variant_also_where_a_vendor_has_one():
         rows = [row, segment_row(5, user, "Order Completed", order_id=user, revenue=3)]
         write(Path("logs", folder), export_json="\n".join(map(json.dumps, rows)))
     assert users(analyze("logs", config={"input": {"variant_from": "folder"}})) == {"e": {"old": 1, "new": 1}}
+
+
+@pytest.mark.parametrize(
+    ("name", "metric", "expected"),
+    [
+        ("ga4_intraday", "ctr", (0.25, 0.25)),
+        ("ga4_subscriptions", "revenue_per_user", (5, 2.5)),
+        ("amplitude_counted_twice", "revenue_per_user", (2.5, 2.5)),
+        ("amplitude_failed_receipts", "revenue_per_user", (2.5, 2.5)),
+        ("amplitude_advice", "revenue_per_user", (2.5, 2.5)),
+        ("posthog_after_reset", "conversion", None),
+        ("posthog_holdout", "conversion", None),
+        ("segment_video", "watch_pct", (30, 90)),
+        ("mixpanel_several_experiments", "conversion", (0.25, 0.25)),
+        ("sqlite_julian_day", "ctr", None),
+    ],
+)
+def test_cases(name, metric, expected):
+    experiment = (result := analyze(case(f"vendors/{name}")))["experiments"][0]
+    row = metrics(result)[metric]
+    assert len(experiment["variants"]) == 2 and experiment["first_day"] == "2026-01-05"
+    assert {check["status"] for check in experiment["checks"] if check["name"] == "crossover"} == {"pass"}
+    assert not expected or (row["control_value"], row["value"]) == pytest.approx(expected)

@@ -1,10 +1,12 @@
 """What a report holds for the reader to choose from: every metric's days and segments, and the weeks."""
 
+import re
+
 import pytest
 
 import abkit
 from tests.measure.slices import oracle
-from tests.support import credited
+from tests.support import analyze, credited, leaves
 
 
 def test_one_guardrail_takes_no_metrics_days_or_segments_away(simulated):
@@ -46,10 +48,14 @@ def test_weeks_and_new_users_equal_their_slices(design):
             assert {level.level: level.lift for level in segment.levels} == pytest.approx(sliced)
 
 
-def test_huge_metric_that_does_not_decide_stops_no_run(simulated, expected):
-    huge = {"type": "sum", "value": "watch_pct * 1e12"}
-    experiment = abkit.analyze(simulated, config={"metrics": {"bytes": huge}}).experiment()
-    assert next(row for row in experiment.metrics if row.name == "bytes").lift_interval
-    assert [series.metric for series in experiment.series] == [
-        s["metric"] for s in expected["experiments"][0]["series"]
-    ]
+@pytest.mark.parametrize("scale", [1e-8, 1e11])
+def test_unit_of_the_amounts_changes_no_lift_or_interval(simulated, scale):
+    def lifts(log):
+        config = {"experiment": {"primary": "revenue_per_user", "breakdowns": ["position"]}}
+        found = leaves(analyze(log, config=config)["experiments"][0])
+        wanted = [name for name in found if re.search(r"/(lifts?|(lift_)?intervals?)\b", name)]
+        return {name: found[name] for name in wanted if found[name] is not None}
+
+    usual = lifts(simulated.assign(revenue=simulated.revenue.round()))
+    assert any("/series/" in name for name in usual)
+    assert lifts(simulated.assign(revenue=simulated.revenue.round() * scale)) == pytest.approx(usual, rel=1e-6)

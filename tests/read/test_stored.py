@@ -23,6 +23,7 @@ import s3fs
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.io.pyarrow import PyArrowFileIO
 
+import abkit
 from abkit.read.stored import postgres
 from abkit.read.stored.access import delta_options
 from abkit.urls import scrubbed, without_secrets
@@ -253,15 +254,6 @@ def test_a_delta_table_on_disk_cannot_send_abkit_elsewhere(arrow):
     assert requests == []
 
 
-def test_iceberg_is_read_at_its_version_hint(arrow, from_csv):
-    table = iceberg(arrow)
-    current = Path(table.metadata_location.removeprefix("file://"))
-    table.append(arrow[:100])
-    current.rename(current.with_name("v7.metadata.json"))
-    current.with_name("version-hint.text").write_text("7\n")
-    assert_same(analyze("lake"), from_csv[1])
-
-
 def test_connections_of_the_caller(database, rows, from_csv):
     sqlite(rows)
     duck = duckdb.connect()
@@ -330,6 +322,31 @@ def test_a_rerun_fetches_only_what_is_new(database, arrow, monkeypatch):
     expected = analyze("events")
     old.write_bytes(b"not read again")
     assert_same(analyze("events", db="lake.duckdb"), expected)
+
+
+def test_rerun_sees_a_change_beside_a_column_named_chosen_and_an_interval(database):
+    execute(database, "ALTER TABLE events ADD chosen int DEFAULT 1, ADD took interval DEFAULT '1 month 3 seconds'")
+    before = metrics(analyze(database, db="kept.duckdb"))["revenue_per_user"]["value"]
+    execute(database, "UPDATE events SET revenue = 2 * revenue")
+    assert metrics(analyze(database, db="kept.duckdb"))["revenue_per_user"]["value"] == pytest.approx(2 * before)
+
+
+def test_rerun_sees_the_write_ahead_log_of_a_linked_sqlite_file(rows):
+    Path("link.sqlite").symlink_to(Path(sqlite(rows)).resolve())
+    with closing(sqlite3.connect("events.sqlite", isolation_level=None)) as writer:
+        writer.execute("PRAGMA journal_mode = WAL")
+        before = metrics(analyze("link.sqlite", db="kept.duckdb"))["revenue_per_user"]["value"]
+        writer.execute("UPDATE events SET revenue = 2 * revenue")
+        after = metrics(analyze("link.sqlite", db="kept.duckdb"))["revenue_per_user"]["value"]
+    assert after == pytest.approx(2 * before)
+
+
+def test_sqlite_julian_days_are_times_in_utc(rows):
+    with closing(sqlite3.connect(sqlite(rows))) as connection, connection:
+        connection.execute("UPDATE events SET timestamp = julianday(timestamp)")
+    config = {"time_zone": "Asia/Tokyo"}
+    found = abkit.query("SELECT time_us FROM events ORDER BY 1", "events.sqlite", config=config).time_us
+    assert [*found] == sorted(rows.timestamp.astype("int64"))
 
 
 def test_one_run_sees_one_snapshot_and_cannot_write(database, from_csv, monkeypatch):

@@ -43,7 +43,7 @@ def read_filter(where: str | None, columns: Columns) -> list[Condition]:
 def _try(engine: Engine, written: str, named: Mapping[str, Column]) -> None:
     """On no rows. This is also where an engine refuses the functions that it does not allow."""
     trial = substituted(written, {name: f"CAST(NULL AS {TYPES[column.kind]})" for name, column in named.items()})
-    if fault := engine.fault(f"SELECT CAST(({trial}) AS BOOLEAN) WHERE false"):
+    if fault := engine.refusal(written) or engine.fault(f"SELECT CAST(({trial}) AS BOOLEAN) WHERE false"):
         raise not_running(fault)
 
 

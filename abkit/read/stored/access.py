@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from abkit.errors import InputError
@@ -21,31 +23,54 @@ def _endpoint(session: Any) -> str | None:
     return endpoint
 
 
-def _confined(session: Any) -> Any:
+def _confined(session: Any, endpoint: str | None) -> Any:
     """Keys for a store of the user's own are not sought at Amazon's instance metadata service, unless they ask."""
-    if _endpoint(session) and os.environ.get("AWS_EC2_METADATA_DISABLED", "").lower() != "false":
+    if endpoint and os.environ.get("AWS_EC2_METADATA_DISABLED", "").lower() != "false":
         session.get_component("credential_provider").remove("iam-role")
     return session
 
 
-def file_system(url: str, wait: float) -> Any:
-    s3fs = needed("s3fs", "s3", url)
-    from aiobotocore.session import AioSession
+@dataclass(frozen=True)
+class Store:
+    """It can be sent to another process, which then asks the same `endpoint` with keys of its own."""
 
-    limits = {"connect_timeout": wait / 6, "read_timeout": wait / 2, "retries": {"max_attempts": 0}}
-    system = s3fs.S3FileSystem(
-        session=_confined(AioSession()), config_kwargs=limits, skip_instance_cache=True, use_listings_cache=False
-    )
-    system.retries = 2
-    return system
+    url: str
+    wait: float
+    endpoint: str | None
+
+    @classmethod
+    def at(cls, url: str, wait: float) -> "Store":
+        needed("s3fs", "s3", url)
+        from botocore.session import Session
+
+        return cls(url, wait, _endpoint(Session()))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Store, (self.url, self.wait, self.endpoint)
+
+    @cached_property
+    def files(self) -> Any:
+        s3fs = needed("s3fs", "s3", self.url)
+        from aiobotocore.session import AioSession
+
+        limits = {"connect_timeout": self.wait / 6, "read_timeout": self.wait / 2, "retries": {"max_attempts": 0}}
+        system = s3fs.S3FileSystem(
+            session=_confined(AioSession(), self.endpoint),
+            endpoint_url=self.endpoint,
+            config_kwargs=limits,
+            skip_instance_cache=True,
+            use_listings_cache=False,
+        )
+        system.retries = 2
+        return system
 
 
 def delta_options() -> dict[str, str]:
     """With an endpoint, deltalake reads no profile, and without keys it would ask the metadata service."""
     from botocore.session import Session
 
-    session = _confined(Session())
-    endpoint = _endpoint(session)
+    endpoint = _endpoint(Session())
+    session = _confined(Session(), endpoint)
     if not endpoint:
         return {}
     keys = session.get_credentials().get_frozen_credentials()

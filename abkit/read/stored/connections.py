@@ -141,7 +141,8 @@ def is_sqlite(path: Path) -> bool:
 @contextmanager
 def open_sqlite(path: Path, label: str, wait: float) -> Iterator[Connection]:
     with talking_to(label, "Check the file, and that nothing keeps it locked."):
-        stats = [file.stat() for file in (path, Path(f"{path}-wal")) if file.exists() and file.stat().st_size]
+        # SQLite keeps its write-ahead log beside the real file, and not beside a link to it.
+        stats = [file.stat() for file in (path, Path(f"{path.resolve()}-wal")) if file.exists() and file.stat().st_size]
         connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", wait, uri=True, isolation_level=None)
         connection.execute("BEGIN")
     version = str([path.resolve(), *((stat.st_size, stat.st_mtime_ns) for stat in stats)])

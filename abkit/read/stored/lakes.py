@@ -1,15 +1,14 @@
 """Delta and Iceberg tables. Their folders also hold files that were removed, so only their logs tell the rows."""
 
-import os
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from abkit.errors import InputError
-from abkit.read.stored.access import delta_options, file_system, refuse_other_hosts
+from abkit.read.layouts import is_delta, is_iceberg_metadata
+from abkit.read.places import Place
+from abkit.read.stored.access import Store, delta_options, refuse_other_hosts
 from abkit.read.stored.base import (
     Copy,
     Kind,
@@ -21,7 +20,6 @@ from abkit.read.stored.base import (
     save_batches,
     talking_to,
 )
-from abkit.urls import is_url
 
 FIX = "Check that the table is whole, and in the place where it was written."
 # How much larger a CSV is than the same rows in Parquet.
@@ -112,42 +110,22 @@ def lake_of(thing: Any, name: str) -> StoredTable | None:
     return kind(name, name, False, thing) if kind else None
 
 
-def open_lake(location: str, label: str, name: str, names: Iterable[str], wait: float) -> StoredTable:
-    """`names` are the paths of the files in the table's `_delta_log` and `metadata` folders."""
-    names, in_store = [*names], is_url(location)
+def open_lake(place: Place, wait: float) -> StoredTable | None:
+    """The table in a folder, or the one that an Iceberg metadata file describes. None for any other file."""
+    if not place.is_folder and not is_iceberg_metadata(place.name):
+        return None
+    label, name = place.label, place.steps[-1 if place.is_folder else -3]
+    location = str(place.on_disk.resolve()) if place.on_disk else label
     with talking_to(label, FIX):
-        if any(file.startswith("_delta_log") for file in names):
+        if place.is_folder and is_delta(place):
             arrow = needed("pyarrow", "delta", f"{label} is a Delta table")
             deltalake = needed("deltalake", "delta", f"{label} is a Delta table")
-            table = deltalake.DeltaTable(location, storage_options=delta_options() if in_store else None)
+            table = deltalake.DeltaTable(location, storage_options=None if place.on_disk else delta_options())
             refuse_other_hosts(location, arrow.table(table.get_add_actions())["path"].to_pylist(), label)
             return Delta(name, label, False, table)
         needed("pyiceberg.io.pyarrow", "iceberg", f"{label} is an Iceberg table")
-        from abkit.read.stored.iceberg import open_iceberg
+        from abkit.read.stored.iceberg import current_metadata, open_iceberg
 
-        if not location.endswith(".metadata.json") and "metadata/version-hint.text" not in names:
-            location = f"{location}/{_latest(names, label)}"
-        store = file_system(location, wait) if in_store else None
+        location += f"/metadata/{current_metadata(place)}" if place.is_folder else ""
+        store = None if place.on_disk else Store.at(location, wait).files
         return Iceberg(name, label, False, open_iceberg(location, label, store))
-
-
-def _latest(names: Iterable[str], label: str) -> str:
-    numbered = sorted(
-        (int(version[1]), name) for name in names if (version := re.match(r"metadata/v?(\d+)\b.*metadata.json$", name))
-    )
-    if not numbered or [number for number, _ in numbered].count(numbered[-1][0]) > 1:
-        raise InputError(f"{label}: only its catalogue knows which metadata is current. Name that .metadata.json file.")
-    return numbered[-1][1]
-
-
-def is_lake_file(inside: str) -> bool:
-    """Whether a path, seen from a folder, shows that folder to be a lake table."""
-    return inside.startswith("_delta_log/") or bool(re.fullmatch(r"metadata/[^/]*\.metadata\.json", inside))
-
-
-def lake_files(folder: Path) -> list[str]:
-    """Empty unless the folder is a lake table. `metadata` is a common name, so a closed one shows nothing."""
-    logs = [log for log in (folder / "_delta_log", folder / "metadata") if os.path.isdir(log)]
-    logs = [log for log in logs if log.name == "_delta_log" or os.access(log, os.R_OK)]
-    names = [f"{log.name}/{name}" for log in logs for name in os.listdir(log)]
-    return names if any(map(is_lake_file, names)) else []

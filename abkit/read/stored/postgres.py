@@ -110,7 +110,8 @@ class PostgresTable(StoredTable):
         time = identifier(wanted.time) if wanted.time else "NULL::date"
         weeks = self.database.rows(
             f"SELECT date_trunc('week', {time})::date AS week, count(*) AS size,"
-            f" sum(hashtextextended(chosen::text, 0))::text AS hash FROM ({select}) AS chosen GROUP BY 1 ORDER BY 1",
+            " sum(hashtextextended(ROW(chosen.*)::text, 0))::text AS hash"
+            f" FROM ({select}) AS chosen GROUP BY 1 ORDER BY 1",
             self.label,
         )
         return [
@@ -131,7 +132,9 @@ class PostgresTable(StoredTable):
 
 
 def _type_name(field: Any) -> str:
-    """PostgreSQL's name for a type that the driver hands over as it is."""
+    """PostgreSQL's name for a type that the driver hands over as it is, or that Parquet lacks."""
+    if "interval" in str(field.type):
+        return "interval"
     return str(
         getattr(field.type, "type_name", "") or (field.metadata or {}).get(b"ADBC:postgresql:typname", b"").decode()
     )

@@ -2,11 +2,14 @@
 
 import re
 
+from abkit.quoting import literal
+from abkit.schema import vocabulary
 from abkit.schema.vendors import commerce
 from abkit.schema.vendors.experiments import read_flags, read_variants
 from abkit.schema.vendors.export import Preset
 from abkit.schema.vendors.fields import NOTHING, Fields, first
 
+SALE = vocabulary.SALE
 ASSIGNMENT = "[Experiment] Assignment"
 EXPOSURE = "[Experiment] Exposure"
 FLAG = r"^event_properties\.(?:\[Experiment\] )?(.+)\.variant$"
@@ -23,8 +26,17 @@ def read(fields: Fields) -> None:
     uuids = fields.at_top("uuid")
     own_insert = f"{fields.text(inserts)} || ' ' || {fields.text(users)}"
     fields.use("event_id", [*inserts, *uuids], first([own_insert, fields.text(uuids)]) if inserts else None)
+    _read_receipts(fields)
     _read_experiments(fields)
     _read_sales(fields)
+
+
+def _read_receipts(fields: Fields) -> None:
+    """Beside each sale that an SDK reports, Amplitude logs that its receipt was verified, or was not checked."""
+    if fields.matching(r"^event_properties\.\$(price|revenue)$"):
+        names = SALE, *vocabulary.RECEIPTS.split()
+        cases = " ".join(f"WHEN {fields.is_named(name)} THEN {literal(name)}" for name in names)
+        fields.readings["receipt"] = f"CASE {cases} END"
 
 
 def _read_experiments(fields: Fields) -> None:
@@ -56,10 +68,10 @@ def _read_sales(fields: Fields) -> None:
     columns = list(dict.fromkeys([*revenues, *(fields.named("revenue") or fields.usual("revenue"))]))
     amount = first([reported, fields.number(columns)])
     if reported != NOTHING and "purchase" not in fields.config.events:
-        # Amplitude logs the outcome of a receipt's verification beside the sale.
-        known = f"{fields.is_kind('assignment', 'impression', 'click', 'watch', *commerce.SALES)}"
-        echo = fields.is_named("verified_revenue", "unverified_revenue")
-        fields.rename(f"{commerce.double(reported)} <> 0 AND NOT {known} AND NOT {echo}", "purchase")
+        other = fields.is_kind("assignment", "impression", "click", "watch", "refund")
+        echo = fields.is_named(*vocabulary.RECEIPTS.split())
+        is_sale = f"({commerce.double(reported)} <> 0 OR {reported} IS NOT NULL AND {fields.is_kind('purchase')})"
+        fields.rename(f"{is_sale} AND NOT {other} AND NOT {echo}", SALE)
         fields.notes.append("Events with $revenue or $price are purchases, and those with a negative one are refunds.")
     returned = f"({commerce.double(amount)} < 0 OR lower({fields.text(fields.named('$revenueType'))}) = 'refund')"
     fields.rename(f"{returned} AND {fields.is_kind('purchase')}", "refund")

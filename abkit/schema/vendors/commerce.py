@@ -27,7 +27,7 @@ class Products:
 def lists(fields: Fields, parent: str, *leaves: str) -> list[str]:
     """The list columns with these last parts, under a path that ends in the pattern `parent`."""
     columns = (name for leaf in leaves for name in fields.matching(rf"{parent}\.{leaf}$"))
-    return [name for name in columns if fields.table.columns[name].kind == "list"]
+    return [name for name in columns if fields.is_list(name)]
 
 
 def usual_products(fields: Fields) -> Products:

@@ -62,6 +62,9 @@ class Fields:
     def matching(self, pattern: str) -> list[str]:
         return [name for name in self.table.columns if re.search(pattern, name, re.I)]
 
+    def is_list(self, name: str) -> bool:
+        return self.table.columns[name].kind == "list"
+
     def usual(self, role: str) -> list[str]:
         """The column that has one of the role's usual names, and no other role."""
         if role in self._configured:

@@ -1,5 +1,6 @@
 """The BigQuery export of Google Analytics 4 and Firebase."""
 
+import re
 from collections.abc import Sequence
 
 from abkit.read import values
@@ -8,6 +9,16 @@ from abkit.schema.vendors import commerce
 from abkit.schema.vendors.experiments import read_flags, read_variants
 from abkit.schema.vendors.export import Preset
 from abkit.schema.vendors.fields import NOTHING, Fields, first
+
+# Firebase logs these by itself, with their value in millionths.
+OF_STORES = {
+    "in_app_purchase": "purchase",
+    "app_store_subscription_convert": "purchase",
+    "app_store_subscription_renew": "purchase",
+    "app_store_refund": "refund",
+}
+# A day's tables, of which each replaces those before it.
+STAGES = ("intraday_", "fresh_", "")
 
 
 def read(fields: Fields) -> None:
@@ -63,9 +74,8 @@ def _read_sales(fields: Fields) -> None:
     dollars = _amount(
         fields, fields.named("ecommerce.purchase_revenue_in_usd", "ecommerce.refund_value_in_usd", "event_value_in_usd")
     )
-    # The value of an automatic in_app_purchase is in millionths.
     value = _amount(fields, fields.named("value"))
-    others = [f"CASE WHEN NOT {fields.is_named('in_app_purchase')} OR {dollars} IS NULL THEN {value} END"]
+    others = [f"CASE WHEN NOT {fields.is_named(*OF_STORES)} OR {dollars} IS NULL THEN {value} END"]
     if fields.slate:
         # A refund with no amount returns what was paid, not the list price.
         stated = commerce.Products(products.ids, (), (), (), products.amounts)
@@ -86,9 +96,25 @@ def _read_videos(fields: Fields) -> None:
         )
 
 
+def replaced_tables(paths: Sequence[Sequence[str]]) -> list[bool]:
+    """For each file, by its own name and those of its folders: whether a later table of its day replaces it."""
+    tables = [_table(names) for names in paths]
+    latest = dict(sorted(filter(None, tables)))
+    return [bool(table and table[1] < latest[table[0]]) for table in tables]
+
+
+def _table(names: Sequence[str]) -> tuple[tuple[str, str], int] | None:
+    """Its property and day, and its stage."""
+    dataset = next((match[0] for name in names if (match := re.match(r"analytics_\d+", name))), "")
+    for name in names:
+        if match := re.search(rf"(?<![a-z])events_({'|'.join(STAGES)})(\d{{8}})(?!\d)", name.lower()):
+            return (dataset, match[2]), STAGES.index(match[1])
+    return None
+
+
 PRESET = Preset(
     ("user_pseudo_id event_timestamp event_name",),
     ("event_params.",),
     read,
-    {"video_start": "watch", "video_complete": "watch"},
+    {"video_start": "watch", "video_complete": "watch", **OF_STORES},
 )

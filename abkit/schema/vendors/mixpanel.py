@@ -2,8 +2,8 @@
 
 from abkit.schema.vendors.commerce import read_usual_commerce
 from abkit.schema.vendors.experiments import read_variants
-from abkit.schema.vendors.export import Preset
-from abkit.schema.vendors.fields import Fields
+from abkit.schema.vendors.export import Assignments, Preset
+from abkit.schema.vendors.fields import NOTHING, Fields
 
 
 def read(fields: Fields) -> None:
@@ -18,7 +18,24 @@ def read(fields: Fields) -> None:
     key = " || ' ' || ".join(fields.text(columns) for columns in (inserts, users, times))
     fields.use("event_id", inserts, key if inserts else None)
     read_variants(fields, fields.named("Experiment name"), fields.named("Variant name"))
+    _read_several_experiments(fields)
     read_usual_commerce(fields)
+
+
+def _read_several_experiments(fields: Fields) -> None:
+    """One exposure may tell of several experiments, as a list of key:variant."""
+    lists = [name for name in fields.matching(r"^(properties\.)?experiments$") if fields.is_list(name)]
+    if not lists or ("variant" in fields.config.columns and "variant" not in fields.readings):
+        return
+    is_exposure = fields.is_named("$experiment_started")
+    pairs = f"CASE WHEN {is_exposure} THEN {fields.table.columns[lists[0]].sql} END"
+    keys, variants = (
+        f"list_transform({pairs}, lambda pair: nullif(regexp_extract(pair, '^([^:]+):(.+)$', {part}), ''))"
+        for part in (1, 2)
+    )
+    fields.assignments = Assignments(keys, variants)
+    # The row itself names no experiment, so it must not date the user's entry into any.
+    fields.rename(f"{is_exposure} AND {fields.readings.get('variant', NOTHING)} IS NULL", "flags evaluated")
 
 
 def _read_identity(fields: Fields) -> None:

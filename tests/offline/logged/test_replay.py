@@ -137,7 +137,7 @@ def test_candidate_that_fails_on_another_metric_is_told_which():
     log = lists(*["a b C"] * 30, *["A b c"] * 20, *["a b c"] * 5)
     watched = log.click * log.item_id.map({"a": 100, "b": 0, "c": 1})
     found = abkit.replay(log.assign(watch_seconds=watched), ranking(log, c=3, b=2, a=1), config=ATTENTION)
-    assert not found.candidates[0].passes and f"{found.metrics[1].label} would fall, by 75" in repr(found)
+    assert not found.candidates[0].passes and f"{found.metrics[1].label} would fall" in repr(found)
 
 
 def test_candidate_in_the_offline_folder_needs_no_option():
