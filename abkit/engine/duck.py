@@ -40,7 +40,7 @@ class DuckEngine(Engine):
 
     def batches(self, sql: str) -> Any:
         """An Arrow reader of a query's rows."""
-        return self.connection.execute(sql).to_arrow_reader(50_000)
+        return self.connection.sql(sql).to_arrow_reader(50_000)
 
     def ordered_rows(self, sql: str) -> list[Row]:
         self.connection.execute("SET threads = 1")

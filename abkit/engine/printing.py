@@ -52,9 +52,9 @@ def _in_dataset(tree: exp.Expr, dataset: str) -> None:
     """A view of BigQuery names each table with its dataset. A name that a table and a column share means the table."""
     for scope in traverse_scope(tree):
         bare = {column.name.lower() for column in scope.columns if not column.table}
-        for name, (node, source) in scope.selected_sources.items():
-            if isinstance(source, exp.Table):
-                source.set("db", exp.to_identifier(dataset))
+        for table in (source for source in scope.sources.values() if isinstance(source, exp.Table)):
+            table.set("db", exp.to_identifier(dataset))
+        for name, (node, _) in scope.selected_sources.items():
             if name.lower() in bare:
                 aliased = node if isinstance(node, exp.Table | exp.Subquery) else node.parent
                 assert aliased

@@ -1,6 +1,7 @@
 """The Spark engine. Its workers read the files with DuckDB, so that a file means the same on either engine."""
 
 import uuid
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -175,7 +176,10 @@ def _as_messages() -> Iterator[None]:
     from abkit.engine.workers import NO_ABKIT
 
     try:
-        yield
+        with warnings.catch_warnings():
+            # abkit hands Spark no frame of pandas.
+            warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+            yield
     except NotUnderstood as refusal:
         # A closer look, for further advice, would read all the logs on this machine.
         raise InputError(str(refusal)) from None

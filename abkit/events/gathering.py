@@ -130,7 +130,8 @@ class _Gatherer:
 
     def add_frame(self, name: str, frame: Any) -> None:
         """`items` and `offline` work as the file and the folder of those names do."""
-        columns = dict.fromkeys(map(str, getattr(frame, "column_names", getattr(frame, "columns", ()))), "text")
+        names = getattr(frame, "column_names" if hasattr(type(frame), "column_names") else "columns", ())
+        columns = dict.fromkeys(map(str, names), "text")
 
         def save(stem: Path) -> Copy:
             return Copy(save_frame(frame, stem.with_suffix(".parquet"), name))

@@ -11,7 +11,7 @@ import pytest
 import s3fs
 
 from benchmarks.cluster import kill, spark_cluster
-from tests.engine.sparks import assert_same, needs_spark
+from tests.engine.sparks import SMALL, assert_same, needs_spark
 from tests.servers import minio_server
 from tests.support import analyze, write
 
@@ -65,7 +65,7 @@ def write_three_formats(rows):
 def test_catalogue_through_connect_and_then_a_store_with_a_worker_killed_halfway(simulated, monkeypatch):
     write(Path(), abkit_toml=SETTINGS)
     flags = "--config", "abkit.toml", "--json", "-"
-    quick = {"spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1", "spark.shuffle.io.maxRetries": 0}
+    quick = SMALL | {"spark.shuffle.io.maxRetries": 0}
     with minio_server() as store, spark_cluster(environment=store, settings=quick) as cluster:
         rows = simulated.astype({"timestamp": "datetime64[us]"})
         rows = rows.assign(user_id=10_000_000 + pd.factorize(rows.user_id)[0])
@@ -91,6 +91,6 @@ def test_catalogue_through_connect_and_then_a_store_with_a_worker_killed_halfway
             time.sleep(2)
         kill(cluster.workers[0])
         found, events = result_of(run), cluster.events()
-    assert_same(found, analyze("logs", config="abkit.toml"))
+        assert_same(found, analyze("s3://shop/logs", config="abkit.toml"))
     assert any(event["Event"] == "SparkListenerExecutorRemoved" for event in events)
     assert {event["Task Info"]["Executor ID"] for event in events if "Task Metrics" in event} == {"0", "1"}

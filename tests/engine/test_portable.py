@@ -78,7 +78,7 @@ def test_the_rest_is_refused_by_name(sql, named):
 
 @pytest.mark.slow
 @needs_spark
-def test_both_engines_agree(tmp_path):
+def test_both_engines_agree(session, tmp_path):
     from abkit.engine.spark import open_spark
 
     def answers(engine):

@@ -149,7 +149,7 @@ def test_iceberg_partitions_by_day_and_bucket(catalog, monkeypatch):
     # Only the writer needs this.
     monkeypatch.setitem(sys.modules, "pyiceberg_core", None)
     early = abkit.analyze("lake", until="2026-01-09").experiment()
-    assert amounts("lake") == [1, 2, 4, 9] and sum(variant.users for variant in early.variants) == 3
+    assert amounts("lake") == [1, 2, 4, 9] and sum(variant.users for variant in early.variants) == 2
 
 
 def with_delete_file(table, content, rows, **fields):

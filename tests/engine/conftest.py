@@ -1,0 +1,3 @@
+from tests.engine.sparks import session
+
+__all__ = ["session"]
