@@ -125,10 +125,9 @@ def spark_cluster(workers=2, memory="1g", environment=(), settings=()):
 
 
 def task_sums(events):
-    """Over all tasks: CPU seconds in Java, seconds in all, bytes shuffled, and bytes sent to the driver."""
+    """Over all tasks: seconds, bytes shuffled, and bytes sent to the driver."""
     tasks = [event["Task Metrics"] for event in events if "Task Metrics" in event]
     return (
-        sum(task["Executor CPU Time"] for task in tasks) / 1e9,
         sum(task["Executor Run Time"] for task in tasks) / 1e3,
         sum(task["Shuffle Write Metrics"]["Shuffle Bytes Written"] for task in tasks),
         sum(task["Result Size"] for task in tasks),
@@ -146,18 +145,27 @@ def main(events=10_000_000, files=20):
             part.to_parquet(logs / f"events_{number}.parquet", index=False)
             written += len(part)
         print(f"{written:,} events of {users * files:,} users")
-        print("| Workers | Seconds | Seconds in tasks | Shuffled | Sent to the driver |\n|---|---|---|---|---|")
+        expected, seconds = analysed(logs)
+        print(f"DuckDB: {seconds:.0f} s")
+        print("| Workers | Seconds | Seconds in tasks | Shuffled | To the driver | Lifts differ by |", flush=True)
         for workers in (1, 2):
             with spark_cluster(workers, "6g") as cluster:
-                words = ["analyze", logs, "--master", cluster.master, "--out", Path(folder, "report.html")]
-                started = time.monotonic()
-                command = [sys.executable, "-m", "abkit", *words]
-                subprocess.run(command, env=cluster.environment, check=True, capture_output=True)
-                _, busy, shuffled, sent = task_sums(cluster.events())
-                cells = (
-                    f"{time.monotonic() - started:.0f} | {busy:.0f} | {shuffled / 1e6:,.0f} MB | {sent / 1e6:.0f} MB"
-                )
-                print(f"| {workers} | {cells} |", flush=True)
+                lifts, seconds = analysed(logs, "--master", cluster.master, environment=cluster.environment)
+                busy, shuffled, sent = task_sums(cluster.events())
+            gap = max(abs(lift - other) for lift, other in zip(lifts, expected, strict=True))
+            sizes = f"{shuffled / 1e6:,.0f} MB | {sent / 1e6:.0f} MB"
+            print(f"| {workers} | {seconds:.0f} | {busy:.0f} | {sizes} | {gap:.0e} |", flush=True)
+
+
+def analysed(logs, *words, environment=None):
+    """Each metric's lift and the ends of its interval, and the seconds that a whole run took."""
+    command = [sys.executable, "-m", "abkit", "analyze", logs, "--out", logs.parent / "report.html", "--json", "-"]
+    started = time.monotonic()
+    printed = subprocess.run([*command, *words], env=environment, check=True, stdout=subprocess.PIPE).stdout
+    rows = json.loads(printed)["experiments"][0]["metrics"]
+    return [
+        lift or 0 for row in rows for lift in (row["lift"], *(row["lift_interval"] or ()))
+    ], time.monotonic() - started
 
 
 if __name__ == "__main__":

@@ -35,6 +35,21 @@ def numbered_freely(tree: exp.Expr) -> exp.Expr:
     return tree
 
 
+def _as_duckdb_means(tree: exp.Expr) -> None:
+    """Java has rules of its own for two capital letters and for the ends of lines, and Spark's floor stops at 2^63."""
+    for like in list(tree.find_all(exp.ILike)):
+        like.replace(exp.Like(**like.args | {side: exp.Lower(this=like.args[side]) for side in ("this", "expression")}))
+    for lower in list(tree.find_all(exp.Lower)):
+        letters = [*map(exp.Literal.string, ("\u0130\u03a3", "i\u03c3"))]
+        lower.set("this", exp.Anonymous(this="translate", expressions=[lower.this, *letters]))
+    for match in (match for match in tree.find_all(exp.RegexpLike) if match.expression.is_string):
+        pattern = re.sub(r"(?<![\\[])\$(?=$|[)|])", r"\\z", match.expression.name)
+        match.set("expression", exp.Literal.string(f"(?d){pattern}"))
+    for whole in reversed(list(tree.find_all(exp.Floor, exp.Ceil))):
+        fits = exp.Abs(this=whole.this.copy()) < exp.Literal.number("4e18")
+        whole.replace(exp.If(this=fits, true=whole.copy(), false=whole.this.copy()))
+
+
 def for_spark(tree: exp.Expr, own_tables: Collection[str]) -> str:
     """Spark SQL in which abkit's tables have a prefix, so that they hide none of the session's."""
     steps = {step.alias for step in tree.find_all(exp.CTE)}
@@ -53,6 +68,7 @@ def for_spark(tree: exp.Expr, own_tables: Collection[str]) -> str:
             call.set("expressions", [exp.cast(call.expressions[0], "timestamptz")])
     for quantile in list(tree.find_all(exp.PercentileCont)):
         quantile.replace(exp.Anonymous(this="percentile", expressions=[quantile.this, quantile.expression]))
+    _as_duckdb_means(tree)
     for number in list(tree.find_all(exp.Literal)):
         # Spark reads 0.5 as a decimal, and would round what is divided by it.
         if not number.is_string and "." in number.name and "e" not in number.name.lower():

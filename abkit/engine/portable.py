@@ -12,7 +12,7 @@ OPERATORS = (
 FUNCTIONS = (
     *(exp.Coalesce, exp.Nullif, exp.Greatest, exp.Least),
     *(exp.Abs, exp.Sign, exp.Floor, exp.Ceil, exp.Round, exp.Sqrt, exp.Ln, exp.Exp, exp.Pow),
-    *(exp.Lower, exp.Upper, exp.Length, exp.Trim, exp.Replace, exp.Substring),
+    *(exp.Lower, exp.Length, exp.Trim, exp.Replace, exp.Substring),
     *(exp.StartsWith, exp.EndsWith, exp.Contains, exp.RegexpLike),
     *(exp.Year, exp.Month, exp.Day, exp.Hour, exp.Minute),
 )

@@ -161,8 +161,9 @@ def prepare(engine: Engine, loaded: Loaded, config: Config, variants: Variants, 
 
     costly = quantities.costly or bool(labels.total("time_text")) or bool(device) or "id_rank" in stored
     faults = possible_faults(sources, labels, quantities, row_units, config.doubts.bad_rows == "keep")
-    if {"receipt", "user_id", "time_us"} <= stored and receipts.find_receipts(engine):
-        relation, faults = relation + receipts.JOIN, [*faults, receipts.FAULT]
+    if {"receipt", "user_id", "time_us", "event_id"} <= stored and (join := receipts.join_receipts(engine)):
+        relation, faults = relation + join, [*faults, *receipts.FAULTS]
+        inferred.append(receipts.NOTE)
     screened = screen(engine, relation, typed, faults, costly, config)
     inferred += screened.inferred
     carried, orders = _carried(sources, stored, labels), Settled()

@@ -1,21 +1,18 @@
-"""Find the sales whose receipt failed Amplitude's verification. Such a sale has no event that repeats it."""
+"""Count each sale that Amplitude logs once, and not at all if its receipt failed."""
 
 from abkit.engine.base import Engine
+from abkit.engine.files import query_sql
+from abkit.events.duplicates import DUPLICATE
 from abkit.events.faults import FAILED_RECEIPT, Fault
-from abkit.quoting import literal
-from abkit.schema.vendors.amplitude import SALE
 
-JOIN = " LEFT JOIN receipts ON user_id = receipt_user AND time_us = receipt_us"
-FAULT = Fault(FAILED_RECEIPT, f"receipt = {literal(SALE)} AND receipt_user IS NULL")
+FAULTS = Fault(FAILED_RECEIPT, "has_failed"), Fault(DUPLICATE, "NOT has_failed")
+NOTE = "Amplitude's verified_revenue and unverified_revenue stand for the sales that they repeat."
 
 
-def find_receipts(engine: Engine) -> bool:
-    """Make `receipts`, and say whether the project verifies its sales. Only then can one have failed."""
-    engine.table(
-        "receipts",
-        f"""SELECT user_id AS receipt_user, time_us AS receipt_us,
-            max(CASE WHEN receipt = 'verified_revenue' THEN 1 ELSE 0 END) AS is_verified
-        FROM tidy_events WHERE receipt <> {literal(SALE)} GROUP BY user_id, time_us""",
-    )
-    sales = f"(SELECT user_id, time_us FROM tidy_events WHERE receipt = {literal(SALE)}) AS sales"
-    return bool(engine.rows(f"SELECT 1 FROM {sales}{JOIN} WHERE is_verified = 1 LIMIT 1"))
+def join_receipts(engine: Engine) -> str | None:
+    """A join that gives `tidy_events` what the `FAULTS` read, if any row has one."""
+    engine.table("receipts", query_sql("reading/receipts"))
+    if not engine.rows("SELECT 1 FROM receipts LIMIT 1"):
+        return None
+    same = "user_id = receipt_user AND time_us = receipt_us AND receipt = receipt_kind"
+    return f" LEFT JOIN receipts ON {same} AND event_id IS NOT DISTINCT FROM receipt_id"

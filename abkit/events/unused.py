@@ -28,7 +28,8 @@ def about_unused_columns(engine: Engine, log: Log, config: Config) -> list[Quest
     bought = log.filled.get("purchase")
     if bought and bought["revenue"] and "revenue" not in config.columns:
         questions += _about_small_amounts(engine, log, numbers)
-    if "revenue" in config.columns or (bought and (bought["revenue"] or {"revenue", "purchase"} <= log.stored)):
+    has_amounts = bought and (bought["revenue"] or {"revenue", "purchase"} <= log.stored or "dollars" in log.stored)
+    if "revenue" in config.columns or has_amounts:
         return questions
     if amounts := [name.removesuffix("_column") for name in numbers if quantities.may_be_paid(name)]:
         return [*questions, quantities.unused_money(amounts)]

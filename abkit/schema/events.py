@@ -102,8 +102,6 @@ def _kinds(
     if vocabulary.SALE in logged and "purchase" not in config.events:
         # An app that reports its sales to Amplitude often logs each under a name of its own as well.
         usual |= {name: "activity" for name in logged - {vocabulary.SALE} if usual[name] == "purchase"}
-    elif "purchase" not in usual.values():
-        usual |= {name: "purchase" for name in logged if vocabulary.is_among(name, vocabulary.RECEIPTS)}
     kinds = {}
     for name in sorted(logged):
         guess = usual[name] if usual[name] not in config.events or key(name) == usual[name] else None

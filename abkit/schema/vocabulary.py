@@ -137,15 +137,21 @@ SLATES = {"items", "itemids", "productids", "slate", "recommendations", "recomme
 DEVICES = ("anonymous_id", "anon_id", "device_id", "cookie_id")
 # Events of banners and other content, which are no impressions or clicks beside those of item lists.
 PROMOTIONS = "view_promotion select_promotion promotion_viewed promotion_clicked promo_view promo_click"
-# Amplitude's own names for a sale, and for the events that repeat it once its receipt is verified or left unchecked.
-SALE, RECEIPTS = "revenue_amount", "verified_revenue unverified_revenue"
+# Amplitude's own name for a sale.
+SALE = "revenue_amount"
+# Segment's events of a player and of its adverts.
+_OF_SEGMENT = (
+    "playback_started playback_paused playback_resumed playback_interrupted playback_exited playback_completed"
+    " playback_buffer_started playback_buffer_completed playback_seek_started playback_seek_completed quality_updated"
+    " ad_started ad_playing ad_completed"
+)
 # Events that vendors define, and that are no outcome.
 PLAIN_EVENTS = (
     "identify alias create_alias set group page page_view page_ping page_leave screen screen_view session_start"
     " session_end first_visit first_open user_engagement scroll autocapture transaction_item login flags_evaluated"
     " outbound_click feature_flag_called_outside_an_experiment exposure_outside_an_experiment activity profile"
-    f" cart add_to_cart remove_from_cart view_cart begin_checkout search {RECEIPTS} app_store_subscription_cancel"
-)
+    " cart add_to_cart remove_from_cart view_cart begin_checkout search app_store_subscription_cancel "
+) + " ".join(f"video_{name}" for name in _OF_SEGMENT.split())
 # Words of the events that come before a purchase, and may have its amount too.
 STEPS = "cart basket checkout view viewed wish wishlist select shipping info click item product added"
 # These mean an impression only in a log that has no surer name for one.

@@ -272,15 +272,26 @@ def amplitude_sales(*events):
     [
         ([(5, "revenue_amount"), (5, "unverified_revenue")], 0),
         ([(5, "revenue_amount"), (5, "verified_revenue"), (9, "revenue_amount")], 1),
+        ([(5, "revenue_amount"), (5, "verified_revenue"), (5, "revenue_amount")], 1),
         ([(5, "revenue_amount"), (7, "verified_revenue")], 0),
         ([(5, "verified_revenue")], 0),
+        ([(5, "revenue_amount")], 0),
+        ([(5, "Plan Bought"), (6, "verified_revenue")], 0),
     ],
-    ids=["unchecked", "one fails", "receipts at other times", "only receipts"],
+    ids=["unchecked", "one fails", "one of two at once", "a late receipt", "no sale", "no receipts", "own name"],
 )
 def test_amplitude_sale_counts_once_unless_its_receipt_failed(events, failed):
     result = run(amplitude_sales(*events))
     assert values(result, "revenue_per_user") == [10] and not result["experiments"][0]["questions"]
     assert sum(result["rows"]["set_aside"].values()) == failed and checks(result)["bad_rows"]["status"] == "pass"
+
+
+@pytest.mark.parametrize("named", [[], ["revenue_amount"], ["verified_revenue"]])
+def test_amplitude_receipts_count_whenever_they_come_and_however_purchases_are_named(named):
+    sales = [(5, "revenue_amount"), (5, "verified_revenue"), (20, "revenue_amount"), (21, "verified_revenue")]
+    rows = amplitude_sales(*sales, (40, "verified_revenue"))
+    config = {"events": {"purchase": named}} if named else {}
+    assert values(run([*rows, rows[-1]], config=config), "revenue_per_user") == [30]
 
 
 @pytest.mark.parametrize("name", ["Purchase Completed", "purchase"])
@@ -343,7 +354,9 @@ def segment_video():
 def test_segment_video_position_is_progress_and_adverts_are_no_watch(in_warehouse):
     rows = [*segment_entries(), *segment_browsing(), *segment_video()]
     save_warehouse(rows, "csv") if in_warehouse else save(rows)
-    assert values(analyze("logs"), "watch_pct", "watch_time_per_user", "long_ctr", "ctr") == [60, 60, 0.25, 0.25]
+    result = analyze("logs")
+    assert values(result, "watch_pct", "watch_time_per_user", "long_ctr", "ctr") == [60, 60, 0.25, 0.25]
+    assert "video" not in " ".join(result["warnings"]).lower()
 
 
 def ga4_entries():
@@ -363,7 +376,7 @@ def test_ga4_subscriptions_are_purchases_and_a_stores_refund_is_one():
     assert values(run([*ga4_entries(), *rows]), "revenue_per_user") == [20]
 
 
-@pytest.mark.parametrize("name", ["events_{}.json", "events_{}-000000000000.json", "events_{}/0.json"])
+@pytest.mark.parametrize("name", ["events_{}.json", "events_{}000000000000.json", "events_{}/0.json"])
 def test_ga4_table_of_a_day_replaces_its_intraday_one(name):
     days = {"20260105": [1, 2], "intraday_20260105": [1], "fresh_20260105": [2], "intraday_20260106": [90_000]}
     for day, times in days.items():

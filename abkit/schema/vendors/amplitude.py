@@ -2,14 +2,15 @@
 
 import re
 
-from abkit.quoting import literal
-from abkit.schema import vocabulary
+from abkit.config.settings import names
+from abkit.names import key
 from abkit.schema.vendors import commerce
 from abkit.schema.vendors.experiments import read_flags, read_variants
 from abkit.schema.vendors.export import Preset
 from abkit.schema.vendors.fields import NOTHING, Fields, first
+from abkit.schema.vocabulary import SALE
 
-SALE = vocabulary.SALE
+RECEIPTS = {"verified": "verified_revenue", "unverified": "unverified_revenue"}
 ASSIGNMENT = "[Experiment] Assignment"
 EXPOSURE = "[Experiment] Exposure"
 FLAG = r"^event_properties\.(?:\[Experiment\] )?(.+)\.variant$"
@@ -26,17 +27,8 @@ def read(fields: Fields) -> None:
     uuids = fields.at_top("uuid")
     own_insert = f"{fields.text(inserts)} || ' ' || {fields.text(users)}"
     fields.use("event_id", [*inserts, *uuids], first([own_insert, fields.text(uuids)]) if inserts else None)
-    _read_receipts(fields)
     _read_experiments(fields)
     _read_sales(fields)
-
-
-def _read_receipts(fields: Fields) -> None:
-    """Beside each sale that an SDK reports, Amplitude logs that its receipt was verified, or was not checked."""
-    if fields.matching(r"^event_properties\.\$(price|revenue)$"):
-        names = SALE, *vocabulary.RECEIPTS.split()
-        cases = " ".join(f"WHEN {fields.is_named(name)} THEN {literal(name)}" for name in names)
-        fields.readings["receipt"] = f"CASE {cases} END"
 
 
 def _read_experiments(fields: Fields) -> None:
@@ -67,17 +59,30 @@ def _read_sales(fields: Fields) -> None:
     )
     columns = list(dict.fromkeys([*revenues, *(fields.named("revenue") or fields.usual("revenue"))]))
     amount = first([reported, fields.number(columns)])
-    if reported != NOTHING and "purchase" not in fields.config.events:
-        other = fields.is_kind("assignment", "impression", "click", "watch", "refund")
-        echo = fields.is_named(*vocabulary.RECEIPTS.split())
-        is_sale = f"({commerce.double(reported)} <> 0 OR {reported} IS NOT NULL AND {fields.is_kind('purchase')})"
-        fields.rename(f"{is_sale} AND NOT {other} AND NOT {echo}", SALE)
-        fields.notes.append("Events with $revenue or $price are purchases, and those with a negative one are refunds.")
+    if reported != NOTHING:
+        _name_sales(fields, reported)
     returned = f"({commerce.double(amount)} < 0 OR lower({fields.text(fields.named('$revenueType'))}) = 'refund')"
     fields.rename(f"{returned} AND {fields.is_kind('purchase')}", "refund")
     products = commerce.usual_products(fields)
     commerce.read_items(fields, products, fields.named("$productId", "item_id", "product_id"))
     commerce.read_revenue(fields, columns, amount, commerce.usual_amount(fields, products))
+
+
+def _name_sales(fields: Fields, reported: str) -> None:
+    """`receipt` says which a row is: an SDK's sale, a receipt, or a sale under the app's own name."""
+    chosen = [*map(key, names(fields.config.events.get("purchase", ())))]
+    if any(map(fields.is_mapped, RECEIPTS.values())) or (
+        "purchase" in fields.config.events and key(SALE) not in chosen
+    ):
+        return
+    kinds = {kind: fields.is_named(name) for kind, name in ({"sale": SALE} | RECEIPTS).items()}
+    other = fields.is_kind("assignment", "impression", "click", "watch", "refund")
+    is_purchase = f"{reported} IS NOT NULL AND {fields.is_kind('purchase')}"
+    kinds["own"] = is_purchase if chosen else f"({is_purchase} OR {commerce.double(reported)} <> 0 AND NOT {other})"
+    cases = " ".join(f"WHEN {condition} THEN '{kind}'" for kind, condition in kinds.items())
+    fields.readings["receipt"] = f"CASE {cases} END"
+    fields.rename(f"CASE {cases} END IS NOT NULL", SALE)
+    fields.notes.append("Events with $revenue or $price are purchases, and those with a negative one are refunds.")
 
 
 PRESET = Preset(("amplitude_id event_type",), ("event_properties.",), read, {EXPOSURE: "assignment"})

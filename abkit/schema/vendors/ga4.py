@@ -107,7 +107,7 @@ def _table(names: Sequence[str]) -> tuple[tuple[str, str], int] | None:
     """Its property and day, and its stage."""
     dataset = next((match[0] for name in names if (match := re.match(r"analytics_\d+", name))), "")
     for name in names:
-        if match := re.search(rf"(?<![a-z])events_({'|'.join(STAGES)})(\d{{8}})(?!\d)", name.lower()):
+        if match := re.search(rf"(?<![a-z])events_({'|'.join(STAGES)})(\d{{8}})(\d{{12}})?(?!\d)", name.lower()):
             return (dataset, match[2]), STAGES.index(match[1])
     return None
 
