@@ -202,7 +202,10 @@ def _totals_input(
     groups = list(zip(opened.groups, schema.bases, schema.mappings, strict=True))
     bases = {table.label: base for group, base, _ in groups if base for table in group.tables}
     files = {file.label: file for group, base, _ in groups if base for file in group.profile.files}
-    files |= {file.label: file for file in gathered.files if pending.copies.get(file.label) in files}
+    for copy in gathered.files:
+        # A copy in a store was never fetched, and its original has the same bytes.
+        if original := files.get(pending.copies.get(copy.label, "")):
+            files[copy.label] = replace(copy, path=original.path)
     orders = {file.label: replace(file, part=None) for group, _, read in groups if read for file in group.profile.files}
 
     @contextmanager

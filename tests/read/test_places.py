@@ -89,6 +89,13 @@ def test_copies_own_results_and_hidden_folders_do_not_count(placed):
     assert amounts(place) == [1, 2, 3, 4] and "counts once" in said and "Hidden folders" in said
 
 
+def test_two_variants_with_the_same_totals_both_count(placed):
+    totals = "users,conversions\n1000,100\n"
+    write(Path("logs"), control_csv=totals, treatment_csv=totals)
+    [row] = analyze(placed())["experiments"][0]["metrics"]
+    assert (row["control_value"], row["value"]) == (0.1, 0.1)
+
+
 def test_only_the_files_that_a_spark_stream_committed_count(placed):
     def batch(*numbers):
         entry = {"size": 1, "isDir": False, "modificationTime": 1, "blockReplication": 1, "blockSize": 1}
