@@ -29,7 +29,7 @@ def list_settings():
 def test_every_list_takes_commas(key):
     section, name = key.split(".")
     value = msgspec.to_builtins(given_as(f"{key}=3, 5"))[section][name]
-    assert [str(item) for item in value] == ["3", "5"]
+    assert [float(item) for item in value] == [3, 5]
 
 
 def test_guardrails_take_a_list_of_names():

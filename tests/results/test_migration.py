@@ -101,4 +101,4 @@ def test_history_counts_a_launch_by_its_field_whatever_its_label(later, beaten):
     [experiment] = analysis.experiments
     decision = Decision("treatment", "ship", "Up.", "Second" if beaten else "Not the best", beaten=beaten)
     Path("result.json").write_text(to_json(replace(analysis, experiments=[replace(experiment, decisions=[decision])])))
-    assert read_history(Path("result.json"), {}).shipped == {(experiment.name, "treatment"): not beaten}
+    assert read_history(Path("result.json"), {}).advised == {(experiment.name, "treatment"): not beaten}
