@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import tempfile
@@ -13,6 +14,11 @@ import pytest
 
 from abkit.simulate.events import Scenario, simulate_events
 from tests.support import analyze
+
+
+def pytest_collection_finish():
+    """The libraries that are imported by now stay, so no garbage collection needs to walk them again."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -19,7 +19,7 @@ def rows():
     is_order = rows.event == "purchase"
     return rows.assign(
         age=18 + number % 50,
-        signup_date=(START - pd.to_timedelta(1 + number % 400, unit="D")).strftime("%d %b %Y"),
+        signup_date=(START - pd.to_timedelta(1 + number % 400, unit="D")).strftime("%Y-%m-%d"),
         last_seen=(START + pd.to_timedelta(number % 30, unit="D")).strftime("%Y-%m-%d"),
         login=np.char.add("name", number.astype(str)),
         contact_email="someone@example.com",
