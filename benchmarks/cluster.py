@@ -161,11 +161,12 @@ def analysed(logs, *words, environment=None):
     """Each metric's lift and the ends of its interval, and the seconds that a whole run took."""
     command = [sys.executable, "-m", "abkit", "analyze", logs, "--out", logs.parent / "report.html", "--json", "-"]
     started = time.monotonic()
-    printed = subprocess.run([*command, *words], env=environment, check=True, stdout=subprocess.PIPE).stdout
-    rows = json.loads(printed)["experiments"][0]["metrics"]
-    return [
-        lift or 0 for row in rows for lift in (row["lift"], *(row["lift_interval"] or ()))
-    ], time.monotonic() - started
+    run = subprocess.run([*command, *words], env=environment, capture_output=True, text=True)
+    seconds = time.monotonic() - started
+    if run.returncode:
+        sys.exit(run.stderr)
+    rows = json.loads(run.stdout)["experiments"][0]["metrics"]
+    return [lift or 0 for row in rows for lift in (row["lift"], *(row["lift_interval"] or ()))], seconds
 
 
 if __name__ == "__main__":

@@ -21,8 +21,13 @@ from abkit.errors import InputError, NotUnderstood
 from abkit.quoting import literal
 
 ZONE = "spark.sql.session.timeZone"
+GUESSED_BROADCAST = "spark.sql.autoBroadcastJoinThreshold"
+MEASURED_BROADCAST = "spark.sql.adaptive.autoBroadcastJoinThreshold"
 SETTINGS = {
     ZONE: "UTC",
+    # Spark guesses a table's size from its plan, and takes the events for as small as the list of files that they came
+    # from. It would then gather them all in the driver. So only a table whose size was measured is broadcast.
+    GUESSED_BROADCAST: "-1",
     # ANSI mode would raise on x / 0 where DuckDB gives a value that abkit discards.
     "spark.sql.ansi.enabled": "false",
     # A date that does not parse is null, not an error about what older versions of Spark made of it.
@@ -32,11 +37,13 @@ SETTINGS = {
 }
 # Rows that only this process can read are sent to a cluster up to this size, in Parquet.
 MAX_SENT_BYTES = 200_000_000
+# A table of up to this many rows is copied to every worker, which spares a shuffle of all that is joined to it.
+MAX_BROADCAST_ROWS = 10_000
 
 
 class SparkEngine(Cluster):
-    def __init__(self, session: Any, reader: DuckEngine) -> None:
-        self.session, self.reader = session, reader
+    def __init__(self, session: Any, reader: DuckEngine, broadcasts: bool) -> None:
+        self.session, self.reader, self.broadcasts = session, reader, broadcasts
         self.scratch = reader.scratch
         self.frames: dict[str, Any] = {}
         self.is_local = "connect" not in type(session).__module__ and session.conf.get("spark.master")[:5] == "local"
@@ -70,17 +77,23 @@ class SparkEngine(Cluster):
         return [tuple(row) for row in self._frame(parse(sql)).collect()]
 
     def view(self, name: str, sql: str) -> None:
-        self._name(name, self._frame(parse(sql)))
+        tree = parse(sql)
+        is_written_out = not tree.find(exp.Table)
+        frame = self._frame(tree)
+        self._name(name, self._broadcast_if_small(frame) if is_written_out else frame)
+
+    def _broadcast_if_small(self, frame: Any) -> Any:
+        return frame.hint("broadcast") if self.broadcasts and frame.count() <= MAX_BROADCAST_ROWS else frame
 
     def table(self, name: str, sql: str) -> None:
         tree = parse(sql)
         if not tree.args.get("limit"):
             # Spark keeps no order in a table, and would sort it for nothing.
             tree.set("order", None)
-        self._name(name, self._kept(self._frame(tree)))
+        self._name(name, self._broadcast_if_small(self._kept(self._frame(tree))))
 
     def table_from_file(self, name: str, path: Path) -> None:
-        self._name(name, self._sent(path))
+        self._name(name, self._broadcast_if_small(self._sent(path)))
 
     def _sent(self, path: Path) -> Any:
         import pyarrow.parquet as pq
@@ -160,10 +173,15 @@ def open_spark(master: str | None, memory_limit: str | None, session: Any = None
     """Use the session, and leave its settings and tables as they were."""
     session = session or spark_session(master, memory_limit)
     with _as_messages(), ExitStack() as undo:
-        for name, value in SETTINGS.items():
-            undo.callback(session.conf.set, name, session.conf.get(name))
+        broadcast_limit = session.conf.get(MEASURED_BROADCAST, None) or session.conf.get(GUESSED_BROADCAST)
+        for name, value in (SETTINGS | {MEASURED_BROADCAST: broadcast_limit}).items():
+            if (before := session.conf.get(name, None)) is None:
+                undo.callback(session.conf.unset, name)
+            else:
+                undo.callback(session.conf.set, name, before)
             session.conf.set(name, value)
-        engine = SparkEngine(session, undo.enter_context(open_duckdb(memory_limit=memory_limit)))
+        reader = undo.enter_context(open_duckdb(memory_limit=memory_limit))
+        engine = SparkEngine(session, reader, broadcasts=not broadcast_limit.startswith("-"))
         undo.callback(lambda: [*map(engine.discard, [*engine.frames])])
         yield engine
 

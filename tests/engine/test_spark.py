@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from abkit.engine.spark import GUESSED_BROADCAST, MAX_BROADCAST_ROWS, open_spark
 from abkit.simulate.designs import DESIGNS, settings_text, simulate_design
 from abkit.simulate.events import Scenario
 from benchmarks import faults
@@ -129,6 +130,21 @@ def test_every_vendors_export(session):
 )
 def test_fault_that_a_worker_finds_is_a_message(files, cause, session):
     assert cause in refusal("analyze", write(Path("logs"), **files), "--engine", "spark")
+
+
+@needs_spark
+def test_only_a_table_that_was_counted_as_small_is_broadcast(session, request):
+    """Spark would guess both tables to be tiny."""
+    request.addfinalizer(lambda: session.conf.set(GUESSED_BROADCAST, "-1"))
+    session.conf.set(GUESSED_BROADCAST, "10MB")
+    with open_spark(None, None, session) as engine:
+        plans = {}
+        for rows in (10, MAX_BROADCAST_ROWS + 1):
+            engine.table("events", f"SELECT explode(sequence(1, {rows})) AS n")
+            engine.view("joined", "SELECT * FROM events AS a JOIN events AS b USING (n)")
+            plans[rows] = engine.frames["joined"]._jdf.queryExecution().executedPlan().toString()
+    assert ["Broadcast" in plan for plan in plans.values()] == [True, False]
+    assert session.conf.get(GUESSED_BROADCAST) == "10MB"
 
 
 @needs_spark
