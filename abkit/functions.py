@@ -297,6 +297,7 @@ def simulate_logs(
     design: str | None = None,
     video: str | None = None,
     rankers: bool = False,
+    top_only: bool = False,
     seed: int = 1,
     format: str = "csv.gz",
 ) -> Path:
@@ -305,7 +306,8 @@ def simulate_logs(
     from abkit.simulate.events import Scenario
 
     _checked("simulate", design=design, video=video, format=format)
-    scenario = Scenario(**_checked("simulate", users=users, days=days, lift=lift, variants=variants, seed=seed))
+    numbers = _checked("simulate", users=users, days=days, lift=lift, variants=variants, seed=seed)
+    scenario = Scenario(**numbers, top_only=top_only)
     files.write_simulated(Path(folder), scenario, format, design, video, rankers)
     return Path(folder)
 

@@ -24,12 +24,13 @@ from abkit.analysis.explain.impact import impacts
 from abkit.analysis.explain.notices import notices
 from abkit.analysis.explain.revenue import revenue_of
 from abkit.analysis.verdict.best_variant import all_pairs, rank
-from abkit.analysis.verdict.dilution import held_by_everyone, trigger_of
+from abkit.analysis.verdict.dilution import trigger_of, with_everyone
 from abkit.analysis.verdict.doubt_questions import question_of
 from abkit.analysis.verdict.doubts import Weighed, weigh_doubts, without_idle_warnings
 from abkit.analysis.verdict.factorial import factorials, with_interactions
 from abkit.analysis.verdict.outlook import with_outlook
 from abkit.analysis.verdict.questions import undermining_questions, unsettled_questions, waiting_metrics
+from abkit.analysis.verdict.recommendation import with_one_recommendation
 from abkit.analysis.verdict.remedies import next_steps
 from abkit.analysis.verdict.rules import Evidence, decide, open_questions
 from abkit.choices import own_key
@@ -71,8 +72,8 @@ def analyse(summary: Summary) -> Experiment:
     checks = without_idle_warnings(summary, checks, weighed)
     in_doubt = {variant: _in_doubt(evidence, weighed, variant) for variant in design.treatments}
     decisions = [decide(variant, by_variant[variant], in_doubt[variant]) for variant in design.treatments]
+    decisions = [with_everyone(decision, trigger, evidence) for decision in decisions]
     decisions = [with_outlook(summary, decision, by_variant[decision.variant], evidence) for decision in decisions]
-    decisions = [held_by_everyone(decision, trigger, evidence) for decision in decisions]
     decisions = with_interactions(summary, decisions, tables)
     best, decisions = rank(summary, comparisons, decisions)
     # A failed check outranks the questions, whose answers may yet mend it.
@@ -117,7 +118,7 @@ def analyse(summary: Summary) -> Experiment:
         questions=list(dict.fromkeys(asked)),
         doubts=[one.doubt for one in weighed],
     )
-    return with_findings(summary, result)
+    return with_findings(summary, with_one_recommendation(result))
 
 
 def _in_doubt(evidence: Evidence, weighed: Sequence[Weighed], variant: str) -> Evidence:

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from abkit.commands.inputs import ConfigFlags
     from abkit.results.decisions import Outcome
 
+verbose_option = click.option("--verbose", is_flag=True, help="Also print the other metrics, findings and notes.")
+
 
 @click.command()
 @logs_argument
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
 @control_option
 @until_option
 @click.option("--strict", is_flag=True, help="Exit with 1 if a result is invalid or has no verdict.")
+@verbose_option
 @open_option
 @engine_options
 def analyze(
@@ -49,6 +52,7 @@ def analyze(
     control: str | None,
     until: str | None,
     strict: bool,
+    verbose: bool,
     show: bool,
     **runtime: Any,
 ) -> None:
@@ -63,7 +67,7 @@ def analyze(
     outputs = [*outs, *filter(None, [json_path])]
     with guarding(logs, config, [*reports, json_output(json_path, "analysis"), (runtime["db"], "database")]):
         analysis = run(list(logs), config, Request(experiment, control, until), Runtime(**runtime), outputs)
-    deliver_report(analysis, outs, json_path, show, config.words)
+    deliver_report(analysis, outs, json_path, show, verbose, config.words)
     if strict and (analysis.not_analysed or any(result.invalid for result in analysis.experiments)):
         sys.exit(1)
 
@@ -71,15 +75,16 @@ def analyze(
 @click.command()
 @click.argument("result", type=PATH)
 @out_option
+@verbose_option
 @open_option
-def report(result: Path, outs: tuple[Path, ...], show: bool) -> None:
+def report(result: Path, outs: tuple[Path, ...], verbose: bool, show: bool) -> None:
     """Render a saved RESULT again, without the logs."""
     from abkit.commands.overwrites import Guard
     from abkit.report.exports import report_kind
     from abkit.results.analysis import read_analysis
 
     Guard([result]).check([(path, report_kind(path)) for path in outs])
-    deliver_report(read_analysis(result), outs, None, show)
+    deliver_report(read_analysis(result), outs, None, show, verbose)
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """Hand a result to the user: its files, its summary, and a browser."""
 
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,15 +13,23 @@ from abkit.urls import without_secrets
 if TYPE_CHECKING:
     from abkit.results.analysis import Analysis, Data
 
+_VALUE = r"(?:(?:'[^'\n]*'|\"'\")+|[^\s'=]+=\S*?)"
+ENDING = re.compile(rf" ((?:--set {_VALUE} )*--set {_VALUE})\.(?:( )(?=[A-Z])|$)", re.M)
+
 
 def printable(text: str) -> str:
     """Text whose control characters, which came from the input, cannot steer the terminal."""
     return "".join(c if c in "\n\t" or c.isprintable() else " " for c in text)
 
 
+def pastable(text: str) -> str:
+    """Flags that end a sentence get a line of their own, since its full stop would be copied with them."""
+    return ENDING.sub(lambda match: f"\n    {match[1]}" + ("\n" if match[2] else ""), text)
+
+
 def say(text: str, to_stderr: bool = False) -> None:
     encoding = (sys.stderr if to_stderr else sys.stdout).encoding or "utf-8"
-    click.echo(printable(text).encode(encoding, "replace").decode(encoding), err=to_stderr)
+    click.echo(pastable(printable(text)).encode(encoding, "replace").decode(encoding), err=to_stderr)
 
 
 def deliver(data: "Data", text: str, json_path: Path | None, files: dict[Path, str | bytes] | None = None) -> None:
@@ -41,21 +50,23 @@ def deliver(data: "Data", text: str, json_path: Path | None, files: dict[Path, s
 
 
 def deliver_report(
-    analysis: "Analysis", outs: tuple[Path, ...], json_path: Path | None, show: bool, words: Sequence[str] = ()
+    analysis: "Analysis",
+    outs: tuple[Path, ...],
+    json_path: Path | None,
+    show: bool,
+    verbose: bool,
+    words: Sequence[str] = (),
 ) -> None:
+    """Notes on the input are always said, since they tell of what was not read."""
     from abkit.report.exports import render
     from abkit.report.overview import detailed
     from abkit.report.terminal import analysis_text
 
     notices = [notice for experiment in detailed(analysis) for notice in experiment.notices]
-    for notice in analysis.notices + notices:
+    for notice in dict.fromkeys(analysis.notices + (notices if verbose else [])):
         say(f"Note: {notice}", to_stderr=True)
-    deliver(
-        analysis,
-        analysis_text(analysis, [*map(without_secrets, words)]),
-        json_path,
-        {path: render(analysis, path) for path in outs},
-    )
+    text = analysis_text(analysis, [*map(without_secrets, words)], verbose)
+    deliver(analysis, text, json_path, {path: render(analysis, path) for path in outs})
     open_in_browser(outs[0], show)
 
 

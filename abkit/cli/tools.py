@@ -70,6 +70,7 @@ def sql(
     help="The true lift of CTR.",
 )
 @click.option("--variants", type=click.IntRange(2, 100), default=2, show_default=True)
+@click.option("--top-only", is_flag=True, help="The whole lift comes from the first position of each list.")
 @click.option("--design", type=click.Choice(DESIGNS), help="An experiment that is not one fixed split.")
 @click.option(
     "--video",

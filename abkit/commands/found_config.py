@@ -11,7 +11,7 @@ def refuse_leaving(config: Path, key: str, value: str) -> None:
     folder = Path(os.path.realpath(config.parent))
     if "\0" in value or not _stays_in(folder, config.parent / value):
         raise InputError(
-            f"{config}: {key} leads out of this file's folder, so it counts only if you name the file."
+            f"{config}: {key} leads out of this file's folder. abkit allows that only in a file that you name."
             f" Read it, then add --config {config}; or remove that line."
         )
 

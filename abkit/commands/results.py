@@ -46,7 +46,7 @@ KINDS: dict[str, type[Data]] = {
 
 
 class Result:
-    """What `abkit.analyze` returns. Each `to_` method for text returns it, and also writes it if given a path."""
+    """What `abkit.analyze` returns. A `to_` method that is given a path also writes its text there."""
 
     def __init__(self, analysis: Analysis, guard: Guard = NO_INPUTS) -> None:
         self._analysis = analysis
@@ -105,10 +105,14 @@ class Result:
         header, *rows = table_rows(self._analysis, table)
         return pd.DataFrame(rows, columns=header)
 
-    def __repr__(self) -> str:
+    def to_text(self, *, verbose: bool = False) -> str:
+        """What the command prints."""
         from abkit.report.terminal import analysis_text
 
-        return analysis_text(self._analysis)
+        return analysis_text(self._analysis, verbose=verbose)
+
+    def __repr__(self) -> str:
+        return self.to_text()
 
     def _repr_html_(self) -> str:
         return _framed(self.to_html())

@@ -109,7 +109,7 @@ def _control(
     if not variants and config.plan(name).trigger and entered.excluded.get(NOT_TRIGGERED):
         raise NotComparable(
             f"{log.where}: the trigger of {name} matches no row of an assigned user. Correct experiment.trigger;"
-            " abkit sql --query 'SELECT DISTINCT event_name FROM events' lists the events."
+            " To list the events, add your logs to:\n    abkit sql --query 'SELECT DISTINCT event_name FROM events'"
         )
     if len(variants) < fewest:
         lost = "".join(f"; excluded as {reason}: {count:,}" for reason, count in entered.excluded.items())

@@ -3,17 +3,14 @@
 import re
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from abkit.packaged import read_file
 from abkit.quoting import identifier, literal, literals
 
 if TYPE_CHECKING:
     from jinja2 import Environment, Template
 
-PACKAGE = Path(__file__).parent.parent
-# An installed package holds the folder; in the repository it lies beside the package.
-FOLDER = PACKAGE / "sql" if (PACKAGE / "sql").is_dir() else PACKAGE.parent / "sql"
 # The files of views, in the order in which they build on each other. Any other file is one query.
 VIEW_FILES = (
     "staging/facts",
@@ -28,11 +25,6 @@ VIEW_FILES = (
     "metrics/user_facts",
 )
 VIEW = re.compile(r"^CREATE VIEW (\w+) AS\n(.*?);$", re.S | re.M)
-
-
-@cache
-def read_file(name: str) -> str:
-    return (FOLDER / name).read_text("utf-8")
 
 
 @cache

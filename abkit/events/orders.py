@@ -259,7 +259,9 @@ def _notes(engine: Engine, log: OrderLog, fates: Fates, rows: str | None) -> lis
         is_unpaid = f"event = 'refund' AND {void} OR (event <> 'refund' OR is_reversal) AND {unpaid}"
         [(count,)] = engine.rows(f"SELECT count(*) FROM order_rows WHERE {is_unpaid}")
         what = "purchases or refunds" if fates.void else "purchases"
-        notes.append(f"{count:,} rows whose {said['unpaid orders']} are no {what}. orders.unpaid changes that.")
+        notes.append(
+            f"{count:,} rows do not count as {what}, since their {said['unpaid orders']}. orders.unpaid changes that."
+        )
     if fates.refunded:
         notes.append(f"{fates.refunded} is taken off its purchase's revenue. orders.refunded changes that.")
     elif "refunded orders" in said:

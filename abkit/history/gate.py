@@ -10,6 +10,7 @@ from abkit.history.combinations import learn, regression_on
 from abkit.history.lifts import ALPHA, Arm, History
 from abkit.history.meta import size_of_test
 from abkit.history.pairs import MIN_EXPERIMENTS, offline_pairs
+from abkit.model.labels import label_of
 from abkit.names import key
 from abkit.results.analysis import Candidate, OfflineRow
 from abkit.stats.agreement import MetaRegression
@@ -42,14 +43,16 @@ def gate(history: History, rows: Sequence[OfflineRow], online: str) -> tuple[lis
         )
     if not history.sign("online", online):
         raise InputError(
-            f"It is not known which way is good for {online}. Add {setting(f'good.{online}', 'up')}, or =down."
+            f"It is not known which way is good for {label_of(online)}."
+            f" Add {setting(f'good.{online}', 'up')}, or =down."
         )
     names = sorted(set.intersection(*map(set, models.values())))
     pairs = [pair for pair in offline_pairs(history, names, online) if pair.predictions]
     if not pairs:
         raise InputError(
-            f"The history has no {MIN_EXPERIMENTS} experiments with an error for {online} and an offline metric that is"
-            f" computed here (it has: {listing(history.lifts['offline']) or 'none'}). Add experiments, or set --k."
+            f"A prediction needs {MIN_EXPERIMENTS} past experiments that have both an interval for {label_of(online)}"
+            " and one of the offline metrics that are computed here. The history's offline metrics are:"
+            f" {listing(history.lifts['offline']) or 'none'}. Add experiments, or set --k."
         )
     learnt = learn(history, "offline", names, online, 0.0)
     doubts: list[str] = []
@@ -63,9 +66,12 @@ def gate(history: History, rows: Sequence[OfflineRow], online: str) -> tuple[lis
         arms = [arm for arm in sorted(xs.keys() & ys.keys()) if ys[arm].error]
         past = np.array([xs[arm].value for arm in arms])
         if not pairs[0].predicts:
-            doubts.append(f"No offline metric is shown to predict {online}, so no model passes. See abkit agreement.")
+            doubts.append(
+                f"No offline metric is shown to predict {label_of(online)}, so no model passes. See abkit agreement."
+            )
     doubts += [
-        f"How {pair.offline} goes with {online} has drifted, so no model passes. Give only the recent experiments."
+        f"How {pair.offline} goes with {label_of(online)} has drifted, so no model passes."
+        " Give only the recent experiments."
         for pair in pairs
         if pair.offline in weights and pair.drift and pair.drift.p_value <= STRONG_DRIFT
     ]

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abkit.errors import InputError, listing, suggestion
+from abkit.model.labels import label_of
 from abkit.names import key
 from abkit.results.analysis import Experiment, Good
 from abkit.schema.directions import offline_direction, online_direction, stated_direction
@@ -116,7 +117,7 @@ class History:
             if lifts and (far := self.outliers(metric)):
                 named = listing((f"{name} ({lifts[name, variant].value:+.0%})" for name, variant in far), 4)
                 notes.append(
-                    f"Far from all other lifts in {metric}: {named}."
+                    f"Far from all other lifts in {label_of(metric)}: {named}."
                     " Such a lift can decide a sum or a correlation, so check it."
                 )
         return notes

@@ -12,6 +12,7 @@ from scipy.special import ndtr
 from abkit.errors import listing, setting
 from abkit.history.lifts import ALPHA, Arm, History, Lift, experiment_numbers
 from abkit.history.shipping import Shipped, can_be_added, shipped_variants
+from abkit.model.labels import label_of
 from abkit.model.moments import Vector
 from abkit.model.prior import Belief
 from abkit.results.findings import Meta, PastEffect, PastMetric
@@ -76,26 +77,27 @@ def summarise(history: History, primary: str) -> Meta:
     notes = [*history.notes]
     if unknown := [name for name in names if not history.sign("online", name)]:
         notes.append(
-            f"A rise counts as a win in {listing(unknown)}. If it is none, add {setting(f'good.{unknown[0]}', 'down')}."
+            f"A rise counts as a win in {listing(unknown)}."
+            f" If less is better, add {setting(f'good.{unknown[0]}', 'down')}."
         )
     if few := [metric.name for metric, _ in summaries if metric.true_lift_sd is None]:
         notes.append(
-            f"Too few experiments have an interval or an exact p-value to shrink {listing(few)}: it takes"
-            f" {MIN_TO_SHRINK}, and most of the unclear ones."
+            f"Too few experiments have an interval or an exact p-value to shrink {listing(map(label_of, few))}."
+            f" At least {MIN_TO_SHRINK} need one, and so do most of the experiments with no clear result."
         )
     for name in (name for name in names if name not in few):
         if lacking := sum(not lift.error for lift in history.lifts["online"][name].values()):
             notes.append(
-                f"{lacking:,} lifts in {name} have no error, and are not used to learn the true lifts. If they are the"
-                " unclear ones, the true lifts come out too large."
+                f"{lacking:,} lifts in {label_of(name)} have no error, and are not used to learn the true lifts."
+                " If they are the unclear ones, the true lifts come out too large."
             )
     if any(metric.true_lift_sd is not None and metric.experiments < shrinkage.MIN_FOR_MEAN for metric, _ in summaries):
         notes.append(f"With fewer than {shrinkage.MIN_FOR_MEAN} experiments, lifts are shrunk towards zero.")
     notes += shipped.notes
     if not adds_up:
         notes.append(
-            f"The lifts are not added up: together they would more than double {primary}, so these tests cannot all"
-            " have changed one product. For a sum, give a history of only those that did."
+            f"The lifts are not added up: together they would more than double {label_of(primary)}, so these"
+            " tests cannot all have changed one product. For a sum, give a history of only those that did."
         )
     return Meta(
         metrics=[metric for metric, _ in summaries],

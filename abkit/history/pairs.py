@@ -13,6 +13,7 @@ from abkit.errors import InputError, setting, suggestion
 from abkit.history.arms import across_arms, widest_experiment
 from abkit.history.combinations import learn, with_line
 from abkit.history.lifts import ALPHA, Arm, History, Lift, experiment_numbers
+from abkit.model.labels import label_of
 from abkit.names import natural_order
 from abkit.results.findings import Agreement, Drift, Pair, Point, Prediction, Threshold
 from abkit.schema.history_sheets import usual_proxies
@@ -114,7 +115,7 @@ def _pair(
         )
     x_sign, y_sign = history.sign(kind, first), history.sign("online", second)
     notes += [
-        f"It is not known which way is good for {name}, so signs are not compared."
+        f"It is not known which way is good for {label_of(name)}, so signs are not compared."
         f" Add {setting(f'good.{name}', 'up')}, or =down."
         for name, sign in ((first, x_sign), (second, y_sign))
         if not sign

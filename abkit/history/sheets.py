@@ -101,7 +101,8 @@ def _add_rows(
         if lifts and not row["experiment"]:
             raise InputError(f"{label}: row {place + 1} has a lift and no experiment. Fill it in, or remove the row.")
         if not lifts or history_sheets.is_summary(row["experiment"]):
-            history.notes.append(f"{file}: {row['experiment'] or f'row {place + 1}'} is no experiment with a lift.")
+            skipped = row["experiment"] or f"row {place + 1}"
+            history.notes.append(f"{file}: {skipped} is skipped, since it has no lift or sums up other rows.")
             continue
         if history_sheets.is_unusable(f"{row.get('status')} {row.get('shipped')}"):
             history.notes.append(

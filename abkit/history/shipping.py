@@ -6,6 +6,7 @@ from pathlib import Path
 
 from abkit.errors import listing
 from abkit.history.lifts import Arm, History
+from abkit.model.labels import label_of
 from abkit.output import RECORD
 from abkit.results.decisions import mistakes, read_decisions, standing
 from abkit.results.record import read_book
@@ -51,7 +52,8 @@ def add_decisions(history: History, path: Path) -> None:
         earlier = [one for one in decisions if one.experiment == name and str(one.last_day or one.date) < first_day]
         has_own_result = sum(result.name == name for result in history.results.values()) > 1
         if earlier and earlier[-1].outcome == "shipped" and not has_own_result:
-            history.notes.append(f"Shipped, but in no sum, since it had no end when its name was used again: {name}.")
+            why = "it had not ended when its name was used again"
+            history.notes.append(f"{name} was shipped, but is left out of the sums, since {why}.")
     book = read_book(path.with_name(RECORD))
     other_names = [*(book.pages if book else ()), *(result.name for result in history.results.values())]
     history.notes += mistakes(decisions, {name: [] for name in other_names} | treatments, path.name)
@@ -66,16 +68,17 @@ def shipped_variants(history: History, primary: str) -> Shipped:
     arms = _best_of_each(history, primary, {arm for arm, is_shipped in stated.items() if is_shipped})
     notes = []
     if lacking := {arm for arm in arms if all(arm not in lifts for lifts in history.lifts["online"].values())}:
-        notes.append(f"Shipped, but in no sum, for want of a valid result: {_names(lacking)}.")
+        notes.append(f"These were shipped, but have no valid result, so the sums leave them out: {_names(lacking)}.")
     if overruled := {arm for arm, marked in history.marked.items() if history.decided.get(arm, marked) != marked}:
-        notes.append(f"A recorded decision contradicts the sheet, and counts: {_names(overruled)}.")
+        notes.append(f"A recorded decision contradicts the sheet, and the decision is used: {_names(overruled)}.")
     if assumed and history.decided:
-        notes.append(f"Would have shipped, but in no sum until abkit decide records it: {_names(assumed)}.")
+        notes.append(f"These won, but the sums leave them out until abkit decide records them: {_names(assumed)}.")
         assumed = set()
     elif assumed:
         notes.append(
-            f"Where the history does not say what was shipped, an ended test's Ship or best clear win in {primary}"
-            " would have shipped. To say it, use abkit decide, or a sheet's Shipped column."
+            "Where the history does not say what was shipped, abkit counts what would have shipped: an ended test's"
+            f" Ship, or its best clear win in {label_of(primary)}. To record what did ship, use abkit decide, or a"
+            " Shipped column in the sheet."
         )
     return Shipped((arms - lacking) | assumed, assumed, notes)
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from abkit.clock import DAY
 from abkit.config.settings import Definitions
-from abkit.engine.files import read_file
 from abkit.model.metric import Fact, Metric, Term
 from abkit.model.summary import FUNNEL
+from abkit.packaged import read_file
 from abkit.quoting import literal
 
 RESPONSES = FUNNEL[1:]

@@ -59,7 +59,8 @@ def checked_expression(
         return as_text
     if fault:
         raise InputError(
-            f"abkit.toml: {setting} does not run ({fault}). abkit sql --query 'FROM events' shows the columns."
+            f"abkit.toml: {setting} does not run ({fault}). To see the columns, add your logs to:"
+            "\n    abkit sql --query 'FROM events'"
         )
     return checked
 

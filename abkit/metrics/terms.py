@@ -94,7 +94,7 @@ class Terms:
         if self.over_viewings(part):
             if is_marked:
                 raise InputError(
-                    f"abkit.toml: metrics.{self.name} reads what only viewings have, and a {part.type} per"
+                    f"abkit.toml: metrics.{self.name} reads a column of viewings, but a {part.type} per"
                     f" {self.per} counts events. Make it a sum or a count."
                 )
             fact = _fact(column, "described_viewings", f"sum(CASE WHEN {where} THEN {amount} END)", part.type != "sum")

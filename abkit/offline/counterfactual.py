@@ -89,8 +89,8 @@ def estimate_policy(
         )
     if effective < LOW_EFFECTIVE_SHARE * n:
         warnings.append(
-            f"The policy is far from the log: {n:,} impressions are worth {effective:,.0f},"
-            " so intervals may be too narrow."
+            f"The policy is far from the log: its {n:,} weighted impressions tell only as much as {effective:,.0f}"
+            " plain ones, so intervals may be too narrow."
         )
     return Counterfactual(
         rows=rows,

@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from abkit.analysis.effects.stopping import Stopping
 from abkit.config.settings import Looks
 from abkit.errors import InputError
+from abkit.model.labels import label_of
 from abkit.model.prior import Belief
 from abkit.results.findings import Plan
 from abkit.stats import beliefs
@@ -144,7 +145,7 @@ def with_prior(sized: Plan, prior: Belief, sign: int, metric: str) -> Plan:
     seen = Belief(prior.weights, sign * prior.means, prior.variances + error**2)
     gain, chance = beliefs.usual_gain(prior, sign), 1 - float(beliefs.below(seen, critical * error))
     note = (
-        f"In {prior.experiments} past experiments, the usual true gain in {metric} was {gain:.2%}. A test of this size"
-        f" ends in a clear win {chance:.0%} of the time."
+        f"In {prior.experiments} past experiments, the usual true gain in {label_of(metric)} was {gain:.2%}."
+        f" A test of this size ends in a clear win {chance:.0%} of the time."
     )
     return replace(sized, usual_gain=gain, chance_of_win=chance, notes=[note])

@@ -1,6 +1,6 @@
 """What a review asks first of each variant: what to do, why, the risk, the worth, and when to look again."""
 
-from abkit.report.causes import worth_text
+from abkit.report.worth import worth_text
 from abkit.results.analysis import Analysis, Decision, Experiment
 
 
@@ -15,7 +15,7 @@ def _why(experiment: Experiment, decision: Decision) -> str:
     why = decision.reason
     for part in (caution, decision.risk, decision.next_step):
         why = why.replace(part, "")
-    return why.strip()
+    return " ".join(why.split())
 
 
 def _risk(experiment: Experiment, decision: Decision) -> str:
@@ -27,9 +27,8 @@ def _risk(experiment: Experiment, decision: Decision) -> str:
 def answers(analysis: Analysis, experiment: Experiment, decision: Decision) -> dict[str, str]:
     texts = {"Do": decision.next_step, "Why": _why(experiment, decision)}
     if decision.verdict != "invalid":
-        worth = worth_text(analysis, experiment, decision.variant)
         texts["Risk"] = _risk(experiment, decision)
-        texts["Worth"] = worth or "No yearly gain can be given from this data."
+        texts["Worth"] = worth_text(analysis, experiment, decision)
         texts["Look again"] = _when(experiment, decision)
     elif failures := [check.message for check in experiment.checks if check.status == "fail"]:
         texts["Why"] += f" {failures[0]}"
@@ -40,7 +39,7 @@ def _when(experiment: Experiment, decision: Decision) -> str:
     if not experiment.running:
         return "No need: the experiment has ended."
     if decision.verdict != "keep_running":
-        return "No need to wait: the test allows for stopping now."
+        return "No need to wait: this verdict allows you to stop now."
     if (outlook := decision.outlook) and outlook.date:
         return f"On {outlook.date}."
     return "No date: a clear result is too far off." if outlook and outlook.users_needed else "When there is more data."

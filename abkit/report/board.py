@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from abkit.output import DECISIONS
 from abkit.report import wording as say
 from abkit.report.weeks import Course, courses, is_idle, last_row, span
-from abkit.results.analysis import Analysis, Decision, Experiment, MetricRow, Record
+from abkit.results.analysis import UNLIKELY_TO_DECIDE, Analysis, Decision, Experiment, MetricRow, Record
 from abkit.results.decisions import TeamDecision, mistakes, standing
 from abkit.results.unfinished import Unfinished
 
@@ -111,9 +111,11 @@ class Entry:
         if not (decision := self.standing.get(verdict.variant)):
             return False
         seen = decision.labels_seen.get(verdict.variant) or [self.label_then(verdict.variant) or KEEP_RUNNING]
+        # A forecast of the wait is no new result.
+        seen, label = [*map(_without_forecast, seen)], _without_forecast(verdict.label)
         # To end a test that showed nothing changes its label, and not what it showed.
         is_dropped = not self.is_shipped(verdict.variant) and KEEP_RUNNING in seen
-        return verdict.label not in seen and not (is_dropped and verdict.verdict == "no_difference")
+        return label not in seen and not (is_dropped and verdict.verdict == "no_difference")
 
     @property
     def calls(self) -> list[Decision]:
@@ -146,6 +148,10 @@ class Entry:
         if self.idle_since:
             return "broken"
         return "to_decide" if self.is_hopeless else "running"
+
+
+def _without_forecast(label: str) -> str:
+    return KEEP_RUNNING if label == UNLIKELY_TO_DECIDE else label
 
 
 def _is_urgent(verdict: Decision, result: Experiment) -> bool:

@@ -1,51 +1,49 @@
-"""The sections that say why a metric moved, and what that is worth."""
+"""The sections that say why a metric moved."""
 
 from abkit.errors import listing
 from abkit.report import wording as say
 from abkit.report.content import Content, Finding, Table
-from abkit.results.analysis import START, Analysis, Breakdown, Experiment, Factor, Funnel, Impact, Revenue
+from abkit.report.scorecard import best_first
+from abkit.results.analysis import START, Analysis, Breakdown, Experiment, Factor, Funnel, Revenue, Segment
+
+# A gain is called broad if the measured lift goes its way in this share of the groups.
+BROAD = 0.75
+ATTRIBUTED = {"better": "rose", "worse": "fell", "unclear": "shows no clear change", "untested": "cannot be tested"}
 
 
-def why(_: Analysis, experiment: Experiment) -> Content:
+def why(analysis: Analysis, experiment: Experiment) -> Content:
     """Cautions are already in the verdict."""
-    return Content(
-        [
-            Finding("Why", finding.variant, finding.text, "changed")
-            for finding in experiment.findings
-            if not finding.caution
-        ]
-    )
+    findings = []
+    for decision in best_first(experiment):
+        found = [one.text for one in experiment.findings if one.variant == decision.variant and not one.caution]
+        texts = [*filter(None, [_breadth(analysis, experiment, decision.variant)]), *found]
+        findings += [Finding("Why", decision.variant, text, "changed") for text in texts]
+    return Content(findings)
 
 
-def _gain(amount: float, impact: Impact, currency: str | None) -> str:
-    text = say.number(abs(float(f"{amount:.3g}")))
-    if impact.quantity == "revenue":
-        text = say.SYMBOLS[currency] + text if currency in say.SYMBOLS else f"{text} {currency or ''}".strip()
-    return ("−" if amount < 0 else "+") + text
-
-
-def yearly(impact: Impact, currency: str | None) -> str:
-    bounds = " to ".join(_gain(end, impact, currency) for end in impact.interval or ()) or "no bounds"
-    quantity = "in revenue" if impact.quantity == "revenue" else impact.quantity
-    return f"{_gain(impact.per_year, impact, currency)} {quantity} ({bounds})"
-
-
-def worth_text(analysis: Analysis, experiment: Experiment, variant: str) -> str | None:
-    gains = [yearly(impact, analysis.currency) for impact in experiment.impact if impact.variant == variant]
-    return f"A year at full rollout: {'; '.join(gains)}." if gains else None
-
-
-def worth(analysis: Analysis, experiment: Experiment) -> Content:
-    findings = [
-        Finding("Worth", variant, text, "unclear")
-        for variant in dict.fromkeys(impact.variant for impact in experiment.impact)
-        if (text := worth_text(analysis, experiment, variant))
-    ]
-    by_text: dict[str, dict[str, None]] = {}
-    for impact in experiment.impact:
-        by_text.setdefault(impact.assumptions, {})[f"{impact.quantity} of {impact.variant}"] = None
-    notes = [text if len(by_text) == 1 else f"For {listing(names)}: {text}" for text, names in by_text.items()]
-    return Content(findings, notes=notes)
+def _breadth(analysis: Analysis, experiment: Experiment, variant: str) -> str:
+    """For a clear gain in the primary metric that no group stands out in."""
+    lead = experiment.lead(variant)
+    if not lead or lead.name != experiment.primary:
+        return ""
+    metric = experiment.definition(lead.name)
+    if say.tone(lead.reading, metric.good, analysis.alpha, experiment.is_judged(variant)) != "better":
+        return ""
+    explained = [one for one in experiment.findings if (one.variant, one.metric) == (variant, metric.name)]
+    if any(one.kind in ("level", "segment", "harmed_segment", "mix") for one in explained):
+        return ""
+    splits: list[Breakdown | Segment] = [*experiment.breakdowns, *experiment.segments]
+    splits = [split for split in splits if (split.metric, split.variant) == (metric.name, variant)]
+    splits = [split for split in splits if split.heterogeneity_p_value is not None]
+    if not splits or min(split.heterogeneity_p_value or 0 for split in splits) * len(splits) <= analysis.alpha:
+        return ""
+    lifts = [level.lift for split in splits for level in split.levels if level.lift is not None]
+    gains = sum(lift * (lead.reading.difference or 0) > 0 for lift in lifts)
+    columns = listing(dict.fromkeys(say.column_name(split.name) for split in splits), 5)
+    counted = f"It is measured in {gains} of the {len(lifts)} groups by {columns}"
+    if gains < BROAD * len(lifts):
+        return f"The data does not show where the gain in {metric.label} comes from. {counted}."
+    return f"The gain in {metric.label} looks broad. {counted}, and no group stands out beyond chance."
 
 
 def _breakdown(analysis: Analysis, experiment: Experiment, breakdown: Breakdown, may_fold: bool) -> Table:
@@ -113,10 +111,12 @@ def _factors(analysis: Analysis, columns: list[str], factored: Revenue) -> Table
 
 
 def _sources(analysis: Analysis, columns: list[str], factored: Revenue) -> Table:
-    title = "Attributed revenue shows no clear gain."
-    if factored.new_share is not None:
+    attributed = factored.sources[0]
+    tone = say.tone(attributed, "up", analysis.alpha)
+    title = f"Attributed revenue of {factored.variant} {ATTRIBUTED[tone]}."
+    if tone == "better" and factored.new_share is not None:
         gained = f"{say.share(factored.new_share)} ({say.shares(factored.new_share_interval)})"
-        title = f"Total revenue gained {gained} of what attributed revenue did."
+        title += f" Total revenue gained {gained} of what attributed revenue did."
     rows = [_factor(analysis, source) for source in factored.sources]
     return Table([["per user, before refunds", *columns], *rows], title)
 

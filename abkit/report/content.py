@@ -15,6 +15,14 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Row:
+    """A variant's line in a table, which takes its colour from `tone`."""
+
+    cells: list[str]
+    tone: str
+
+
+@dataclass(frozen=True)
 class Table:
     """The first row is the header. The terminal shows only `brief` columns, and HTML hides a `folded` table."""
 

@@ -1,6 +1,5 @@
 """The sections for many arms, phases, triggers, two changes together, and holdouts."""
 
-from abkit.errors import listing
 from abkit.report import wording as say
 from abkit.report.content import Content, Finding, Table
 from abkit.results.analysis import Analysis, Contrast, Effect, Experiment, Factorial, Holdout, MetricRow
@@ -19,22 +18,6 @@ def _values(analysis: Analysis, experiment: Experiment, metric: str, *values: fl
 
 def _reading(analysis: Analysis, experiment: Experiment, row: MetricRow) -> list[str]:
     return [row.variant, *_values(analysis, experiment, row.name, *row.values), *_lift(row.reading)]
-
-
-def best(experiment: Experiment) -> list[Finding]:
-    if not experiment.best or not experiment.primary:
-        return []
-    ranking = experiment.best
-    label = experiment.definition(experiment.primary).label
-    blocked = any(decision.verdict == "do_not_ship" for decision in experiment.decisions)
-    others = "Every other variant is clearly beaten in " + label + (", or must not be shipped." if blocked else ".")
-    if ranking.variant is None:
-        text = f"None of these is clearly better in {label} than the others."
-        return [Finding("Too close to call", listing(ranking.contenders), text, "no_difference")]
-    if ranking.variant == experiment.control:
-        return [Finding("Best", ranking.variant, "No other variant can be recommended over it.", "no_difference")]
-    tone = next(decision.verdict for decision in experiment.decisions if decision.variant == ranking.variant)
-    return [Finding("Best", ranking.variant, others, tone)]
 
 
 def comparisons(analysis: Analysis, experiment: Experiment) -> Content:

@@ -49,6 +49,7 @@ def _verdict(entry: Entry, verdict: Decision) -> str:
         text = f"{verdict.label}. {_first_sentence([*failures, verdict.reason][0])}"
     elif (lead := result.lead(verdict.variant)) and lead.reading.lift is not None:
         lift = f"{result.definition(lead.name).label} {say.estimate(lead.reading.lift, lead.reading.lift_interval)}"
+        lift += f" {say.triggered(result)}" if result.trigger else ""
         text += f": {', '.join([lift, *_harms(result, verdict.variant)])}."
     else:
         text += "."
@@ -70,8 +71,13 @@ def since_decision(entry: Entry, verdict: Decision) -> str:
     return f"{text} If it gets no more users, list the other variants in the experiment's variants."
 
 
+def _rank(entry: Entry, verdict: Decision) -> tuple[bool, bool]:
+    """The recommended variant first, and then the other launches."""
+    return verdict != entry.source_of(verdict).recommended, verdict.label != "Ship"
+
+
 def _verdicts(entry: Entry, verdicts: Sequence[Decision]) -> str:
-    launches_first = sorted(verdicts, key=lambda verdict: verdict.label != "Ship")
+    launches_first = sorted(verdicts, key=lambda verdict: _rank(entry, verdict))
     texts = [*dict.fromkeys(_verdict(entry, verdict) for verdict in launches_first)]
     more = [f"And {len(texts) - MAX_VARIANTS} more."] if texts[MAX_VARIANTS:] else []
     early = [f"As of {entry.as_of}."] if any(verdict in entry.alarms for verdict in verdicts) else []
@@ -131,7 +137,7 @@ def status(entry: Entry) -> str:
         return _fault(entry)
     if entry.calls:
         return _verdicts(entry, entry.calls)
-    return f"Unlikely ever to decide. {_verdicts(entry, entry.open)}" if entry.is_hopeless else _waiting(entry)
+    return _verdicts(entry, entry.open) if entry.is_hopeless else _waiting(entry)
 
 
 def _amended(entry: Entry) -> str:

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from statistics import median
 
+from abkit.model.labels import label_of
 from abkit.report import charts
 from abkit.report import wording as say
 from abkit.report.charts import DAY_MS, Axis, Dot, Mark, Range, Spec
@@ -16,6 +17,7 @@ from abkit.results.findings import Meta, Pair
 # An interval this many times as wide as the usual one would flatten the others, so it is left off the chart.
 TOO_WIDE = 4
 MAX_COLUMNS, MAX_DOTS = 3, 1000
+VIEWS = ("Lift so far", "Lift each day", "Values each day")
 Estimate = tuple[float | None, Interval | None]
 UNKNOWN: Estimate = None, None
 Values = Mapping[str, Sequence[float | None]]
@@ -27,6 +29,7 @@ class Figure:
     caption: str
     spec: Spec
     table: list[list[str]]
+    view: str = ""
 
 
 CURVES = {
@@ -119,9 +122,11 @@ def _curve(experiment: Experiment, curve: Curve) -> list[Figure]:
     )
 
 
-def curve_figures(experiment: Experiment) -> list[Figure]:
+def pictures(experiment: Experiment) -> list[tuple[str, Figure]]:
+    """Each with its title."""
     curves = {curve.name: curve for curve in experiment.curves if curve.x}
-    return [figure for name in CURVES if name in curves for figure in _curve(experiment, curves[name])]
+    drawn = [figure for name in CURVES if name in curves for figure in _curve(experiment, curves[name])]
+    return [(figure.title, figure) for figure in drawn]
 
 
 def _lifts(
@@ -183,17 +188,19 @@ def over_time(
     daily = {one.variant: {day.day: (day.lift, day.lift_interval) for day in one.days} for one in series}
     values = {experiment.control: {day.day: day.control_value for day in series[0].days}}
     values |= {one.variant: {day.day: day.value for day in one.days} for one in series}
-    return [
-        *_lifts(experiment, f"{entry.label}: lift so far", f"By {by}. {ending}", so_far, True),
-        *_lifts(experiment, f"{entry.label}: lift by {by}", "Each day on its own, unadjusted.", daily, False),
-        *_by_day(
+    alone = "Each day on its own, unadjusted."
+    drawn = [
+        _lifts(experiment, f"{entry.label}: lift so far", f"By {by}. {ending}", so_far, True),
+        _lifts(experiment, f"{entry.label}: lift by {by}", alone, daily, False),
+        _by_day(
             experiment,
-            (f"{entry.label}: value by {by}", "Each day on its own, unadjusted.", by),
+            (f"{entry.label}: value by {by}", alone, by),
             values,
             Axis("share" if entry.unit == "rate" else "number"),
             lambda y: say.value(y, entry.unit, currency),
         ),
     ]
+    return [replace(figure, view=view) for view, figures in zip(VIEWS, drawn, strict=True) for figure in figures]
 
 
 def time_figures(experiment: Experiment, entry: Definition, currency: str | None) -> list[Figure]:
@@ -238,14 +245,13 @@ def agreement_figure(pair: Pair) -> Figure:
         dots.append(Dot(point.offline_lift, point.online_lift, span, kind, tip))
         rows.append([point.experiment, point.variant, offline, online, kind])
     line = [Mark(step.offline_lift, step.online_lift, step.interval) for step in pair.line]
-    axes = Axis("lift", f"lift in {pair.offline}"), Axis("lift", f"lift in {pair.online}")
+    offline, online = label_of(pair.offline), label_of(pair.online)
+    axes = Axis("lift", f"lift in {offline}"), Axis("lift", f"lift in {online}")
     kinds = {"unclear online": charts.GREY, right: charts.BLUE, "disagrees": charts.RED}
     caption = "A mark for each variant. Bars reach one standard error."
     caption += " The line predicts the true lift, with its 95% interval." if line else ""
     header = ["experiment", "variant", pair.offline, pair.online, "result"]
-    return Figure(
-        f"{pair.offline} against {pair.online}", caption, charts.scatter(dots, kinds, line, axes), [header, *rows]
-    )
+    return Figure(f"{offline} against {online}", caption, charts.scatter(dots, kinds, line, axes), [header, *rows])
 
 
 def shrinkage_figures(meta: Meta, metric: str) -> list[Figure]:
@@ -264,8 +270,8 @@ def shrinkage_figures(meta: Meta, metric: str) -> list[Figure]:
     if not dots:
         return []
     line = [Mark(x, x) for x in (min(dot.x for dot in dots), max(dot.x for dot in dots))]
-    axes = Axis("lift", f"measured lift in {metric}"), Axis("lift", "shrunk lift")
+    axes = Axis("lift", f"measured lift in {label_of(metric)}"), Axis("lift", "shrunk lift")
     caption = "On the line, nothing is shrunk. The less precise a test, the further its mark lies from it."
     caption += f" {len(dots):,} of {len(effects):,} variants are shown." if len(dots) < len(effects) else ""
     spec = charts.scatter(dots, {"did not win": charts.GREY, "won": charts.BLUE}, line, axes)
-    return [Figure(f"{metric}: measured and shrunk lifts", caption, spec, [])]
+    return [Figure(f"{label_of(metric)}: measured and shrunk lifts", caption, spec, [])]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from abkit.model.labels import label_of
 from abkit.report import wording as say
 from abkit.results.analysis import Candidate, Interval
 from abkit.results.findings import Agreement, Combination, Meta, Pair, PastEffect, PastMetric, Prediction
@@ -39,7 +40,7 @@ def _shipped_lines(metric: PastMetric) -> list[str]:
         line += ". Winners are usually measured too high."
     else:
         line += ". That cannot be shrunk, since a lift in it has no interval."
-    lacking = f" The sum lacks {metric.shipped_without_it:,} more that have no lift in {metric.name}."
+    lacking = f" The sum lacks {metric.shipped_without_it:,} more that have no lift in {label_of(metric.name)}."
     return [line + lacking if metric.shipped_without_it else line]
 
 
@@ -126,13 +127,16 @@ def _points(error: float) -> str:
 def combination_line(combination: Combination) -> str:
     errors = (
         f"On experiments left out it misses by {_points(combination.held_out_error)} points of lift, against"
-        f" {_points(combination.best_single_error)} for {combination.best_single} alone and"
+        f" {_points(combination.best_single_error)} for {label_of(combination.best_single)} alone and"
         f" {_points(combination.no_metric_error)} with no metric."
     )
     if not combination.recommended:
         return f"A combination is not shown to beat the best single metric. {errors}"
-    terms = " ".join(f"{weight:+.3g} × {name}" for name, weight in combination.weights.items()).replace(" -", " −")
-    return f"Use a combination of lifts: {combination.online} = {say.lift(combination.intercept)} {terms}. {errors}"
+    terms = " ".join(f"{weight:+.3g} × {label_of(name)}" for name, weight in combination.weights.items()).replace(
+        " -", " −"
+    )
+    formula = f"{label_of(combination.online)} = {say.lift(combination.intercept)} {terms}"
+    return f"Use a combination of lifts: {formula}. {errors}"
 
 
 def answer(agreement: Agreement, online: str, kind: str) -> list[str]:
@@ -144,11 +148,11 @@ def answer(agreement: Agreement, online: str, kind: str) -> list[str]:
     if best.predicts:
         correlation = f"{say.number(best.corrected_correlation, 2)} ({say.numbers(best.corrected_interval, 2)})"
         where = " among these arms" if best.across_arms else ""
-        guide = f"{best.offline} is the best single guide to {online}{where}"
+        guide = f"{label_of(best.offline)} is the best single guide to {label_of(online)}{where}"
         lines = [f"{guide}: their true correlation is about {correlation}."]
     else:
         predictor = "offline metric" if kind == "offline" else "proxy"
-        lines = [f"No {predictor} is shown to predict {online} yet."]
+        lines = [f"No {predictor} is shown to predict {label_of(online)} yet."]
     lines += [
         combination_line(combination)
         for combination in agreement.combinations
@@ -161,7 +165,7 @@ def pair_lines(pair: Pair) -> list[str]:
     lines = []
     if pair.expected_sign and (pair.agree or pair.disagree or not pair.across_arms):
         lines.append(
-            f"Of {_count(pair.variants, 'variant')}, {pair.agree:,} clearly moved the way of {pair.offline},"
+            f"Of {_count(pair.variants, 'variant')}, {pair.agree:,} clearly moved the way of {label_of(pair.offline)},"
             f" {pair.disagree:,} moved against it, and {pair.inconclusive:,} had no clear online result."
         )
     for threshold in (
@@ -232,7 +236,7 @@ def _box(
 ) -> dict[str, Any]:
     points = [{"x": p.offline_lift, "y": p.online_lift, "low": p.interval[0], "high": p.interval[1]} for p in line]
     terms = [
-        {"name": name, "weight": weight, "least": ranges[name][0], "most": ranges[name][1]}
+        {"name": label_of(name), "weight": weight, "least": ranges[name][0], "most": ranges[name][1]}
         for name, weight in weights.items()
     ]
     return {"intercept": intercept, "terms": terms, "line": points}
@@ -267,8 +271,9 @@ def _range_warning(pair: Pair, lift: float) -> str:
 
 def prediction_lines(pairs: Sequence[Pair]) -> list[str]:
     return [
-        f"{say.lift(prediction.offline_lift)} in {pair.offline} predicts {say.lift(prediction.online_lift)} in"
-        f" {pair.online} ({say.lifts(prediction.interval)}).{_range_warning(pair, prediction.offline_lift)}"
+        f"{say.lift(prediction.offline_lift)} in {label_of(pair.offline)} predicts"
+        f" {say.lift(prediction.online_lift)} in {label_of(pair.online)}"
+        f" ({say.lifts(prediction.interval)}).{_range_warning(pair, prediction.offline_lift)}"
         for pair in pairs
         for prediction in pair.predictions
     ]
@@ -280,8 +285,8 @@ def _gate_line(candidate: Candidate) -> str:
     predicted = f"{say.lift(candidate.predicted_lift)} ({say.lifts(candidate.interval)})"
     needs = f" Its test needs {_size(candidate.size, candidate.users_needed)}." if candidate.size else ""
     return (
-        f"{candidate.variant}: {outcome}. From {predictors}, the predicted lift in {candidate.online} is {predicted},"
-        f" and the chance of a true gain {say.chance(candidate.chance_of_win)}.{needs}"
+        f"{candidate.variant}: {outcome}. From {predictors}, the predicted lift in {label_of(candidate.online)} is"
+        f" {predicted}, and the chance of a true gain {say.chance(candidate.chance_of_win)}.{needs}"
     )
 
 

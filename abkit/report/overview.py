@@ -1,9 +1,10 @@
 """All of an analysis's experiments in one table."""
 
 from collections import Counter
-from dataclasses import dataclass
 
 from abkit.report import wording as say
+from abkit.report.answers import cautions
+from abkit.report.content import Row
 from abkit.results.analysis import NO_VERDICT, Analysis, Decision, Experiment
 
 # With more experiments than this, reports have only the table.
@@ -12,12 +13,8 @@ ONLY_TABLE = "With so many experiments, only this table is shown. --experiment N
 HEADER = ("experiment", "variant", "verdict", "metric", "lift", "interval", "note")
 
 
-@dataclass(frozen=True)
-class Row:
-    """A variant's line in the table, which takes its colour from `tone`."""
-
-    cells: list[str]
-    tone: str
+def has_several(analysis: Analysis) -> bool:
+    return len(analysis.names) > 1
 
 
 def detailed(analysis: Analysis) -> list[Experiment]:
@@ -39,6 +36,17 @@ def _metric_remarks(analysis: Analysis, experiment: Experiment, decision: Decisi
     return ["held back: see its verdict"] if is_better else []
 
 
+def _trigger_remarks(experiment: Experiment, decision: Decision) -> list[str]:
+    if not experiment.trigger:
+        return []
+    overall = [
+        f"{say.lift(row.reading.lift)} for all users"
+        for row in experiment.trigger.overall
+        if (row.name, row.variant) == (experiment.primary, decision.variant)
+    ]
+    return [say.triggered(experiment), *overall]
+
+
 def _check_remarks(experiment: Experiment) -> list[str]:
     remarks = []
     for status, title in (("fail", "failed"), ("warn", "warnings")):
@@ -48,8 +56,12 @@ def _check_remarks(experiment: Experiment) -> list[str]:
 
 
 def _note(analysis: Analysis, experiment: Experiment, decision: Decision) -> str:
-    """What the leading metric does not show: a guardrail in trouble and, on an experiment's first row, its checks."""
-    remarks = _metric_remarks(analysis, experiment, decision)
+    """What the leading metric does not show. An experiment's first row also names its checks."""
+    remarks = _metric_remarks(analysis, experiment, decision) + _trigger_remarks(experiment, decision)
+    if len(experiment.decisions) > 1 and decision is experiment.recommended:
+        remarks.insert(0, "recommended")
+    warned = [*cautions(experiment, decision), *filter(None, [decision.caveat])]
+    remarks += [f"Caution: {' '.join(warned).removesuffix('.')}"] if warned else []
     if decision is experiment.decisions[0]:
         remarks += _check_remarks(experiment)
     return "; ".join(remarks)
@@ -73,17 +85,19 @@ def overview_rows(analysis: Analysis) -> list[Row]:
 
 def overview(analysis: Analysis) -> list[list[str]]:
     """The header and the rows. Empty for a single experiment."""
-    if len(analysis.experiments) + len(analysis.not_analysed) < 2:
+    if not has_several(analysis):
         return []
     return [[*HEADER], *(row.cells for row in overview_rows(analysis))]
 
 
 def overview_notes(analysis: Analysis) -> list[str]:
-    """What the missing details would have said of most of the experiments."""
+    """The warnings on the input, and what any missing details would have said of most of the experiments."""
+    warnings = [f"Warning: {warning}" for warning in analysis.warnings] if has_several(analysis) else []
     if detailed(analysis) or not analysis.experiments:
-        return []
+        return warnings
     said: Counter[str] = Counter()
     for experiment in analysis.experiments:
         reasons = [decision.reason for decision in experiment.decisions if decision.label == NO_VERDICT]
         said.update({*experiment.notices, *reasons})
-    return [ONLY_TABLE, *sorted(text for text, count in said.items() if count > len(analysis.experiments) / 2)]
+    usual = sorted(text for text, count in said.items() if count > len(analysis.experiments) / 2)
+    return [ONLY_TABLE, *warnings, *usual]

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from msgspec.structs import replace
 
+from abkit.model.labels import label_of
 from abkit.report import (
     answers,
     cells,
@@ -25,12 +26,13 @@ from abkit.report import (
     scorecard,
     scripts,
     slices,
+    variants,
     weeks,
     wording,
 )
 from abkit.report.board import TITLES, Board, Entry
+from abkit.report.panels import layout
 from abkit.report.paths import without_paths
-from abkit.report.sections import sections
 from abkit.report.terminal import offline_notes, offline_rows
 from abkit.report.tidy import to_csv
 from abkit.results.analysis import Analysis, OfflineResult, SliceResult
@@ -89,10 +91,11 @@ def _templates() -> Environment:
         record,
         scorecard,
         slices,
+        variants,
         weeks,
     )
     environment.globals.update({module.__name__.rpartition(".")[2]: module for module in modules})
-    environment.globals.update(say=wording, sections=sections, dumps=json.dumps, downloads=_downloads)
+    environment.globals.update(say=wording, layout=layout, label_of=label_of, dumps=json.dumps, downloads=_downloads)
     environment.filters.update(unbroken=cells.unbroken, pastable=cells.pastable, data=_data)
     environment.tests["numeric"] = cells.is_number
     return environment

@@ -25,10 +25,10 @@ def option_lines(question: Question) -> list[str]:
     return [f"{ask.setting}: {_options(ask)}" for ask in question.asks if not ask.proposal]
 
 
-def question_lines(questions: Sequence[Question]) -> list[str]:
+def question_lines(questions: Sequence[Question], with_advice: bool = False) -> list[str]:
     lines = []
     for question in questions:
-        lines.append(f"  {question.text}")
+        lines.append(f"  {question if with_advice else question.text}")
         lines += [f"    {line}" for line in option_lines(question)]
     return lines
 
@@ -66,7 +66,8 @@ def command_for(analysis: Analysis, words: Sequence[str] = ()) -> str:
     return command_with_answers(words or recorded, questions_of(analysis))
 
 
-def questions_text(analysis: Analysis, words: Sequence[str] = ()) -> list[str]:
+def questions_text(analysis: Analysis, words: Sequence[str] = (), with_advice: bool = False) -> list[str]:
     if not (questions := to_ask(analysis)):
         return []
-    return ["Open questions:", *question_lines(questions), invitation(questions), command_for(analysis, words)]
+    lines = question_lines(questions, with_advice)
+    return ["Open questions:", *lines, invitation(questions), command_for(analysis, words)]

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
+from abkit.model.labels import label_of
 from abkit.report import wording as say
 from abkit.report.board import Board, Entry
 from abkit.report.content import Content
@@ -73,8 +74,10 @@ def outcome_text(decision: TeamDecision) -> str:
 
 
 def _then(estimate: Estimate) -> str:
-    lift = f", {estimate.metric} {say.estimate(estimate.lift, estimate.interval)}" if estimate.lift is not None else ""
-    return f"{estimate.label} for {estimate.variant}{lift}"
+    verdict = f"{estimate.label} for {estimate.variant}"
+    if estimate.lift is None:
+        return verdict
+    return f"{verdict}, {label_of(estimate.metric or '')} {say.estimate(estimate.lift, estimate.interval)}"
 
 
 def decision_text(decision: TeamDecision) -> str:

@@ -22,26 +22,54 @@ from abkit.results.analysis import (
 # One very uncertain metric must not squeeze all the other bars.
 AXES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0)
 OFFLINE_SHOWN = 7
+MAX_CANDIDATES = 8
 # A page with more experiments has days and segments only for the metrics that decide, or it would be too large to send.
 MAX_WITH_CHOICES = 10
 WEEKS = (
-    "Calendar days, each stretch on its own and unadjusted. Users who enter late have their first days in the later"
-    " weeks; abkit slice --after-days 7 leaves out each user's own first week."
+    "Each week is measured on its own, without adjustment. A user who enters late has their first days in a later"
+    " week. To leave out each user's own first week, use --after-days in abkit slice."
 )
 DESCRIBING = "These describe the system, and decide nothing."
 
 
 def best_first(experiment: Experiment) -> list[Decision]:
-    """Where a best variant is sought: the contenders by their lift, then the rest."""
+    """Where a best variant is sought: the recommended one, the other contenders by their lift, then the rest."""
     if not experiment.best or not experiment.primary:
         return experiment.decisions
-    sign = -1 if experiment.definition(experiment.primary).good == "down" else 1
-    rows = [row for row in experiment.metrics if row.name == experiment.primary]
-    gains = {row.variant: sign * (row.reading.lift or 0) for row in rows}
-    contenders = experiment.best.contenders
-    return sorted(
-        experiment.decisions, key=lambda decision: (decision.variant not in contenders, -gains[decision.variant])
-    )
+    chosen, contenders = experiment.recommended, experiment.best.contenders
+
+    def rank(decision: Decision) -> tuple[bool, bool, float]:
+        return decision is not chosen, decision.variant not in contenders, -experiment.gain(decision.variant)
+
+    return sorted(experiment.decisions, key=rank)
+
+
+def deciding(experiment: Experiment) -> list[Definition]:
+    """The primary metric and the guardrails. Until a primary metric is named, any might decide."""
+    named = [entry for entry in ranked(experiment) if entry.role != "secondary"]
+    return named if any(entry.role == "primary" for entry in named) else ranked(experiment)[:MAX_CANDIDATES]
+
+
+def also_worse(analysis: Analysis, experiment: Experiment, variant: str) -> str:
+    """So that a summary of the metrics that decide hides no clear harm."""
+    shown, judged = deciding(experiment), experiment.is_judged(variant)
+    harms = [
+        f"{entry.label} ({say.lift(row.reading.lift)})"
+        for entry, row in ordered(experiment, variant)
+        if entry not in shown and say.tone(row.reading, entry.good, analysis.alpha, judged) == "worse"
+    ]
+    return f"Clearly worse, though they do not decide: {listing(harms)}." if harms else ""
+
+
+def chance_note(row: MetricRow, experiment: Experiment) -> str:
+    """Why a chance that looks certain may stand beside an unclear reading."""
+    if not row.bayes or row.reading.significant or 0.05 < row.bayes.chance_to_beat_control < 0.95:
+        return ""
+    prices = ["looking at the test again and again"] if experiment.running else []
+    prices += ["testing many metrics"] if experiment.definition(row.name).role == "secondary" else []
+    prices += ["testing several variants"] if len(experiment.decisions) > 1 else []
+    allows = f", and allows for {' and for '.join(prices)}" if prices else ""
+    return f"The scorecard still reads unclear: it asks for stronger evidence{allows}. This chance decides nothing."
 
 
 def ordered(experiment: Experiment, variant: str) -> list[tuple[Definition, MetricRow]]:
@@ -190,6 +218,18 @@ def offline_lines(analysis: Analysis, rows: Sequence[OfflineRow], variant: str, 
     ]
 
 
+def deciding_lines(analysis: Analysis, experiment: Experiment, variant: str) -> list[Line]:
+    shown = deciding(experiment)
+    pairs = zip(ordered(experiment, variant), online_lines(analysis, experiment, variant), strict=True)
+    return [line for (entry, _), line in pairs if entry in shown]
+
+
+def leading_offline_lines(analysis: Analysis, experiment: Experiment, variant: str) -> list[Line]:
+    """The one that is set against the online result, and two more. Those that are worse come first."""
+    shown, _ = shown_and_folded(experiment, offline_lines(analysis, experiment.offline, variant))
+    return shown[:3]
+
+
 def shown_and_folded(experiment: Experiment, lines: list[Line]) -> tuple[list[Line], list[Line]]:
     """The offline metric that is set against the online result comes first, and none that is worse is folded."""
     leads = {alignment.offline for alignment in experiment.alignment}
@@ -243,10 +283,10 @@ def ranked(experiment: Experiment) -> list[Definition]:
     return sorted(experiment.definitions, key=lambda entry: (ROLES.index(entry.role), entry.describes))
 
 
-def choices(analysis: Analysis, experiment: Experiment, having: Collection[str]) -> list[Definition]:
-    """Those of these metrics that the reader of a page can choose from."""
+def choices(analysis: Analysis, experiment: Experiment, having: Collection[str]) -> list[tuple[str, Definition]]:
+    """Those of these metrics that the reader of a page can choose from, each with its label."""
     offered = having if len(analysis.experiments) <= MAX_WITH_CHOICES else {*having} & {*experiment.leading_metrics}
-    return [entry for entry in ranked(experiment) if entry.name in offered]
+    return [(entry.label, entry) for entry in ranked(experiment) if entry.name in offered]
 
 
 def side_by_side(analysis: Analysis, experiment: Experiment, variants: Sequence[str]) -> list[list[Line | None]]:

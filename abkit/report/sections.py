@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from abkit.errors import listing
-from abkit.report import causes, designs, market, rankers, record, slices
+from abkit.model.labels import label_of
+from abkit.report import causes, designs, market, rankers, record, slices, variants, worth
 from abkit.report import wording as say
 from abkit.report.content import Content, Finding, Table
 from abkit.report.glossary import meaning
+from abkit.report.overview import has_several
 from abkit.report.scorecard import (
     DESCRIBING,
     WEEKS,
@@ -22,19 +24,32 @@ from abkit.report.scorecard import (
 )
 from abkit.results.analysis import DOUBTS, Analysis, Experiment, MetricRow, OfflineRow, Segment, SegmentEffect
 
+SUMMARY = "Summary"
+PANELS = (
+    *(SUMMARY, "All metrics", "Offline checks", "Pinned questions", "Design", "Over time", "Breakdowns", "Segments"),
+    *("Pictures", "Checks", "Methods"),
+)
+
 
 @dataclass(frozen=True)
 class Section:
-    """`brief` sections are on the terminal too.
+    """`verbose` sections are on the terminal too, with --verbose.
 
-    HTML uses the `template` if there is one, with bars and charts; sections that share one are drawn together.
+    A page shows a section in its `panel`, by its `template` if it has one; sections that share one are drawn together.
+    A template may have something to draw where the other formats have no content: `is_drawn` tells.
     """
 
     title: str
     content: Callable[[Analysis, Experiment], Content]
-    brief: bool = False
+    panel: str = "Checks"
+    verbose: bool = False
     template: str | None = None
-    only_brief: bool = False
+    only_verbose: bool = False
+    is_drawn: Callable[[Experiment], bool] = lambda _: False
+
+
+def _has_curves(experiment: Experiment) -> bool:
+    return any(value is not None for curve in experiment.curves for line in curve.values.values() for value in line)
 
 
 def _verdicts(_: Analysis, experiment: Experiment) -> Content:
@@ -42,23 +57,33 @@ def _verdicts(_: Analysis, experiment: Experiment) -> Content:
         Finding(
             decision.label,
             decision.variant,
-            f"{decision.caveat} {decision.reason}".strip(),
+            f"{decision.reason} {decision.caveat}".strip(),
             say.verdict_tone(decision),
             decision.further_step,
         )
         for decision in best_first(experiment)
     ]
-    return Content(designs.best(experiment) + verdicts)
+    if advice := variants.recommendation(experiment):
+        verdicts.insert(0, Finding("Recommendation", advice.subject, f"{advice.label}. {advice.text}", advice.tone))
+    return Content(verdicts)
 
 
-def _warnings(analysis: Analysis, experiment: Experiment) -> Content:
-    checks = [
+def check_findings(experiment: Experiment) -> list[Finding]:
+    return [
         Finding(label, check.name.replace("_", " "), check.message, status)
         for status, label in (("fail", "Failed check"), ("warn", "Warning"))
         for check in experiment.checks
         if check.status == status
     ]
-    return Content(checks + [Finding("Warning", "input", warning, "warn") for warning in analysis.warnings])
+
+
+def input_findings(analysis: Analysis) -> list[Finding]:
+    return [Finding("Warning", "input", warning, "warn") for warning in analysis.warnings]
+
+
+def _warnings(analysis: Analysis, experiment: Experiment) -> Content:
+    """With several experiments, the warnings on the input are said once, above them all."""
+    return Content(check_findings(experiment) + ([] if has_several(analysis) else input_findings(analysis)))
 
 
 def _sums(row: MetricRow) -> list[str]:
@@ -80,7 +105,7 @@ def _scorecard(analysis: Analysis, experiment: Experiment) -> Content:
     sentences += filter(None, [adjustment_note(experiment)])
     notes = [" ".join([*sentences, *explanations(experiment), *say.population(experiment)])]
     if experiment.left_out:
-        notes.append(f"Left out, with reasons in the notes: {', '.join(experiment.left_out)}.")
+        notes.append(f"Left out, with reasons in the notes: {', '.join(map(label_of, experiment.left_out))}.")
     return Content(tables=tables, notes=notes)
 
 
@@ -124,7 +149,10 @@ def _offline(analysis: Analysis, experiment: Experiment) -> Content:
 
 
 def _served(analysis: Analysis, experiment: Experiment) -> Content:
-    note = "From the logs, with clicks as relevance. Position bias makes these no offline test."
+    note = (
+        "These score the lists that users saw, with their clicks as the truth. They are no offline test, since people"
+        " click what is on top. Their intervals are for a single look."
+    )
     return _compared(analysis, experiment, experiment.served, note, not experiment.invalid)
 
 
@@ -168,8 +196,9 @@ def _leading_segments(experiment: Experiment) -> list[Segment]:
 def _segments(analysis: Analysis, experiment: Experiment) -> Content:
     tables = [_segment(analysis, experiment, segment) for segment in _leading_segments(experiment)]
     note = (
-        "For exploring: unadjusted values, with intervals for one look. Readings allow for the number of levels"
-        " (Benjamini-Hochberg), so an interval may leave out zero and still be unclear."
+        "Segments are for exploring, and do not decide. Values are unadjusted, and intervals are for a single look."
+        " A reading allows for the number of groups tested (Benjamini-Hochberg), so it can be unclear although its"
+        " interval leaves out zero."
     )
     return Content(tables=tables, notes=[note] if tables else [])
 
@@ -221,44 +250,44 @@ def _idle_doubts(_: Analysis, experiment: Experiment) -> Content:
 
 
 def _notes(_: Analysis, experiment: Experiment) -> Content:
-    rows = [[name, reason] for name, reason in experiment.left_out.items()]
+    rows = [[label_of(name), reason] for name, reason in experiment.left_out.items()]
     return Content(tables=[Table([["Left out", "Why"], *rows])] if rows else [], notes=experiment.notices)
 
 
 SECTIONS = (
-    Section("Record", record.section, brief=True, template="record"),
-    Section("Verdict", _verdicts, brief=True, template="verdict"),
-    Section("Warnings", _warnings, brief=True, template="warnings"),
-    Section("Scorecard", _scorecard, brief=True, template="scorecard"),
-    Section("Offline and online", _alignment, brief=True, template="scorecard"),
-    Section("Offline", _offline, template="scorecard"),
-    Section("Lists as served", _served, template="scorecard"),
-    Section("Replay against the experiment", rankers.replays, brief=True),
-    Section("Users by their offline gain", rankers.gain_groups),
-    Section("Why", causes.why, brief=True),
-    Section("Worth", causes.worth, brief=True),
-    Section("Chosen and automatic plays", market.starts, brief=True),
-    Section("Creators", market.creators, brief=True),
-    Section("Pinned questions", slices.pinned, brief=True, template="pinned"),
-    Section("Days", _days, template="days"),
-    Section("Variants against each other", designs.comparisons, brief=True),
-    Section("Phases", designs.phases, brief=True),
-    Section("Everyone who was assigned", designs.trigger, brief=True),
-    Section("Two changes together", designs.factorials),
-    Section("Holdout", designs.holdout, brief=True),
-    Section("Breakdowns", causes.breakdowns),
-    Section("Revenue", causes.revenue),
-    Section("Funnels", causes.funnels),
-    Section("Segments", _segments, template="segments"),
-    Section("Segments in brief", _segment_lines, brief=True, only_brief=True),
-    Section("Calibration", rankers.calibration, template="calibration"),
-    Section("Pictures", lambda *_: Content(), template="pictures"),
-    Section("Definitions", _definitions, template="definitions"),
-    Section("Health checks", _checks, template="checks"),
-    Section("Checked, and changes nothing", _idle_doubts),
-    Section("Notes", _notes),
+    Section("Record", record.section, SUMMARY, verbose=True, template="record"),
+    Section("Verdict", _verdicts, SUMMARY, verbose=True, template="verdict"),
+    Section("Warnings", _warnings, SUMMARY, verbose=True, template="warnings"),
+    Section("Scorecard", _scorecard, "All metrics", verbose=True, template="scorecard"),
+    Section("Offline and online", _alignment, "All metrics", verbose=True, template="scorecard"),
+    Section("Offline", _offline, "All metrics", template="scorecard"),
+    Section("Lists as served", _served, "All metrics", template="scorecard"),
+    Section("Replay against the experiment", rankers.replays, "Offline checks", verbose=True),
+    Section("Users by their offline gain", rankers.gain_groups, "Offline checks"),
+    Section("Why", causes.why, SUMMARY, verbose=True, template="summary"),
+    Section("Worth", worth.section, "All metrics", verbose=True),
+    Section("Chosen and automatic plays", market.starts, "Breakdowns", verbose=True),
+    Section("Creators", market.creators, "Breakdowns", verbose=True),
+    Section("Pinned questions", slices.pinned, "Pinned questions", verbose=True, template="pinned"),
+    Section("Days", _days, "Over time", template="days", is_drawn=lambda experiment: bool(experiment.series)),
+    Section("Variants against each other", designs.comparisons, "Design", verbose=True),
+    Section("Phases", designs.phases, "Design", verbose=True),
+    Section("Everyone who was assigned", designs.trigger, "Design", verbose=True),
+    Section("Two changes together", designs.factorials, "Design"),
+    Section("Holdout", designs.holdout, "Design", verbose=True),
+    Section("Breakdowns", causes.breakdowns, "Breakdowns"),
+    Section("Revenue", causes.revenue, "Breakdowns"),
+    Section("Funnels", causes.funnels, "Breakdowns"),
+    Section("Segments", _segments, "Segments", template="segments", is_drawn=lambda one: bool(one.segments)),
+    Section("Segments in brief", _segment_lines, "Segments", verbose=True, only_verbose=True),
+    Section("Calibration", rankers.calibration, "Offline checks", template="calibration"),
+    Section("Pictures", lambda *_: Content(), "Pictures", template="pictures", is_drawn=_has_curves),
+    Section("Definitions", _definitions, "Methods", template="definitions"),
+    Section("Health checks", _checks, "Checks", template="checks"),
+    Section("Checked, and changes nothing", _idle_doubts, "Checks"),
+    Section("Notes", _notes, "Checks"),
 )
 
 
 def sections(analysis: Analysis, experiment: Experiment) -> list[tuple[Section, Content]]:
-    return [(section, section.content(analysis, experiment)) for section in SECTIONS if not section.only_brief]
+    return [(section, section.content(analysis, experiment)) for section in SECTIONS if not section.only_verbose]

@@ -9,6 +9,7 @@ from typing import Any
 
 from abkit.config.settings import FollowUp
 from abkit.errors import listing
+from abkit.model.labels import label_of
 from abkit.report import wording as say
 from abkit.report.content import Content, Table
 from abkit.report.scorecard import Line, line_cells, metric_note, plain_values
@@ -136,9 +137,8 @@ def notes(result: SliceResult) -> list[str]:
         untested.setdefault(row.reason or "", {})[level_title(row.by) or result.definition(row.name).label] = None
     said += [f"No interval for {listing(names, 6)}. {reason}" for reason, names in untested.items()]
     for reason in dict.fromkeys(result.left_out.values()):
-        said.append(
-            f"Left out: {listing((name for name, why in result.left_out.items() if why == reason), 20)}. {reason}"
-        )
+        labels = [label_of(name) for name, why in result.left_out.items() if why == reason]
+        said.append(f"Left out: {listing(labels, 20)}. {reason}")
     said += [ADJUSTED] if any(row.cuped for row in result.metrics) else []
     return said if result.question.is_of_everything else [*said, EXPLORATORY]
 

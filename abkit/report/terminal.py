@@ -3,31 +3,22 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from abkit.report import history, rankers, record, slices
+from abkit.model.labels import label_of
+from abkit.report import brief, history, rankers, record, slices
 from abkit.report import wording as say
+from abkit.report.brief import finding_lines, table
 from abkit.report.content import Content
-from abkit.report.overview import detailed, overview, overview_notes
+from abkit.report.overview import detailed, has_several, overview, overview_notes
 from abkit.report.questions import questions_text
-from abkit.report.sections import SECTIONS
-from abkit.results.analysis import Analysis, Data, OfflineResult, SliceResult
+from abkit.report.sections import SECTIONS, input_findings
+from abkit.results.analysis import Analysis, Data, Experiment, OfflineResult, SliceResult
 from abkit.results.findings import Agreement, Calibration, Counterfactual, Interleaving, Meta, Pair, Plan, ReplayResult
 
 MAX_LINES = 120
 
 
-def table(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows
-    ]
-
-
 def _section_lines(content: Content) -> list[str]:
-    lines = []
-    for finding in content.findings:
-        lines.append(f"{finding.subject}: {finding.label.upper()}. {finding.text}")
-        if finding.next_step:
-            lines.append(f"Next: {finding.next_step}")
+    lines = [line for finding in content.findings for line in finding_lines(finding)]
     for part in content.tables:
         if part.title:
             lines.append(part.title)
@@ -35,7 +26,18 @@ def _section_lines(content: Content) -> list[str]:
     return lines + content.notes
 
 
-def analysis_text(analysis: Analysis, words: Sequence[str] = ()) -> str:
+def _experiment_lines(analysis: Analysis, experiment: Experiment, verbose: bool) -> list[str]:
+    if verbose:
+        contents = [section.content(analysis, experiment) for section in SECTIONS if section.verbose]
+        return [brief.heading(experiment), *(line for content in contents for line in _section_lines(content))]
+    verdict = brief.verdict_lines(analysis, experiment)
+    if has_several(analysis):
+        return verdict
+    warnings = [line for finding in input_findings(analysis) for line in finding_lines(finding)]
+    return verdict + warnings + brief.metric_lines(analysis, experiment)
+
+
+def analysis_text(analysis: Analysis, words: Sequence[str] = (), verbose: bool = False) -> str:
     """`words` are those of the command that was typed, if one was."""
     summary = overview(analysis)
     lines = table(summary[:MAX_LINES])
@@ -43,17 +45,15 @@ def analysis_text(analysis: Analysis, words: Sequence[str] = ()) -> str:
         lines.append(f"  and {len(summary) - MAX_LINES:,} more, which the report has.")
     lines += overview_notes(analysis)
     for experiment in detailed(analysis):
-        sizes = ", ".join(f"{variant.name} {say.size(variant, experiment)}" for variant in experiment.variants)
-        lines.append(f"{experiment.name}: {sizes}")
-        for section in SECTIONS:
-            if section.brief:
-                lines += _section_lines(section.content(analysis, experiment))
+        lines += [""] if lines else []
+        lines += _experiment_lines(analysis, experiment, verbose)
     lines += [f"{entry.name}: INVALID. {entry.reason}" for entry in analysis.not_analysed]
     lines += [f"{name}: {record.planned_text(analysis.record(name))}" for name in analysis.planned]
     rows = analysis.rows
     aside = sum(rows.set_aside.values())
     counted = f"{rows.used:,} used, {rows.pre_period:,} pre-period, {rows.duplicate:,} duplicate, {aside:,} set aside"
-    return "\n".join([*lines, f"Rows: {rows.read:,} read, {counted}.", *questions_text(analysis, words)])
+    asked = questions_text(analysis, words, with_advice=not verbose)
+    return "\n".join([*lines, f"Rows: {rows.read:,} read, {counted}.", *asked])
 
 
 def slice_text(result: SliceResult) -> str:
@@ -122,7 +122,7 @@ def meta_text(meta: Meta) -> str:
     lead = meta.metrics[0]
     # The last notes say what the sums mean.
     notes = dict.fromkeys([*meta.notes[:6], *meta.notes[-5:]])
-    return "\n".join([f"{lead.name}:", *history.meta_lines(lead), *table(history.meta_table(meta)), *notes])
+    return "\n".join([f"{label_of(lead.name)}:", *history.meta_lines(lead), *table(history.meta_table(meta)), *notes])
 
 
 def plan_text(plan: Plan) -> str:
@@ -134,7 +134,7 @@ def plan_text(plan: Plan) -> str:
     looks = "in one look" if plan.looks == "once" else f"after {plan.looks} looks"
     test = f"with {say.level(plan.power)} power at alpha {plan.alpha:g}, {looks}"
     lines = [
-        f"{plan.metric or 'Baseline'}: {baseline}, standard deviation {spread}.",
+        f"{label_of(plan.metric or 'Baseline')}: {baseline}, standard deviation {spread}.",
         f"{answer(plan.lift, plan.users, plan.days)} {test}.",
     ]
     if plan.variants > 2:
@@ -158,7 +158,7 @@ def calibration_text(calibration: Calibration) -> str:
     aim = say.level(calibration.alpha)
     users = f"{calibration.users:,} users of {calibration.control}"
     title = f"{calibration.splits:,} random splits of the {users}; the aim is {aim}."
-    left_out = [f"Left out: {name}. {why}" for name, why in calibration.left_out.items()]
+    left_out = [f"Left out: {label_of(name)}. {why}" for name, why in calibration.left_out.items()]
     return "\n".join([title, *table(rows), *left_out])
 
 

@@ -124,9 +124,14 @@ def tone(effect: Effect, good: str, alpha: float, judged: bool = True) -> str:
     return "better" if rose == (good == "up") else "worse"
 
 
+def column_name(column: str) -> str:
+    return "new or returning" if column == IS_NEW else column
+
+
 def segment_title(segment: Segment, metric: Definition) -> str:
-    column = "new or returning" if segment.name == IS_NEW else segment.name
-    return f"{metric.label} of {segment.variant} by {column}{' at entry' if segment.at_entry else ''}"
+    return (
+        f"{metric.label} of {segment.variant} by {column_name(segment.name)}{' at entry' if segment.at_entry else ''}"
+    )
 
 
 def level_name(column: str, level: str) -> str:
@@ -167,3 +172,8 @@ def population(experiment: Experiment) -> list[str]:
     if experiment.trigger:
         notes.append(f"It covers the {experiment.trigger.share:.1%} of assigned users who triggered.")
     return notes
+
+
+def triggered(experiment: Experiment) -> str:
+    assert experiment.trigger
+    return f"among the {100 * experiment.trigger.share:.3g}% of users who triggered"

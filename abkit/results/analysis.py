@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import force_setattr
+from msgspec.structs import force_setattr, replace
 
 from abkit.choices import Choice, Question
 from abkit.config.settings import FollowUp
@@ -24,6 +24,8 @@ Role = Literal["primary", "guardrail", "secondary"]
 # The label of a variant that may be shipped, but is clearly beaten by another that may.
 NOT_THE_BEST = "Not the best"
 NO_VERDICT = "No verdict"
+# The label of a running test whose chance of a clear result is too small to wait for.
+UNLIKELY_TO_DECIDE = "Unlikely to decide"
 STOPPED = "stopped_rows"
 # How the name of an offline row begins if it is the replay of an online metric.
 REPLAY = "replay_"
@@ -227,6 +229,15 @@ class Decision(Data, frozen=True):
     def further_step(self) -> str:
         """The next step, unless the reason already ends with it."""
         return "" if self.step_in_reason else self.next_step
+
+    @property
+    def is_worth_waiting_for(self) -> bool:
+        return self.verdict == "keep_running" and not (self.outlook and self.outlook.is_hopeless)
+
+    def adding(self, *sentences: str) -> "Decision":
+        """With these in its reason: after the grounds, which always come first, and before the risk."""
+        grounds = self.reason.removesuffix(self.risk).strip()
+        return replace(self, reason=" ".join([grounds, *sentences, self.risk]).strip())
 
 
 class Doubt(Data, frozen=True, kw_only=True):
@@ -579,7 +590,7 @@ FindingKind = Literal["harmed_segment", "reversal", "mix", "level", "funnel", "s
 
 
 class Explanation(Data, frozen=True):
-    """A sentence that a corrected test supports. A `caution` is in the verdict too."""
+    """A sentence that a corrected test supports. A `caution` is in the verdict too. `metric` is its topic."""
 
     kind: FindingKind
     variant: str
@@ -587,6 +598,7 @@ class Explanation(Data, frozen=True):
     text: str
     adjusted_p_value: float
     caution: bool = False
+    metric: str | None = None
 
 
 class SliceRow(MetricRow, frozen=True, kw_only=True):
@@ -709,6 +721,20 @@ class Experiment(Data, frozen=True, kw_only=True):
         rows = [row for row in self.metrics if row.variant == variant]
         primary = [row for row in rows if row.name == self.primary]
         return next(iter(primary or rows), None)
+
+    def gain(self, variant: str) -> float:
+        """Its lift in the leading metric, signed so that more is better."""
+        lead = self.lead(variant)
+        if not lead:
+            return 0.0
+        change = lead.reading.difference if lead.reading.lift is None else lead.reading.lift
+        return (change or 0) * (-1 if self.definition(lead.name).good == "down" else 1)
+
+    @property
+    def recommended(self) -> Decision | None:
+        """Of the variants that may be shipped, and that no other such clearly beats, the one with the best lift."""
+        launchable = [decision for decision in self.decisions if decision.verdict == "ship" and not decision.beaten]
+        return max(launchable, key=lambda decision: self.gain(decision.variant), default=None)
 
 
 class NotAnalysed(Data, frozen=True):

@@ -57,7 +57,8 @@ def resolve_repeats(profile: RepeatProfile, amount: str, settings: Orders) -> Re
         choice = Choice("rows of one order", rows or "a line for each product", basis, "orders.rows")
         advice = (
             f"If each is a line with its own amount, add {setting('orders.rows', 'lines')}; if each line repeats the"
-            " order's total, =total; if they are one purchase logged again, =repeats."
+            f" order's total, {setting('orders.rows', 'total')}; if they are one purchase logged again,"
+            f" {setting('orders.rows', 'repeats')}."
         )
         asks = (Ask("orders.rows", ("lines", "total", "repeats")),)
         return Repeats(rows, [choice], [Question(doubt, advice, asks)] if doubt else [])

@@ -127,7 +127,7 @@ def with_several_rows(outcomes: Outcomes, numbers: Sequence[str], steady: Collec
 
 def _does_it_add_up(columns: Sequence[str]) -> Question:
     return Question(
-        f"A user's rows are added up, also in {listing(columns)}, where they all have one value.",
+        f"All of a user's rows have the same value in {listing(columns)}, and those values are being added up.",
         f"If that is the user's total or trait, add {setting('input.count_once', ','.join(columns))};"
         f" if each row has an amount of its own, {setting('input.count_once', '')}.",
         (Ask("input.count_once", tuple(columns), several=True),),

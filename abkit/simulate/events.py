@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 START = np.datetime64("2026-01-05T00:00:00", "s")
 DAY = 86_400
 SLATE = 5
+# The first position's share of the clicks in the control.
+TOP_SHARE = 1 / sum(position**-0.5 for position in range(1, SLATE + 1))
 EXPERIMENT = "ranker_v2"
 EVENTS = ["assignment", "impression", "click", "watch", "purchase", "refund"]
 VISITS_PER_DAY = 0.3
@@ -21,7 +23,10 @@ ByUserAndSecond = Callable[[NDArray[Any], NDArray[Any]], NDArray[Any]]
 @dataclass(frozen=True)
 class Scenario:
     """`lift` multiplies the chance of a click on an impression, so it is the true lift of CTR, Long CTR, take rate
-    and attributed revenue. Visits do not depend on the variant, so the true lift of retention is zero."""
+    and attributed revenue. Visits do not depend on the variant, so the true lift of retention is zero.
+
+    With `top_only`, the whole of that lift comes from the first position of each list.
+    """
 
     users: int = 4000
     days: int = 21
@@ -30,6 +35,7 @@ class Scenario:
     variants: int = 2
     items: int = 400
     seed: int = 1
+    top_only: bool = False
 
     @property
     def variant_names(self) -> list[str]:
@@ -106,7 +112,10 @@ def behaviour(rng: np.random.Generator, scenario: Scenario, entered: NDArray[Any
     position = np.tile(np.arange(1, SLATE + 1), len(user) // SLATE)
     item = popular_items(rng, scenario.items, len(user) // SLATE, SLATE).ravel()
     shown = rows("impression", user, second, item=item, position=position)
-    clicks = some(shown, appetite[user] * position**-0.5 * effect(user, second), "click", 40)
+    factor = effect(user, second)
+    if scenario.top_only:
+        factor = 1 + (factor - 1) * (position == 1) / TOP_SHARE
+    clicks = some(shown, appetite[user] * position**-0.5 * factor, "click", 40)
 
     # Organic clicks are on items that are never recommended, which keeps the true lift exact.
     user, second = visits(activity / 15)

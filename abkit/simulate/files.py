@@ -17,7 +17,7 @@ from abkit.progress import progress
 from abkit.quoting import literal
 from abkit.simulate import video
 from abkit.simulate.designs import settings_text, simulate_design
-from abkit.simulate.events import Scenario, simulate_events
+from abkit.simulate.events import TOP_SHARE, Scenario, simulate_events
 from abkit.simulate.history import simulate_history
 from abkit.simulate.offline import simulate_offline
 from abkit.simulate.rankers import MODELS, Feed, simulate_feed
@@ -57,6 +57,8 @@ def _log_name(number: int, files: int, extension: str) -> str:
 
 def write_logs(folder: Path, scenario: Scenario, extension: str, offline: bool = True) -> None:
     starts = range(0, scenario.users, USERS_PER_FILE)
+    top = f" All of it comes from the first position, whose true lift is {scenario.lift / TOP_SHARE:+.1%}."
+    cause = top if scenario.top_only else ""
     with _new_folder(folder) as draft, progress(len(starts)) as step:
         for number, first in enumerate(starts):
             step("Simulating")
@@ -69,7 +71,7 @@ def write_logs(folder: Path, scenario: Scenario, extension: str, offline: bool =
             "# Simulated logs\n\n`abkit simulate` made these files,"
             f" with the settings {json.dumps(vars(scenario))}.\n\n"
             f"The true lift of CTR, Long CTR, take rate and attributed revenue is {scenario.lift:+.1%}."
-            " The true lift of retention is zero.\n"
+            f"{cause} The true lift of retention is zero.\n"
         )
 
 
@@ -125,6 +127,8 @@ def write_simulated(
 ) -> None:
     if rankers and (design or feed or (scenario.lift, scenario.variants) != (Scenario.lift, Scenario.variants)):
         raise InputError("The simulated rankers are two, with a lift of their own. Leave out the other choices.")
+    if scenario.top_only and (design or feed or rankers or not -TOP_SHARE <= scenario.lift <= TOP_SHARE):
+        raise InputError(f"--top-only takes a plain experiment with a lift within ±{TOP_SHARE:.2f}. Leave one out.")
     if design and feed:
         raise InputError("A simulated video feed has one fixed split. Leave out either the design or the video.")
     if rankers:

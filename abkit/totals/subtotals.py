@@ -239,7 +239,7 @@ def _totals_alone(
     covered = {(row.variant, row.day) for row in totals}
     kept = [*totals, *(row for row in parts if (row.variant, row.day) not in covered)]
     labels = frozenset(filter(None, kind))
-    warning = f"{where}: the rows of {listing(sorted(labels))} are used, and not the segments that miss their sum."
+    warning = f"{where}: the rows of {listing(sorted(labels))} are used, since the segments do not add up to them."
     return kept, Subtotals(labels, answered=True, warnings=(warning,))
 
 

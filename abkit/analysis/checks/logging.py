@@ -70,7 +70,7 @@ def stopped_rows(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
 def judge_repeats(repeats: int) -> Check:
     if not repeats:
         return Check("identical_rows", "pass", "No row repeats another.")
-    advice = "They are kept; an event_id would tell if they should be."
+    advice = "They are kept. With an event_id column, abkit could tell copies from real repeats."
     return Check("identical_rows", "warn", f"Rows that repeat another in every column: {repeats:,}. {advice}")
 
 
@@ -172,6 +172,6 @@ def amounts(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
 
 def own_metrics(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
     doubts = [
-        f"{metric.name} may not count what you mean. {metric.doubt}" for metric in summary.metrics if metric.doubt
+        f"{metric.label} may not count what you mean. {metric.doubt}" for metric in summary.metrics if metric.doubt
     ]
     return Check("own_metrics", "warn", " ".join(doubts)) if doubts else None

@@ -177,7 +177,8 @@ def _by_part(summary: Summary, name: str, everywhere: str, parts: dict[str, list
     _, planned, guess = _expected(summary)
     shares = guess or planned[: len(summary.design.variants)]
     worst = min(parts, key=lambda part: goodness_of_fit(parts[part], shares))
-    message = f"The split breaks most at {worst}: {_split(parts[worst])} against {_split(shares)} ({p_text(p_value)})."
+    splits = f"{_split(parts[worst])} against {_split(shares)}"
+    message = f"The split is furthest from the plan at {worst}: {splits} ({p_text(p_value)})."
     return Check(name, status(p_value), message, p_value)
 
 

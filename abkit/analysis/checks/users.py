@@ -54,7 +54,9 @@ def other_variants(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
     named = listing(f"{label} ({users:,} users)" for label, users in labels.items())
     if plan.variants or all(plan.split.get(label) == 0 for label in labels):
         return Check("other_variants", "pass", f"Set aside, as the settings say: {named}.")
-    message = f"Taken for no variant, and set aside: {named}. To analyse one, list it in experiment.variants."
+    message = (
+        f"These do not look like variants, and are set aside: {named}. To analyse one, list it in experiment.variants."
+    )
     return Check("other_variants", "warn", message)
 
 
@@ -88,8 +90,8 @@ def bots(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
     if not suspects.users:
         return Check("bots", "pass", "No user behaves like a bot.")
     message = (
-        f"Users who have far too many of an event, or see much and click unusually: {suspects.users:,}, with"
-        f" {suspects.share_of_events:.1%} of all events. They are kept."
+        f"Users who have far too many of an event, or many impressions and an unusual CTR: {suspects.users:,},"
+        f" with {suspects.share_of_events:.1%} of all events. They are kept."
     )
     return Check("bots", "warn", message)
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from abkit.analysis.effects.estimates import guarded_fields
 from abkit.analysis.effects.variant_pairs import pairs_of
 from abkit.clock import day_name
+from abkit.model.labels import label_of
 from abkit.model.summary import Summary
 from abkit.results.analysis import Experiment, Holdout, Launch, MetricRow, Period
 
@@ -41,7 +42,9 @@ def with_launches(summaries: Sequence[Summary], experiments: list[Experiment]) -
             if (row := _launched(other, metric, rollouts[other.name], named is not None))
         ]
         missing = sorted(set(named or ()) - {launch.experiment for launch in launches})
-        notices = [f"The launch {name} has no valid lift in {metric} here, so the sum lacks it." for name in missing]
+        notices = [
+            f"The launch {name} has no valid lift in {label_of(metric)} here, so the sum lacks it." for name in missing
+        ]
         holdout = _summed(experiment.holdout, launches) if launches else experiment.holdout
         return replace(experiment, holdout=holdout, notices=experiment.notices + notices)
 

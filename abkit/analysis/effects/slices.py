@@ -32,10 +32,10 @@ SHORTFALL = 4
 UNEVEN = 0.001
 NUMERATOR, DENOMINATOR = 0, 1
 FEW_USERS = f"Under {MIN_USERS} users of a variant count here, which is too few for an interval."
-FEW_HEAVY_USERS = "A few heavy users hold most of what counts here, so they are too few for an interval."
+FEW_HEAVY_USERS = "A few heavy users give most of this metric's total here, which is too few for an interval."
 FEW_IN_PHASE = f"In a phase of the ramp, a variant has under {MIN_USERS} users here, which is too few for an interval."
 FEW_RESPONSES = "Too few users have a response here for an interval."
-UNEVEN_SPLIT = "These users are split otherwise than the rest, so the variants may not be alike here."
+UNEVEN_SPLIT = "These users are not split between the variants as the others are, so the comparison may be unfair."
 
 
 def slice_rows(sliced: SliceSummary, whole: Summary) -> list[SliceRow]:

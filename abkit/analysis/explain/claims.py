@@ -16,6 +16,7 @@ class Claim:
     p_value: float | None
     text: str | None
     caution: bool = False
+    metric: str | None = None
 
 
 def harms(metric: Metric, change: float | None) -> bool:

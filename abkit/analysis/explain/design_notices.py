@@ -32,7 +32,7 @@ def _phases(summary: Summary) -> list[str]:
             "The ramp moved users to another variant, so each phase is measured from its own start, and a user counts"
             " once in each phase. Intervals allow for that. Effects are assumed not to carry over from a phase."
         )
-    if whole := [metric.name for metric in summary.metrics if not metric.is_ratio]:
+    if whole := [metric.label for metric in summary.metrics if not metric.is_ratio]:
         start = time_name(window.phases[summary.main_phase].start_us, design.time_zone)
         notices.append(f"These cannot be weighed over phases, and come from the one from {start}: {listing(whole)}.")
     return notices

@@ -13,6 +13,7 @@ from abkit.errors import listing
 from abkit.model.metric import REVENUE_PER_USER, Metric
 from abkit.model.summary import NO_VALUE, Slice, Summary
 from abkit.results.analysis import (
+    ROLES,
     Decision,
     Effect,
     Experiment,
@@ -58,10 +59,11 @@ def with_findings(summary: Summary, result: Experiment) -> Experiment:
     for source, variant, claim in claims:
         p_value = (claim.p_value or 0) * sizes[source] * len(sizes)
         if claim.text and p_value <= min(ALPHA, summary.design.alpha):
-            clear.append(Explanation(claim.kind, variant, claim.subject, claim.text, p_value, claim.caution))
-    clear.sort(key=lambda finding: (not finding.caution, float(f"{finding.adjusted_p_value:.4g}"), finding.text))
+            about = claim.kind, variant, claim.subject
+            clear.append(Explanation(*about, claim.text, p_value, claim.caution, claim.metric))
+    clear.sort(key=lambda finding: (_weight(summary, finding), float(f"{finding.adjusted_p_value:.4g}"), finding.text))
     kept = {
-        decision.variant: _fewest([finding for finding in clear if finding.variant == decision.variant])
+        decision.variant: _fewest(summary, [finding for finding in clear if finding.variant == decision.variant])
         for decision in valid
     }
     findings = [finding for findings in kept.values() for finding in findings]
@@ -73,25 +75,40 @@ def with_findings(summary: Summary, result: Experiment) -> Experiment:
     )
 
 
-def _fewest(findings: Sequence[Explanation]) -> list[Explanation]:
-    """One for each subject, and every kind before a second of any."""
+def _weight(summary: Summary, finding: Explanation) -> tuple[bool, int]:
+    """Cautions come first, and then the primary metric, the guardrails and the rest."""
+    return not finding.caution, ROLES.index(summary.roles.of(finding.metric or ""))
+
+
+def _fewest(summary: Summary, findings: Sequence[Explanation]) -> list[Explanation]:
+    """Every caution. Of the rest, one for each subject, and every kind before a second of any."""
+    cautions = _distinct([finding for finding in findings if finding.caution])
+    warned_of = {finding.subject for finding in cautions}
     by_subject: dict[str, Explanation] = {}
-    for finding in findings:
+    for finding in (finding for finding in findings if finding.subject not in warned_of):
         by_subject.setdefault(finding.subject, finding)
     seen = Counter[str]()
     turns = {}
     for subject, finding in by_subject.items():
         turns[subject] = seen[finding.kind]
         seen[finding.kind] += 1
-    return sorted(by_subject.values(), key=lambda finding: turns[finding.subject])[:MAX_FINDINGS]
+    rest = sorted(by_subject.values(), key=lambda finding: (_weight(summary, finding), turns[finding.subject]))
+    return cautions + rest[: max(MAX_FINDINGS - len(cautions), 0)]
+
+
+def _distinct(cautions: Sequence[Explanation]) -> list[Explanation]:
+    """Each harmed segment is news, but a reversal that shows in two ways is one reversal."""
+    first: dict[str, Explanation] = {}
+    for caution in cautions:
+        first.setdefault(caution.text if caution.kind == "harmed_segment" else caution.subject, caution)
+    return [*first.values()]
 
 
 def _cautioned(decision: Decision, findings: Sequence[Explanation]) -> Decision:
     if not (cautions := [finding.text for finding in findings if finding.caution]):
         return decision
-    step = "Weigh that caution first." if decision.verdict == "ship" else ""
-    reason = " ".join(["Caution:", *cautions, decision.reason])
-    return replace(decision, reason=reason, next_step=f"{step} {decision.next_step}".strip())
+    step = "Weigh the caution first." if decision.verdict == "ship" and not decision.beaten else ""
+    return replace(decision.adding("Caution:", *cautions), next_step=f"{step} {decision.next_step}".strip())
 
 
 def _p(effect: Effect) -> float:
@@ -119,7 +136,7 @@ def _levels(summary: Summary, result: Experiment, decision: Decision) -> Iterato
         metric = summary.metric(breakdown.metric)
         if metric and breakdown.variant == decision.variant and (metric is lead or metric.unit == "money"):
             text = _where(metric, breakdown.name, breakdown.levels, summary.design.alpha)
-            yield Claim("level", breakdown.name, breakdown.heterogeneity_p_value, text)
+            yield Claim("level", breakdown.name, breakdown.heterogeneity_p_value, text, metric=metric.name)
 
 
 def _where(metric: Metric, column: str, levels: Sequence[Level | SegmentEffect], alpha: float) -> str | None:
@@ -129,14 +146,14 @@ def _where(metric: Metric, column: str, levels: Sequence[Level | SegmentEffect],
         return None
     rose = [level for level in clear if (level.lift or 0) > 0]
     fell = [level for level in clear if (level.lift or 0) < 0]
-    start = f"By {column}, {metric.label}"
+    where = f"where {column} is"
     if rose and fell:
-        return f"{start} rose in {_named(rose)} but fell in {_named(fell)}."
-    verb = "rose" if rose else "fell"
+        return f"{metric.label} rose {where} {_named(rose)}, but fell where it is {_named(fell)}."
+    moved = f"{metric.label} {'rose' if rose else 'fell'}"
     if len(clear) < len(tested):
-        return f"{start} {verb} in {_named(clear)}, with no clear change elsewhere."
+        return f"{moved} {where} {_named(clear)}, with no clear change elsewhere."
     by_size = sorted(tested, key=lambda level: abs(level.lift or 0))
-    return f"{start} {verb} most in {_named(by_size[-1:])} and least in {_named(by_size[:1])}."
+    return f"{moved} most {where} {_named(by_size[-1:])}, and least where it is {_named(by_size[:1])}."
 
 
 def _funnels(summary: Summary, result: Experiment, decision: Decision) -> Iterator[Claim]:
@@ -150,7 +167,13 @@ def _funnels(summary: Summary, result: Experiment, decision: Decision) -> Iterat
         ]
         rest = "; no other step clearly changed" if len(moved) < len(funnel.steps) else ""
         text = f"In the funnel {funnel.name}, {' and '.join(moved)}{rest}." if moved else None
-        yield Claim("funnel", funnel.name, min(_p(rows[name]) for name in funnel.steps) * len(funnel.steps), text)
+        yield Claim(
+            "funnel",
+            funnel.name,
+            min(_p(rows[name]) for name in funnel.steps) * len(funnel.steps),
+            text,
+            metric=funnel.name,
+        )
 
 
 def _segments(summary: Summary, result: Experiment, decision: Decision) -> Iterator[Claim]:
@@ -166,14 +189,16 @@ def _segments(summary: Summary, result: Experiment, decision: Decision) -> Itera
             continue
         if metric.name == summary.roles.primary:
             text = _where(metric, segment.name, segment.levels, summary.design.alpha)
-            yield Claim("segment", segment.name, segment.heterogeneity_p_value, text)
+            yield Claim("segment", segment.name, segment.heterogeneity_p_value, text, metric=metric.name)
         for level in segment.levels if decision.verdict == "ship" else ():
             if min(level.users, level.control_users) < MIN_UNITS or level.lift is None or level.level == NO_VALUE:
                 continue
             p_value = _cautious(pairs_of(summary, metric, Slice("segment", segment.name, level.level))[segment.variant])
             beyond = abs(level.lift) > summary.roles.margins.get(metric.name, 0) and harms(metric, level.lift)
             text = f"{metric.label} is clearly worse where {segment.name} is {level.level} ({level.lift:+.1%})."
-            yield Claim("harmed_segment", segment.name, p_value and p_value / 2, text if beyond else None, True)
+            yield Claim(
+                "harmed_segment", segment.name, p_value and p_value / 2, text if beyond else None, True, metric.name
+            )
 
 
 def _times(summary: Summary, _: Experiment, decision: Decision) -> Iterator[Claim]:
@@ -183,12 +208,12 @@ def _times(summary: Summary, _: Experiment, decision: Decision) -> Iterator[Clai
             later = _cautious(shift.later)
             reverses = shift.first * shift.last < 0 and later is not None and later <= summary.design.alpha
             if reverses:
-                yield Claim(
-                    "reversal", metric.name, shift.p_value, f"The lift in {metric.label} reverses: it is {facts}", True
-                )
+                text = f"The lift in {metric.label} reverses: it is {facts}"
+                yield Claim("reversal", metric.name, shift.p_value, text, True, metric.name)
             else:
                 verb = "fades" if abs(shift.last) < abs(shift.first) else "grows"
-                yield Claim("fading", metric.name, shift.p_value, f"The lift in {metric.label} {verb}: it is {facts}")
+                text = f"The lift in {metric.label} {verb}: it is {facts}"
+                yield Claim("fading", metric.name, shift.p_value, text, metric=metric.name)
 
 
 def _revenue(summary: Summary, result: Experiment, decision: Decision) -> Iterator[Claim]:
@@ -200,7 +225,7 @@ def _revenue(summary: Summary, result: Experiment, decision: Decision) -> Iterat
         if revenue.variant != decision.variant:
             continue
         text = _factors_text(revenue, summary.design.alpha)
-        yield Claim("revenue", "revenue per user", p_values[REVENUE_PER_USER], text)
+        yield Claim("revenue", "revenue per user", p_values[REVENUE_PER_USER], text, metric=REVENUE_PER_USER)
         if revenue.sources:
             attributed, organic, _ = revenue.sources
             p_value = max(p_values[attributed.name], p_values[organic.name])

@@ -32,7 +32,7 @@ def mixes(summary: Summary, result: Experiment, decision: Decision) -> Iterator[
         text += f" {_held_equal(lead, breakdown, alpha)}" if only_mix else ""
         decides = lead.name == summary.roles.primary and decision.verdict == "ship"
         caution = only_mix and decides and not breakdown.of_item
-        yield Claim("mix", f"mix of {breakdown.name}", breakdown.mix_p_value, text, caution)
+        yield Claim("mix", f"mix of {breakdown.name}", breakdown.mix_p_value, text, caution, lead.name)
 
 
 def flattered_gains(summary: Summary, result: Experiment, decision: Decision) -> Iterator[Claim]:
@@ -63,7 +63,7 @@ def flattered_gains(summary: Summary, result: Experiment, decision: Decision) ->
         moved = _moved(metric, breakdown, "plays" if column.of_plays else "impressions")
         text = f"The gain in {labels} comes from {cause}: by {name}, {moved} {_held_equal(metric, breakdown, alpha)}"
         p_value = min(each.mix_p_value or 0 for _, each, _ in flattered) * len(tested)
-        yield Claim("mix", f"mix of {name}", min(p_value, 1), text, True)
+        yield Claim("mix", f"mix of {name}", min(p_value, 1), text, True, metric.name)
 
 
 def _long_plays(summary: Summary, rows: Mapping[str, MetricRow], alpha: float) -> list[Metric]:

@@ -7,6 +7,7 @@ from abkit.analysis.explain.impact import is_a_cohort
 from abkit.clock import DAY, day_name, day_of, local
 from abkit.errors import listing, setting
 from abkit.model.design import Design
+from abkit.model.labels import label_of
 from abkit.model.metric import LONG_CTR
 from abkit.model.summary import EXTREME_USER, FILTERED, LIKELY_BOT, NO_VALUE, Summary
 
@@ -34,14 +35,14 @@ def notices(summary: Summary) -> list[str]:
     design, primary = summary.design, summary.roles.primary
     sentences = _priors(summary) + _ending(design) + design_notices(summary) + _excluded_by_behaviour(summary)
     if primary and not design.plan.primary:
-        sentences.append(f"{primary} is taken as the primary metric. --primary changes it.")
+        sentences.append(f"{label_of(primary)} is taken as the primary metric. To choose another, add --primary.")
     usual = [metric.name for metric in summary.metrics if "guardrail" in metric.role and metric.good != "neither"]
     if automatic := summary.diagnostics.automatic:
         usual = [name for name in usual if name != LONG_CTR]
         shares = listing(f"{share:.0%} in {variant}" for variant, share in automatic.items())
         outcome = "does not see them" if summary.roles.named else "is no default guardrail"
         sentences.append(f"Many plays begin with no click ({shares}), so Long CTR {outcome}.")
-    if summary.roles.named and (dropped := [name for name in usual if summary.roles.of(name) == "secondary"]):
+    if summary.roles.named and (dropped := [label_of(name) for name in usual if summary.roles.of(name) == "secondary"]):
         sentences.append(
             f"experiment.guardrails replaces the default guardrails, so these are not checked: {listing(dropped)}."
         )
@@ -54,7 +55,7 @@ def notices(summary: Summary) -> list[str]:
         )
     if summary.parts.amounts and is_a_cohort(summary):
         sentences.append("No yearly gain is given, since the entry window leaves out a part of each day's traffic.")
-    if whole := [metric.name for metric in summary.roles.deciding(summary.metrics) if not metric.is_ratio]:
+    if whole := [metric.label for metric in summary.roles.deciding(summary.metrics) if not metric.is_ratio]:
         sentences.append(
             f"No segments or days are shown for {listing(whole)}: a quantile or a spread is no sum over users,"
             " so its parts neither add up to it nor compare with each other."
@@ -66,8 +67,9 @@ def notices(summary: Summary) -> list[str]:
         name for name, column in summary.diagnostics.segments.items() if column.undated and not column.unfit
     ]:
         sentences.append(
-            f"The variant may have changed {listing(undated)}, whose table has no times, so a lift by segment there may"
-            " be no effect. Columns that were fixed before entry belong in users.segments."
+            f"The variant may have changed {listing(undated)}, whose table has no times. If it did, the lifts in those"
+            " segments compare different kinds of users. List the columns that were fixed before entry in"
+            " users.segments."
         )
     if unfit := [f"{name} ({column.unfit})" for name, column in summary.diagnostics.segments.items() if column.unfit]:
         sentences.append(f"Not used as segments: {listing(unfit)}.")
@@ -96,7 +98,7 @@ def _priors(summary: Summary) -> list[str]:
             f"The chance to beat the control, the yearly gain and the days left use priors from {most} other"
             " experiments. The verdict does not."
         )
-    few = [metric.name for metric in summary.roles.deciding(summary.metrics) if metric.name not in design.priors]
+    few = [metric.label for metric in summary.roles.deciding(summary.metrics) if metric.name not in design.priors]
     if design.statistics.history and few:
         sentences.append(
             f"The history has too few other experiments with {listing(few)}, so the default prior is kept."

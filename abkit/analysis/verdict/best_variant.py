@@ -62,13 +62,9 @@ def rank(
             return decision
         if better := [variant for variant in beaten_by[decision.variant] if variant in shipped]:
             reason = f"It beats the control, but {metric.label} is clearly better in {listing(better)}."
-            unbeaten = [variant for variant in shipped if set(beaten_by[variant]).isdisjoint(shipped)]
-            step = f"Launch {' or '.join(unbeaten)} instead."
-            return replace(
-                decision, beaten=True, label=NOT_THE_BEST, reason=f"{reason} {decision.reason}", next_step=step
-            )
+            return replace(decision, beaten=True, label=NOT_THE_BEST, reason=f"{reason} {decision.reason}")
         if rivals := [variant for variant in contenders if variant != decision.variant]:
-            return replace(decision, reason=f"{decision.reason} It is too close to call against {listing(rivals)}.")
+            return decision.adding(f"It is too close to call against {listing(rivals)}.")
         return decision
 
     return Best(contenders[0] if len(contenders) == 1 else None, contenders), [*map(ranked, decisions)]

@@ -65,9 +65,9 @@ def _diluted(summary: Summary, everyone: Summary, row: MetricRow) -> MetricRow:
     return replace(row, reading=Reading(control_value=control.value, value=arm.value, **fields))
 
 
-def held_by_everyone(decision: Decision, trigger: Trigger | None, evidence: Evidence) -> Decision:
-    """A launch reaches all assigned users, so clear harm to them as a whole stops it."""
-    if not trigger or decision.verdict in ("invalid", "do_not_ship"):
+def with_everyone(decision: Decision, trigger: Trigger | None, evidence: Evidence) -> Decision:
+    """Says whom the verdict is about. A launch reaches all assigned users, so clear harm to them all stops it."""
+    if not trigger or decision.verdict == "invalid":
         return decision
     rows = {
         row.name: row for row in trigger.overall if row.variant == decision.variant and row.name in evidence.metrics
@@ -77,14 +77,22 @@ def held_by_everyone(decision: Decision, trigger: Trigger | None, evidence: Evid
     primary = rows.get(evidence.roles.primary or "")
     if primary and direction(primary, evidence.metrics[primary.name].good) < 0:
         harmed.insert(0, primary)
-    if not harmed:
-        return decision
+    among = f"Among the {100 * trigger.share:.3g}% of users who triggered: {decision.reason}"
+    if not harmed or decision.verdict == "do_not_ship":
+        return replace(decision, reason=among).adding(*_overall(primary, evidence))
     return replace(
         decision,
         verdict="do_not_ship",
         label="Do not ship",
-        reason=f"Over all assigned users, {evidence.metrics[harmed[0].name].label} {change_of(harmed[0])}."
-        f" Among those who triggered: {decision.reason}",
+        reason=f"Over all assigned users, {evidence.metrics[harmed[0].name].label} {change_of(harmed[0])}. {among}",
         next_step="Keep the control, and find out how the variant affects users whom the trigger misses.",
-        outlook=None,
     )
+
+
+def _overall(primary: MetricRow | None, evidence: Evidence) -> list[str]:
+    if not primary or primary.reading.lift is None:
+        return []
+    bounds = primary.reading.lift_interval
+    interval = f" (interval {bounds[0]:+.1%} to {bounds[1]:+.1%})" if bounds else ""
+    label = evidence.metrics[primary.name].label
+    return [f"Over all assigned users, the lift in {label} is {primary.reading.lift:+.1%}{interval}."]

@@ -137,7 +137,7 @@ def _with_interactions(summary: Summary, decision: Decision, tables: Sequence[Fa
     metric = summary.metric(summary.roles.primary)
     sign = metric.sign if metric else 1
     findings = [table.finding or "" for table in tables]
-    decision = replace(decision, reason=" ".join([*findings, decision.reason]))
+    decision = decision.adding(*findings)
     steps = [f"Launch at most one of {' and '.join(table.changes)}." for table in tables if table.both_is_worse]
     for table in tables if decision.verdict == "ship" else ():
         _, alone, _, both = table.cells
@@ -145,7 +145,9 @@ def _with_interactions(summary: Summary, decision: Decision, tables: Sequence[Fa
         if sign * (alone.difference or 0) > 0 or change in summary.design.variants:
             continue
         if sign * (both.difference or 0) <= 0 or (both.p_value or 0) > summary.design.alpha:
-            step = f"Keep the control: neither alone nor with {other_change} is it shown to gain."
-            return replace(decision, verdict="do_not_ship", label="Do not ship", next_step=step)
+            reason = f"It is not shown to gain, either alone or with {other_change}. Over all users: {decision.reason}"
+            return replace(
+                decision, verdict="do_not_ship", label="Do not ship", reason=reason, next_step="Keep the control."
+            )
         steps.append(f"It gains only together with {other_change}, so launch both or neither.")
     return replace(decision, next_step=" ".join([*steps, decision.next_step]))

@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri
 
 from abkit.analysis.effects.readings import direction
 from abkit.errors import listing
+from abkit.model.labels import label_of
 from abkit.model.roles import Roles
 from abkit.results.analysis import Definition, MetricRow, Risk
 
@@ -23,6 +24,8 @@ PRECISE_LEVELS, NOISY_LEVELS = (0.025, 0.075), (0.1, 0.16)
 PRECISE_ERROR = 0.055
 # One that would notice it less often than this is called too noisy.
 POWER = 0.8
+
+NOT_GIVEN = "The log does not give it."
 
 State = Literal["passed", "inside margin", "clear harm", "sign of harm", "margin open", "not measured"]
 
@@ -72,7 +75,7 @@ def judge_guardrails(
     return [
         _judge(rows[name], metrics[name], margin, level(rows[name]))
         if name in rows
-        else Guardrail(name, "not measured", Risk(name, None, margin, left_out.get(name, "The log does not give it.")))
+        else Guardrail(label_of(name), "not measured", Risk(name, None, margin, left_out.get(name, NOT_GIVEN)))
         for name, margin in roles.margins.items()
     ]
 

@@ -21,7 +21,7 @@ from abkit.model.metric import Metric
 from abkit.model.moments import Vector
 from abkit.model.prior import Belief
 from abkit.model.summary import ALL, Slice, Summary
-from abkit.results.analysis import Decision, MetricRow, Outlook
+from abkit.results.analysis import UNLIKELY_TO_DECIDE, Decision, MetricRow, Outlook
 from abkit.stats import bayes, beliefs
 from abkit.stats.compare import lift_variance
 from abkit.stats.forecast import PATHS, future_arrivals, future_estimates, future_variances
@@ -268,14 +268,15 @@ def _never(summary: Summary, decision: Decision, future: Future, lead: Course, h
     hardest = max(needed, key=lambda aim: needed[aim], default="")
     count = needed.get(hardest, 0)
     outlook = Outlook(None, None, round(chance, 2), count if count > users else None)
-    text = "It is unlikely ever to decide" if outlook.is_hopeless else "It may never decide"
-    text += f": the chance within half a year is {_chance(chance)}."
-    if count > users:
-        text += f" {hardest} takes about {count:,} users, and it has {users:,.0f}."
+    odds = f"The chance of a clear result within half a year is {_chance(chance)}."
+    size = f" {hardest} takes about {count:,} users, and it has {users:,.0f}." if count > users else ""
+    if not outlook.is_hopeless:
+        return _told(decision, outlook, f"It may take long. {odds}{size}")
     has_open_margin = any(guardrail.state == "margin open" for guardrail, _ in held)
     other = "accept a wider margin" if has_open_margin else "test a larger change"
-    step = f"{text} Consider stopping, by setting experiment.end, or {other}."
-    return msgspec.structs.replace(decision, outlook=outlook, next_step=step)
+    step = f"Consider stopping, by setting experiment.end, or {other}.{size}"
+    reason = f"{odds} {decision.reason}"
+    return msgspec.structs.replace(decision, label=UNLIKELY_TO_DECIDE, reason=reason, outlook=outlook, next_step=step)
 
 
 def _aims(summary: Summary, future: Future, lead: Course, held: Held) -> dict[str, tuple[float, Course]]:

@@ -42,7 +42,7 @@ def waiting_metrics(summary: Summary) -> dict[str, Question]:
     )
     foreign = {
         metric.name: Question(
-            f"{metric.name} is to decide {summary.design.name}, but its `experiments` do not name that.",
+            f"{metric.name} is set to decide {summary.design.name}, which its `experiments` setting does not list.",
             "Add it there, or name another metric.",
         )
         for metric, need in summary.unmet.items()
@@ -142,8 +142,8 @@ def undermining_questions(summary: Summary) -> list[Question]:
         column, values = diagnostics.likely_unit
         questions.append(
             Question(
-                f"Each of the {values:,} values of {column} lies in one variant, or nearly, so they may be what was"
-                " randomised, and then these intervals are too narrow.",
+                f"Each of the {values:,} values of {column} lies in one variant, or nearly. If whole groups of users"
+                f" were randomised by {column}, these intervals are too narrow.",
                 f"If so, add {setting('columns.unit', column)};"
                 f" if users were randomised, add {setting('columns.unit', '')}.",
                 (Ask("columns.unit", (column, ""), (column,)),),

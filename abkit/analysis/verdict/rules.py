@@ -10,6 +10,7 @@ from abkit.analysis.effects.readings import direction
 from abkit.analysis.verdict.guardrails import Guardrail, judge_guardrails, risk_sentences
 from abkit.choices import Ask, Question
 from abkit.errors import listing, setting
+from abkit.model.labels import label_of
 from abkit.model.roles import Roles
 from abkit.results.analysis import NO_VERDICT, Check, Decision, Definition, Interval, MetricRow, Risk, Verdict
 
@@ -59,7 +60,7 @@ def decide(variant: str, rows: Mapping[str, MetricRow], evidence: Evidence) -> D
         why = (rows[primary].reason or "") if primary in rows else evidence.left_out.get(primary, "")
         verdict: Verdict = "keep_running" if evidence.running else "invalid"
         step = f"{'Wait for more data, or choose' if evidence.running else 'Choose'} another metric with --primary."
-        reason = f"{primary} cannot be tested: {why[:1].lower()}{why[1:]}"
+        reason = f"{label_of(primary)} cannot be tested: {why[:1].lower()}{why[1:]}"
         return Decision(variant, verdict, reason, "" if evidence.running else NO_VERDICT, step, _risks(guardrails))
 
     decision = _weigh(variant, rows[primary], guardrails, evidence)
@@ -103,7 +104,7 @@ def _open_roles(evidence: Evidence) -> list[Question]:
     elif roles.primary and roles.primary in evidence.waiting:
         questions.append(evidence.waiting[roles.primary])
     return questions + [
-        _which_way(name, f"It is not known which way is good for {name}.")
+        _which_way(name, f"It is not known which way is good for {metrics[name].label}.")
         for name in (roles.primary or "", *roles.margins)
         if name in metrics and metrics[name].good == "neither"
     ]
@@ -113,7 +114,7 @@ def _open_guardrails(rows: Mapping[str, MetricRow], evidence: Evidence) -> list[
     """What must be answered before a launch, although it would not change a verdict against one."""
     questions = [evidence.waiting[name] for name in evidence.roles.margins if name in evidence.waiting]
     return questions + [
-        _which_way(name, f"{name} {change_of(rows[name])}, and it is not known whether that is harm.", True)
+        _which_way(name, f"{label_of(name)} {change_of(rows[name])}, and it is not known whether that is harm.", True)
         for name in evidence.roles.undirected
         if name in rows and rows[name].reading.significant
     ]
@@ -156,20 +157,22 @@ def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], eviden
 
     bounds = row.reading.lift_interval
     reach = max(map(abs, bounds)) if bounds else float("inf")
-    ruled_out = f"a difference outside {_span(row.reading.difference_interval, '+.3g')}"
+    possible = f"The true difference could be anything from {_span(row.reading.difference_interval, '+.3g')}."
     if bounds:
-        ruled_out = f"a lift below {bounds[0]:+.1%} or above {bounds[1]:+.1%}"
+        possible = f"The true lift could be anything from {_span(bounds, '+.1%')}."
     if _rules_out_nothing(row):
-        ruled_out = "nothing, with so few users"
+        possible = "With so few users, the data rules out nothing."
     if running and reach >= (evidence.minimum_effect or 0):
-        reason = f"{primary.label} shows no clear change yet; so far the data rules out {ruled_out}."
+        reason = f"{primary.label} shows no clear change yet. {possible}"
         return decision("keep_running", reason, "Run abkit again with more data, or set experiment.end if it is over.")
     if reach < (evidence.minimum_effect or MATTERS):
-        reason = f"{primary.label} shows no clear change; the data rules out {ruled_out}."
-        reason += f" That is inside the ±{100 * (evidence.minimum_effect or MATTERS):g}% taken to matter."
+        reason = f"{primary.label} shows no clear change. {possible}"
+        reason += (
+            f" A change of less than {100 * (evidence.minimum_effect or MATTERS):g}% counts as too small to matter."
+        )
         return decision("no_difference", reason, "Keep the control, unless the variant is wanted for another reason.")
     reason = (
-        f"{primary.label} shows no clear change, but could hide one that matters: the data rules out only {ruled_out}."
+        f"{primary.label} shows no clear change, but the test is too small to rule out one that matters. {possible}"
     )
     return decision("no_difference", reason, "To find out, test again with more users: see abkit plan.", "Inconclusive")
 

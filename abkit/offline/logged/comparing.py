@@ -38,8 +38,8 @@ class Comparer:
         for model in (model for model in columns if model not in whole):
             self._add(accuracies([board.control, model]), False, lists_control=False)
             board.warnings.append(
-                f"{model} scores only {shared[model]:,} of {shared[board.control]:,} impressions. Its values are of"
-                f" those, and so is its lift on {board.control}."
+                f"{model} scores only {shared[model]:,} of {shared[board.control]:,} impressions. Its values, and"
+                f" its lift on {board.control}, cover those impressions alone."
             )
 
     def against_the_log(self, variant: str, ranked: Ranked, own_score: str | None) -> None:

@@ -69,7 +69,7 @@ class Replayer:
         if ranked.overlap >= self.settings.min_overlap - 1e-9:
             return
         cause = f"only {_share(ranked.shown)} of the items that it would show were shown, and no others can be judged."
-        fix = "A model that chooses the items takes an experiment to judge."
+        fix = "To judge a model that chooses the items, run an experiment."
         if ranked.scored < ranked.shown:
             cause = f"it ranks only {_share(ranked.scored)} of the logged impressions."
             fix = f"Let it score every item of each logged request. {ranked.hint}".strip()

@@ -1,72 +1,119 @@
 "use strict";
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 
-// Charts. The first are drawn at once, and the rest when they come near or are printed.
-const EAGER_CHARTS = 40;
+// Charts are drawn when they come near, or are printed.
 const CONFIG = {
   aria: false,
   background: null,
   font: "system-ui, sans-serif",
   view: { stroke: null },
   axis: { labelFontSize: 11, titleFontSize: 12, titleFontWeight: 400, titleLimit: 280, labelOverlap: "greedy", labelSeparation: 6 },
-  legend: { orient: "bottom", labelFontSize: 12, labelLimit: 95, columns: 3, offset: 8, symbolOpacity: 1 },
 };
 const waiting = new Set();
 function draw(chart) {
   if (!waiting.delete(chart)) return;
-  const width = Math.min(Math.max(chart.clientWidth || 400, 280), 760);
+  const width = Math.min(Math.max(chart.clientWidth || 480, 260), 760);
   const spec = { width, height: 180, autosize: { type: "fit-x", contains: "padding" }, ...JSON.parse(chart.dataset.spec) };
   // With `ast`, Vega needs no eval, which the page forbids.
   vegaEmbed(chart, spec, { mode: "vega-lite", actions: false, renderer: "svg", ast: true, config: CONFIG, defaultStyle: false });
 }
 const nearby = new IntersectionObserver((seen) => seen.forEach((one) => one.isIntersecting && draw(one.target)), { rootMargin: "900px" });
 
-// Folds open for printing, and for a link that points into them.
-let folded = [];
-addEventListener("beforeprint", () => {
-  folded = all("details:not([open])");
-  folded.forEach((fold) => (fold.open = true));
-  waiting.forEach(draw);
-});
-addEventListener("afterprint", () => folded.forEach((fold) => (fold.open = false)));
-function unfold(id) {
-  for (let at = document.getElementById(id); at; at = at.parentElement) if (at.tagName === "DETAILS") at.open = true;
+// A tooltip goes when the finger lifts, so a tap writes the nearest mark's value below the chart.
+function distance(box, { clientX: x, clientY: y }) {
+  return Math.hypot(Math.max(box.left - x, x - box.right, 0), Math.max(box.top - y, y - box.bottom, 0));
 }
-all("a[href^='#']").forEach((link) => link.addEventListener("click", () => unfold(link.hash.slice(1))));
-unfold(location.hash.slice(1));
+function showValue(event) {
+  const chart = event.currentTarget;
+  const marks = all("path", chart).filter((path) => path.__data__?.tooltip);
+  marks.sort((a, b) => distance(a.getBoundingClientRect(), event) - distance(b.getBoundingClientRect(), event));
+  chart.closest("figure").querySelector(".tapped").textContent = marks[0]?.__data__.tooltip ?? "";
+}
 
-// A table that scrolls sideways can be reached by keyboard.
-const sizes = new ResizeObserver((changed) => changed.forEach(({ target }) => {
-  if (target.scrollWidth > target.clientWidth) target.tabIndex = 0;
-  else target.removeAttribute("tabindex");
+// An experiment prints as it is folded. All else opens for printing.
+let opened = [];
+addEventListener("beforeprint", () => {
+  opened = all("details:not([open], article *)");
+  opened.forEach((fold) => (fold.open = true));
+  [...waiting].filter((chart) => !chart.closest("[hidden], .unprinted, details:not([open])")).forEach(draw);
+});
+addEventListener("afterprint", () => opened.forEach((fold) => (fold.open = false)));
+
+// An experiment shows one panel at a time. A link opens the panel and the folds that its target is in.
+function showPanel(panel) {
+  const article = panel.parentElement;
+  for (const other of all(".panel", article)) other.classList.toggle("closed", other !== panel);
+  for (const link of all(".contents a", article)) link.ariaCurrent = link.hash === `#${panel.id}` ? "true" : null;
+}
+function reveal(id) {
+  const target = document.getElementById(id);
+  for (let at = target; at; at = at.parentElement) {
+    if (at.tagName === "DETAILS") at.open = true;
+    if (at.classList.contains("panel")) showPanel(at);
+  }
+  target?.scrollIntoView();
+}
+function followAddress() {
+  if (!location.hash) all("article > .panel:first-of-type").forEach(showPanel);
+  reveal(location.hash.slice(1));
+}
+all("article > .panel:first-of-type").forEach(showPanel);
+all("a[href^='#']").forEach((link) => link.addEventListener("click", (event) => {
+  // In a notebook's frame, the link itself would lead to the notebook's address.
+  event.preventDefault();
+  location.hash = link.hash;
+  reveal(link.hash.slice(1));
+}));
+addEventListener("hashchange", followAddress);
+followAddress();
+
+// A table that is too wide for its place becomes a list, in which each cell has its column's heading.
+function fit(box) {
+  box.classList.remove("stacked");
+  if (box.scrollWidth <= box.clientWidth) return;
+  const [header, ...rows] = all("tr", box);
+  header.classList.add("heading");
+  for (const row of rows) [...row.cells].forEach((cell, n) => n && (cell.dataset.label = header.cells[n]?.textContent ?? ""));
+  box.classList.add("stacked");
+}
+const widths = new WeakMap();
+const sizes = new ResizeObserver((changed) => changed.forEach(({ target, contentRect }) => {
+  if (!contentRect.width || widths.get(target) === contentRect.width) return;
+  widths.set(target, contentRect.width);
+  requestAnimationFrame(() => fit(target));
 }));
 
 // For the page, and for each part that is added to it later.
 function enliven(root) {
-  all(".chart", root).forEach((chart, n) => {
+  for (const chart of all(".chart", root)) {
     waiting.add(chart);
     nearby.observe(chart);
-    if (n < EAGER_CHARTS) setTimeout(draw, 0, chart);
-  });
+    chart.addEventListener("click", showValue);
+  }
   all(".wide", root).forEach((box) => sizes.observe(box));
 }
 enliven(document);
 
-// A choice of metric. The part for one that is not shown at first waits in a template.
+// A choice of part, such as a metric, and of a view of it. A part that is not shown at first waits in a template.
 all(".chooser").forEach((chooser) => {
-  const choice = chooser.parentElement, select = chooser.querySelector("select");
+  const choice = chooser.parentElement;
+  const chosen = (name) => chooser.querySelector(`[name=${name}]`)?.value;
   function show() {
+    const wanted = chosen("part") ?? "0";
     for (const template of all(":scope > template", choice)) {
       const part = template.content.firstElementChild;
-      if (part.dataset.metric !== select.value) continue;
+      if (part.dataset.part !== wanted) continue;
       template.replaceWith(part);
       enliven(part);
     }
-    for (const part of all(":scope > [data-metric]", choice)) {
-      part.hidden = select.value ? part.dataset.metric !== select.value : !("leads" in part.dataset);
+    for (const part of all(":scope > [data-part]", choice)) {
+      part.hidden = part.dataset.part !== wanted;
+      const views = all("[data-view]", part);
+      const shown = views.find((view) => view.dataset.view === chosen("view")) ?? views[0];
+      views.forEach((view) => (view.hidden = view !== shown));
     }
   }
-  select.addEventListener("change", show);
+  chooser.addEventListener("change", show);
   chooser.hidden = false;
   show();
 });
