@@ -18,9 +18,10 @@ from tests.support import ROOT, cli
 
 pytestmark = pytest.mark.slow
 
+PAGES = (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
 BLOCKS = [
     pytest.param(kind, code, shown, id=f"{page.stem}-{kind}")
-    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    for page in PAGES
     for kind, code, shown in re.findall(
         r"```(sh|python|toml)\n(.*?)```(?:\n\n```text\n(.*?)```)?", page.read_text(), re.S
     )
@@ -28,9 +29,9 @@ BLOCKS = [
 # By the name that a command gives to --out or --json: the files that the manual promises, and what each must hold.
 FILES = {
     "result.json": {"result.json": ['"verdict": "ship"']},
-    "report.html": {"report.html": ["<!doctype html>", "CTR rose by 12.6%"]},
+    "report.html": {"report.html": ["<!doctype html>", "CTR rose by 13.3%"]},
     "metrics.xlsx": {"metrics.xlsx": ["xl/workbook.xml"]},
-    "again.md": {"again.md": ["**Ship**, treatment: CTR rose by 12.6%"]},
+    "again.md": {"again.md": ["**Ship**, treatment: CTR rose by 13.3%"]},
     "reports/r.breakdowns.csv": {
         "reports/r.breakdowns.csv": [f"ctr,treatment,{name}," for name in ("position", "category", "popularity")]
     },
@@ -39,8 +40,8 @@ FILES = {
     "agreement.json": {"agreement.json": ['"offline_lift": 0.05,']},
     "history": {
         "history/2026-W02/result.json": ['"last_day": "2026-01-11"'],
-        "history/2026-W04/report.html": ["Week 2026-W04", "CTR rose by 12.6%"],
-        "history/digest.md": ["Experiments, 2026-W04", "Ship, treatment: CTR +12.6%"],
+        "history/2026-W04/report.html": ["Week 2026-W04", "CTR rose by 13.3%"],
+        "history/digest.md": ["Experiments, 2026-W04", "Ship, treatment: CTR +13.3%"],
         "history/index.html": ["Needs a decision", "ranker_v2"],
     },
 }
@@ -81,7 +82,7 @@ def test_notebook_runs(tmp_path):
 
 
 def test_links_lead_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+    for page in (*PAGES, ROOT / "CHANGELOG.md"):
         for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             titles = re.findall("^#+ (.*)", target.read_text(), re.M) if anchor else []

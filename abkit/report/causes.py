@@ -1,5 +1,7 @@
 """The sections that say why a metric moved."""
 
+from dataclasses import replace
+
 from abkit.errors import listing
 from abkit.report import wording as say
 from abkit.report.content import Content, Finding, Table
@@ -77,7 +79,7 @@ def _breakdown(analysis: Analysis, experiment: Experiment, breakdown: Breakdown,
     differ = say.lifts_differ(breakdown.heterogeneity_p_value, analysis.alpha, "p")
     title = f"{metric.label} of {breakdown.variant} by {breakdown.name}. {differ}"
     has_harm = any(say.tone(level, metric.good, analysis.alpha) == "worse" for level in breakdown.levels)
-    return Table([header, *rows], title, folded=may_fold and not has_harm)
+    return Table([header, *rows], title, folded=may_fold and not has_harm, variant=breakdown.variant)
 
 
 def breakdowns(analysis: Analysis, experiment: Experiment) -> Content:
@@ -126,7 +128,7 @@ def _revenue(analysis: Analysis, experiment: Experiment, factored: Revenue) -> l
     tables = [_factors(analysis, columns, factored)]
     if factored.sources:
         tables.append(_sources(analysis, columns, factored))
-    return tables
+    return [replace(table, variant=factored.variant) for table in tables]
 
 
 def revenue(analysis: Analysis, experiment: Experiment) -> Content:
@@ -149,7 +151,8 @@ def _funnel(experiment: Experiment, funnel: Funnel) -> Table:
         ]
         for step in steps
     ]
-    return Table([["step", experiment.control, funnel.variant, "lift", "interval", "reading"], *rows], funnel.name)
+    header = ["step", experiment.control, funnel.variant, "lift", "interval", "reading"]
+    return Table([header, *rows], f"{funnel.name} of {funnel.variant}", variant=funnel.variant)
 
 
 def funnels(_: Analysis, experiment: Experiment) -> Content:

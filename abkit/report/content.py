@@ -24,12 +24,16 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
-    """The first row is the header. The terminal shows only `brief` columns, and HTML hides a `folded` table."""
+    """The first row is the header. The terminal shows only `brief` columns, and HTML hides a `folded` table.
+
+    A table of one `variant` is folded too, unless that variant comes first.
+    """
 
     rows: list[list[str]]
     title: str = ""
     brief: int | None = None
     folded: bool = False
+    variant: str | None = None
 
 
 @dataclass(frozen=True)

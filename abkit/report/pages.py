@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from abkit.model.labels import label_of
 from abkit.report import (
     answers,
+    audit,
     cells,
     digest,
     figures,
@@ -80,6 +81,7 @@ def _templates() -> Environment:
     )
     modules = (
         answers,
+        audit,
         cells,
         digest,
         figures,

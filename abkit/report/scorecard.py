@@ -61,17 +61,6 @@ def also_worse(analysis: Analysis, experiment: Experiment, variant: str) -> str:
     return f"Clearly worse, though they do not decide: {listing(harms)}." if harms else ""
 
 
-def chance_note(row: MetricRow, experiment: Experiment) -> str:
-    """Why a chance that looks certain may stand beside an unclear reading."""
-    if not row.bayes or row.reading.significant or 0.05 < row.bayes.chance_to_beat_control < 0.95:
-        return ""
-    prices = ["looking at the test again and again"] if experiment.running else []
-    prices += ["testing many metrics"] if experiment.definition(row.name).role == "secondary" else []
-    prices += ["testing several variants"] if len(experiment.decisions) > 1 else []
-    allows = f", and allows for {' and for '.join(prices)}" if prices else ""
-    return f"The scorecard still reads unclear: it asks for stronger evidence{allows}. This chance decides nothing."
-
-
 def ordered(experiment: Experiment, variant: str) -> list[tuple[Definition, MetricRow]]:
     rows = {row.name: row for row in experiment.metrics if row.variant == variant}
     return [(entry, rows[entry.name]) for entry in ranked(experiment) if entry.name in rows]

@@ -168,6 +168,9 @@ def test_a_trigger_gives_the_effect_on_those_who_reach_it_and_on_everyone():
     assert trigger["share"] == pytest.approx(table.reached.mean())
     assert overall["reading"]["difference"] == pytest.approx(trigger["share"] * row["difference"])
     assert np.ptp(overall["reading"]["lift_interval"]) < np.ptp(overall["lift_interval"]) / 2
+    reason = first(result)["decisions"][0]["reason"]
+    assert reason.startswith(f"Among the {100 * trigger['share']:.3g}% of users who triggered: Conversion rose")
+    assert f"Over all assigned users, the lift in Conversion is {overall['reading']['lift']:+.1%}" in reason
 
 
 @pytest.mark.parametrize("reach", [(0.1, 0.13), (0, 0.1)])

@@ -150,7 +150,7 @@ def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], eviden
             for guardrail in guardrails
             if guardrail.state == "inside margin"
         ]
-        step = "Launch it, if you accept that risk." if guardrails else "Launch it. No guardrail was checked."
+        step = "Launch it, if you accept the risk." if guardrails else "Launch it. No guardrail was checked."
         blind = [guardrail.label for guardrail in guardrails if guardrail.is_blind]
         caveat = f"A loss of a fifth could go unnoticed in {listing(blind)}." if blind else ""
         return replace(decision("ship", f"{headline}.{''.join(inside)}", step), caveat=caveat)

@@ -30,10 +30,10 @@ function showValue(event) {
   chart.closest("figure").querySelector(".tapped").textContent = marks[0]?.__data__.tooltip ?? "";
 }
 
-// An experiment prints as it is folded. All else opens for printing.
+// An experiment and its input print as they are folded. All else opens for printing.
 let opened = [];
 addEventListener("beforeprint", () => {
-  opened = all("details:not([open], article *)");
+  opened = all("details:not([open], article *, #data *)");
   opened.forEach((fold) => (fold.open = true));
   [...waiting].filter((chart) => !chart.closest("[hidden], .unprinted, details:not([open])")).forEach(draw);
 });

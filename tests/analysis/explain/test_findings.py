@@ -7,7 +7,7 @@ import pytest
 
 from abkit.analysis.experiment import analyse
 from abkit.analysis.explain.findings import MAX_FINDINGS, funnels
-from abkit.model.summary import SINCE_ENTRY, BadFile, SegmentColumn, Slice
+from abkit.model.summary import ALL, SINCE_ENTRY, BadFile, SegmentColumn, Slice
 from tests.analysis.builders import USERS, against_100, cell, metric, rows_of, with_diagnostics, with_periods
 
 
@@ -34,16 +34,46 @@ def test_one_lift_in_every_segment_is_no_finding():
 
 
 def test_a_finding_says_where_the_metric_moved():
-    assert texts(by_device(120, 100)) == ["By device, m rose in ios (+20.0%), with no clear change elsewhere."]
-    assert texts(by_device(130, 110)) == ["By device, m rose most in ios (+30.0%) and least in web (+10.0%)."]
-    assert texts(by_device(110, 90)) == ["By device, m rose in ios (+10.0%) but fell in web (-10.0%)."]
+    assert texts(by_device(120, 100)) == ["m rose where device is ios (+20.0%), with no clear change elsewhere."]
+    assert texts(by_device(130, 110)) == [
+        "m rose most where device is ios (+30.0%), and least where it is web (+10.0%)."
+    ]
+    assert texts(by_device(110, 90)) == ["m rose where device is ios (+10.0%), but fell where it is web (-10.0%)."]
 
 
 def test_a_harmed_segment_is_a_caution_in_a_verdict_to_ship():
     result = analyse(by_device(130, 90))
     [finding], [decision] = result.findings, result.decisions
     assert finding.kind == "harmed_segment" and decision.verdict == "ship"
-    assert decision.reason.startswith("Caution: m is clearly worse where device is web (-10.0%).")
+    assert decision.reason.startswith("m rose by 10.0%")
+    assert decision.reason.endswith("Caution: m is clearly worse where device is web (-10.0%).")
+
+
+def with_guardrail(experiment, ios, web):
+    cells = {("g", ALL, "a"): cell(100), ("g", ALL, "b"): cell((ios + web) / 2)}
+    for level, mean in {"ios": ios, "web": web}.items():
+        part = Slice("segment", "device", level)
+        cells |= {("g", part, "a"): cell(100, USERS // 2), ("g", part, "b"): cell(mean, USERS // 2)}
+    both = against_100(m=0, g=0)
+    return replace(experiment, metrics=both.metrics, roles=both.roles, cells=experiment.cells | cells)
+
+
+def test_one_harmed_segment_does_not_hide_another_of_the_same_column():
+    [decision] = analyse(with_guardrail(by_device(160, 80), ios=90, web=110)).decisions
+    assert "m is clearly worse where device is web (-20.0%)" in decision.reason
+    assert "g is clearly worse where device is ios (-10.0%)" in decision.reason
+
+
+def test_no_caution_is_dropped_to_keep_the_findings_few():
+    assert len(texts(by_device(130, 90, names="uvwxyz"))) == 6 > MAX_FINDINGS
+
+
+def test_the_primary_metric_is_explained_before_a_surer_finding_on_a_guardrail():
+    experiment = with_guardrail(by_device(115, 100), ios=110, web=110)
+    fading = with_periods(against_100(g=110), SINCE_ENTRY, 150, 105).cells
+    findings = analyse(replace(experiment, cells=experiment.cells | fading)).findings
+    assert [finding.metric for finding in findings] == ["m", "g"]
+    assert findings[0].adjusted_p_value > findings[1].adjusted_p_value
 
 
 def test_a_column_that_was_not_known_at_entry_explains_nothing():

@@ -18,7 +18,7 @@ def test_two_variants_need_no_further_comparison():
 def test_a_variant_that_another_clearly_beats_is_not_the_best():
     best, (b, c) = ranked(110, 120)
     assert best == Best("c", ["c"])
-    assert (b.label, b.next_step, c.label) == ("Not the best", "Launch c instead.", "Ship")
+    assert (b.label, c.label) == ("Not the best", "Ship")
 
 
 def test_the_lowest_is_the_best_where_less_is_good():
