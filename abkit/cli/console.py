@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from abkit.results.analysis import Analysis, Data
 
 _VALUE = r"(?:(?:'[^'\n]*'|\"'\")+|[^\s'=]+=\S*?)"
-ENDING = re.compile(rf" ((?:--set {_VALUE} )*--set {_VALUE})\.(?:( )(?=[A-Z])|$)", re.M)
+ENDING = re.compile(rf" ((?:--set {_VALUE} )*--set {_VALUE})\.(?:( )(?=[A-Z])|$)")
+# A whole command, whose last value may itself be a full stop.
+COMMAND = re.compile(r"\s*abkit [a-z]+ ")
 
 
 def printable(text: str) -> str:
@@ -24,7 +26,12 @@ def printable(text: str) -> str:
 
 def pastable(text: str) -> str:
     """Flags that end a sentence get a line of their own, since its full stop would be copied with them."""
-    return ENDING.sub(lambda match: f"\n    {match[1]}" + ("\n" if match[2] else ""), text)
+
+    def set_apart(match: re.Match[str]) -> str:
+        return f"\n    {match[1]}" + ("\n" if match[2] else "")
+
+    lines = text.split("\n")
+    return "\n".join(line if COMMAND.match(line) else ENDING.sub(set_apart, line) for line in lines)
 
 
 def say(text: str, to_stderr: bool = False) -> None:

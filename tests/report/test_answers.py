@@ -1,3 +1,5 @@
+import pytest
+
 from abkit.report.answers import answers
 from abkit.results.analysis import Check, Explanation, Impact, Outlook
 from tests.report.results import analysis, decision, experiment
@@ -24,19 +26,33 @@ def test_invalid_result_has_its_first_failure_and_no_worth():
     assert texts == {"Do": "Mend it.", "Why": "A check failed. Users are lost."}
 
 
-def test_worth_has_three_digits_and_shows_a_possible_loss():
-    impact = Impact(
-        metric="revenue_per_user",
-        variant="b",
-        quantity="revenue",
-        per_year=66_349,
-        interval=(-25_812, 197_400),
-        lift=0.1,
-        baseline=663_490,
-        assumptions="",
+def gain(quantity, interval):
+    numbers = {"per_year": 66_349, "interval": interval, "lift": 0.1, "baseline": 663_490}
+    return Impact(metric=quantity, variant="b", quantity=quantity, assumptions="", **numbers)
+
+
+def worth(verdict="ship", last_day="2026-01-11", **fields):
+    gains = [gain("revenue", (25_812, 197_400)), gain("orders", (-5, 100_000))]
+    return answers_for(decision(verdict, **fields), impact=gains, first_day="2026-01-05", last_day=last_day).get(
+        "Worth"
     )
-    worth = answers_for(decision(), impact=[impact])["Worth"]
-    assert worth == "A year at full rollout: +$66,300 in revenue (−$25,800 to +$197,000)."
+
+
+def test_worth_has_three_digits_and_only_the_gains_that_are_clear():
+    assert worth() == (
+        "A year at full rollout: +$66,300 in revenue (+$25,800 to +$197,000)."
+        " No yearly gain is given for orders, where the change is not clear."
+    )
+
+
+@pytest.mark.parametrize("verdict", ["no_difference", "keep_running", "do_not_ship"])
+def test_no_yearly_gain_without_a_launch(verdict):
+    assert worth(verdict) is None
+
+
+def test_no_yearly_gain_from_less_than_a_week_or_for_a_beaten_variant():
+    assert worth(last_day="2026-01-10") == "No yearly gain is given from fewer than 7 days."
+    assert worth(beaten=True) is None
 
 
 def test_only_a_running_undecided_test_has_a_day_to_look_again():

@@ -1,5 +1,5 @@
 from abkit.report.overview import MAX_DETAILED, ONLY_TABLE, detailed, overview, overview_notes, overview_rows
-from abkit.results.analysis import NO_VERDICT, Check, NotAnalysed
+from abkit.results.analysis import NO_VERDICT, Check, Explanation, NotAnalysed, Trigger
 from tests.report.results import analysis, decision, definition, experiment, row
 
 
@@ -37,6 +37,13 @@ def test_note_names_a_guardrail_that_got_worse_but_no_secondary_metric():
 def test_gain_with_no_launch_is_said_to_be_held_back():
     assert notes(experiment(verdict="keep_running")) == ["held back: see its verdict"]
     assert notes(experiment(verdict="keep_running", metrics=[row(significant=False)])) == [""]
+
+
+def test_note_has_the_caution_and_whom_a_triggered_lift_is_about():
+    harm = Explanation("harmed_segment", "b", "os", "Sales are clearly worse where os is ios (-45.0%).", 0.001, True)
+    assert notes(experiment(findings=[harm])) == ["Caution: Sales are clearly worse where os is ios (-45.0%)"]
+    triggered = experiment(trigger=Trigger(0.1, [row(lift=0.048)]))
+    assert notes(triggered) == ["among the 10% of users who triggered; +4.8% for all users"]
 
 
 def test_checks_are_named_once_for_an_experiment():

@@ -18,6 +18,7 @@ from tests.support import ROOT, cli, cli_json
 pytestmark = pytest.mark.slow
 
 MARKUP = '=<img src=x onerror="alert(1)">|*b*'
+SMALL, LARGE = "two_tower_retrieval_v2_small", "two_tower_retrieval_v2_large"
 PLANS = {
     "a_three_arms": [("control", 1000, 100), ("image", 1000, 140), ("a.b[0]", 1000, 101)],
     "b_lopsided": [("control", 1000, 100), ("new", 700, 140)],
@@ -33,6 +34,14 @@ BROKEN_WORDS = """() => [...document.querySelectorAll("td, th")].flatMap((cell) 
   }
   return found;
 })"""
+# The tables that would have to be scrolled sideways.
+CUT_OFF = """() => [...document.querySelectorAll(".wide")].filter((box) => box.scrollWidth > box.clientWidth).length"""
+SHOW_ALL = """async () => {
+  document.querySelectorAll(".panel").forEach((panel) => panel.classList.remove("closed", "unprinted"));
+  document.querySelectorAll("details").forEach((fold) => (fold.open = true));
+  dispatchEvent(new Event("beforeprint"));
+  for (let n = 0; n < 3; n++) await new Promise(requestAnimationFrame);
+}"""
 NAMES = """() => [...document.querySelectorAll("summary, a")].map((one) => one.ariaLabel || one.textContent)"""
 
 
@@ -41,6 +50,12 @@ def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     frame = simulate_events(Scenario(users=700, variants=10, days=14))
     names = {"treatment": MARKUP, "treatment_2": "推薦モデル" * 12, "treatment_3": "w" * 120}
+    names |= {
+        "treatment_4": "constructor",
+        "treatment_5": "a\u2028b\u2028c",
+        "treatment_6": SMALL,
+        "treatment_7": LARGE,
+    }
     frame.assign(
         variant=frame.variant.cat.rename_categories(names),
         platform=frame.platform.cat.rename_categories({"ios": "</title><img>"}),
@@ -64,9 +79,11 @@ def site(tmp_path_factory):
     return folder
 
 
-def visit(browser, path, width=1280, **options):
+def visit(browser, path, panel=None, width=1280, **options):
     page = browser.new_page(viewport={"width": width, "height": 720}, **options)
     page.goto(path.as_uri())
+    if panel:
+        page.locator(".contents").first.get_by_text(panel).click()
     return page
 
 
@@ -81,8 +98,9 @@ def test_page_is_quiet_fits_and_is_accessible(browser, site, name, width, scheme
         page.on(event, lambda what: noise.append(what))
     page.emulate_media(media=media)
     page.goto((site / f"{name}.html").as_uri())
-    page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    assert page.locator("details:not([open]), .chart:not(:has(svg path))").count() == 0
+    page.evaluate(SHOW_ALL)
+    assert page.locator(".chart:visible:not(:has(svg path))").count() == 0
+    assert media == "print" or page.evaluate(CUT_OFF) == 0
     assert [getattr(what, "url", what) for what in noise] == [page.url]
     assert page.evaluate("document.documentElement.scrollWidth") <= width and page.evaluate(BROKEN_WORDS) == []
     names = page.evaluate(NAMES)
@@ -98,16 +116,17 @@ def test_page_is_quiet_fits_and_is_accessible(browser, site, name, width, scheme
 def test_first_screen_answers_and_details_work_without_javascript(browser, site):
     page = visit(browser, site / "sample.html", java_script_enabled=False)
     assert page.locator(".verdict dt").all_inner_texts() == ["Do", "Why", "Risk", "Worth", "Look again"]
-    assert page.locator(".scorecard tr").nth(1).bounding_box()["y"] < 500
+    assert page.locator(".deciding tr").nth(1).bounding_box()["y"] < 500
     page.locator("#e0m0 > summary").click()
     assert "within 24 hours" in page.locator("#e0m0").inner_text() and page.pdf().startswith(b"%PDF")
 
 
 def test_scorecard_copies_as_numbers_and_downloads_the_same(browser, site):
-    page = visit(browser, site / "sample.html")
+    page = visit(browser, site / "sample.html", "All metrics")
     select = "table => (getSelection().selectAllChildren(table), getSelection().toString())"
     tables = [table.evaluate(select) for table in page.locator(".scorecard").all()]
     rows = [line.split("\t") for table in tables for line in table.strip().splitlines()[1:]]
+    page.locator(".contents").get_by_text("Data").click()
     with page.expect_download() as download:
         page.get_by_text("Download scorecard.csv").click()
     lifts = dict(zip(pd.read_csv(download.value.path()).metric, pd.read_csv(download.value.path()).lift, strict=True))
@@ -118,20 +137,22 @@ def test_scorecard_copies_as_numbers_and_downloads_the_same(browser, site):
 
 def test_no_worse_result_is_folded_away(browser, site):
     offline = json.loads((site / "sample.json").read_text())["experiments"][0]["offline"]
-    page = visit(browser, site / "sample.html")
-    assert len(offline) > 15 and page.locator("tr.worse:visible").count() == page.locator("tr.worse").count() > 0
+    worse = visit(browser, site / "sample.html", "All metrics").locator("#e0-all-metrics tr.worse")
+    assert len(offline) > 15 and worse.locator("visible=true").count() == worse.count() > 0
 
 
 def test_several_experiments_start_with_a_table_and_an_invalid_one_is_muted(browser, site):
     page = visit(browser, site / "several.html")
     assert page.locator("#overview tr.do_not_ship").bounding_box()["y"] < 300
     assert page.locator("#e1 .better").count() == 0 and "Chance to beat" not in page.locator("#e1").text_content()
-    first, second = (own.bounding_box() for own in page.locator("#e0 .verdicts > div").all())
-    assert first["y"] == second["y"] and page.locator("#e0 .beside td.number").all_inner_texts() == ["+38.6%", "+1.0%"]
+    assert page.locator("#e0 .verdict h2").all_inner_texts() == ["Ship: image"]
+    assert page.locator("#e0-variants td:nth-child(3)").all_inner_texts() == ["+38.6%", "+1.0%"]
+    assert page.content().count("is taken as the primary metric") == 1
 
 
 def test_pointing_at_a_day_gives_every_variant_and_a_gap_is_a_gap(browser, site):
-    page = visit(browser, site / "several.html", timezone_id="America/Los_Angeles")
+    page = visit(browser, site / "several.html", "Over time", timezone_id="America/Los_Angeles")
+    page.locator("#e0 [name=view]").select_option("Values each day")
     chart = page.locator("#e0 figure", has_text="value by day")
     chart.scroll_into_view_if_needed()
     strips = chart.locator(".strip_marks path")
@@ -187,27 +208,59 @@ def test_confidence_level_is_not_rounded(simulated):
 
 def test_new_section_reaches_every_format(simulated, monkeypatch):
     content = sections.Content(tables=[sections.Table([["colour"], ["mauve"]])])
-    added = (*sections.SECTIONS, sections.Section("Colours", lambda *_: content, brief=True))
+    added = (*sections.SECTIONS, sections.Section("Colours", lambda *_: content, verbose=True))
     for module in (sections, terminal):
         monkeypatch.setattr(module, "SECTIONS", added)
     simulated.to_parquet("log.parquet")
-    shown = cli("analyze", "log.parquet", "--out", "r.html", "--out", "r.md", "--out", "r.xlsx").stdout
+    shown = cli("analyze", "log.parquet", "--verbose", "--out", "r.html", "--out", "r.md", "--out", "r.xlsx").stdout
     cells = str([cell.value for row in openpyxl.load_workbook("r.xlsx")["report"] for cell in row])
     assert all("mauve" in text for text in (shown, Path("r.html").read_text(), Path("r.md").read_text(), cells))
 
 
 def test_reader_picks_any_metric_for_the_days_and_the_segments(browser, site):
-    page = visit(browser, site / "sample.html")
-    days, segments = (page.locator(".choice").nth(place) for place in (0, 1))
-    assert "Take rate" not in days.locator("[data-metric]:visible").all_inner_texts()[0]
-    for choice in (days, segments):
-        choice.get_by_role("combobox").select_option(label="Take rate")
-        assert choice.locator("[data-metric]:visible").count() == 1
-    expect(days.locator(".chart:visible svg")).to_have_count(3)
+    page = visit(browser, site / "sample.html", "Over time")
+    expect(page.locator(".chart:visible svg")).to_have_count(1)
+    page.locator("[name=part]:visible").select_option(label="Take rate")
+    expect(page.locator("figure:visible:has(svg) b")).to_have_text(["Take rate: lift so far"])
     [experiment] = json.loads((site / "sample.json").read_text())["experiments"]
     [later] = [one for one in experiment["stretches"] if one["metric"] == "take_rate" and one["without_first_week"]]
-    row = days.locator("tr:visible", has_text="Without the first week").inner_text()
+    row = page.locator("tr:visible", has_text="Without the first week").inner_text()
     assert all(f"{lift:+.1%}" in row for lift in (later["lift"], *later["lift_interval"]))
-    assert "Take rate of treatment by new or returning" in segments.inner_text()
-    days.get_by_role("combobox").select_option(label="Those that decide")
-    assert days.locator("[data-metric]:visible").count() == 5
+    page.locator(".contents").get_by_text("Segments").click()
+    page.locator("[name=part]:visible").select_option(label="Take rate")
+    assert "Take rate of treatment by new or returning" in page.inner_text("main")
+
+
+def test_sample_opens_on_one_screen_and_a_metrics_name_leads_to_its_sums(browser, site):
+    page = visit(browser, site / "sample.html")
+    summary = page.locator("#e0-summary").bounding_box()
+    assert summary["y"] + summary["height"] <= 720 and len(page.inner_text("main").split()) < 300
+    page.locator(".deciding a", has_text="Day 7 retention").click()
+    expect(page.locator("th:visible", has_text="users who returned")).to_be_in_viewport()
+    page.mouse.wheel(0, 5000)
+    expect(page.locator(".contents")).to_be_in_viewport(ratio=1)
+    page.go_back()
+    expect(page.locator(".verdict")).to_be_visible()
+
+
+@pytest.mark.parametrize(("name", "pages"), [("sample", (4, 5)), ("several", (4, 7))])
+def test_an_experiment_prints_on_a_few_pages_of_its_own(browser, site, name, pages):
+    printed = visit(browser, site / f"{name}.html").pdf(format="A4")
+    assert pages[0] <= len(re.findall(rb"/Type /Page\b", printed)) <= pages[1]
+
+
+def test_on_a_phone_a_tap_gives_a_value_and_any_name_is_drawn_and_told_apart(browser, site):
+    page = visit(browser, site / "crowded.html", "Over time", width=390, has_touch=True)
+    figure = page.locator("figure:visible")
+    figure.scroll_into_view_if_needed()
+    expect(figure.locator(".line_marks path")).to_have_count(9)
+    assert {SMALL, LARGE, "constructor"} <= {text[2:] for text in figure.locator(".legend li").all_inner_texts()}
+    figure.locator(".strip_marks path").last.tap()
+    assert figure.locator(".tapped").inner_text().startswith("2026-01-18\n")
+
+
+@pytest.mark.parametrize("name", ["sample", "agreement", "meta", "index"])
+def test_no_sentence_has_an_internal_name(browser, site, name):
+    page = visit(browser, site / f"{name}.html")
+    sentences = " ".join(page.locator("p, li, dd, h1, h2, h3, summary").all_text_contents())
+    assert re.findall(r"\b(?:retention_d\d+|\w+_per_user|long_ctr|take_rate|ctr)\b", sentences) == []
