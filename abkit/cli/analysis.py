@@ -113,9 +113,12 @@ def weekly(
     from abkit.commands.analysing import Request
     from abkit.commands.weekly import weekly as update
     from abkit.commands.workspace import Runtime
+    from abkit.report.digest import open_lists
 
     run = update(list(logs), config, Request(None, control, until), Runtime(**runtime), out, urls or None)
-    say("\n".join(run.changes))
+    say("\n".join([*run.changes, *open_lists(run.groups)]))
+    if run.results:
+        say(f"Open {out / 'index.html'}", to_stderr=True)
     for trouble in run.troubles:
         say(f"Warning: {trouble}", to_stderr=True)
     if strict and run.troubles:

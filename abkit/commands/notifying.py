@@ -123,7 +123,7 @@ def _messages(agenda: Agenda, digest: Path, told: dict[str, str]) -> Iterator[Me
 def _send(url: str, message: Message) -> str | None:
     """Why it failed, if it did. A process of its own can be stopped when it hangs, and its logs thrown away."""
     if not find_spec("apprise"):
-        return "Apprise is not installed. Run pip install 'abkit[notify]'."
+        return "Apprise is not installed. In abkit's folder, run: pip install '.[notify]'"
     order = msgspec.json.encode({"url": url, "title": message.title, "body": message.body})
     try:
         command = [sys.executable, "-P", courier.__file__]

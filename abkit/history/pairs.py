@@ -103,14 +103,16 @@ def _pair(
 
     notes = []
     if not x_error.all():
-        notes.append(f"{first} lacks a standard error in some experiments, where it is taken as exact.")
+        notes.append(f"{label_of(first)} lacks a standard error in some experiments, where it is taken as exact.")
     if exact:
         notes.append(
-            f"{second} has no standard errors: every result counts as conclusive, and nothing is corrected for noise."
+            f"{label_of(second)} has no standard errors: every result counts as conclusive, and nothing is corrected"
+            " for noise."
         )
     elif not y_error.all():
         notes.append(
-            f"{second} lacks a standard error in {int((y_error == 0).sum())} of {len(arms)} results. Those count as"
+            f"{label_of(second)} lacks a standard error in {int((y_error == 0).sum())} of {len(arms)} results."
+            " Those count as"
             " inconclusive, and are left out of the corrected correlation and the predictions."
         )
     x_sign, y_sign = history.sign(kind, first), history.sign("online", second)
@@ -139,7 +141,9 @@ def _pair(
         needed, statistics["more_experiments"] = effects.experiments + more, more
         verdict = "too few to judge" if effects.experiments < MIN_EXPERIMENTS else "too few to be sure"
         so_far = f"{effects.experiments:,} experiments are" if effects.experiments > 1 else "one experiment is"
-        notes.append(f"For {first} and {second}, {so_far} {verdict}: about {more:,} more are needed.")
+        notes.append(
+            f"For {label_of(first)} and {label_of(second)}, {so_far} {verdict}: about {more:,} more are needed."
+        )
     signs = _signs(points, effects, x_sign, y_sign)
     if x_sign and y_sign and kind == "offline":
         signs |= _thresholds(points, x_sign, y_sign)
@@ -166,11 +170,11 @@ def _pair_of_arms(history: History, first: str, second: str, arms: list[Arm]) ->
     ]
     statistics = _correlations(effects)
     if not effects.y_error.all():
-        notes.append(f"{second} lacks standard errors, so nothing is corrected for noise.")
+        notes.append(f"{label_of(second)} lacks standard errors, so nothing is corrected for noise.")
     elif statistics and (corrected := corrected_correlation(effects, ALPHA)):
         statistics |= dict(zip(("corrected_correlation", "ceiling", "corrected_interval"), corrected, strict=True))
     elif statistics:
-        notes.append(f"The arms differ in {second} by no more than noise, so there is no true correlation to estimate.")
+        notes.append(f"The arms differ in {label_of(second)} by no more than noise, so no true correlation is given.")
     x_sign, y_sign = history.sign("offline", first), history.sign("online", second)
     notes += _wrong_way(first, second, x_sign * y_sign, statistics)
     signs = _signs(points, effects.only(effects.experiment > 0), x_sign, y_sign)
@@ -193,7 +197,11 @@ def _pair_of_arms(history: History, first: str, second: str, arms: list[Arm]) ->
 def _wrong_way(first: str, second: str, expected_sign: int, statistics: dict[str, Any]) -> list[str]:
     bounds = statistics.get("corrected_interval")
     is_wrong = bounds and max(expected_sign * end for end in bounds) < 0
-    return [f"{first} points the wrong way: where it improves, {second} tends to get worse."] if is_wrong else []
+    return (
+        [f"{label_of(first)} points the wrong way: where it improves, {label_of(second)} tends to get worse."]
+        if is_wrong
+        else []
+    )
 
 
 def _is_conclusive(lift: Lift, exact: bool) -> bool:

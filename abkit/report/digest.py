@@ -1,8 +1,9 @@
 """The board in plain text, for chat: the digest, the alerts, and the line that they give an experiment."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from abkit.errors import listing
 from abkit.report import record
 from abkit.report import wording as say
 from abkit.report.answers import cautions
@@ -151,6 +152,12 @@ def line(entry: Entry) -> str:
 
 def counts(board: Board) -> str:
     return ", ".join(f"{len(entries):,} {group.replace('_', ' ')}" for group, entries in board.groups.items()) + "."
+
+
+def open_lists(groups: Mapping[str, Sequence[str]]) -> list[str]:
+    """For the terminal: the names in each list of the index, except the finished experiments."""
+    shown = {title: groups.get(group) for group, title in TITLES.items() if group != "finished"}
+    return [f"{title}: {listing(names)}" for title, names in shown.items() if names]
 
 
 def _notes(board: Board, analysis: Analysis) -> list[str]:

@@ -37,7 +37,7 @@ def test_weekly_is_safe_to_repeat_and_reports_late_rows(simulated, tmp_path):
 
     (out / "index.html").unlink()
     simulated[late].to_csv(logs / "b.csv", index=False)
-    assert cli("weekly", logs).stdout == f"2026-W03: updated with {late.sum()} late rows.\n"
+    assert cli("weekly", logs).stdout.splitlines()[0] == f"2026-W03: updated with {late.sum()} late rows."
     assert "late rows" in (out / "digest.md").read_text() and "late rows" in (out / "index.html").read_text()
     (logs / "b.csv").unlink()
     kept = snapshot(out)
