@@ -35,7 +35,7 @@ def no_effect(seed):
 
 def one_surface(seed):
     found = ended(store(seed, ctr=lambda rows: np.where(rows.surface == "home", 1.35, 1)))
-    return says(found, "level", "rose in home")
+    return says(found, "level", "rose where surface is home")
 
 
 def mix_shift(seed):

@@ -52,7 +52,7 @@ KINDS = {"shorter": video_log, "better": video_log, "deeper": video_log, "dearer
 
 
 def caution(kind, seed):
-    """The verdict's reason, if it opens with a caution about the mix."""
+    """The verdict's reason, if it has a caution about the mix."""
     with tempfile.TemporaryDirectory() as name:
         KINDS[kind](Path(name), seed, kind)
         [experiment] = abkit.analyze(name).experiments

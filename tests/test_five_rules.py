@@ -34,7 +34,8 @@ def test_ship_states_the_worst_loss_of_each_guardrail_and_those_not_measured():
     assert said["label"] == "Ship" and f"Conversion down {-worst:.1%}" in said["reason"]
     assert risks["conversion"] == {"metric": "conversion", "worst_lift": worst, "margin": 0, "reason": None}
     assert (
-        "Not measured: long_ctr, retention_d7." in said["reason"] and "long enough" in risks["retention_d7"]["reason"]
+        "Not measured: Long CTR, Day 7 retention." in said["reason"]
+        and "long enough" in risks["retention_d7"]["reason"]
     )
 
 

@@ -100,7 +100,7 @@ def test_pins_are_answered_in_every_report_and_change_nothing_else(log, simulate
     assert experiment | {"slices": []} == expected["experiments"][0]
     assert experiment["slices"][0] == json.loads(abkit.slice(log, "platform = 'ios'", metric="ctr").to_json())
     result.save("r.json")
-    for text in (result.to_html(), result.to_markdown(), repr(result), abkit.load("r.json").to_html()):
+    for text in (result.to_html(), result.to_markdown(), result.to_text(verbose=True), abkit.load("r.json").to_html()):
         assert "By position, from 2026-01-13" in text and "names users" in text
     assert "u17" not in result.to_json() + result.to_html().partition("<script>")[0]
 

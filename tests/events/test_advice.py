@@ -197,7 +197,7 @@ def test_several_rows_a_unit_are_not_independent(logs):
 )
 @pytest.mark.parametrize("options", [[], ["--set", "input.each_row_is_a_user=true"]])
 def test_totals_are_never_read_as_users(text, options, logs):
-    said = cli("analyze", write(logs, table_csv=text), *options).stderr
+    said = cli("analyze", write(logs, table_csv=text), "--verbose", *options).stderr
     assert "These are totals" in said or "holds totals" in said
 
 

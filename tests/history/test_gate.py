@@ -30,7 +30,7 @@ def test_lift_beyond_any_in_the_history_does_not_pass():
 def test_no_model_passes_on_a_metric_that_points_the_wrong_way():
     [candidate], warnings = gate(past(slope=-0.5), [model(-0.08)], "ctr")
     assert candidate.predicted_lift > 0 and not candidate.passes
-    assert warnings[0].startswith("No offline metric is shown to predict ctr")
+    assert warnings[0].startswith("No offline metric is shown to predict CTR")
 
 
 def test_metric_with_no_k_in_the_history_is_the_deepest_one():
@@ -42,5 +42,5 @@ def test_metric_with_no_k_in_the_history_is_the_deepest_one():
 
 
 def test_four_experiments_predict_nothing():
-    with pytest.raises(InputError, match="no 5 experiments"):
+    with pytest.raises(InputError, match="needs 5 past experiments"):
         gate(past(experiments=4), [model(0.01)], "ctr")

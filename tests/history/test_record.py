@@ -30,7 +30,7 @@ def test_record_heads_every_format_of_a_report_and_stays_text():
     page = abkit.load("result.json").to_html().partition("<main>")[2]
     assert page.index("=Ranking &lt;team&gt;") < page.index("Fresher items sell") < page.index("Keep running")
     assert '<a href="https://example.org/?a=1&amp;b=2"' in page and 'href="javascript' not in page
-    for text in (page, result.to_markdown(), repr(result)):
+    for text in (page, result.to_markdown(), result.to_text(verbose=True)):
         assert "Two towers" in text and f"Planned to {day(40)}, with no rows" in text
 
 

@@ -37,7 +37,7 @@ def test_decision_outranks_a_sheet_which_outranks_a_verdict_and_a_running_test_i
     assert shipped(abkit.meta(OUT)) == {"b": True, "old": False}
     abkit.decide(OUT, "a", "shipped", reason="x")
     found = abkit.meta(OUT)
-    assert shipped(found) == {"a": False, "old": False} and "until abkit decide records it: b." in found.notes[-1]
+    assert shipped(found) == {"a": False, "old": False} and "until abkit decide records them: b." in found.notes[-1]
 
 
 def test_decisions_can_be_recorded_beside_a_sheet():

@@ -82,7 +82,7 @@ def test_error_of_the_mix_is_the_bootstraps(traded):
 def test_cannibalisation_is_stated_and_revenue_multiplies_up(traded):
     found = traded[3]
     [revenue], plain = found["revenue"], next(row for row in found["metrics"] if row["name"] == "revenue_per_user")
-    assert causes.says(found, "level", "but fell in search") and len(found["findings"]) <= 4
+    assert causes.says(found, "level", "but fell where it is search") and len(found["findings"]) <= 4
     assert np.prod([factor["value"] for factor in revenue["factors"]]) == pytest.approx(plain["value"])
     assert sum(factor["share"] for factor in revenue["factors"]) == pytest.approx(1)
     attributed, organic, total = (own["difference"] for own in revenue["sources"])

@@ -60,7 +60,7 @@ def test_check_fires_on_its_fault(healthy, name, status, lost, words):
 def test_healthy_log_passes_and_a_planned_split_is_respected(healthy):
     result = run(healthy)
     assert {check["status"] for check in checks(result).values()} == {"pass"}
-    assert "rules out" in result["experiments"][0]["decisions"][0]["reason"]
+    assert "The true lift could be anything from" in result["experiments"][0]["decisions"][0]["reason"]
     assert (
         checks(run(healthy, config={"experiment": {"split": {"control": 60, "treatment": 40}}}))["sample_ratio"][
             "status"

@@ -1,4 +1,4 @@
-"""A gain that is only a shift to shorter or dearer items opens the verdict with a caution. A true gain does not."""
+"""A gain that is only a shift to shorter or dearer items adds a caution to the verdict. A true gain does not."""
 
 import numpy as np
 import pytest
@@ -9,14 +9,14 @@ from tests.support import analyze
 
 
 @pytest.mark.parametrize(
-    ("kind", "start"),
+    ("kind", "warning"),
     [
         ("shorter", "Caution: The gain in Long CTR, Share watched, Long plays per user, Completion rate comes"),
         ("dearer", "Caution: The gain in Revenue per impression comes from items at other prices"),
     ],
 )
-def test_a_gain_by_mix_alone_is_flagged(kind, start):
-    assert caution(kind, seed=1).startswith(start)
+def test_a_gain_by_mix_alone_is_flagged(kind, warning):
+    assert warning in caution(kind, seed=1)
 
 
 @pytest.mark.parametrize("kind", ["better", "deeper", "selling"])

@@ -7,7 +7,7 @@ import pytest
 
 import abkit
 from abkit.simulate.events import Scenario, simulate_events
-from tests.support import ROOT, START, analyze, checks, metrics
+from tests.support import START, analyze, checks, cli, metrics
 
 OWN_PAST_ALONE = {"statistics": {"covariates": []}}
 
@@ -17,15 +17,22 @@ def variance_left(result):
 
 
 @pytest.fixture(scope="module")
-def sample():
-    return abkit.analyze(ROOT / "sample_logs")
+def logs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("simulated")
+    cli("simulate", folder)
+    return folder
 
 
-def test_sample_keeps_little_of_the_plain_variance(sample):
+@pytest.fixture(scope="module")
+def sample(logs):
+    return abkit.analyze(logs)
+
+
+def test_sample_keeps_little_of_the_plain_variance(sample, logs):
     left = {row.name: 1 - row.cuped.variance_removed for row in sample._analysis.experiments[0].metrics if row.cuped}
     aims = {"long_ctr": 0.87, "conversion": 0.91, "revenue_per_user": 0.90, "active_days": 0.43}
     assert {name: left[name] for name in aims if left[name] > aims[name]} == {}
-    own_past = variance_left(analyze(ROOT / "sample_logs", config=OWN_PAST_ALONE))
+    own_past = variance_left(analyze(logs, config=OWN_PAST_ALONE))
     assert own_past["conversion"] > 0.97 and all(left[name] <= 1.02 * own_past[name] for name in own_past)
 
 

@@ -103,7 +103,7 @@ def test_two_users_a_variant_give_a_huge_interval_and_no_verdict():
     rows = "0 a t impression x\n0 a t click x\n0 c t impression x\n0 d control impression x\n0 d control click x"
     result = analyze(log(CONTROL + rows))
     assert metrics(result)["ctr"]["sequential"]["difference_interval"][1] > 1000
-    assert result["experiments"][0]["decisions"][0]["reason"].endswith("rules out nothing, with so few users.")
+    assert result["experiments"][0]["decisions"][0]["reason"].endswith("With so few users, the data rules out nothing.")
 
 
 def test_experiments_share_untagged_rows_and_keep_their_own():

@@ -71,7 +71,7 @@ def test_a_metric_that_was_given_a_new_built_ins_name_keeps_its_place():
     ("metric", "message"),
     [
         ({"type": "distinct", "value": "item_id", "per": "viewing"}, "cannot be per viewing"),
-        ({"type": "distinct", "value": "item_id", "where": "seconds > 9"}, "only viewings have"),
+        ({"type": "distinct", "value": "item_id", "where": "seconds > 9"}, "reads a column of viewings"),
         ({"type": "count", "experiments": ["nowhere"]}, r"metrics\.own\.experiments names 'nowhere'"),
     ],
 )

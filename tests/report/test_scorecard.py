@@ -15,7 +15,7 @@ def test_contenders_come_first_in_order_of_their_gain(good, order):
     arms = experiment(
         definitions=[definition(good=good)],
         metrics=[row(variant=name, lift=lift) for name, lift in lifts.items()],
-        decisions=[decision(variant=name) for name in lifts],
+        decisions=[decision(variant=name, beaten=name == "d") for name in lifts],
         best=Best(None, ["b", "c"]),
     )
     assert [verdict.variant for verdict in scorecard.best_first(arms)] == order

@@ -101,7 +101,7 @@ def test_cancelled_orders_beside_visitors_do_not_count(tmp_path):
         "orders_csv": orders.to_csv(index=False),
     }
     found = cli_json("analyze", write(tmp_path / "logs", **files))
-    assert "60 rows whose status is cancelled" in " ".join(found["mappings"])
+    assert "60 rows do not count as purchases, since their status is cancelled" in " ".join(found["mappings"])
     assert "not read" not in " ".join(found["mappings"])
 
 

@@ -97,7 +97,7 @@ class _Folder(StoredObject):
             name, is_deeper, _ = stored.key[len(self.key) + 1 :].partition("/")
             (below[name] if is_deeper else files).append(stored)
         folders = {f"{name}/": _Folder(self.store, f"{self.key}/{name}", listed=(*own,)) for name, own in below.items()}
-        return {stored.name: stored for stored in files} | folders
+        return {**{stored.name: stored for stored in files}, **folders}
 
     def inside(self) -> list[Place]:
         return [self._by_name[name] for name in sorted(self._by_name)]

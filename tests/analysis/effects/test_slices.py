@@ -62,7 +62,7 @@ def test_level_with_few_users_or_an_uneven_split_gets_no_interval():
     result = abkit.slice(users(sizes, dict.fromkeys(sizes, (0.4, 0.4))), by="country")
     rows = {row.by["country"]: row for row in result.metrics}
     assert [name for name, row in rows.items() if row.reading.lift_interval or row.lift_interval] == ["de", "it"]
-    assert "too few" in rows["fr"].reason and "split otherwise" in rows["us"].reason
+    assert "too few" in rows["fr"].reason and "not split between the variants as the others are" in rows["us"].reason
     assert rows["fr"].value is not None and rows["fr"].p_value is None
 
 

@@ -115,7 +115,7 @@ def test_experiment_checks_the_replay_and_stores_it(way):
         log = log.drop(columns="model_version")
         write(Path("logs"), abkit_toml="[experiment]\nmodels = { control = 'prod', treatment = 'Two-Tower' }")
     log.to_parquet("logs/impressions.parquet")
-    ran = cli("analyze", "logs", "--json", "result.json")
+    ran = cli("analyze", "logs", "--json", "result.json", "--verbose")
     [check] = json.loads(Path("result.json").read_text())["experiments"][0]["replays"]
     alone = abkit.replay("logs", served.candidate).metrics[0]
     assert check["agrees"] and check["replayed_lift"] == pytest.approx(alone.lift) and "They agree" in ran.stdout
