@@ -32,6 +32,7 @@ from abkit.analysis.verdict.outlook import with_outlook
 from abkit.analysis.verdict.questions import undermining_questions, unsettled_questions, waiting_metrics
 from abkit.analysis.verdict.recommendation import with_one_recommendation
 from abkit.analysis.verdict.remedies import next_steps
+from abkit.analysis.verdict.reversal import unless_reversed
 from abkit.analysis.verdict.rules import Evidence, decide, open_questions
 from abkit.choices import own_key
 from abkit.clock import day_name, time_name
@@ -74,6 +75,7 @@ def analyse(summary: Summary) -> Experiment:
     decisions = [decide(variant, by_variant[variant], in_doubt[variant]) for variant in design.treatments]
     decisions = [with_everyone(decision, trigger, evidence) for decision in decisions]
     decisions = [with_outlook(summary, decision, by_variant[decision.variant], evidence) for decision in decisions]
+    decisions = [unless_reversed(summary, decision) for decision in decisions]
     decisions = with_interactions(summary, decisions, tables)
     best, decisions = rank(summary, comparisons, decisions)
     # A failed check outranks the questions, whose answers may yet mend it.

@@ -74,7 +74,15 @@ def decide(
         _refuse_misfit(decision, subject)
         _append(history, decision)
         notes = _republish(history, memory, state) if is_weekly else []
-    return decision, notes + _next_step(decision, subject)
+    return decision, notes + _against_the_verdict(decision) + _next_step(decision, subject)
+
+
+def _against_the_verdict(decision: TeamDecision) -> list[str]:
+    """It may be meant, or a slip between two names that look alike."""
+    labels = [estimate.label for estimate in decision.verdicts if estimate.variant == decision.variant]
+    if decision.outcome != "shipped" or not labels or labels[0] in ("Ship", "Clear"):
+        return []
+    return [f"The verdict on {decision.variant} was {labels[0]}. If you did not mean to ship it, run decide again."]
 
 
 def _next_step(decision: TeamDecision, subject: _Subject) -> list[str]:
@@ -83,7 +91,7 @@ def _next_step(decision: TeamDecision, subject: _Subject) -> list[str]:
     if not result or not result.running:
         return []
     if decision.outcome == "shipped" or not decision.variant or subject.is_simple:
-        return ["It is still running by its settings. Set its end now, so that later rows leave its result alone."]
+        return ["This experiment has no end yet. Set its end in abkit.toml, or later rows will change its result."]
     others = [variant.name for variant in result.variants if variant.name != decision.variant]
     listed = json.dumps(others, ensure_ascii=False)
     return [f"If {decision.variant} gets no more users, add variants = {listed} to the experiment's settings."]

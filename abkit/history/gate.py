@@ -103,9 +103,10 @@ def _candidate(
         past = [history.lifts["offline"][name][arm].value for arm in arms]
         if not min(past) <= lift <= max(past):
             outside.append(name)
+            advice = " Look for a leak in the offline test." if history.sign("offline", name) * lift > 0 else ""
             warnings.append(
                 f"{variant}: its lift in {name} ({lift:+.1%}) is outside the history's range ({min(past):+.1%} to"
-                f" {max(past):+.1%}), so the prediction is an extrapolation. Look for a leak in the offline test."
+                f" {max(past):+.1%}), so the prediction is an extrapolation.{advice}"
             )
     chance = 1 - forecast.below(0) if sign > 0 else forecast.below(0)
     size = size_of_test(history, online, abs(forecast.mean)) if sign * forecast.mean > 0 else {}

@@ -82,7 +82,7 @@ def summarise(history: History, primary: str) -> Meta:
         )
     if few := [metric.name for metric, _ in summaries if metric.true_lift_sd is None]:
         notes.append(
-            f"Too few experiments have an interval or an exact p-value to shrink {listing(map(label_of, few))}."
+            f"Not shrunk, since too few results have an interval or exact p-value: {listing(map(label_of, few))}."
             f" At least {MIN_TO_SHRINK} need one, and so do most of the experiments with no clear result."
         )
     for name in (name for name in names if name not in few):

@@ -103,7 +103,7 @@ def _pair(
 
     notes = []
     if not x_error.all():
-        notes.append(f"{label_of(first)} lacks a standard error in some experiments, where it is taken as exact.")
+        notes.append(f"Lifts in {label_of(first)} that have no standard error are taken as exact.")
     if exact:
         notes.append(
             f"{label_of(second)} has no standard errors: every result counts as conclusive, and nothing is corrected"
@@ -111,9 +111,8 @@ def _pair(
         )
     elif not y_error.all():
         notes.append(
-            f"{label_of(second)} lacks a standard error in {int((y_error == 0).sum())} of {len(arms)} results."
-            " Those count as"
-            " inconclusive, and are left out of the corrected correlation and the predictions."
+            f"{label_of(second)} lacks a standard error in {int((y_error == 0).sum())} of {len(arms)} results. Those"
+            " count as inconclusive, and are left out of the corrected correlation and the predictions."
         )
     x_sign, y_sign = history.sign(kind, first), history.sign("online", second)
     notes += [

@@ -1,11 +1,22 @@
 """What a review asks first of each variant: what to do, why, the risk, the worth, and when to look again."""
 
+from abkit.errors import listing
+from abkit.model.labels import label_of
 from abkit.report.worth import worth_text
 from abkit.results.analysis import Analysis, Decision, Experiment
 
 
 def cautions(experiment: Experiment, decision: Decision) -> list[str]:
     return [finding.text for finding in experiment.findings if finding.caution and finding.variant == decision.variant]
+
+
+def held_text(experiment: Experiment, decision: Decision) -> str:
+    """What keeps a clear gain from being launched."""
+    if decision.held_by == [experiment.primary]:
+        return "the gain turns into a loss"
+    labels = {entry.name: entry.label for entry in experiment.definitions}
+    held_by = [labels.get(name) or label_of(name) for name in decision.held_by]
+    return f"held back by {listing(held_by)}" if held_by else ""
 
 
 def _why(experiment: Experiment, decision: Decision) -> str:

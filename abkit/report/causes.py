@@ -42,10 +42,10 @@ def _breadth(analysis: Analysis, experiment: Experiment, variant: str) -> str:
     lifts = [level.lift for split in splits for level in split.levels if level.lift is not None]
     gains = sum(lift * (lead.reading.difference or 0) > 0 for lift in lifts)
     columns = listing(dict.fromkeys(say.column_name(split.name) for split in splits), 5)
-    counted = f"It is measured in {gains} of the {len(lifts)} groups by {columns}"
+    counted = f"Split by {columns}, {gains} of the {len(lifts)} groups show a gain"
     if gains < BROAD * len(lifts):
         return f"The data does not show where the gain in {metric.label} comes from. {counted}."
-    return f"The gain in {metric.label} looks broad. {counted}, and no group stands out beyond chance."
+    return f"The gain in {metric.label} looks broad. {counted}, and none clearly differs from the others."
 
 
 def _breakdown(analysis: Analysis, experiment: Experiment, breakdown: Breakdown, may_fold: bool) -> Table:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from abkit.errors import listing
 from abkit.report import record
 from abkit.report import wording as say
-from abkit.report.answers import cautions
+from abkit.report.answers import cautions, held_text
 from abkit.report.board import TITLES, Board, Entry, harmed, is_alarming
 from abkit.report.weeks import change_text, dates
 from abkit.results.analysis import Analysis, Decision, Experiment
@@ -27,9 +27,15 @@ def _cut(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
 
 
+def _name(text: str, length: int = MAX_NAME) -> str:
+    """Long names often differ only at their ends, so the middle is left out."""
+    kept = length // 2
+    return text if len(text) <= length else f"{text[: kept - 1]}…{text[-kept:]}"
+
+
 def _named(entry: Entry) -> str:
     owner = f" ({_cut(entry.record.owner, MAX_NAME // 2)})" if entry.record.owner else ""
-    return _cut(entry.name, MAX_NAME) + owner
+    return _name(entry.name) + owner
 
 
 def _first_sentence(text: str) -> str:
@@ -44,7 +50,7 @@ def _harms(result: Experiment, variant: str) -> list[str]:
 def _verdict(entry: Entry, verdict: Decision) -> str:
     """Its label, and the numbers or the fault behind that."""
     result = entry.source_of(verdict)
-    text = f"{verdict.label}, {_cut(verdict.variant, MAX_NAME // 2)}"
+    text = f"{verdict.label}, {_name(verdict.variant)}"
     if verdict.verdict == "invalid":
         failures = [check.message for check in result.checks if check.status == "fail"]
         text = f"{verdict.label}. {_first_sentence([*failures, verdict.reason][0])}"
@@ -54,9 +60,12 @@ def _verdict(entry: Entry, verdict: Decision) -> str:
         text += f": {', '.join([lift, *_harms(result, verdict.variant)])}."
     else:
         text += "."
-    if verdict.verdict == "ship" and (verdict.caveat or cautions(result, verdict)):
-        text += " Read its caution."
-    return text
+    if held := held_text(result, verdict):
+        text += f" {held[0].upper()}{held[1:]}."
+    if warned := cautions(result, verdict):
+        more = f" And {len(warned) - 1} more." if warned[1:] else ""
+        return f"{text} Caution: {_cut(warned[0], MAX_REASON)}{more}"
+    return f"{text} A guardrail is noisy." if verdict.caveat else text
 
 
 def since_decision(entry: Entry, verdict: Decision) -> str:
@@ -64,7 +73,7 @@ def since_decision(entry: Entry, verdict: Decision) -> str:
     decision, variant = entry.standing[verdict.variant], verdict.variant
     then = entry.label_then(variant) or "not known"
     outcome = decision.outcome_for(variant).replace("rerun", "set to be rerun")
-    text = f"When {_cut(variant, MAX_NAME // 2)} was {outcome} on {decision.date}, its verdict was {then}."
+    text = f"When {_name(variant)} was {outcome} on {decision.date}, its verdict was {then}."
     if verdict.verdict != "invalid" or not entry.source_of(verdict).running:
         return text
     if entry.standing.keys() >= {*entry.treatments}:
@@ -128,7 +137,7 @@ def _waiting(entry: Entry) -> str:
 def status(entry: Entry) -> str:
     if entry.group == "finished":
         decision = [one for one in entry.decisions if record.stands(entry, one)][-1]
-        return f"{_cut(record.outcome_text(decision), MAX_NAME)} on {decision.date}."
+        return f"{_name(record.outcome_text(decision), MAX_REASON)} on {decision.date}."
     if entry.group == "planned":
         start = entry.record.start
         if start and start[:10] < entry.as_of.isoformat():
@@ -138,7 +147,7 @@ def status(entry: Entry) -> str:
         return _fault(entry)
     if entry.calls:
         return _verdicts(entry, entry.calls)
-    return _verdicts(entry, entry.open) if entry.is_hopeless else _waiting(entry)
+    return _waiting(entry)
 
 
 def _amended(entry: Entry) -> str:

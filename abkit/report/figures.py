@@ -226,7 +226,7 @@ def slice_figure(experiment: Experiment, result: SliceResult) -> list[Figure]:
         for row in rows
     ]
     title = f"Lift in {result.definition(rows[0].name).label}" if grouped else "Lift in each metric"
-    caption = "A bar is the interval. What has none is left off."
+    caption = "Bars show intervals. Rows with no interval are not drawn."
     return [Figure(title, caption, charts.ranges(ranges, _names(experiment)), [])]
 
 
@@ -271,7 +271,7 @@ def shrinkage_figures(meta: Meta, metric: str) -> list[Figure]:
         return []
     line = [Mark(x, x) for x in (min(dot.x for dot in dots), max(dot.x for dot in dots))]
     axes = Axis("lift", f"measured lift in {label_of(metric)}"), Axis("lift", "shrunk lift")
-    caption = "On the line, nothing is shrunk. The less precise a test, the further its mark lies from it."
+    caption = "A mark on the line needed no correction. The noisier a test, the further its mark is from the line."
     caption += f" {len(dots):,} of {len(effects):,} variants are shown." if len(dots) < len(effects) else ""
     spec = charts.scatter(dots, {"did not win": charts.GREY, "won": charts.BLUE}, line, axes)
     return [Figure(f"{label_of(metric)}: measured and shrunk lifts", caption, spec, [])]

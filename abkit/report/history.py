@@ -17,9 +17,9 @@ def _count(number: int, noun: str) -> str:
 
 def _size(size: float | None, users: int | None, days: int | None = None) -> str:
     times = (
-        f"{say.share(size)} of the usual test"
+        f"{say.share(size)} of the users of your usual test"
         if size and 0.01 <= size < 1
-        else f"{say.number(size, 2)} times the usual test"
+        else f"{say.number(size, 2)} times the users of your usual test"
     )
     length = f" ({_count(days, 'day')})" if days else ""
     return f"{users:,} users{length}, or {times}" if users else times
@@ -28,11 +28,13 @@ def _size(size: float | None, users: int | None, days: int | None = None) -> str
 def _shipped_lines(metric: PastMetric) -> list[str]:
     if not metric.shipped:
         return []
-    counts = {"was shipped": metric.shipped - metric.assumed, "would have shipped": metric.assumed}
-    subject = "What " + " or ".join(f"{words} ({count:,})" for words, count in counts.items() if count)
+    counts = {"were shipped": metric.shipped - metric.assumed, "would have shipped": metric.assumed}
+    subject = "The variants that " + " or ".join(f"{words} ({count:,})" for words, count in counts.items() if count)
     if metric.shipped_lift is None:
-        return [f"{subject} cannot be added up. Its median lift is {say.lift(metric.shipped_median_lift)} as measured."]
-    line = f"{subject} adds up to {say.lift(metric.shipped_lift)} as measured"
+        return [
+            f"{subject} cannot be added up. Their median lift is {say.lift(metric.shipped_median_lift)} as measured."
+        ]
+    line = f"{subject} add up to {say.lift(metric.shipped_lift)} as measured"
     if metric.shipped_shrunk_lift is not None:
         shrunk = say.estimate(metric.shipped_shrunk_lift, metric.shipped_shrunk_interval)
         line += f", and to {shrunk} without the winner's curse."
@@ -68,7 +70,9 @@ def meta_lines(metric: PastMetric) -> list[str]:
         lines.append(f"Wins that are likely to be real gains: about {_real_wins(metric)}.")
     lines += shipped
     needs = _size(metric.size, metric.users_needed, metric.days_needed)
-    lines.append(f"The usual gain is {say.value(metric.usual_gain, 'rate')}. To see it with 80% power takes {needs}.")
+    lines.append(
+        f"The usual gain is {say.value(metric.usual_gain, 'rate')}. Detecting it with 80% power takes {needs}."
+    )
     return [*lines, f"Too small to tell: {metric.too_small:,} of {variants}."]
 
 
@@ -81,7 +85,7 @@ def meta_table(meta: Meta) -> list[list[str]]:
     header = ["metric", "experiments", "win rate", "true mean", "true spread", "real wins", shipped, "shrunk"]
     rows = [
         [
-            metric.name,
+            label_of(metric.name),
             f"{metric.experiments:,}",
             say.share(metric.win_rate),
             say.lift(metric.true_lift_mean),
@@ -126,8 +130,8 @@ def _points(error: float) -> str:
 
 def combination_line(combination: Combination) -> str:
     errors = (
-        f"On experiments left out it misses by {_points(combination.held_out_error)} points of lift, against"
-        f" {_points(combination.best_single_error)} for {label_of(combination.best_single)} alone and"
+        f"The typical error of a prediction is {_points(combination.held_out_error)} percentage points with the"
+        f" combination, {_points(combination.best_single_error)} with {label_of(combination.best_single)} alone, and"
         f" {_points(combination.no_metric_error)} with no metric."
     )
     if not combination.recommended:
@@ -165,8 +169,9 @@ def pair_lines(pair: Pair) -> list[str]:
     lines = []
     if pair.expected_sign and (pair.agree or pair.disagree or not pair.across_arms):
         lines.append(
-            f"Of {_count(pair.variants, 'variant')}, {pair.agree:,} clearly moved the way of {label_of(pair.offline)},"
-            f" {pair.disagree:,} moved against it, and {pair.inconclusive:,} had no clear online result."
+            f"Of {_count(pair.variants, 'variant')}, {pair.agree:,} had a clear online result that agrees with"
+            f" {label_of(pair.offline)}, {pair.disagree:,} had one that disagrees, and"
+            f" {pair.inconclusive:,} had no clear result."
         )
     for threshold in (
         threshold for threshold in pair.thresholds if threshold.chosen and threshold.tests_saved and pair.predicts
@@ -215,7 +220,9 @@ def no_disagreement(pair: Pair) -> str:
         return ""
     if pair.across_arms and not all(point.online_error for point in pair.points):
         return "With no errors, it is not known which online results are clear."
-    return "No clear online result disagrees." if pair.agree else "No online result is clear, so none can disagree."
+    if not pair.agree:
+        return "No online result is clear, so none can disagree."
+    return f"No clear online result disagrees with {label_of(pair.offline)}."
 
 
 def to_try(agreement: Agreement, pair: Pair, is_best: bool) -> dict[str, Any] | None:

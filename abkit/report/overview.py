@@ -3,7 +3,7 @@
 from collections import Counter
 
 from abkit.report import wording as say
-from abkit.report.answers import cautions
+from abkit.report.answers import cautions, held_text
 from abkit.report.content import Row
 from abkit.results.analysis import NO_VERDICT, Analysis, Decision, Experiment
 
@@ -29,6 +29,8 @@ def _metric_remarks(analysis: Analysis, experiment: Experiment, decision: Decisi
         metric = experiment.definition(row.name)
         if metric.role == "guardrail" and say.tone(row.reading, metric.good, analysis.alpha, judged) == "worse":
             harms.append(f"{metric.label} {say.lift(row.reading.lift)}")
+    if held := held_text(experiment, decision):
+        return [*harms, held]
     lead = experiment.lead(decision.variant)
     if harms or not lead or decision.verdict not in ("do_not_ship", "keep_running"):
         return harms

@@ -244,7 +244,7 @@ def _idle_doubts(_: Analysis, experiment: Experiment) -> Content:
         for doubt in experiment.doubts
         if not doubt.matters
     ]
-    header = ["doubt", "how many", "moves most", "lift", "the other way"]
+    header = ["doubt", "how many", "metric most affected", "its lift", "lift if treated the other way"]
     note = "These could be counted another way. The verdict is the same either way, although a lift may move."
     return Content(tables=[Table([header, *rows])], notes=[note]) if rows else Content()
 

@@ -16,10 +16,10 @@ from abkit.report.scorecard import Line, line_cells, metric_note, plain_values
 from abkit.results.analysis import Analysis, Experiment, Mix, SliceResult, SliceRow
 
 EXPLORATORY = (
-    "Exploratory: a slice never changes the verdict. Readings allow for the number of rows shown (Benjamini-Hochberg),"
-    " so an interval may leave out zero and still be unclear."
+    "Exploratory: a slice never changes the verdict. The more rows are shown, the more evidence each needs"
+    " (Benjamini-Hochberg). So a row can be unclear although its interval leaves out zero."
 )
-ADJUSTED = "* Adjusted for what was known of the users at entry (CUPED), as on the scorecard."
+ADJUSTED = "* Adjusted with data from before each user entered, to reduce noise (CUPED), as on the scorecard."
 OF_ROWS = "The variant can change what is shown, so read each rate beside its share of impressions."
 SLICE_COLUMNS = (
     *("experiment", "metric", "variant", "control_users", "users", "control_value", "value"),

@@ -51,7 +51,8 @@ def analysis_text(analysis: Analysis, words: Sequence[str] = (), verbose: bool =
     lines += [f"{name}: {record.planned_text(analysis.record(name))}" for name in analysis.planned]
     rows = analysis.rows
     aside = sum(rows.set_aside.values())
-    counted = f"{rows.used:,} used, {rows.pre_period:,} pre-period, {rows.duplicate:,} duplicate, {aside:,} set aside"
+    dropped = f"{rows.duplicate:,} dropped as duplicates, {aside:,} set aside"
+    counted = f"{rows.used:,} used, {rows.pre_period:,} from before entry, {dropped}"
     asked = questions_text(analysis, words, with_advice=not verbose)
     return "\n".join([*lines, f"Rows: {rows.read:,} read, {counted}.", *asked])
 
@@ -131,7 +132,7 @@ def plan_text(plan: Plan) -> str:
         return f"{users:,} users{f' ({days:,} days)' if days else ''} {aim} {say.lift(lift)}"
 
     baseline, spread = say.number(plan.baseline, 4), say.number(plan.standard_deviation)
-    looks = "in one look" if plan.looks == "once" else f"after {plan.looks} looks"
+    looks = f"if you check {plan.looks}"
     test = f"with {say.level(plan.power)} power at alpha {plan.alpha:g}, {looks}"
     lines = [
         f"{label_of(plan.metric or 'Baseline')}: {baseline}, standard deviation {spread}.",

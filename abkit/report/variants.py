@@ -46,7 +46,7 @@ def _against_the_rest(experiment: Experiment, chosen: Decision) -> str:
     if rivals:
         return f"Of the variants that may be launched, it has the best measured lift in {label}."
     if any(decision.verdict == "do_not_ship" for decision in others):
-        return f"Every other variant is clearly beaten in {label}, or must not be shipped."
+        return f"No other variant comes close in {label} without doing harm."
     return f"It clearly beats every other variant in {label}."
 
 

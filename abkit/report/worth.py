@@ -52,7 +52,7 @@ def worth_text(analysis: Analysis, experiment: Experiment, decision: Decision) -
     gains = "; ".join(_yearly(impact, analysis.currency) for impact in clear)
     unclear = " or ".join(impact.quantity for impact in impacts if impact not in clear)
     sentences = [f"A year at full rollout: {gains}."] if gains else []
-    sentences += [f"No yearly gain is given for {unclear}, where the change is not clear."] if unclear else []
+    sentences += [f"There is no estimate for {unclear}, which did not clearly change."] if unclear else []
     return " ".join(sentences)
 
 

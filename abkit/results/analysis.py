@@ -206,7 +206,8 @@ class Decision(Data, frozen=True):
     """`risk` repeats the sentences of the `reason` that put the `risks` in words.
 
     A `beaten` variant may be shipped, but another that may is clearly better. With `step_in_reason`, the `reason` ends
-    with the `next_step`. The `caveat` of a Ship names the guardrails that are too noisy to protect it.
+    with the `next_step`. The `caveat` of a Ship names the guardrails that are too noisy to protect it. A variant
+    whose primary metric is clearly better may still be `held_by` some metrics.
     """
 
     variant: str
@@ -220,6 +221,7 @@ class Decision(Data, frozen=True):
     beaten: bool = False
     step_in_reason: bool = False
     caveat: str = ""
+    held_by: list[str] = []
 
     def __post_init__(self) -> None:
         if not self.label:

@@ -265,7 +265,7 @@ def test_each_simulated_design_runs_weekly_and_opens_again(design):
     assert tuple(DESIGNS) == OFFERED
     cli("simulate", "logs", "--design", design, "--users", 1200, "--days", 14, "--format", "parquet")
     assert "true lift" in Path("logs/README.md").read_text()
-    assert cli("weekly", "logs", "--out", "history", "--strict").exit_code == 0
+    assert cli("weekly", "logs", "--out", "history", "--until", day(14), "--strict").exit_code == 0
     stored = Path("history/2026-W03/result.json")
     assert cli("report", stored, "--out", "r.md", "--out", "r.xlsx").exit_code == 0
     rows = json.loads(stored.read_text())["rows"]

@@ -126,7 +126,7 @@ def test_meta_shrinks_wins_that_are_mostly_noise():
 def test_too_few_experiments_are_not_shrunk_and_give_no_prior(simulated):
     sheet(4).to_csv("sheet.csv", index=False)
     found = cli_json("meta", "sheet.csv")
-    assert {own["shrunk_lift"] for own in found["effects"]} == {None} and "Too few" in " ".join(found["notes"])
+    assert {own["shrunk_lift"] for own in found["effects"]} == {None} and "Not shrunk" in " ".join(found["notes"])
     result = analyze(simulated, config={"statistics": {"history": "sheet.csv"}})
     assert metrics(result)["ctr"]["bayes"] == metrics(analyze(simulated))["ctr"]["bayes"]
     assert "too few" in " ".join(result["experiments"][0]["notices"]).lower()

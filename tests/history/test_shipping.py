@@ -26,7 +26,7 @@ def test_winners_on_the_primary_metric_give_every_metrics_sum():
     ctr, revenue = cli_json("meta", folder)["metrics"]
     assert (ctr["shipped"], revenue["shipped"], revenue["shipped_lift"]) == (7, 7, pytest.approx(-0.199))
     said = cli("meta", folder).stdout
-    assert "What would have shipped (7)" in said and "about 7 of 7" in said and "What was shipped" not in said
+    assert "that would have shipped (7)" in said and "about 7 of 7" in said and "that were shipped" not in said
 
 
 def test_decision_outranks_a_sheet_which_outranks_a_verdict_and_a_running_test_is_never_assumed():
@@ -61,7 +61,7 @@ def test_little_history_shrinks_towards_zero(wins):
 def test_measured_sum_is_kept_where_one_interval_is_missing():
     rows = "".join(f"\nT{number},{number}%,1%,yes" for number in range(1, 7))
     found = meta(f"{HEADER},Shipped{rows}\nBare,4%,,yes")
-    assert "What was shipped (7) adds up to +25.0% as measured. That cannot be shrunk" in repr(found)
+    assert "The variants that were shipped (7) add up to +25.0% as measured. That cannot be shrunk" in repr(found)
 
 
 @pytest.mark.parametrize(("bases", "total"), [([100] * 3, 1.5), ([100, 200, 400], None), ([100] * 30, None)])

@@ -177,8 +177,9 @@ def test_a_harmed_segment_is_a_caution_in_a_ship():
     assert {own["metric"] for own in found["segments"]} >= {"ctr", "conversion", "revenue_per_user"}
 
 
-def test_a_reversal_is_a_caution_in_the_verdict():
+def test_a_gain_that_turns_into_a_loss_is_not_shipped():
     [decision] = first(store(4, 5000, ctr=lambda own: np.where(own.day < 7, 1.6, 0.8)))["decisions"]
+    assert decision["verdict"] != "ship" and decision["held_by"] == ["ctr"]
     assert "Caution: The lift in CTR reverses" in decision["reason"]
 
 
@@ -212,8 +213,8 @@ def test_keep_running_has_a_date_or_says_never():
     strict = {"guardrails": {"revenue_per_user": 0.01}, "primary": "ctr"}
     never = first(store(7, 1500, ctr=lambda _: 1.3, cart=1 / 1.3), experiment=strict)["decisions"][0]
     assert never["outlook"]["days_left"] is None and never["outlook"]["users_needed"] > 100_000
-    assert "Consider stopping" in never["next_step"] and never["label"] == "Unlikely to decide"
-    assert never["reason"].startswith("The chance of a clear result") and never["verdict"] == "keep_running"
+    assert "Stop the test" in never["next_step"] and never["label"] == "Unlikely to decide"
+    assert never["reason"].startswith("CTR rose by") and never["verdict"] == "keep_running"
     planned = first(store(8, 1500), experiment={"end": day(15)})["decisions"][0]
     assert planned["outlook"]["date"] == day(15) and planned["outlook"]["chance"] < 0.5
 

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from abkit.report.board import board_of
 from abkit.report.digest import alerts, digest
-from abkit.results.analysis import Check, NotAnalysed, Outlook, Record
+from abkit.results.analysis import Check, Explanation, NotAnalysed, Outlook, Record
 from abkit.results.decisions import Estimate, TeamDecision
 from abkit.results.unfinished import Unfinished
 from tests.report.results import analysis, decision, experiment, row
@@ -88,6 +88,14 @@ def test_experiment_with_nothing_to_compare_is_broken_until_it_is_decided():
     assert groups == ["broken", "finished"]
 
 
+def test_digest_gives_the_caution_itself_what_holds_a_launch_and_the_end_of_a_long_name():
+    harm = Explanation("harmed_segment", "b", "os", "Sales are clearly worse where os is ios (-45.0%).", 0.001, True)
+    held = [decision("keep_running", held_by=["retention_d7"])]
+    week = analysis(experiment(f"{'long_' * 20}v2", findings=[harm]), experiment("held", decisions=held))
+    text = digest(board_of({WEEK: week}, {}, [], Unfinished()), week)
+    assert "long_v2: Ship" in text and f"Caution: {harm.text}" in text and "Held back by Day 7 retention." in text
+
+
 def test_digest_opens_with_counts_and_has_a_line_for_each_experiment_in_its_group():
     caution = [decision(caveat="A loss could go unnoticed.")]
     week = analysis(running(name="a"), experiment("old"), experiment("z", decisions=caution))
@@ -97,7 +105,7 @@ def test_digest_opens_with_counts_and_has_a_line_for_each_experiment_in_its_grou
         "Experiments, 2026-W03 (2026-01-12 to 2026-01-18)",
         "1 to decide, 0 broken, 1 running, 1 planned, 1 finished.",
         "Needs a decision",
-        "- z (Ranking): Ship, b: CTR +10.0% (+8.0% to +12.0%). Read its caution.",
+        "- z (Ranking): Ship, b: CTR +10.0% (+8.0% to +12.0%). A guardrail is noisy.",
         "Running",
         "- a: Keep running, b: CTR +10.0% (+8.0% to +12.0%).",
         "Planned",

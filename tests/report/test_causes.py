@@ -28,7 +28,7 @@ def said(lifts, p_value=0.5, significant=True):
 
 
 def test_a_gain_is_broad_only_if_it_is_clear_shows_in_most_groups_and_none_differs():
-    assert said([0.1, 0.2, 0.1, -0.01]).startswith("The gain in CTR looks broad. It is measured in 3 of the 4 groups")
+    assert said([0.1, 0.2, 0.1, -0.01]).startswith("The gain in CTR looks broad. Split by country, 3 of the 4 groups")
     assert said([0.3, 0.2, -0.1, -0.01]).startswith("The data does not show where")
     assert said([0.1, 0.5], p_value=0.04) == said([0.1, 0.1], significant=False) == ""
 

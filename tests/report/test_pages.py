@@ -167,14 +167,28 @@ def test_pointing_at_a_day_gives_every_variant_and_a_gap_is_a_gap(browser, site)
 
 @pytest.mark.parametrize("lift", [-7, 3, 40])
 def test_tried_lift_is_the_commands_prediction(browser, site, lift):
-    [own] = cli_json("agreement", ROOT / "sample_history", "--predict", f"{lift}%")["pairs"][0]["predictions"]
+    [own] = cli_json("agreement", ROOT / "sample_history", "--predict", f"{lift}%")["pairs"][1]["predictions"]
     page = visit(browser, site / "agreement.html")
-    page.locator(".try input").first.fill(str(lift))
-    shown = page.locator(".try output").first.inner_text()
+    page.evaluate("document.querySelectorAll('details').forEach((fold) => { fold.open = true; })")
+    box = page.locator(".try").nth(1)
+    box.locator("input").fill(str(lift))
+    shown = box.locator("output").inner_text()
     numbers = [float(text) / 100 for text in re.findall(r"[-+][\d.]+\d", shown.replace("−", "-"))]
     assert numbers == pytest.approx([own["online_lift"], *own["interval"]], abs=0.001) and ("outside" in shown) == (
         lift > 20
     )
+
+
+def test_first_box_takes_the_combination_and_a_decimal_comma(browser, site):
+    best = cli_json("agreement", ROOT / "sample_history")["combinations"][0]
+    box = visit(browser, site / "agreement.html").locator(".try").first
+    box.locator("input").nth(0).fill("2,5")
+    box.locator("input").nth(1).fill("-8")
+    first, second = best["weights"].values()
+    expected = best["intercept"] + 0.025 * first - 0.08 * second
+    assert box.locator("output").inner_text().replace("−", "-").startswith(f"{expected:+.1%}")
+    box.locator("input").nth(0).fill("2,5,1")
+    assert box.locator("output").inner_text().startswith("Type a number")
 
 
 def test_saved_result_renders_the_same_page_and_names_no_user(site):

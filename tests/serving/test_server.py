@@ -216,6 +216,7 @@ def test_page_fits_a_phone_and_passes_axe(browser, served, scheme):
     context = browser.new_context(viewport={"width": 390, "height": 800}, color_scheme=scheme, bypass_csp=True)
     page = context.new_page()
     page.goto(f"{served.address}&by=platform&by=is_new&where=position<4")
+    page.locator(".chart").first.scroll_into_view_if_needed()
     expect(page.locator(".chart svg").first).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert page.locator(".widest .wide").first.evaluate("(box) => box.scrollWidth - box.clientWidth") == 0

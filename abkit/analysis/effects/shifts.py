@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from abkit.analysis.effects.estimates import arm_of
-from abkit.analysis.effects.variant_pairs import Pair, cells_of
+from abkit.analysis.effects.variant_pairs import Pair, cautious_p_of, cells_of
 from abkit.clock import day_name
 from abkit.model.moments import Moments
 from abkit.model.summary import CALENDAR, SINCE_ENTRY, Summary
@@ -20,6 +20,11 @@ class Shift:
     periods: tuple[str, str]
     later: Pair
     since_entry: bool
+
+    def reverses(self, alpha: float) -> bool:
+        """The later lift is clear by itself, and has the other sign."""
+        later = cautious_p_of(self.later)
+        return self.first * self.last < 0 and later is not None and later <= alpha
 
 
 def shifts(summary: Summary, metric: str, variant: str) -> list[Shift]:

@@ -9,6 +9,7 @@ from abkit.model.metric import Metric
 from abkit.model.moments import Estimate, Moments, Vector
 from abkit.model.summary import ALL, Slice, Summary
 from abkit.stats import dependence
+from abkit.stats.compare import cautious_p
 from abkit.stats.strata import strata_weights, weighted
 
 Pair = tuple[Arm, Arm]
@@ -135,3 +136,10 @@ def _correction(
     # Welch's formula then gives these degrees of freedom to the difference.
     each = df * sum(part**2 for part in variances) / sum(variances) ** 2
     return [(variance / sum(variances), each)] * 2
+
+
+def cautious_p_of(pair: Pair) -> float | None:
+    control, arm = pair
+    if not control.estimate or not arm.estimate or min(control.totals.users, arm.totals.users) < 2:
+        return None
+    return cautious_p(control.estimate, arm.estimate, (control.totals.users, arm.totals.users))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 
 from abkit.analysis.effects.shifts import shifts
-from abkit.analysis.effects.variant_pairs import Pair, pairs_of
+from abkit.analysis.effects.variant_pairs import cautious_p_of, pairs_of
 from abkit.analysis.explain.claims import Claim, harms, lead_metric
 from abkit.analysis.explain.mixes import flattered_gains, mixes, wanted_breakdowns
 from abkit.errors import listing
@@ -22,9 +22,9 @@ from abkit.results.analysis import (
     Level,
     MetricRow,
     Revenue,
+    Segment,
     SegmentEffect,
 )
-from abkit.stats.compare import cautious_p
 
 MAX_FINDINGS = 4
 # The chance of any finding where nothing changed. It is below one in twenty, since tests this far out are approximate.
@@ -119,13 +119,6 @@ def _or_one(p_value: float | None) -> float:
     return 1.0 if p_value is None else p_value
 
 
-def _cautious(pair: Pair) -> float | None:
-    control, arm = pair
-    if not control.estimate or not arm.estimate or min(control.totals.users, arm.totals.users) < 2:
-        return None
-    return cautious_p(control.estimate, arm.estimate, (control.totals.users, arm.totals.users))
-
-
 def _named(levels: Sequence[Level | SegmentEffect]) -> str:
     return listing((f"{level.level} ({level.lift:+.1%})" for level in levels), 4)
 
@@ -176,38 +169,49 @@ def _funnels(summary: Summary, result: Experiment, decision: Decision) -> Iterat
         )
 
 
-def _segments(summary: Summary, result: Experiment, decision: Decision) -> Iterator[Claim]:
+def _of_users(summary: Summary, result: Experiment, variant: str) -> Iterator[tuple[Metric, Segment]]:
     """Only a column that was known at entry tells who was affected. Any other may be an outcome."""
     deciding = {metric.name: metric for metric in summary.roles.deciding(summary.metrics)}
-    for segment in (segment for segment in result.segments if segment.variant == decision.variant):
+    for segment in (segment for segment in result.segments if segment.variant == variant):
         metric, column = deciding.get(segment.metric), summary.diagnostics.segments.get(segment.name)
         if not metric or not column or column.undated:
             continue
         valued = sum(users.total() for level, users in column.users.items() if level != NO_VALUE)
         of_users = column.checks_split or column.band or summary.diagnostics.segments_named
-        if not of_users or column.known < 0.95 * valued:
-            continue
+        if of_users and column.known >= 0.95 * valued:
+            yield metric, segment
+
+
+def _segments(summary: Summary, result: Experiment, decision: Decision) -> Iterator[Claim]:
+    for metric, segment in _of_users(summary, result, decision.variant):
         if metric.name == summary.roles.primary:
             text = _where(metric, segment.name, segment.levels, summary.design.alpha)
             yield Claim("segment", segment.name, segment.heterogeneity_p_value, text, metric=metric.name)
-        for level in segment.levels if decision.verdict == "ship" else ():
+
+
+def _harmed_segments(summary: Summary, result: Experiment, decision: Decision) -> Iterator[Claim]:
+    """Without a Ship, all users may be harmed alike. A segment is then named only if the segments also differ."""
+    for metric, segment in _of_users(summary, result, decision.variant):
+        if decision.verdict != "ship" and metric.name == summary.roles.primary:
+            # Its own finding says where it rose, as well as where it fell.
+            continue
+        for level in segment.levels:
             if min(level.users, level.control_users) < MIN_UNITS or level.lift is None or level.level == NO_VALUE:
                 continue
-            p_value = _cautious(pairs_of(summary, metric, Slice("segment", segment.name, level.level))[segment.variant])
+            pairs = pairs_of(summary, metric, Slice("segment", segment.name, level.level))
+            p_value = _or_one(cautious_p_of(pairs[decision.variant])) / 2
+            if decision.verdict != "ship":
+                p_value = max(p_value, _or_one(segment.heterogeneity_p_value))
             beyond = abs(level.lift) > summary.roles.margins.get(metric.name, 0) and harms(metric, level.lift)
             text = f"{metric.label} is clearly worse where {segment.name} is {level.level} ({level.lift:+.1%})."
-            yield Claim(
-                "harmed_segment", segment.name, p_value and p_value / 2, text if beyond else None, True, metric.name
-            )
+            yield Claim("harmed_segment", segment.name, p_value, text if beyond else None, True, metric.name)
 
 
 def _times(summary: Summary, _: Experiment, decision: Decision) -> Iterator[Claim]:
     for metric in summary.roles.deciding(summary.metrics) if not summary.design.holdout else ():
         for shift in shifts(summary, metric.name, decision.variant):
             facts = f"{shift.first:+.1%} {shift.periods[0]} and {shift.last:+.1%} {shift.periods[1]}."
-            later = _cautious(shift.later)
-            reverses = shift.first * shift.last < 0 and later is not None and later <= summary.design.alpha
-            if reverses:
+            if shift.reverses(summary.design.alpha):
                 text = f"The lift in {metric.label} reverses: it is {facts}"
                 yield Claim("reversal", metric.name, shift.p_value, text, True, metric.name)
             else:
@@ -219,7 +223,8 @@ def _times(summary: Summary, _: Experiment, decision: Decision) -> Iterator[Clai
 def _revenue(summary: Summary, result: Experiment, decision: Decision) -> Iterator[Claim]:
     """A sentence with two parts is as sure as the less sure of them."""
     p_values = {
-        part.public_name: _or_one(_cautious(pairs_of(summary, part)[decision.variant])) for part in summary.parts.all
+        part.public_name: _or_one(cautious_p_of(pairs_of(summary, part)[decision.variant]))
+        for part in summary.parts.all
     }
     for revenue in result.revenue:
         if revenue.variant != decision.variant:
@@ -263,6 +268,7 @@ SOURCES: tuple[Callable[[Summary, Experiment, Decision], Iterator[Claim]], ...] 
     flattered_gains,
     _funnels,
     _segments,
+    _harmed_segments,
     _times,
     _revenue,
 )

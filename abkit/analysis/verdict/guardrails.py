@@ -129,8 +129,8 @@ def risk_sentences(guardrails: Sequence[Guardrail]) -> list[str]:
         if gains[label] < 0
     ]
     groups = {
-        "Worst losses not ruled out" if len(losses) > 1 else "Worst loss not ruled out": losses,
-        "Any loss is ruled out in": [label for label, gain in gains.items() if gain >= 0],
+        "In the worst case": losses,
+        "Clearly no worse": [label for label, gain in gains.items() if gain >= 0],
         "The lift has no bounds for": [
             guardrail.label
             for guardrail in guardrails

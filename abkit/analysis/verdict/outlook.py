@@ -269,13 +269,16 @@ def _never(summary: Summary, decision: Decision, future: Future, lead: Course, h
     count = needed.get(hardest, 0)
     outlook = Outlook(None, None, round(chance, 2), count if count > users else None)
     odds = f"The chance of a clear result within half a year is {_chance(chance)}."
-    size = f" {hardest} takes about {count:,} users, and it has {users:,.0f}." if count > users else ""
+    size = f" {hardest} takes about {count:,} users. The test has {users:,.0f}." if count > users else ""
     if not outlook.is_hopeless:
         return _told(decision, outlook, f"It may take long. {odds}{size}")
-    has_open_margin = any(guardrail.state == "margin open" for guardrail, _ in held)
-    other = "accept a wider margin" if has_open_margin else "test a larger change"
-    step = f"Consider stopping, by setting experiment.end, or {other}.{size}"
-    reason = f"{odds} {decision.reason}"
+    reason, other = f"{odds} {decision.reason}", "test a larger change"
+    if decision.held_by:
+        reason = decision.adding(f"The chance of settling that within half a year is {_chance(chance)}.").reason
+        other = "state the loss that you accept, in experiment.guardrails"
+    if any(guardrail.state == "margin open" for guardrail, _ in held):
+        other = "accept a wider margin"
+    step = f"Stop the test, and give its last day in experiment.end. Or {other}.{size}"
     return msgspec.structs.replace(decision, label=UNLIKELY_TO_DECIDE, reason=reason, outlook=outlook, next_step=step)
 
 

@@ -136,11 +136,14 @@ def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], eviden
     for harmed in (guardrail for guardrail in guardrails if guardrail.state == "clear harm" and guardrail.row):
         reason = f"The guardrail {_moved(harmed)}{f', although {headline}' if moved else ''}."
         return decision("do_not_ship", reason, f"Keep the control, and find out why {harmed.label} got worse.")
-    if moved and (holds := [hold for guardrail in guardrails if (hold := _hold(guardrail, evidence))]):
-        reason = f"{headline}, but {', and '.join(holds)}."
+    holds = {guardrail.risk.metric: hold for guardrail in guardrails if (hold := _hold(guardrail, evidence))}
+    if moved and holds:
+        reason = f"{headline}, but {', and '.join(holds.values())}."
         if running:
-            return decision("keep_running", reason, "Keep it running until the guardrails are settled.")
-        return decision("no_difference", reason, _to_settle(guardrails), "Inconclusive")
+            held = decision("keep_running", reason, "Keep it running until the guardrails are settled.")
+        else:
+            held = decision("no_difference", reason, _to_settle(guardrails), "Inconclusive")
+        return replace(held, held_by=[*holds])
     if moved and evidence.waits_for_end:
         reason = f"{headline}, but the plan is to look once, at the end."
         return decision("keep_running", reason, "Keep it running until the day of experiment.end.")
@@ -152,7 +155,7 @@ def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], eviden
         ]
         step = "Launch it, if you accept the risk." if guardrails else "Launch it. No guardrail was checked."
         blind = [guardrail.label for guardrail in guardrails if guardrail.is_blind]
-        caveat = f"A loss of a fifth could go unnoticed in {listing(blind)}." if blind else ""
+        caveat = f"The test is too small to catch a 20% loss in {listing(blind)}." if blind else ""
         return replace(decision("ship", f"{headline}.{''.join(inside)}", step), caveat=caveat)
 
     bounds = row.reading.lift_interval
@@ -180,7 +183,7 @@ def _weigh(variant: str, row: MetricRow, guardrails: Sequence[Guardrail], eviden
 def _hold(guardrail: Guardrail, evidence: Evidence) -> str | None:
     """Why a guardrail holds a launch, if it does. A default one that the log cannot give is only stated."""
     if guardrail.state == "sign of harm":
-        return f"it is not settled whether there is harm: {_moved(guardrail)}"
+        return f"there is a sign of harm: {_moved(guardrail)}"
     if guardrail.state == "margin open":
         return f"the data does not rule out harm of {guardrail.risk.margin * 100:g}% in {guardrail.label}"
     if guardrail.state == "not measured" and evidence.roles.named and guardrail.risk.metric not in evidence.waiting:

@@ -64,6 +64,12 @@ def test_one_harmed_segment_does_not_hide_another_of_the_same_column():
     assert "g is clearly worse where device is ios (-10.0%)" in decision.reason
 
 
+def test_a_harmed_segment_is_named_with_no_ship_too_unless_all_are_harmed_alike():
+    [decision] = analyse(with_guardrail(by_device(110, 110), ios=60, web=105)).decisions
+    assert decision.verdict == "do_not_ship" and "g is clearly worse where device is ios (-40.0%)" in decision.reason
+    assert texts(with_guardrail(by_device(110, 110), ios=80, web=81)) == []
+
+
 def test_no_caution_is_dropped_to_keep_the_findings_few():
     assert len(texts(by_device(130, 90, names="uvwxyz"))) == 6 > MAX_FINDINGS
 

@@ -69,8 +69,8 @@ def test_a_guardrail_that_the_log_lacks_is_not_measured_and_says_why():
 
 def test_the_risk_names_the_worst_loss_first():
     assert risk_sentences(judged(flat=100, lower=99, higher=110)) == [
-        "Worst losses not ruled out: lower down 3.7%, flat down 2.7%.",
-        "Any loss is ruled out in: higher.",
+        "In the worst case: lower down 3.7%, flat down 2.7%.",
+        "Clearly no worse: higher.",
     ]
 
 

@@ -56,13 +56,13 @@ def test_a_question_about_the_numbers_comes_before_a_failed_check_and_any_other_
 
 def test_weak_evidence_of_harm_is_inconclusive_and_says_what_would_settle_it():
     decision = verdict(summary({"m": {"a": 100, "b": 110}, "g": {"a": 15, "b": 13}}))
-    assert decision.label == "Inconclusive" and "it is not settled whether there is harm: g fell" in decision.reason
+    assert decision.label == "Inconclusive" and "there is a sign of harm: g fell" in decision.reason
     assert "about 4 times as many users" in decision.next_step
 
 
 def test_a_launch_names_the_guardrails_that_are_too_noisy_to_protect_it():
     decision = verdict(summary({"m": {"a": 100, "b": 110}, "g": {"a": 10, "b": 10}, "h": {"a": 100, "b": 100}}))
-    assert (decision.label, decision.caveat) == ("Ship", "A loss of a fifth could go unnoticed in g.")
+    assert (decision.label, decision.caveat) == ("Ship", "The test is too small to catch a 20% loss in g.")
 
 
 def test_a_plan_of_one_look_stops_harm_early_but_launches_nothing():
