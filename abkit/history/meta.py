@@ -82,8 +82,9 @@ def summarise(history: History, primary: str) -> Meta:
         )
     if few := [metric.name for metric, _ in summaries if metric.true_lift_sd is None]:
         notes.append(
-            f"Not shrunk, since too few results have an interval or exact p-value: {listing(map(label_of, few))}."
-            f" At least {MIN_TO_SHRINK} need one, and so do most of the experiments with no clear result."
+            f"Not shrunk to correct for luck: {listing(map(label_of, few))}."
+            f" That takes at least {MIN_TO_SHRINK} experiments with an interval or an exact p-value."
+            " Most of the experiments with no clear result need one too."
         )
     for name in (name for name in names if name not in few):
         if lacking := sum(not lift.error for lift in history.lifts["online"][name].values()):

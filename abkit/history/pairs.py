@@ -103,7 +103,7 @@ def _pair(
 
     notes = []
     if not x_error.all():
-        notes.append(f"Lifts in {label_of(first)} that have no standard error are taken as exact.")
+        notes.append(f"Where a lift in {label_of(first)} has no standard error, abkit assumes that it has no noise.")
     if exact:
         notes.append(
             f"{label_of(second)} has no standard errors: every result counts as conclusive, and nothing is corrected"

@@ -12,7 +12,7 @@ from abkit.report.sections import check_findings
 from abkit.results.analysis import Analysis, Decision, Experiment
 
 ASKED_BELOW = "Answer the open questions below to get one."
-ADJUSTED = "* Adjusted with data from before each user entered, to reduce noise (CUPED)."
+ADJUSTED = "* Adjusted to reduce noise, with what was known of each user at the start (CUPED)."
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -135,7 +135,7 @@ def combination_line(combination: Combination) -> str:
         f" {_points(combination.no_metric_error)} with no metric."
     )
     if not combination.recommended:
-        return f"A combination is not shown to beat the best single metric. {errors}"
+        return f"Combining the metrics does not clearly predict better than the best one alone. {errors}"
     terms = " ".join(f"{weight:+.3g} × {label_of(name)}" for name, weight in combination.weights.items()).replace(
         " -", " −"
     )

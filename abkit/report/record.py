@@ -95,7 +95,7 @@ def stands(entry: Entry, decision: TeamDecision) -> bool:
 
 def decide_command(entry: Entry) -> str:
     variant = " --variant NAME" if len(entry.treatments) > 1 else ""
-    return f'abkit decide HISTORY {shlex.quote(entry.name)} shipped|stopped|rerun{variant} --reason "..."'
+    return f'abkit decide HISTORY {shlex.quote(entry.name)} OUTCOME{variant} --reason "..."'
 
 
 def outcomes(entry: Entry) -> list[str]:

@@ -120,7 +120,7 @@ def adjustment_note(experiment: Experiment) -> str:
     if not any(row.cuped for row in experiment.metrics):
         return ""
     lead = experiment.lead(best_first(experiment)[0].variant)
-    meaning = "* Both values, and so the lift, are adjusted with data from before each user entered (CUPED)."
+    meaning = "* Both values, and so the lift, are adjusted with what was known of each user at the start (CUPED)."
     return f"{meaning} {users_saved(experiment, lead) if lead else ''}".strip()
 
 

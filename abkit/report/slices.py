@@ -16,10 +16,10 @@ from abkit.report.scorecard import Line, line_cells, metric_note, plain_values
 from abkit.results.analysis import Analysis, Experiment, Mix, SliceResult, SliceRow
 
 EXPLORATORY = (
-    "Exploratory: a slice never changes the verdict. The more rows are shown, the more evidence each needs"
-    " (Benjamini-Hochberg). So a row can be unclear although its interval leaves out zero."
+    "Exploratory: a slice never changes the verdict. Among many rows, some look clear by chance, so each needs more"
+    " evidence (Benjamini-Hochberg). A row may be unclear even if its interval leaves out zero."
 )
-ADJUSTED = "* Adjusted with data from before each user entered, to reduce noise (CUPED), as on the scorecard."
+ADJUSTED = "* Adjusted to reduce noise, with what was known of each user at the start (CUPED), as on the scorecard."
 OF_ROWS = "The variant can change what is shown, so read each rate beside its share of impressions."
 SLICE_COLUMNS = (
     *("experiment", "metric", "variant", "control_users", "users", "control_value", "value"),

@@ -144,7 +144,7 @@ def plan_text(plan: Plan) -> str:
         lines.append(f"That counts all assigned users. The lift is for the {plan.trigger_share:.1%} who trigger.")
     if plan.units:
         lines.append(f"That is {plan.units:,} units. The standard deviation allows for them.")
-    if plan.cuped_lift is not None and plan.cuped_users:
+    if plan.cuped_lift is not None and plan.cuped_users and (plan.variance_removed or 0) >= 0.005:
         adjusted = answer(plan.cuped_lift, plan.cuped_users, plan.cuped_days)
         lines.append(f"With CUPED, which removes {say.share(plan.variance_removed)} of the variance, {adjusted}.")
     return "\n".join(lines + plan.notes)

@@ -50,9 +50,9 @@ def worth_text(analysis: Analysis, experiment: Experiment, decision: Decision) -
         return f"No yearly gain is given from fewer than {MIN_DAYS} days."
     clear = believable(experiment, decision)
     gains = "; ".join(_yearly(impact, analysis.currency) for impact in clear)
-    unclear = " or ".join(impact.quantity for impact in impacts if impact not in clear)
+    unclear = ", ".join(impact.quantity for impact in impacts if impact not in clear)
     sentences = [f"A year at full rollout: {gains}."] if gains else []
-    sentences += [f"There is no estimate for {unclear}, which did not clearly change."] if unclear else []
+    sentences += [f"Not estimated, since no lasting change is clear: {unclear}."] if unclear else []
     return " ".join(sentences)
 
 

@@ -179,7 +179,7 @@ def test_a_harmed_segment_is_a_caution_in_a_ship():
 
 def test_a_gain_that_turns_into_a_loss_is_not_shipped():
     [decision] = first(store(4, 5000, ctr=lambda own: np.where(own.day < 7, 1.6, 0.8)))["decisions"]
-    assert decision["verdict"] != "ship" and decision["held_by"] == ["ctr"]
+    assert decision["verdict"] == "do_not_ship" and decision["held_by"] == ["ctr"]
     assert "Caution: The lift in CTR reverses" in decision["reason"]
 
 

@@ -41,7 +41,7 @@ def worth(verdict="ship", last_day="2026-01-11", **fields):
 def test_worth_has_three_digits_and_only_the_gains_that_are_clear():
     assert worth() == (
         "A year at full rollout: +$66,300 in revenue (+$25,800 to +$197,000)."
-        " There is no estimate for orders, which did not clearly change."
+        " Not estimated, since no lasting change is clear: orders."
     )
 
 

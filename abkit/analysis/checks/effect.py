@@ -33,7 +33,7 @@ def novelty(summary: Summary, _: Sequence[MetricRow]) -> Check | None:
     if status(p_value) != "pass":
         message = (
             f"The lift of {variant} in {metric.label} is {first:+.1%} in a user's first {early} days and {later:+.1%}"
-            f" later ({p_text(p_value)}). After a launch, expect the later lift."
+            f" later ({p_text(p_value)}). The later lift is the better guide to a launch."
         )
     return Check("novelty", status(p_value, "warn"), message, p_value)
 

@@ -21,10 +21,12 @@ class Shift:
     later: Pair
     since_entry: bool
 
+    def is_clear_later(self, alpha: float) -> bool:
+        p_value = cautious_p_of(self.later)
+        return p_value is not None and p_value <= alpha
+
     def reverses(self, alpha: float) -> bool:
-        """The later lift is clear by itself, and has the other sign."""
-        later = cautious_p_of(self.later)
-        return self.first * self.last < 0 and later is not None and later <= alpha
+        return self.first * self.last < 0 and self.is_clear_later(alpha)
 
 
 def shifts(summary: Summary, metric: str, variant: str) -> list[Shift]:

@@ -217,7 +217,9 @@ def _times(summary: Summary, _: Experiment, decision: Decision) -> Iterator[Clai
             else:
                 verb = "fades" if abs(shift.last) < abs(shift.first) else "grows"
                 text = f"The lift in {metric.label} {verb}: it is {facts}"
-                yield Claim("fading", metric.name, shift.p_value, text, metric=metric.name)
+                is_gone = verb == "fades" and not shift.is_clear_later(summary.design.alpha)
+                is_the_reason = decision.verdict == "ship" and metric.name == summary.roles.primary
+                yield Claim("fading", metric.name, shift.p_value, text, is_gone and is_the_reason, metric.name)
 
 
 def _revenue(summary: Summary, result: Experiment, decision: Decision) -> Iterator[Claim]:
@@ -243,11 +245,13 @@ def _factors_text(revenue: Revenue, alpha: float) -> str | None:
     if not clear:
         return None
     clear.sort(key=lambda factor: -(factor.share or 0))
-    shares = " and ".join(f"{factor.label} ({factor.lift:+.1%}) gives {factor.share:.0%}" for factor in clear)
+    shares = " and ".join(
+        f"{factor.label} ({factor.lift:+.1%}) explains {factor.share:.0%} of that" for factor in clear
+    )
     against = min(revenue.factors, key=lambda factor: factor.share or 0)
     if (against.share or 0) < -0.2:
         shares += f", and {against.label} ({against.lift:+.1%}) takes back {-(against.share or 0):.0%}"
-    return f"Of the change in revenue per user ({revenue.lift:+.1%}, unadjusted), {shares}."
+    return f"Revenue per user changed by {revenue.lift:+.1%} (unadjusted). {shares[0].upper()}{shares[1:]}."
 
 
 def _sources_text(revenue: Revenue) -> str | None:

@@ -131,7 +131,7 @@ def risk_sentences(guardrails: Sequence[Guardrail]) -> list[str]:
     groups = {
         "In the worst case": losses,
         "Clearly no worse": [label for label, gain in gains.items() if gain >= 0],
-        "The lift has no bounds for": [
+        "Too noisy to rule out any loss": [
             guardrail.label
             for guardrail in guardrails
             if guardrail.label not in worst and guardrail.state != "not measured"

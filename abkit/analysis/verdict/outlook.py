@@ -268,7 +268,7 @@ def _never(summary: Summary, decision: Decision, future: Future, lead: Course, h
     hardest = max(needed, key=lambda aim: needed[aim], default="")
     count = needed.get(hardest, 0)
     outlook = Outlook(None, None, round(chance, 2), count if count > users else None)
-    odds = f"The chance of a clear result within half a year is {_chance(chance)}."
+    odds = f"The chance of a clear result within half a year is {_chance(chance)}, at the present flow of new users."
     size = f" {hardest} takes about {count:,} users. The test has {users:,.0f}." if count > users else ""
     if not outlook.is_hopeless:
         return _told(decision, outlook, f"It may take long. {odds}{size}")
@@ -278,7 +278,7 @@ def _never(summary: Summary, decision: Decision, future: Future, lead: Course, h
         other = "state the loss that you accept, in experiment.guardrails"
     if any(guardrail.state == "margin open" for guardrail, _ in held):
         other = "accept a wider margin"
-    step = f"Stop the test, and give its last day in experiment.end. Or {other}.{size}"
+    step = f"Stop the test, and set experiment.end to its last day. Or {other}.{size}"
     return msgspec.structs.replace(decision, label=UNLIKELY_TO_DECIDE, reason=reason, outlook=outlook, next_step=step)
 
 

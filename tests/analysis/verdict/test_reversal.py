@@ -1,4 +1,4 @@
-"""A gain that turns into a loss holds the launch."""
+"""A gain that turns into a loss is not shipped."""
 
 from dataclasses import replace
 
@@ -15,13 +15,18 @@ def decided(early, later, part=SINCE_ENTRY, running=False):
 
 
 @pytest.mark.parametrize("part", [SINCE_ENTRY, CALENDAR])
-@pytest.mark.parametrize(("running", "label"), [(True, "Keep running"), (False, "Inconclusive")])
-def test_clear_later_loss_holds_the_launch(part, running, label):
+@pytest.mark.parametrize("running", [True, False])
+def test_clear_later_loss_is_not_shipped(part, running):
     decision = decided(150, 80, part, running)
-    assert (decision.label, decision.held_by) == (label, ["m"])
+    assert (decision.label, decision.held_by) == ("Do not ship", ["m"])
     assert decision.reason.startswith("The gain in m does not last: it turns into a clear loss (-20.0%).")
 
 
 @pytest.mark.parametrize(("early", "later"), [(125, 105), (130, 99.5), (80, 150)])
 def test_gain_that_fades_or_comes_late_is_shipped(early, later):
     assert decided(early, later).label == "Ship"
+
+
+def test_gain_that_fades_until_it_is_unclear_is_a_caution():
+    assert "Caution: The lift in m fades" in decided(130, 100.5).reason
+    assert "Caution" not in decided(125, 105).reason
