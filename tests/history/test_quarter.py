@@ -83,4 +83,4 @@ def test_every_monday_has_the_right_lists():
     conversion, crashes = abkit.meta(OUT).metrics
     assert (conversion.shipped, conversion.assumed, crashes.shipped) == (3, 0, 3)
     assert conversion.shipped_lift == pytest.approx(shipped.lift.sum()) == pytest.approx(0.9, abs=0.001)
-    assert "What was shipped (3) adds up to +89.9%" in read("meta.html")
+    assert "The variants that were shipped (3) add up to +89.9%" in read("meta.html")
