@@ -10,7 +10,7 @@ from abkit.errors import InputError
 from benchmarks import causes
 from benchmarks.shop import day
 from benchmarks.store import VALUE, store
-from tests.support import analyze, cli, credited, log, metrics
+from tests.support import START, analyze, cli, credited, log, metrics
 
 ENDED = {"experiment": {"end": day(13)}}
 
@@ -175,6 +175,20 @@ def test_a_harmed_segment_is_a_caution_in_a_ship():
     [decision] = found["decisions"]
     assert decision["verdict"] == "ship" and "Caution: CTR is clearly worse where country is de" in decision["reason"]
     assert {own["metric"] for own in found["segments"]} >= {"ctr", "conversion", "revenue_per_user"}
+
+
+@pytest.mark.parametrize(("last_week", "verdict"), [(0.8, "do_not_ship"), (1.5, "ship")])
+def test_a_loss_in_the_last_week_alone_is_not_shipped(last_week, verdict):
+    """Both halves of the test, and users' later days, still show a gain."""
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"user_id": np.repeat(np.arange(600), 28), "day": np.tile(np.arange(28), 600)})
+    rows["variant"] = np.where(rows.user_id % 2, "treatment", "control")
+    factor = np.where(rows.user_id % 2, np.where(rows.day < 21, 1.5, last_week), 1)
+    rows["click"] = (rng.random(len(rows)) < 0.4 * factor).astype(int)
+    rows["item_id"] = rows.day
+    rows["timestamp"] = START + pd.to_timedelta(rows.pop("day") + 0.5, unit="D")
+    [decision] = first(rows, experiment={"end": day(27)})["decisions"]
+    assert decision["verdict"] == verdict and (f"from {day(21)}" in decision["reason"]) == (last_week < 1)
 
 
 def test_a_gain_that_turns_into_a_loss_is_not_shipped():

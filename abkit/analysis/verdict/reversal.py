@@ -1,6 +1,6 @@
 """A gain that turns into a loss is not launched, however good its average over the test."""
 
-from abkit.analysis.effects.shifts import shifts
+from abkit.analysis.effects.shifts import last_week_shift, shifts
 from abkit.model.summary import Summary
 from abkit.results.analysis import Decision
 
@@ -14,6 +14,7 @@ def unless_reversed(summary: Summary, decision: Decision) -> Decision:
     if decision.verdict != "ship" or not metric or design.holdout:
         return decision
     compared = shifts(summary, metric.name, decision.variant)
+    compared += filter(None, [last_week_shift(summary, metric, decision.variant)])
     losses = [
         shift
         for shift in compared
@@ -21,7 +22,9 @@ def unless_reversed(summary: Summary, decision: Decision) -> Decision:
     ]
     if not losses:
         return decision
-    grounds = f"The gain in {metric.label} does not last: it turns into a clear loss ({losses[0].last:+.1%})."
+    loss = losses[0]
+    lifts = f"{loss.first:+.1%} {loss.periods[0]}, and {loss.last:+.1%} {loss.periods[1]}"
+    grounds = f"The gain in {metric.label} turns into a clear loss: it is {lifts}."
     # The risks are averages over the whole test, which say nothing of the later time.
     average = decision.reason.removesuffix(decision.risk).strip()
     reason = f"{grounds} Over the whole test, {average}"

@@ -19,7 +19,7 @@ def decided(early, later, part=SINCE_ENTRY, running=False):
 def test_clear_later_loss_is_not_shipped(part, running):
     decision = decided(150, 80, part, running)
     assert (decision.label, decision.held_by) == ("Do not ship", ["m"])
-    assert decision.reason.startswith("The gain in m does not last: it turns into a clear loss (-20.0%).")
+    assert decision.reason.startswith("The gain in m turns into a clear loss: it is +50.0%")
 
 
 @pytest.mark.parametrize(("early", "later"), [(125, 105), (130, 99.5), (80, 150)])
