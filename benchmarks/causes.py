@@ -48,8 +48,11 @@ def one_step(seed):
 
 
 def yearly(seed):
+    """A run with no verdict has no yearly gain, and does not count."""
     log = store(seed, ctr=lambda _: 1.15)
     found = ended(log)
+    if not found["impact"]:
+        return None
     return covers(found, "revenue", 0.15 * log.attrs["attributed"] * VALUE), covers(
         found, "clicks", 0.15 * log.attrs["clicks"]
     )
@@ -57,7 +60,8 @@ def yearly(seed):
 
 def yearly_after_novelty(seed):
     log = store(seed, days=21, ctr=lambda rows: np.where(rows.age < 7, 1.4, 1.1))
-    return covers(ended(log, 21), "clicks", 0.1 * log.attrs["clicks"])
+    found = ended(log, 21)
+    return covers(found, "clicks", 0.1 * log.attrs["clicks"]) if found["impact"] else None
 
 
 def forecast(seed):
