@@ -236,10 +236,14 @@ class Decision(Data, frozen=True):
     def is_worth_waiting_for(self) -> bool:
         return self.verdict == "keep_running" and not (self.outlook and self.outlook.is_hopeless)
 
+    @property
+    def grounds(self) -> str:
+        """The reason without the risk."""
+        return self.reason.removesuffix(self.risk).strip()
+
     def adding(self, *sentences: str) -> "Decision":
         """With these in its reason: after the grounds, which always come first, and before the risk."""
-        grounds = self.reason.removesuffix(self.risk).strip()
-        return replace(self, reason=" ".join([grounds, *sentences, self.risk]).strip())
+        return replace(self, reason=" ".join([self.grounds, *sentences, self.risk]).strip())
 
 
 class Doubt(Data, frozen=True, kw_only=True):

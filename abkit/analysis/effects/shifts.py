@@ -3,15 +3,13 @@
 import math
 from dataclasses import dataclass
 
-from scipy.special import stdtr
-
 from abkit.analysis.effects.estimates import arm_of
 from abkit.analysis.effects.variant_pairs import Pair, cautious_p_of, cells_of, pairs_of
 from abkit.clock import day_name
 from abkit.model.metric import Metric
 from abkit.model.moments import Moments
 from abkit.model.summary import CALENDAR, SINCE_ENTRY, Summary
-from abkit.stats.compare import lift_variance
+from abkit.stats.compare import lift_variance, two_sided_p
 from abkit.stats.heterogeneity import lift_change
 
 
@@ -68,7 +66,7 @@ def last_week_shift(summary: Summary, metric: Metric, variant: str) -> Shift | N
     if not (error := math.sqrt(lift_variance(*early) + lift_variance(*late))):
         return None
     df = min(estimate.df for estimate in estimates)
-    p_value = float(2 * stdtr(df, -abs(lifts[1] - lifts[0]) / error))
+    p_value = two_sided_p((lifts[1] - lifts[0]) / error, df)
     periods = "in the first week", f"from {day_name(int(weeks[-1].level))}"
     return Shift(lifts[0], lifts[1], p_value, periods, last, since_entry=False)
 

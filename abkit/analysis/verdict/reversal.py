@@ -26,8 +26,7 @@ def unless_reversed(summary: Summary, decision: Decision) -> Decision:
     lifts = f"{loss.first:+.1%} {loss.periods[0]}, and {loss.last:+.1%} {loss.periods[1]}"
     grounds = f"The gain in {metric.label} turns into a clear loss: it is {lifts}."
     # The risks are averages over the whole test, which say nothing of the later time.
-    average = decision.reason.removesuffix(decision.risk).strip()
-    reason = f"{grounds} Over the whole test, {average}"
+    reason = f"{grounds} Over the whole test, {decision.grounds}"
     step = "Keep the control. If you expect the loss to pass, test for longer."
     return Decision(
         decision.variant, "do_not_ship", reason, next_step=step, risks=decision.risks, held_by=[metric.name]
