@@ -60,7 +60,7 @@ def stored_columns(mapping: Mapping, zone: str) -> dict[str, str]:
         if texts := [text for cell in cells("timestamp") if (text := times.time_text(cell))]:
             stored["time_text"] = first(texts)
     if "position" in mapping.roles:
-        stored["position"] = f"TRY_CAST(TRY_CAST({cells('position')[0].sql} AS DOUBLE) AS INTEGER)"
+        stored["position"] = _position(cells("position")[0])
         if (cell := cells("position")[0]).kind == "text" and not slate and not export:
             stored["position_text"] = f"CASE WHEN {stored['position']} IS NULL THEN CAST({cell.sql} AS VARCHAR) END"
     if slate:
@@ -89,6 +89,14 @@ def stored_columns(mapping: Mapping, zone: str) -> dict[str, str]:
         name: f"CAST({cell.sql} AS VARCHAR)" if cell.kind == "text" else values.number_text(cell)
         for name, cell in extras.items()
     }
+
+
+def _position(cell: Column) -> str:
+    """A whole number with a decimal comma, as in 1,0, can mean only one thing."""
+    number = f"TRY_CAST({cell.sql} AS DOUBLE)"
+    if cell.kind == "text":
+        number = f"coalesce({number}, TRY_CAST(regexp_replace(CAST({cell.sql} AS VARCHAR), ',00?$', '') AS DOUBLE))"
+    return f"TRY_CAST({number} AS INTEGER)"
 
 
 def _with_assignments(stored: dict[str, str]) -> dict[str, str]:

@@ -261,3 +261,13 @@ def test_files_that_are_read_together_keep_their_own_folders_and_faults(extensio
     result = analyze(tmp_path)
     assert result["experiments"][0]["segments"] == analyze(SMALL)["experiments"][0]["segments"]
     assert [("platform=ios" in problem["file"], problem["rows"]) for problem in result["problems"]] == [(True, 1)]
+
+
+def test_positions_with_a_decimal_comma_are_read(simulated, expected):
+    simulated.astype({"position": float}).to_csv("events.csv", index=False, sep=";", decimal=",")
+
+    def by_position(result):
+        [ctr, *_] = (one for one in result["experiments"][0]["breakdowns"] if one["name"] == "position")
+        return {level["level"]: level["lift"] for level in ctr["levels"]}
+
+    assert by_position(analyze("events.csv")) == pytest.approx(by_position(expected))
